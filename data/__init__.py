@@ -1,0 +1,1 @@
+"""The starter pack and the sweep presets."""

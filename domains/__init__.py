@@ -1,0 +1,1 @@
+"""The worlds: tasks, messages, copy-on-write state and tools. No models, no languages."""

@@ -1,0 +1,35 @@
+"""Fast JSON that also takes what models really write, such as lone surrogates.
+
+orjson reads integers beyond 64 bits as floats and writes NaN as null, so tool arguments, whose
+exact numbers decide rewards, go through the standard library instead.
+"""
+
+import json
+from typing import Any
+
+import orjson
+
+Json = dict[str, Any]
+
+
+def encode(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except TypeError:
+        return json.dumps(value, separators=(",", ":")).encode()
+
+
+def decode(data: bytes | str) -> Any:
+    """Raises ValueError for anything that is not JSON."""
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        try:
+            return json.loads(data)
+        except RecursionError:
+            raise ValueError("JSON is nested too deeply") from None
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which SQLite, Arrow, fastText and terminals all refuse."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,0 +1,78 @@
+"""What a transcript is made of. Roles are the true ones: `assistant` is always the agent."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from seatau_harness.domains.jsontext import Json
+
+Side = Literal["assistant", "user"]
+Termination = Literal[
+    "user_stop",
+    "agent_stop",
+    "max_steps",
+    "too_many_errors",
+    "timeout",
+    "agent_error",
+    "user_error",
+    "infrastructure_error",
+    "context_window_exceeded",
+    "unexpected_error",
+]
+
+STOP = "###STOP###"
+STOP_TOKENS = (STOP, "###TRANSFER###", "###OUT-OF-SCOPE###")
+
+
+@dataclass(slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    requestor: Side = "assistant"
+
+
+@dataclass(slots=True)
+class Message:
+    """A participant's turn or one tool result. Forks share messages, so none is ever changed."""
+
+    role: Literal["assistant", "user", "tool"]
+    content: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    # Tool results only.
+    call_id: str = ""
+    requestor: Side = "assistant"
+    error: bool = False
+
+    def to_json(self, turn_idx: int) -> Json:
+        """The message as the reference's result files spell it."""
+        fields: Json = {"role": self.role, "content": self.content, "turn_idx": turn_idx}
+        if self.role == "tool":
+            return fields | {"id": self.call_id, "requestor": self.requestor, "error": self.error}
+        calls = [
+            {"id": c.id, "name": c.name, "arguments": c.arguments, "requestor": c.requestor}
+            for c in self.tool_calls
+        ]
+        return fields | {"tool_calls": calls or None}
+
+    @classmethod
+    def from_json(cls, fields: Json) -> Self:
+        if fields["role"] == "tool":
+            return cls(
+                "tool",
+                fields.get("content"),
+                call_id=fields["id"],
+                requestor=fields.get("requestor") or "assistant",
+                error=bool(fields.get("error")),
+            )
+        calls = tuple(
+            ToolCall(c.get("id") or "", c["name"], c["arguments"], c.get("requestor", "assistant"))
+            for c in fields.get("tool_calls") or ()
+        )
+        return cls(fields["role"], fields.get("content"), calls)
+
+
+def stop_token(message: Message) -> str | None:
+    """The token with which this message ends the conversation, if it does."""
+    if message.tool_calls or not message.content:
+        return None
+    return next((token for token in STOP_TOKENS if token in message.content), None)

@@ -1,0 +1,1 @@
+"""A fast, resumable harness for SEATauBench."""

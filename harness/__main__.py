@@ -1,0 +1,3 @@
+from seatau_harness.cli.main import main
+
+raise SystemExit(main())

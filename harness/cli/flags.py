@@ -1,0 +1,83 @@
+"""Flags from a settings model: `num_trials` is `--num-trials`, and a list takes several values."""
+
+import argparse
+from collections.abc import Sequence
+from types import ModuleType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.settings.base import FileOnly, Positional, Settings
+from seatau_harness.settings.files import load_dotenv
+
+
+def add_flags(parser: argparse.ArgumentParser, model: type[Settings]) -> None:
+    for name, field in model.model_fields.items():
+        if FileOnly in field.metadata:
+            continue
+        kind = _plain(field.annotation)
+        many = get_origin(kind) in (tuple, list)
+        options: dict[str, Any] = {"default": argparse.SUPPRESS, "help": _help(field)}
+        if Positional in field.metadata:
+            needed = field.is_required()
+            nargs = ("+" if needed else "*") if many else (None if needed else "?")
+            parser.add_argument(name, nargs=nargs, metavar=name.upper(), **options)
+            continue
+        if kind is bool:
+            both_ways = field.default is not False
+            options["action"] = argparse.BooleanOptionalAction if both_ways else "store_true"
+        else:
+            options["metavar"] = _metavar(name, _plain(get_args(kind)[0]) if many else kind)
+            options["required"] = field.is_required()
+            if many:
+                options |= {"nargs": "+", "action": "extend"}
+        parser.add_argument(f"--{name.replace('_', '-')}", dest=name, **options)
+
+
+def parse_options(
+    parser: argparse.ArgumentParser, command: ModuleType, words: Sequence[str]
+) -> Any:
+    """A command's options. Its `load(flags)`, if it has one, may merge them over a file."""
+    add_flags(parser, command.Options)
+    parsed, extra = parser.parse_known_args(words)
+    if extra:
+        flag = extra[0].partition("=")[0]
+        if reason := getattr(command, "REFUSED", {}).get(flag):
+            raise InputError(f"{flag} is not supported: {reason}")
+        if flag.startswith("-"):
+            raise unknown("flag", flag, parser._option_string_actions)
+        parser.error(f"unexpected argument {flag!r}")
+    load_dotenv()
+    flags = {name: value for name, value in vars(parsed).items() if value != argparse.SUPPRESS}
+    return getattr(command, "load", command.Options.parse)(flags)
+
+
+def _plain(annotation: Any) -> Any:
+    """The type without `Annotated` and `| None`."""
+    if get_origin(annotation) in (Annotated, Union, UnionType):
+        return _plain(get_args(annotation)[0])
+    return annotation
+
+
+def _metavar(name: str, kind: Any) -> str:
+    if get_origin(kind) is Literal:
+        return "{" + ",".join(map(str, get_args(kind))) + "}"
+    if get_origin(kind) is dict:
+        return "JSON"
+    if name.endswith("llm"):
+        return "MODEL"
+    if name.endswith("api_base"):
+        return "URL"
+    return {"int": "N", "float": "NUMBER", "Path": "PATH"}.get(
+        getattr(kind, "__name__", ""), "TEXT"
+    )
+
+
+def _help(field: FieldInfo) -> str:
+    text, default = field.description or "", field.default
+    if isinstance(default, tuple):
+        default = " ".join(map(str, default))
+    if type(default) in (str, int, float) and default != "" and "default" not in text:
+        text += f" (default: {default})"
+    return text.replace("%", "%%")

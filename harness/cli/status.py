@@ -1,0 +1,6 @@
+"""Exit statuses."""
+
+DONE = 0
+BAD_INPUT = 2  # nothing was run
+INCOMPLETE = 3  # the same command resumes
+INTERRUPTED = 130

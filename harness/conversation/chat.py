@@ -1,0 +1,107 @@
+"""What passes between a participant and a model: a chat, a request and a reply.
+
+A request repeats its whole history, so each message is serialised and hashed only once.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Literal, NamedTuple, Self
+
+from seatau_harness.domains.jsontext import Json, encode
+
+Role = Literal["agent", "user", "judge", "review", "translate"]
+
+
+def _digest(data: bytes) -> bytes:
+    return blake2b(data, digest_size=8).digest()
+
+
+@lru_cache(maxsize=512)
+def _system(prompt: str) -> tuple[bytes, bytes]:
+    """Thousands of live episodes share one copy of a system prompt."""
+    encoded = encode({"role": "system", "content": prompt})
+    return encoded, _digest(encoded)
+
+
+class Chat:
+    """An append-only list of chat-completion messages, held as JSON."""
+
+    __slots__ = ("digest", "parts", "size")
+
+    def __init__(self, system: str | None = None, messages: Iterable[Json] = ()) -> None:
+        self.parts: list[bytes] = []
+        self.digest = b""
+        self.size = 0
+        if system is not None:
+            encoded, self.digest = _system(system)
+            self.parts.append(encoded)
+            self.size = len(encoded)
+        for message in messages:
+            self.append(message)
+
+    def append(self, message: Json) -> None:
+        encoded = encode(message)
+        self.parts.append(encoded)
+        self.digest = _digest(self.digest + encoded)
+        self.size += len(encoded)
+
+    def fork(self) -> Self:
+        twin = type(self)()
+        twin.parts, twin.digest, twin.size = self.parts.copy(), self.digest, self.size
+        return twin
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.fork()
+
+    def to_json(self) -> bytes:
+        return b"[%b]" % b",".join(self.parts)
+
+
+class Tools:
+    """Tool schemas, serialised once for all the requests that offer them."""
+
+    __slots__ = ("digest", "encoded", "schemas")
+
+    def __init__(self, schemas: Iterable[Json]) -> None:
+        self.schemas = list(schemas)
+        self.encoded = encode(self.schemas)
+        self.digest = _digest(self.encoded)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+@dataclass(slots=True)
+class Request:
+    role: Role
+    chat: Chat
+    tools: Tools | None = None
+    tool_choice: Literal["auto", "required"] = "auto"
+    subject: object = None  # what it is about: never sent, but scripted models look at it
+
+    @property
+    def digest(self) -> bytes:
+        return _digest(self.chat.digest + self.tools.digest) if self.tools else self.chat.digest
+
+    @property
+    def size(self) -> int:
+        return self.chat.size + (len(self.tools.encoded) if self.tools else 0)
+
+
+class RawCall(NamedTuple):
+    """A tool call as the model wrote it. `arguments` may be anything but JSON."""
+
+    id: str
+    name: str
+    arguments: str
+    carried: Json | None = None  # keys to send back on this call, such as a thought signature
+
+
+@dataclass(slots=True)
+class Reply:
+    content: str | None = None
+    tool_calls: tuple[RawCall, ...] = ()
+    carried: Json = field(default_factory=dict)  # reasoning to send back, to this model only
+    finish_reason: str | None = None

@@ -1,0 +1,1 @@
+"""Model calls: routes, transports, limits, retries and prices."""

@@ -1,0 +1,1 @@
+"""Plans a sweep and runs its episodes, here or on workers."""

@@ -1,0 +1,1 @@
+"""The settings models behind flags, TOML files and the Python API."""

@@ -1,0 +1,123 @@
+"""What all settings models share. A field is a flag, a TOML key and a Python argument at once."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from seatau_harness.domains.errors import InputError, unknown
+
+T = TypeVar("T")
+
+
+class Positional:
+    """In `Annotated`: the field is given without a flag."""
+
+
+class FileOnly:
+    """In `Annotated`: the field has no flag."""
+
+
+def _listed(value: Any) -> Any:
+    """Take `th`, `th,vi` and `["th", "vi"]` alike, and numbers as names."""
+    if isinstance(value, str | int):
+        value = [value]
+    if not isinstance(value, list | tuple):
+        return value
+    return tuple(
+        dict.fromkeys(n.strip() for item in value for n in str(item).split(",") if n.strip())
+    )
+
+
+def _json_object(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except ValueError as error:
+        raise ValueError(f"should be a JSON object ({error})") from None
+
+
+def _expanded(value: Any) -> Any:
+    return os.path.expanduser(value) if isinstance(value, str) else value  # noqa: PTH111
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+JsonObject = Annotated[dict[str, Any], BeforeValidator(_json_object)]
+UserPath = Annotated[Path, BeforeValidator(_expanded)]
+
+
+def from_environment(*variables: str, default: str | None = None) -> Callable[[], Any]:
+    """A default factory for a path that an environment variable may set."""
+    return lambda: next(filter(None, map(os.environ.get, variables)), default)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        validate_default=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,  # a value may be a key
+    )
+
+    @classmethod
+    def parse(cls, values: dict[str, Any], source: str = "") -> Self:
+        """Validate, with errors in the user's words."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problems = "\n".join(dict.fromkeys(cls._problems(error)))
+            raise InputError(f"{source}: {problems}" if source else problems) from None
+
+    @classmethod
+    def _problems(cls, error: ValidationError) -> Iterator[str]:
+        for problem in error.errors():
+            place = problem["loc"]
+            message = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "extra_forbidden":
+                owner = (
+                    next(_models(cls.model_fields[str(place[0])].annotation), cls)
+                    if place[1:]
+                    else cls
+                )
+                yield str(unknown("setting", str(place[-1]), owner.model_fields))
+            else:
+                yield f"{'.'.join(map(str, place))}: {message}" if place else message
+
+
+def _models(annotation: Any) -> Iterator[type[Settings]]:
+    if isinstance(annotation, type) and issubclass(annotation, Settings):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models(argument)
+
+
+class StoreSettings(Settings):
+    store: UserPath = Field(
+        default_factory=from_environment("SEATAU_STORE", default="seatau.db"),
+        description="The SQLite store (default: $SEATAU_STORE, else seatau.db)",
+    )
+
+
+class ReadSettings(StoreSettings):
+    """For commands that read sweeps."""
+
+    name: Names = Field((), description="The sweeps to use (default: all in the store)")
+
+
+class DataSettings(Settings):
+    data: UserPath | None = Field(
+        default_factory=from_environment("SEATAU_DATA"),
+        description="The pack: a folder, an archive, a SEATauBench checkout, or `starter` "
+        "(default: $SEATAU_DATA)",
+    )
+    lid_model: UserPath | None = Field(
+        default_factory=from_environment("SEATAU_LID_MODEL", "TAU2_FASTTEXT_LID_MODEL_PATH"),
+        description="fastText's lid.176.bin or lid.176.ftz (default: $SEATAU_LID_MODEL, else the "
+        "fetched one)",
+    )

@@ -1,0 +1,1 @@
+"""Reads a pack and compiles its cells; offline, translates and reviews one."""

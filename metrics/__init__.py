@@ -1,0 +1,1 @@
+"""From transcripts to numbers: rewards, language scores, reviews and statistics."""

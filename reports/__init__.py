@@ -1,0 +1,1 @@
+"""From Arrow tables to terminal tables, figures and HTML. Never opens the store."""

@@ -1,0 +1,66 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    """No test sees the developer's keys, endpoints, defaults, cache or `.env`."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            ours = name.startswith(("SEATAU_", "TAU2_")) and not name.startswith("SEATAU_TEST_")
+            if ours or name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):
+                patch.delenv(name)
+        patch.setenv("SEATAU_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.chdir(tmp_path_factory.mktemp("cwd"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder with the real pack and the reference's recordings, which are not ours to ship."""
+    folder = os.environ.get("SEATAU_TEST_SHARED")
+    if not folder:
+        pytest.skip("SEATAU_TEST_SHARED does not name the benchmark's pack and recordings")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def real_pack(shared):
+    from seatau_harness.localization.pack import open_pack
+
+    return open_pack(shared / "benchmark.tar.xz")
+
+
+@pytest.fixture(scope="session")
+def starter():
+    from seatau_harness.localization.pack import starter_pack
+
+    return starter_pack()
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run a command in this process, in an empty folder. Returns (status, output)."""
+    from seatau_harness.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        status = main([str(word) for word in words])
+        captured = capsys.readouterr()
+        return status, captured.out + captured.err
+
+    return run
