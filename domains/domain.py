@@ -1,0 +1,115 @@
+"""A domain: the tools of each side, and the names of the files that a pack must hold for it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from seatau_harness.domains.errors import InputError
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.domains.messages import Side
+from seatau_harness.domains.plugins import load_plugin, plugin_names
+from seatau_harness.domains.state import Database, Stock
+from seatau_harness.domains.tool import Function, Tool, ToolError, build
+
+GROUP = "seatau_harness.domains"
+
+Databases = Mapping[Side, Mapping[str, Stock]]
+
+
+@dataclass(frozen=True, eq=False)
+class Toolkit:
+    """One side's tools, in the order offered, and the database that they work on."""
+
+    name: str
+    tools: Sequence[Tool]
+    file: str = "db.json"
+    # A `TypedDict` for the whole file. Without one, the file is taken as it is.
+    schema: Any = None
+    # Hidden from models: tasks call them to set the state up and to check it.
+    functions: Sequence[Function] = ()
+
+    @cached_property
+    def callables(self) -> dict[str, Function]:
+        return {f.__name__: f for f in (*(tool.run for tool in self.tools), *self.functions)}
+
+    def load(self, parsed: Any) -> dict[str, Stock]:
+        try:
+            tables = build(self.schema, parsed) if self.schema else parsed
+            if not isinstance(tables, dict):
+                raise ValueError("It should be an object")
+            for name, table in tables.items():
+                if not isinstance(table, dict | list):
+                    raise ValueError(f"{name!r} should be an object or a list")
+            return {name: Stock(table) for name, table in tables.items()}
+        except (ToolError, ValueError) as error:
+            raise InputError(f"{self.file} is not a database for this domain. {error}") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    name: str
+    agent: Toolkit
+    user: Toolkit | None = None
+    # The folder of a pack that holds its data, if that is not named after the domain.
+    data_of: str | None = None
+    policies: Sequence[str] = ("policy.md",)
+    # The policy files of an agent that works alone, if it may.
+    solo_policies: Sequence[str] = ()
+    # How the policy files are put together, with `{}` for each. By default they follow each other.
+    policy_frame: str | None = None
+    # Carries the effects of one side's actions over to the other's database.
+    synchronize: Callable[[Database, Database], None] | None = None
+
+    @property
+    def folder(self) -> str:
+        return self.data_of or self.name
+
+    @property
+    def supports_solo(self) -> bool:
+        return bool(self.solo_policies)
+
+    @cached_property
+    def toolkits(self) -> dict[Side, Toolkit]:
+        sides: dict[Side, Toolkit | None] = {"assistant": self.agent, "user": self.user}
+        return {side: toolkit for side, toolkit in sides.items() if toolkit}
+
+    @cached_property
+    def agent_tools(self) -> dict[str, Tool]:
+        return {tool.name: tool for tool in self.agent.tools}
+
+    @cached_property
+    def user_tools(self) -> dict[str, Tool]:
+        return {tool.name: tool for tool in self.user.tools} if self.user else {}
+
+    @property
+    def database_files(self) -> tuple[str, ...]:
+        return tuple(toolkit.file for toolkit in self.toolkits.values())
+
+    def tool(self, name: str) -> Tool | None:
+        """The tool of this name, on whichever side has it."""
+        return self.agent_tools.get(name) or self.user_tools.get(name)
+
+    def policy_files(self, solo: bool = False) -> tuple[str, ...]:
+        if solo and not self.supports_solo:
+            raise InputError(f"{self.name.capitalize()} domain does not support solo mode")
+        return tuple(self.solo_policies if solo else self.policies)
+
+    def policy(self, texts: Sequence[str]) -> str:
+        """The whole policy, from the texts of `policy_files` in their order."""
+        return self.policy_frame.format(*texts) if self.policy_frame else "\n".join(texts)
+
+    def load(self, files: Mapping[str, Json]) -> Databases:
+        """Check the parsed `database_files`. Any number of environments can share the result."""
+        return {side: kit.load(files[kit.file]) for side, kit in self.toolkits.items()}
+
+
+def domain_names() -> list[str]:
+    return plugin_names(GROUP)
+
+
+def get_domain(name: str) -> Domain:
+    domain = load_plugin(GROUP, name)
+    if not isinstance(domain, Domain):
+        raise InputError(f"{name!r} should be a Domain, but is a {type(domain).__name__}.")
+    return domain

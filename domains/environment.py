@@ -1,0 +1,241 @@
+"""One episode's world: it runs tool calls on its own view of the shared databases.
+
+A failed call is a reply, never an exception, and nothing is rolled back. Tools are deterministic,
+so the same calls always lead to the same state.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Protocol
+
+from seatau_harness.domains.comparison import table_differences
+from seatau_harness.domains.domain import Databases, Domain
+from seatau_harness.domains.errors import InputError
+from seatau_harness.domains.jsontext import Json, encode
+from seatau_harness.domains.messages import Message, Side, ToolCall
+from seatau_harness.domains.records import SharedDict, private
+from seatau_harness.domains.state import Database, Table
+from seatau_harness.domains.tasks import Action, FunctionCall, Task
+from seatau_harness.domains.tool import ToolError
+
+MAX_ARGUMENT_BYTES = 256 * 1024
+MAX_ARGUMENT_DEPTH = 64
+DATABASE_NAMES: dict[Side, str] = {"assistant": "db", "user": "user_db"}
+
+
+class ToolMapping(Protocol):
+    """What stands between a model that works in another language and the tools."""
+
+    def arguments(self, call: ToolCall) -> Json:
+        """The arguments as the tool takes them."""
+
+    def reply(self, text: str) -> str:
+        """A tool's reply as the model reads it."""
+
+    def error(self, call: ToolCall, mapped_arguments: Json, text: str) -> str:
+        """A failure as the model reads it. `text` starts with `Error: `."""
+
+    def canonical(self, text: str) -> Any:
+        """A value that is equal for two replies if they mean the same."""
+
+
+class ReplayError(Exception):
+    """A transcript that these tools could not have produced from this state."""
+
+
+class Environment:
+    def __init__(
+        self,
+        domain: Domain,
+        databases: Databases,
+        *,
+        solo: bool = False,
+        mapping: ToolMapping | None = None,
+    ) -> None:
+        self.domain = domain
+        self.solo = solo
+        self.mapping = mapping
+        self.state: dict[Side, Database] = {
+            side: {name: Table(stock) for name, stock in stocks.items()}
+            for side, stocks in databases.items()
+        }
+
+    def initialize(self, task: Task) -> None:
+        """Apply the task's data, its functions and the calls of its history, in that order."""
+        start = task.initial_state
+        try:
+            if start and (data := start.initialization_data):
+                self._merge("assistant", data.agent_data)
+                self._merge("user", data.user_data)
+            for function in (start and start.initialization_actions) or ():
+                self.call(function)
+            self.replay(task.history)
+        except Exception as error:
+            raise InputError(
+                f"The initial state of {self.domain.name} task {task.id!r} fails: {error}"
+            ) from error
+
+    def execute(self, call: ToolCall) -> Message:
+        mapping, arguments, failed = self.mapping, {}, False
+        try:
+            _check_size(call.arguments)
+            arguments = mapping.arguments(call) if mapping else call.arguments
+            text = self._run(call.requestor, call.name, arguments)
+            self.synchronize()
+        except Exception as error:  # arguments of the wrong type fail wherever they are first used
+            text, failed = f"Error: {error}", True
+        if mapping:
+            text = mapping.error(call, arguments, text) if failed else mapping.reply(text)
+        return Message("tool", text, call_id=call.id, requestor=call.requestor, error=failed)
+
+    def perform(self, actions: Iterable[Action]) -> list[tuple[Action, str]]:
+        """Reach a task's expected state. Returns the actions that failed, each with the reason.
+
+        As in the reference, nothing is mapped or synchronised, and a failure stops nothing.
+        """
+        failures = []
+        for action in actions:
+            try:
+                self._run(action.requestor, action.name, action.arguments)
+            except Exception as error:
+                failures.append((action, str(error)))
+        return failures
+
+    def call(self, function: FunctionCall) -> Any:
+        """Run one of a task's initialisation or assertion functions. Failures are raised."""
+        side, name = function.env_type, function.func_name
+        toolkit = self.domain.toolkits.get(side)
+        if toolkit is None or name not in toolkit.callables:
+            raise ToolError(f"The {side} side has no function {name!r}")
+        result = toolkit.callables[name](self.state[side], **private(function.arguments))
+        self.synchronize()
+        return result
+
+    def replay(self, messages: Sequence[Message]) -> None:
+        """Run a transcript's write calls again, and check that each gives its recorded result."""
+        for call, recorded in _answered_calls(messages):
+            tool = self.domain.tool(call.name)
+            if tool and tool.kind == "write":
+                result = self.execute(call)
+                if not self._agree(result, recorded):
+                    raise ReplayError(
+                        f"Run again, {call.name} gives {_excerpt(result)}, "
+                        f"but the transcript has {_excerpt(recorded)}"
+                    )
+        self.synchronize()
+
+    def synchronize(self) -> None:
+        if self.domain.synchronize:
+            self.domain.synchronize(self.state["assistant"], self.state["user"])
+
+    def fork(self) -> "Environment":
+        """An independent copy. Its `solo` and `mapping` may be set anew."""
+        other = Environment(self.domain, {}, solo=self.solo, mapping=self.mapping)
+        other.state = {
+            side: {name: table.fork() for name, table in database.items()}
+            for side, database in self.state.items()
+        }
+        return other
+
+    def same_state(self, other: "Environment") -> bool:
+        return next(self._differences(other), None) is None
+
+    def differences(self, other: "Environment") -> list[Json]:
+        """Each `path` at which this state (`actual`) departs from the other (`expected`).
+
+        A path is a JSON Pointer that starts with `/db` or `/user_db`.
+        """
+        return list(self._differences(other))
+
+    def dump(self, side: Side = "assistant") -> Json:
+        """One side's whole database as plain JSON."""
+        return {name: table.dump() for name, table in self.state[side].items()}
+
+    def _differences(self, other: "Environment") -> Iterator[Json]:
+        for side, database in self.state.items():
+            for name, table in database.items():
+                path = f"/{DATABASE_NAMES[side]}/{name}"
+                yield from table_differences(path, other.state[side][name], table)
+
+    def _run(self, side: Side, name: str, arguments: Json) -> str:
+        domain = self.domain
+        if side == "user" and self.solo:
+            raise ToolError("User tool calls are not allowed in solo mode")
+        if side == "user" and not domain.user:
+            raise ToolError("User tools not available")
+        if self.solo and name in domain.user_tools:
+            side = "user"
+        tool = (domain.user_tools if side == "user" else domain.agent_tools).get(name)
+        if tool is None:
+            raise ToolError(f"Tool '{name}' not found.")
+        tool.check_names(domain.toolkits[side].name, arguments)
+        # A write may keep an argument, which the transcript also holds.
+        given = private(arguments) if tool.kind == "write" else arguments
+        result = tool.run(self.state[side], **given)
+        if isinstance(result, str):
+            return result
+        return result.text if isinstance(result, SharedDict) else json.dumps(result)
+
+    def _agree(self, result: Message, recorded: Message) -> bool:
+        if result.error or recorded.error:
+            return result.error == recorded.error
+        if result.content == recorded.content:
+            return True
+        meaning = self.mapping.canonical if self.mapping else _parsed
+        return bool(meaning(result.content or "") == meaning(recorded.content or ""))
+
+    def _merge(self, side: Side, data: Json | None) -> None:
+        if data is None:
+            return
+        if side not in self.state:
+            raise ToolError(f"The domain has no {side} database")
+        stocks = self.domain.toolkits[side].load(_merged(self.dump(side), data))
+        self.state[side] = {name: Table(stock) for name, stock in stocks.items()}
+
+
+def _check_size(arguments: Json) -> None:
+    try:
+        size = len(encode(arguments))
+    except RecursionError:
+        size = MAX_ARGUMENT_BYTES
+    if size > MAX_ARGUMENT_BYTES:
+        raise ToolError(f"The arguments are longer than {MAX_ARGUMENT_BYTES:,} bytes")
+    if size > 2 * MAX_ARGUMENT_DEPTH and _deeper_than(MAX_ARGUMENT_DEPTH, arguments):
+        raise ToolError(f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} levels deep")
+
+
+def _deeper_than(levels: int, value: Any) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    members = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_deeper_than(levels - 1, member) for member in members)
+
+
+def _answered_calls(messages: Sequence[Message]) -> Iterator[tuple[ToolCall, Message]]:
+    remaining = iter(messages)
+    for message in remaining:
+        if message.role == "tool":
+            raise ReplayError(f"The tool result {message.call_id!r} answers no call")
+        for call in message.tool_calls:
+            result = next(remaining, None)
+            if result is None or result.role != "tool" or result.call_id != call.id:
+                raise ReplayError(f"The call to {call.name} is not followed by its result")
+            yield call, result
+
+
+def _merged(base: Any, update: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(update, dict)):
+        return update
+    return base | {key: _merged(base.get(key), value) for key, value in update.items()}
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _excerpt(result: Message) -> str:
+    text = result.content or ""
+    return repr(text if len(text) <= 200 else f"{text[:200]}...")

@@ -1,0 +1,104 @@
+"""A task: what the user wants, the state it starts from, and how the outcome is judged.
+
+Unknown keys are ignored. A missing list and an empty one are different things to scoring.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.domains.messages import Message, Side
+
+Component = Literal[
+    "DB", "ENV_ASSERTION", "ACTION", "COMMUNICATE", "NL_ASSERTION", "LANGUAGE_CORRECTNESS"
+]
+Id = Annotated[str, Field(coerce_numbers_to_str=True)]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Description(_Frozen):
+    purpose: str | None = None
+    relevant_policies: str | None = None
+    notes: str | None = None
+
+
+class Instructions(_Frozen):
+    domain: str
+    reason_for_call: str
+    known_info: str | None = None
+    unknown_info: str | None = None
+    task_instructions: str
+
+
+class UserScenario(_Frozen):
+    persona: str | None = None
+    instructions: Instructions | str
+
+
+class Action(_Frozen):
+    """A tool call that a perfect conversation would hold."""
+
+    action_id: Id
+    requestor: Side = "assistant"
+    name: str
+    arguments: Json
+    info: str | None = None
+    compare_args: list[str] | None = None
+
+
+class FunctionCall(_Frozen):
+    """A call to any function of one side's toolkit, tool or not."""
+
+    env_type: Side
+    func_name: str
+    arguments: Json
+
+
+class Assertion(FunctionCall):
+    assert_value: bool = True
+    message: str | None = None
+
+
+class InitializationData(_Frozen):
+    agent_data: Json | None = None
+    user_data: Json | None = None
+
+
+class InitialState(_Frozen):
+    initialization_data: InitializationData | None = None
+    initialization_actions: list[FunctionCall] | None = None
+    message_history: list[Json] | None = None
+
+
+class Criteria(_Frozen):
+    actions: list[Action] | None = None
+    env_assertions: list[Assertion] | None = None
+    communicate_info: list[str] | None = None
+    nl_assertions: list[str] | None = None
+    reward_basis: list[Component] = ["DB", "COMMUNICATE"]
+
+
+class Task(_Frozen):
+    id: Id
+    description: Description | None = None
+    user_scenario: UserScenario
+    ticket: str | None = None
+    initial_state: InitialState | None = None
+    evaluation_criteria: Criteria | None = None
+    issues: list[Any] | None = None
+    required_documents: list[str] | None = None
+    user_tools: list[str] | None = None
+
+    @property
+    def actions(self) -> list[Action]:
+        return (self.evaluation_criteria and self.evaluation_criteria.actions) or []
+
+    @property
+    def history(self) -> list[Message]:
+        """The messages that open the transcript in place of the greeting, if any do."""
+        stored = self.initial_state and self.initial_state.message_history
+        return [Message.from_json(fields) for fields in stored or ()]

@@ -1,0 +1,107 @@
+"""A tool is a function of one side's database and of the arguments that a model wrote.
+
+Its annotations give the schema that models see, but arguments are never checked against it or
+converted: the benchmark's scores depend on that. Descriptions come from the pack.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Literal, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError, create_model
+
+from seatau_harness.domains.jsontext import Json
+
+Kind = Literal["read", "write", "think", "generic"]
+Function = Callable[..., Any]
+
+
+class ToolError(Exception):
+    """A call that is refused. The model reads `Error: ` and this message."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    run: Function
+    kind: Kind
+
+    @property
+    def name(self) -> str:
+        return self.run.__name__
+
+    @cached_property
+    def parameters(self) -> Json:
+        """The JSON schema of the arguments, without descriptions. Shared: do not change it."""
+        hints = get_type_hints(self.run, include_extras=True)
+        fields: Json = {
+            name: (hints.get(name, Any), default) for name, default in self._defaults.items()
+        }
+        schema: Json = create_model("parameters", **fields).model_json_schema()
+        return schema
+
+    def check_names(self, toolkit: str, arguments: Json) -> None:
+        """Refuse unknown and missing arguments, in the benchmark's words."""
+        if arguments.keys() == self._defaults.keys():
+            return
+        function = f"{toolkit}.{self.name}()"
+        for name in arguments:
+            if name not in self._defaults:
+                raise ToolError(f"{function} got an unexpected keyword argument '{name}'")
+        missing = [f"'{n}'" for n, d in self._defaults.items() if d is ... and n not in arguments]
+        if missing:
+            *others, last = missing
+            joint = ("", " and ", ", and ")[min(len(others), 2)]
+            raise ToolError(
+                f"{function} missing {len(missing)} required positional "
+                f"argument{'s' * bool(others)}: {', '.join(others)}{joint}{last}"
+            )
+
+    @cached_property
+    def _defaults(self) -> Json:
+        """Each parameter after the database, with `...` where it is required."""
+        _, *parameters = inspect.signature(self.run).parameters.values()
+        return {p.name: ... if p.default is p.empty else p.default for p in parameters}
+
+
+def read(function: Function) -> Tool:
+    """A tool that looks at the database."""
+    return Tool(function, "read")
+
+
+def write(function: Function) -> Tool:
+    """A tool that may change the database. Scoring runs these calls again, and no others."""
+    return Tool(function, "write")
+
+
+def generic(function: Function) -> Tool:
+    """A tool that has no use for the database."""
+    return Tool(function, "generic")
+
+
+def lookup(records: Mapping[Any, Any], key: Any, refusal: str) -> Json:
+    """The record with this key. If there is none, the call is refused with this message."""
+    try:
+        record: Json = records[key]
+    except KeyError:
+        raise ToolError(refusal) from None
+    return record
+
+
+def build(record_type: Any, values: Any) -> Json:
+    """A new record of a `TypedDict` type: checked, converted, and with its defaults filled in."""
+    try:
+        record: Json = _adapter(record_type).validate_python(values)
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, problem['loc'])) or 'value'}: {problem['msg']}"
+            for problem in error.errors(include_url=False, include_input=False)[:5]
+        ]
+        raise ToolError(f"Invalid {record_type.__name__}. {'; '.join(problems)}") from None
+    return record
+
+
+@cache
+def _adapter(record_type: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(record_type)
