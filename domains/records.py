@@ -46,3 +46,15 @@ def private(value: Any) -> Any:
     if isinstance(value, list):
         return [private(member) for member in value]
     return value
+
+
+def unshared(value: Any) -> Any:
+    """The value with no shared part left in it. What was already its owner's stays in place."""
+    if type(value) is dict:
+        for key, member in value.items():
+            value[key] = unshared(member)
+    elif type(value) is list:
+        value[:] = map(unshared, value)
+    else:
+        return private(value)
+    return value

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterator, MutableMapping
 from typing import Any
 
 from seatau_harness.domains.jsontext import Json
-from seatau_harness.domains.records import SharedDict, SharedList, private, shared
+from seatau_harness.domains.records import SharedDict, SharedList, private, shared, unshared
 
 IndexKey = str | Callable[[Json], Hashable]
 
@@ -75,11 +75,20 @@ class Table(MutableMapping[Any, Any]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
-    def edit(self, key: Any) -> Any:
-        record = self[key]
-        if isinstance(record, SharedDict | SharedList):
-            record = self.written[key] = private(record)
-        return record
+    def edit(self, key: Any, *path: Any) -> Any:
+        """The record, or the part of it at `path`, as the episode's own to change.
+
+        Of a large record, only that part and the containers on the way to it are copied.
+        """
+        holder: Any = self
+        *way, last = key, *path
+        for step in way:
+            part = holder[step]
+            if isinstance(part, SharedDict | SharedList):
+                part = holder[step] = part.copy()
+            holder = part
+        part = holder[last] = unshared(holder[last])
+        return part
 
     def append(self, record: Any) -> int:
         """Add a record to the end of a list, and return its position."""
@@ -93,9 +102,13 @@ class Table(MutableMapping[Any, Any]):
         `by` may also be a function of a record. It names an index that is kept, so pass a
         module-level function and not a new lambda each time.
         """
-        if isinstance(value, list | dict):
+        index = self.stock.index(by)
+        try:
+            loaded = index.get(value, ())
+        except TypeError:  # a list or an object, which no field that is indexed can equal
             return []
-        loaded = self.stock.index(by).get(value, ())
+        if not self.written:
+            return list(loaded)
         moved = {
             key
             for key, record in self.written.items()

@@ -199,7 +199,7 @@ def _covers(method: Json, amount: float) -> bool:
 def _credit(db: Database, order: Json, method_id: str, amount: float) -> None:
     """Only gift cards have a balance."""
     if _method(db, order, method_id)["source"] == "gift_card":
-        card = db["users"].edit(order["user_id"])["payment_methods"][method_id]
+        card = db["users"].edit(order["user_id"], "payment_methods", method_id)
         card["balance"] = round(card["balance"] + amount, 2)
 
 
