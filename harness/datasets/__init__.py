@@ -1,0 +1,1 @@
+"""Gets the benchmark: finds, downloads, imports and checks packs."""

@@ -1,0 +1,214 @@
+"""A cell: all that its episodes share, compiled once and never changed.
+
+A cell whose translation is missing is refused by name. It never runs in English instead.
+"""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from seatau_harness.domains.domain import get_domain
+from seatau_harness.domains.environment import Environment
+from seatau_harness.domains.errors import InputError
+from seatau_harness.domains.jsontext import Json, encode
+from seatau_harness.domains.messages import Side, ToolCall
+from seatau_harness.domains.tasks import Action, Task
+from seatau_harness.localization import layout
+from seatau_harness.localization.components import expand_components
+from seatau_harness.localization.layout import ENGLISH
+from seatau_harness.localization.mapping import Mapper
+from seatau_harness.localization.matrix import CellId, domain_name, plan_cells, spelt
+from seatau_harness.localization.pack import Language, Pack
+from seatau_harness.localization.protocol import Repairs
+from seatau_harness.localization.tool_mix import tool_languages
+from seatau_harness.localization.toolset import compile_tools
+from seatau_harness.localization.vocabulary import Vocabulary, load_vocabulary, vocabulary_files
+from seatau_harness.localization.worlds import Worlds
+
+__all__ = ["DEFAULT_GREETING", "Cell", "CellId", "compile_cell", "plan_cells"]
+
+DEFAULT_GREETING = "Hi! How can I help you today?"
+_REFERENCE = Repairs()
+
+
+def compile_cell(
+    pack: Pack,
+    cell_id: CellId,
+    *,
+    repairs: Repairs = _REFERENCE,
+    components: Iterable[str] | None = None,
+) -> "Cell":
+    """`components` replaces the scenario's own."""
+    with _blaming(cell_id):
+        if components is None:
+            chosen = pack.scenarios[spelt("scenario", cell_id.scenario, pack.scenarios)]
+        else:
+            chosen = expand_components(components)
+        if cell_id.tool_mix and "tool_mix" not in chosen:
+            raise InputError("Only a scenario with the component tool_mix takes a mix.")
+        if "tool_mix" in chosen and not cell_id.tool_mix:  # one language instead of a mix
+            chosen = (chosen - {"tool_mix"}) | {"tools"}
+        return Cell(pack, cell_id, chosen, repairs)
+
+
+@contextmanager
+def _blaming(cell_id: CellId) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{cell_id} cannot run. {error}") from None
+
+
+class Cell:
+    def __init__(
+        self, pack: Pack, cell_id: CellId, components: frozenset[str], repairs: Repairs
+    ) -> None:
+        self.id = cell_id
+        self.pack = pack
+        self.components = components
+        self.repairs = repairs
+        self.domain = get_domain(domain_name(pack, cell_id.domain))
+        self.language = pack.language(cell_id.language)
+
+        self.greeting = self.language.greeting if "greeting" in components else DEFAULT_GREETING
+        self.user_instruction = ""
+        if "user_system" in components:
+            self.user_instruction = self._instruction("user", self._spoken("user"))
+        self._advice = ""
+        if "agent_system" in components or repairs.same_advice:
+            self._advice = "\n\n" + self._instruction("assistant", self._spoken("assistant"))
+        self._policies = {False: self._policy(solo=False)}
+
+        self._compile_tools()
+        databases = pack.databases(self.domain, self._folder("db"))
+        self._worlds = pack.share(
+            ("worlds", self.domain, self._folder("db")), lambda: Worlds(self.domain, databases)
+        )
+        for language in None, self._folder("tasks"):  # which are parsed when they are asked for
+            pack.require(self._file(layout.TASKS, language))
+
+    def __repr__(self) -> str:
+        return f"<Cell {self.id}>"
+
+    # What the models read
+
+    def policy(self, solo: bool = False) -> str:
+        if solo not in self._policies:
+            with _blaming(self.id):
+                self._policies[solo] = self._policy(solo)
+        return self._policies[solo]
+
+    def user_guidelines(self, with_tools: bool) -> str:
+        return self.pack.text(layout.GUIDELINES_WITH_TOOLS if with_tools else layout.GUIDELINES)
+
+    def expected_language(self, side: Side) -> str:
+        return self._spoken(side).code
+
+    def expected_labels(self, side: Side) -> tuple[str, ...]:
+        return self._spoken(side).labels
+
+    @cached_property
+    def digest(self) -> str:
+        """Of what a model could see or a tool could use, but for tasks and prompt frames."""
+        domain, pack = self.domain, self.pack
+        files = [self._file(name, self._folder("db")) for name in domain.database_files]
+        files += [self._file(name, self._folder("policy")) for name in domain.solo_policies]
+        files += [layout.GUIDELINES, layout.GUIDELINES_WITH_TOOLS]
+        if language := self._folder("db") or self._folder("tools"):
+            files += [self._file(name, language) for name in vocabulary_files(pack, domain.folder)]
+        repairs = self.repairs
+        seen = [
+            [domain.name, self.greeting, self.user_instruction, self.policy()],
+            [self.agent_schemas, self.user_schemas, sorted(self.components)],
+            [pack.hashes.get(name) for name in files],
+            [repairs.documented_values, repairs.utf8_replies, repairs.error_reasons],
+        ]
+        return hashlib.sha256(encode(seen)).hexdigest()
+
+    # Tasks and their worlds
+
+    def tasks(
+        self, split: str | None = "base", ids: Iterable[str] = (), limit: int | None = None
+    ) -> list[Task]:
+        """The split (None for all), then the requested ids, then the limit, then translations."""
+        chosen = self.pack.task_ids(self.domain.name, split, ids, limit)
+        with _blaming(self.id):
+            return self.pack.task_file(self.domain.name, self._folder("tasks")).select(chosen)
+
+    def task(self, task_id: str) -> Task:
+        tasks = self.pack.task_file(self.domain.name, self._folder("tasks"))
+        return tasks[task_id] if task_id in tasks else self.tasks(None, [task_id])[0]
+
+    def environment(self, task: Task, solo: bool = False) -> Environment:
+        """Initialised, and the caller's own to change."""
+        return self._worlds.start(task, self.mapping, solo=solo)
+
+    def expected_environment(self, task: Task) -> Environment:
+        """The state after the expected actions. It is shared: fork it to change it."""
+        return self._worlds.expected(task, self.mapping)
+
+    # Arguments
+
+    def canonical_arguments(self, call: ToolCall) -> Json:
+        """As the tool receives them."""
+        return self.mapping.arguments(call)
+
+    def localized_arguments(self, action: Action) -> Json:
+        """As a model that follows the schemas' enums writes them."""
+        tool = self._tools.get(action.name)
+        return tool.localized_arguments(action.arguments) if tool else action.arguments
+
+    def documented_arguments(self, action: Action) -> Json:
+        """As a model that also follows the values quoted in descriptions writes them."""
+        tool = self._tools.get(action.name)
+        return tool.documented_arguments(action.arguments) if tool else action.arguments
+
+    # Compiling
+
+    def _folder(self, component: str) -> str | None:
+        """The language folder that a component reads, or None for the English files."""
+        code = self.language.code
+        return code if component in self.components and code != ENGLISH else None
+
+    def _file(self, name: str, language: str | None) -> str:
+        return layout.domain_file(self.domain.folder, name, language)
+
+    def _spoken(self, side: Side) -> Language:
+        component = "agent_system" if side == "assistant" else "user_system"
+        return self.language if component in self.components else self.pack.languages[ENGLISH]
+
+    def _instruction(self, side: Side, language: Language) -> str:
+        own = language.user_instruction if side == "user" else language.agent_instruction
+        key = f"{'user' if side == 'user' else 'agent'}_language_instruction"
+        return own or (
+            self.pack.prompt(key)
+            .strip()
+            .replace("{instruction_label}", language.instruction_label)
+            .replace("{display_name}", language.display_name)
+        )
+
+    def _policy(self, solo: bool) -> str:
+        files = (self._file(n, self._folder("policy")) for n in self.domain.policy_files(solo))
+        return self.domain.policy([self.pack.text(name) for name in files]) + self._advice
+
+    def _compile_tools(self) -> None:
+        pack, domain, mix = self.pack, self.domain, self.id.tool_mix
+        tools, database = self._folder("tools"), self._folder("db")
+        mapped = load_vocabulary(pack, domain.folder, tools or database or ENGLISH)
+        shown = mapped if tools else Vocabulary()
+
+        self.tool_languages = dict.fromkeys(domain.agent_tools, tools or ENGLISH)
+        if mix:
+            self.tool_languages = tool_languages(pack, domain, mix)
+        for_user = tools if tools and self.repairs.user_tools else ENGLISH
+        user_languages = dict.fromkeys(domain.user_tools, for_user)
+
+        agent = compile_tools(
+            pack, domain, "assistant", self.tool_languages, shown, mapped, is_mix=bool(mix)
+        )
+        user = compile_tools(pack, domain, "user", user_languages, shown, mapped)
+        self.agent_schemas = [tool.schema for tool in agent.values()]
+        self.user_schemas = [tool.schema for tool in user.values()]
+        self._tools = user | agent
+        self.mapping = Mapper(self._tools, mapped, self.repairs, localizes_replies=bool(database))

@@ -1,0 +1,29 @@
+"""Components: the parts of a run that can each be switched to the second language."""
+
+from collections.abc import Iterable
+
+from seatau_harness.domains.errors import unknown
+
+COMPONENTS = (
+    "user_system",
+    "agent_system",
+    "greeting",
+    "tools",
+    "tool_mix",
+    "policy",
+    "db",
+    "tasks",
+)
+SHORTHANDS = {
+    "context": ("policy", "db", "tasks"),
+    "all": tuple(name for name in COMPONENTS if name != "tool_mix"),
+}
+
+
+def expand_components(names: Iterable[str]) -> frozenset[str]:
+    found: set[str] = set()
+    for name in (word.strip().lower() for word in names):
+        if name not in COMPONENTS and name not in SHORTHANDS:
+            raise unknown("component", name, [*COMPONENTS, *SHORTHANDS])
+        found.update(SHORTHANDS.get(name, [name]))
+    return frozenset(found)

@@ -1,0 +1,257 @@
+"""A pack: benchmark data in a folder or an archive. It is read lazily, and never written.
+
+What is parsed stays on the pack and is shared by its cells, so nobody may change it.
+"""
+
+import hashlib
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from importlib.resources import files as package_files
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from seatau_harness.domains.domain import Databases, Domain, domain_names, get_domain
+from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.domains.tasks import Task
+from seatau_harness.localization import layout, release
+from seatau_harness.localization.components import expand_components
+from seatau_harness.localization.contents import Content, Held, hash_all, list_folder, read
+from seatau_harness.localization.files import decode_text, parse_json, parse_toml, parse_yaml
+from seatau_harness.localization.shapes import Language, Prompt, ScenarioFile, validate
+from seatau_harness.localization.task_file import TaskFile, name_some, task_id
+from seatau_harness.localization.tree import Tree, open_tree
+
+__all__ = ["STARTER", "Language", "Pack", "open_pack", "starter_pack"]
+
+T = TypeVar("T")
+STARTER = "starter"
+_PARSERS = {".toml": parse_toml, ".yaml": parse_yaml}
+_ALWAYS_PORTABLE = 100_000  # bytes: prompts and policies, which a cell may read late
+# A pack that lacks the first file of a row borrows the row from the starter pack.
+_BORROWABLE = (
+    (layout.PROMPTS, layout.GUIDELINES, layout.GUIDELINES_WITH_TOOLS),
+    (layout.LANGUAGES,),
+    (layout.SCENARIOS,),
+)
+
+
+def open_pack(path: Path | str) -> "Pack":
+    if str(path) == STARTER and not Path(STARTER, layout.DOMAINS).is_dir():
+        return starter_pack()
+    tree = open_tree(Path(path))
+    if tree.is_checkout:
+        raise InputError(f"{path} is a checkout. Make a pack of it with `data import`.")
+    return Pack(tree)
+
+
+def starter_pack() -> "Pack":
+    return Pack(Tree(STARTER, list_folder(_starter_folder(), layout.TOP_LEVEL)))
+
+
+def _starter_folder() -> Path:
+    return Path(str(package_files("seatau_harness.data") / STARTER))
+
+
+class Pack:
+    def __init__(self, tree: Tree) -> None:
+        self.location = tree.location
+        lacking = [name for row in _BORROWABLE if row[0] not in tree.contents for name in row]
+        self.borrowed = tuple(name for name in lacking if name not in tree.contents)
+        self._contents = tree.contents | list_folder(_starter_folder(), self.borrowed)
+        self._known_hashes = tree.hashes
+        self._used: set[str] = set()
+        self._shared: dict[Hashable, Any] = {}
+
+    # Files
+
+    def files(self) -> list[str]:
+        return sorted(self._contents)
+
+    def exists(self, name: str) -> bool:
+        return name in self._contents
+
+    def require(self, name: str) -> None:
+        if name not in self._contents:
+            raise InputError(f"The pack has no {name}.")
+
+    def read(self, name: str) -> bytes:
+        self.require(name)
+        self._used.add(name)
+        return read(self._contents[name])
+
+    def text(self, name: str) -> str:
+        return self.share(("text", name), lambda: decode_text(self.read(name), name))
+
+    def parse(self, name: str) -> Any:
+        """A JSON, TOML or YAML file, parsed afresh: the caller may change it."""
+        return _PARSERS.get(Path(name).suffix, parse_json)(self.read(name), name)
+
+    def load(self, name: str, shape: type[T]) -> T:
+        return self.share((name, shape), lambda: validate(shape, self.parse(name), name))
+
+    def share(self, key: Hashable, make: Callable[[], T]) -> T:
+        """`make()`, called once for each key in the pack's life."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return cast(T, self._shared[key])
+
+    # Identity
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        """File name -> git's hash of it."""
+        rest = {n: c for n, c in self._contents.items() if n not in self._known_hashes}
+        return self._known_hashes | (hash_all(rest) if rest else {})
+
+    @cached_property
+    def fingerprint(self) -> str:
+        data = sorted(item for item in self.hashes.items() if item[0] not in layout.NOTES)
+        return hashlib.sha256(ascii(data).encode()).hexdigest()
+
+    @cached_property
+    def release_differences(self) -> dict[str, str]:
+        """File name -> `changed`, `missing` or `added`."""
+        return release.differences(self.hashes, lambda name: read(self._contents[name]))
+
+    @property
+    def is_release(self) -> bool:
+        return not self.release_differences
+
+    def portable(self) -> "Pack":
+        """A picklable copy that needs no disk for the files read so far, or for small ones."""
+        contents: dict[str, Content] = dict(self._contents)
+        for name, path in self._contents.items():
+            if isinstance(path, Path) and (
+                name in self._used or path.stat().st_size < _ALWAYS_PORTABLE
+            ):
+                contents[name] = Held(read(path))
+        copy = Pack(Tree(self.location, contents, hashes=self.hashes))
+        copy.borrowed, copy.release_differences = self.borrowed, self.release_differences
+        return copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_shared": {}}
+
+    # Languages, scenarios, mixes and prompts
+
+    @cached_property
+    def languages(self) -> dict[str, Language]:
+        entries = validate(
+            dict[str, dict[str, Any]], self.parse(layout.LANGUAGES), layout.LANGUAGES
+        )
+        entries = {code: entry | {"code": code} for code, entry in entries.items()}
+        if layout.ENGLISH not in entries:
+            raise InputError(f"{layout.LANGUAGES} has no entry for {layout.ENGLISH!r}.")
+        return validate(dict[str, Language], entries, layout.LANGUAGES)
+
+    @property
+    def second_languages(self) -> list[str]:
+        """All but English. Of a borrowed list, only those that the pack has files for."""
+        codes = [code for code in self.languages if code != layout.ENGLISH]
+        if layout.LANGUAGES not in self.borrowed:
+            return codes
+        folders = {
+            name.split("/")[3] for name in self._under(layout.DOMAINS) if name.count("/") > 3
+        }
+        return [code for code in codes if code in folders]
+
+    def language(self, name: str) -> Language:
+        """By code or by name, in any letter case."""
+        languages = self.languages.values()
+        spellings = {entry.display_name.lower(): entry for entry in languages}
+        spellings |= {entry.code.lower(): entry for entry in languages}
+        if found := spellings.get(name.strip().lower()):
+            return found
+        raise unknown("language", name, spellings if len(name) > 3 else self.languages)
+
+    @cached_property
+    def scenarios(self) -> dict[str, frozenset[str]]:
+        listed = self.load(layout.SCENARIOS, ScenarioFile).scenarios
+        try:
+            return {key: expand_components(s.lang_components or ()) for key, s in listed.items()}
+        except InputError as error:
+            raise InputError(f"{layout.SCENARIOS}: {error}") from None
+
+    @property
+    def mixes(self) -> list[str]:
+        return [Path(name).stem for name in self._under(layout.MIXES) if name.endswith(".json")]
+
+    def prompt(self, key: str, default: str | None = None) -> str:
+        text = self.load(layout.PROMPTS, dict[str, Prompt]).get(key, default)
+        if text is None:
+            raise InputError(f"{layout.PROMPTS} of the pack {self.location} has no {key!r}.")
+        return text
+
+    # Domains
+
+    @cached_property
+    def domain_folders(self) -> list[str]:
+        names = (name.split("/") for name in self._under(layout.DOMAINS))
+        return list(dict.fromkeys(parts[2] for parts in names if len(parts) > 3))
+
+    @cached_property
+    def domains(self) -> list[str]:
+        """The installed domains that have data here, variants such as telecom-workflow included."""
+        folders = self.domain_folders
+        return [name for name in sorted(domain_names()) if get_domain(name).folder in folders]
+
+    def databases(self, domain: Domain, language: str | None = None) -> Databases:
+        names = {n: layout.domain_file(domain.folder, n, language) for n in domain.database_files}
+
+        def load() -> Databases:
+            parsed = {short: self.parse(name) for short, name in names.items()}
+            try:
+                return domain.load(parsed)
+            except InputError as error:
+                raise InputError(
+                    f"In {layout.domain_file(domain.folder, '', language)}: {error}"
+                ) from None
+
+        return self.share(("databases", *names.values()), load)
+
+    def task_file(self, domain: str, language: str | None = None) -> TaskFile:
+        name = layout.domain_file(get_domain(domain).folder, layout.TASKS, language)
+        return self.share(("tasks", name), lambda: TaskFile(name, self.parse(name)))
+
+    def splits(self, domain: str) -> dict[str, list[str]]:
+        """With no split file, `base` is every task."""
+        name = layout.domain_file(get_domain(domain).folder, layout.SPLITS)
+        if not self.exists(name):
+            return {"base": self.task_file(domain).ids}
+        listed = self.load(name, dict[str, list[Any]])
+        return {split: [task_id(key) or repr(key) for key in ids] for split, ids in listed.items()}
+
+    def task_ids(
+        self, domain: str, split: str | None, ids: Iterable[str] = (), limit: int | None = None
+    ) -> list[str]:
+        """The split (None for all), then the requested ids, then the limit, in the file's order."""
+        tasks = self.task_file(domain)
+        chosen = tasks.ids
+        if split is not None:
+            splits = self.splits(domain)
+            members = splits.get(split, splits.get(split.lower()))
+            if members is None:
+                raise unknown(f"{domain} split", split, splits)
+            if missing := [key for key in members if key not in tasks]:
+                lacks = f"{tasks.name} lacks the {name_some('task', missing)}"
+                raise InputError(f"{lacks} of the split {split!r}.")
+            chosen = _only(chosen, members)
+        if requested := [str(key) for key in ids]:
+            if outside := _only(requested, set(requested).difference(chosen)):
+                where = f"The split {split!r} of {domain}" if split else f"The domain {domain}"
+                raise InputError(f"{where} has no {name_some('task', outside)}.")
+            chosen = _only(chosen, requested)
+        if not chosen[:limit]:
+            raise InputError(f"No task of {domain} is selected.")
+        return chosen[:limit]
+
+    def tasks(self, domain: str, split: str | None = "base") -> list[Task]:
+        """In English."""
+        return self.task_file(domain).select(self.task_ids(domain, split))
+
+    def _under(self, folder: str) -> list[str]:
+        return [name for name in self.files() if name.startswith(f"{folder}/")]
+
+
+def _only(keys: list[str], allowed: Iterable[str]) -> list[str]:
+    return list(filter(set(allowed).__contains__, keys))

@@ -1,0 +1,138 @@
+"""The shapes of a pack's small files. Unknown keys are ignored, as the reference ignores them."""
+
+import re
+from functools import cache
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+
+from seatau_harness.domains.errors import InputError
+
+T = TypeVar("T")
+
+
+def validate(shape: type[T], value: Any, name: str) -> T:
+    """The value in that shape, or an error that names the file and the place in it."""
+    try:
+        result: T = _adapter(shape).validate_python(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "/".join(map(str, first["loc"])) or "the top level"
+        message = first["msg"].removeprefix("Value error, ")
+        more = f" (and {error.error_count() - 1} more)" if error.error_count() > 1 else ""
+        raise InputError(f"{name}, at {place}: {message}{more}.") from None
+    return result
+
+
+@cache
+def _adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Language(Shape):
+    code: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")
+    display_name: str = Field(min_length=1)
+    instruction_label: str
+    greeting: str = Field(min_length=1)
+    labels: tuple[str, ...] = Field(min_length=1)  # fastText's labels that count as this language
+    user_instruction: str | None = None
+    agent_instruction: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, entry: Any) -> Any:
+        if not isinstance(entry, dict):
+            return entry
+        label = re.split("[-_]", str(entry.get("code")))[0].lower()
+        return {"labels": [label], "instruction_label": entry.get("display_name")} | entry
+
+
+class Scenario(Shape):
+    lang_components: tuple[str, ...] | None = None
+
+
+class ScenarioFile(Shape):
+    scenarios: dict[str, Scenario] = Field(min_length=1)
+
+
+Prompt = Annotated[str, BeforeValidator(lambda e: e.get("text") if isinstance(e, dict) else e)]
+
+
+class Described(Shape):
+    description: str | None = None
+
+
+class Record(Described):
+    fields: dict[str, Described] = {}
+
+
+class Value(Shape):
+    canonical: str | int | float | bool | None
+    localized: str | int | float | bool | None
+    aliases: tuple[str, ...] = ()
+
+
+class ValueSet(Described):
+    values: tuple[Value, ...]
+
+
+class SchemaFile(Shape):
+    models: dict[str, Record] = {}
+    value_sets: dict[str, ValueSet] = {}
+
+
+class ExactMessage(Shape):
+    source: str
+    localized: str
+
+
+class Template(Shape):
+    pattern: re.Pattern[str]
+    localized: str
+
+
+class ToolReturns(Shape):
+    exact: dict[str, ExactMessage] = {}
+    templates: dict[str, Template] = {}
+
+
+class MixLanguages(Shape):
+    codes: tuple[str, ...] = Field(min_length=1)
+    weights: tuple[Annotated[float, Field(ge=0)], ...]
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        if len(self.weights) != len(self.codes) or abs(sum(self.weights) - 1) > 0.01:
+            raise ValueError("there must be one weight for each code, and they must sum to 1")
+        return self
+
+
+class Partitioning(Shape):
+    seed: int = 42
+    group_mode: bool = True
+    partition_strategy: Literal["weighted_random", "nested_progressive"] = "weighted_random"
+    tools_per_added_language: int | None = Field(None, gt=0)
+
+
+class Mix(Shape):
+    languages: MixLanguages
+    partitioning: Partitioning = Field(default_factory=Partitioning)
+
+    @model_validator(mode="after")
+    def _check_first_code(self) -> Self:
+        nested = self.partitioning.partition_strategy == "nested_progressive"
+        if nested and self.languages.codes[0] != "en":
+            raise ValueError("nested_progressive needs `en` as its first code")
+        return self
