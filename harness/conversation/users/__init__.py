@@ -1,0 +1,9 @@
+"""The built-in user strategies."""
+
+from seatau_harness.conversation.users.checked import ReflectionUser, VerifyUser
+from seatau_harness.conversation.users.plain import User
+from seatau_harness.conversation.users.react import ReactUser
+
+LlmUser = User
+
+__all__ = ["LlmUser", "ReactUser", "ReflectionUser", "User", "VerifyUser"]

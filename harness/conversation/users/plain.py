@@ -1,0 +1,27 @@
+"""The benchmark's simulated user."""
+
+from seatau_harness.conversation.chat import Tools
+from seatau_harness.conversation.offers import user_tools
+from seatau_harness.conversation.strategy import Strategy
+from seatau_harness.localization.scenario_text import render_scenario
+
+
+class User(Strategy):
+    """The default user, and the class to extend: guidelines, a scenario, one request a turn."""
+
+    name = "llm"
+    side = "user"
+    role = "user"
+    prompts = dict.fromkeys(["user_system"])
+
+    def system_prompt(self) -> str:
+        scenario = [self.cell.user_instruction, render_scenario(self.task)]
+        return self.prompt(
+            self.cell,
+            "user_system",
+            global_user_sim_guidelines_with_persona=self.cell.user_guidelines(bool(self.tools)),
+            instructions="\n\n".join(filter(None, scenario)),
+        )
+
+    def offered_tools(self) -> Tools | None:
+        return user_tools(self.cell, self.task)
