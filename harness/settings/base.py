@@ -4,13 +4,11 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar, get_args
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from seatau_harness.domains.errors import InputError, unknown
-
-T = TypeVar("T")
 
 
 class Positional:
@@ -32,7 +30,7 @@ def _listed(value: Any) -> Any:
     )
 
 
-def _json_object(value: Any) -> Any:
+def json_object(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     try:
@@ -46,7 +44,7 @@ def _expanded(value: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-JsonObject = Annotated[dict[str, Any], BeforeValidator(_json_object)]
+JsonObject = Annotated[dict[str, Any], BeforeValidator(json_object)]
 UserPath = Annotated[Path, BeforeValidator(_expanded)]
 
 
@@ -64,6 +62,24 @@ class Settings(BaseModel):
         allow_inf_nan=False,
         hide_input_in_errors=True,  # a value may be a key
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_spelling(cls, values: Any) -> Any:
+        return cls.spelt_as_fields(values) if isinstance(values, dict) else values
+
+    @staticmethod
+    def spelt_as_fields(values: dict[str, Any]) -> dict[str, Any]:
+        """Take `num-trials` for `num_trials`, and `no_cache = true` for `cache = false`."""
+        fields: dict[str, Any] = {}
+        for key, value in values.items():
+            name = str(key).strip().lower().replace("-", "_")
+            if name.startswith("no_") and isinstance(value, bool):
+                name, value = name[3:], not value
+            if name in fields:
+                raise InputError(f"The setting {name} is given twice.")
+            fields[name] = value
+        return fields
 
     @classmethod
     def parse(cls, values: dict[str, Any], source: str = "") -> Self:

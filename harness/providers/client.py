@@ -1,0 +1,127 @@
+"""One model call: as many attempts as it takes, each admitted by the control."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+import anyio
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_random_exponential
+
+from seatau_harness.conversation.chat import Reply, Request
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.providers import arguments
+from seatau_harness.providers.completions import Answer
+from seatau_harness.providers.control import Link, Outcome, Unanswered
+from seatau_harness.providers.failures import MODELS_OWN, Failure
+from seatau_harness.providers.gate import Stopped
+from seatau_harness.providers.routes import SCRIPTED, Route
+from seatau_harness.providers.transports import Transport
+from seatau_harness.providers.transports.direct import DirectTransport
+from seatau_harness.providers.transports.pool import Pool
+from seatau_harness.providers.transports.simulated import SimulatedTransport
+from seatau_harness.store.records import Fault, Usage
+
+LONGEST_BACKOFF = 60.0
+
+
+class Client:
+    def __init__(self, link: Link, retry_delay: float) -> None:
+        self.link = link
+        self._retry_delay = retry_delay
+        self._pool = Pool()
+        self._transports: dict[Route, Transport] = {}
+        self._args: dict[Route, Json] = {}
+        self._refused: dict[Route, set[str]] = {}
+
+    def add(self, routes: Sequence[Route]) -> None:
+        """Slow the first time that a route needs LiteLLM, so do it before any call is open."""
+        for route in routes:
+            args = route.sent_args
+            if route.provider == SCRIPTED:
+                self._transports[route] = SimulatedTransport()
+            elif route.is_direct:
+                self._transports[route] = DirectTransport(self._pool)
+            else:
+                from seatau_harness.providers.transports.through_litellm import LiteLLMTransport
+
+                self._transports[route] = transport = LiteLLMTransport(self._pool)
+                args = transport.acceptable(route)
+            self._args[route], self._refused[route] = args, set()
+            self.link.adapted(route.name, args)
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    async def call(
+        self, route: Route, request: Request, seed: int | None = None, priority: int = 0
+    ) -> Answer:
+        """Raises `Unanswered` when the retries are used up, and `Stopped`."""
+        try:
+            try:
+                return await self.call_once(route, request, seed, priority)
+            except Failure as failure:  # tenacity starts only now: it costs a tenth of a call
+                return await self._retry(failure, route, request, seed, priority)
+        except Failure as failure:
+            message = f"{route.model} at {route.host}: {failure.message}"
+            if failure.kind == "stop":
+                raise Stopped(message) from None
+            raise Unanswered(Fault("provider", route.role, message)) from None
+
+    async def _retry(
+        self, first: Failure, route: Route, request: Request, seed: int | None, priority: int
+    ) -> Answer:
+        async for attempt in AsyncRetrying(
+            retry=retry_if_exception(lambda e: isinstance(e, Failure) and e.kind == "retry"),
+            stop=stop_after_attempt(route.max_retries + 1),
+            wait=wait_random_exponential(
+                self._retry_delay, LONGEST_BACKOFF, min=self._retry_delay / 2
+            ),
+            sleep=anyio.sleep,
+            reraise=True,
+        ):
+            with attempt:
+                if attempt.retry_state.attempt_number == 1:
+                    raise first
+                return await self.call_once(route, request, seed, priority)
+        raise AssertionError("tenacity either yields or raises")
+
+    async def call_once(
+        self, route: Route, request: Request, seed: int | None = None, priority: int = 0
+    ) -> Answer:
+        """One attempt. Being told to wait, or to leave an argument out, does not count as one."""
+        while True:
+            ticket = await self.link.admit(route.name, request.size, priority)
+            args = self._args[route]
+            if seed is not None and "seed" not in self._refused[route]:
+                args = args | {"seed": seed}
+            try:
+                return await self._send(ticket, route, request, args)
+            except Failure as failure:
+                if failure.kind in MODELS_OWN:
+                    fault = Fault(failure.kind, route.role, failure.message)
+                    return Answer(Reply(), Usage(cost=0.0), route.host, fault)
+                if failure.kind == "argument" and failure.argument in args:
+                    self._refused[route].add(failure.argument)
+                    self._args[route] = arguments.without(self._args[route], failure.argument)
+                    self.link.adapted(route.name, self._args[route])
+                elif failure.kind != "wait":
+                    raise
+
+    async def _send(self, ticket: int, route: Route, request: Request, args: Json) -> Answer:
+        outcome, started = Outcome(), time.monotonic()
+        try:
+            try:
+                async with asyncio.timeout(route.timeout):
+                    answer = await self._transports[route].send(route, request, args)
+            except TimeoutError:
+                late = f"No whole response within {route.timeout:g} s (--request-timeout)."
+                raise Failure("retry", late) from None
+            answer.seconds = time.monotonic() - started
+            outcome = Outcome(answer.seconds, answer.usage)
+            return answer
+        except Failure as failure:
+            failure.message = route.scrub(failure.message)
+            outcome = Outcome(kind=failure.kind, message=failure.message, wait=failure.wait)
+            raise
+        finally:
+            self.link.settle(ticket, outcome)

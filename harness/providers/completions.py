@@ -1,0 +1,147 @@
+"""Reading a provider's response: a reply, the model's own fault, or a `Failure`."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from seatau_harness.conversation.chat import RawCall, Reply
+from seatau_harness.domains.jsontext import Json, decode, well_formed
+from seatau_harness.providers.catalog import cost_of
+from seatau_harness.providers.failures import Failure, classify, classify_reported
+from seatau_harness.providers.routes import Route
+from seatau_harness.store.records import Fault, Usage
+
+# What a model may need to see again: its reasoning, or a signature of it.
+CARRIED = (
+    "reasoning",
+    "reasoning_content",
+    "reasoning_details",
+    "reasoning_items",
+    "thinking_blocks",
+    "thought_signature",
+    "extra_content",
+)
+FILTERED = ("content_filter", "safety", "prohibited_content", "refusal", "sensitive", "recitation")
+BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "timeout", "cancel")
+SHORTEST_KEY = 8  # a stand-in key such as EMPTY may well be a word in a reply
+
+
+@dataclass(slots=True)
+class Answer:
+    reply: Reply
+    usage: Usage = Usage()  # noqa: RUF009 (a tuple)
+    host: str | None = None
+    fault: Fault | None = None  # the model's own
+    seconds: float = 0.0
+
+
+def read_response(route: Route, status: int, headers: Mapping[str, str], body: bytes) -> Json:
+    """The JSON object of a successful response, from any provider."""
+    if status != 200:
+        raise classify(status, headers, route.scrub(body.decode(errors="replace")))
+    for secret in route.secrets:
+        if len(secret) >= SHORTEST_KEY:
+            body = body.replace(secret.encode(), b"[key]")
+    try:
+        document = decode(body)
+    except ValueError:
+        document = None
+    if not isinstance(document, dict):
+        start = " ".join(route.scrub(body[:4000].decode(errors="replace")).split())[:120]
+        raise Failure("retry", f"The response is cut off, or is not JSON: {start}")
+    if error := document.get("error") or (document.get("object") == "error" and document):
+        raise classify_reported(error, headers, route.scrub(body.decode(errors="replace")))
+    return document
+
+
+def read_completion(route: Route, completion: Json) -> Answer:
+    try:
+        served_by = completion.get("provider")
+        host = well_formed(served_by) if isinstance(served_by, str) else route.host
+        usage = _usage(route, completion.get("usage") or {})
+        if completion.get("choices"):
+            reply, fault = _choice(route, completion["choices"][0])
+            return Answer(reply, usage, host, fault)
+        if "choices" in completion or "usage" in completion:
+            fault = Fault("content_filter", route.role, "The response has no choices.")
+            return Answer(Reply(), usage, host, fault)
+    except (LookupError, TypeError, AttributeError, ValueError):
+        pass
+    shown = route.scrub(json.dumps(completion, default=str))[:200]
+    raise Failure("retry", f"The response is not a chat completion: {shown}")
+
+
+def _choice(route: Route, choice: Json) -> tuple[Reply, Fault | None]:
+    # LiteLLM turns reasons that it does not know into `stop`, and keeps the original aside.
+    aside = choice.get("provider_specific_fields") or choice
+    finish_reason = choice.get("finish_reason")
+    reasons = f"{finish_reason} {aside.get('native_finish_reason')}".lower()
+    message = choice.get("message")
+    fault = None
+    if error := choice.get("error") or aside.get("error") or (message and message.get("error")):
+        raise classify_reported(error, {}, route.scrub(json.dumps({"error": error})))
+    if reasons not in ("stop none", "tool_calls none"):
+        cause = f"The reply ended with the reason {reasons.removesuffix(' none')!r}."
+        if "malformed" in reasons:
+            fault = Fault("malformed", route.role, cause)
+        elif any(word in reasons for word in FILTERED):
+            fault = Fault("content_filter", route.role, cause)
+        elif any(word in reasons for word in BROKEN_OFF):
+            raise Failure("retry", cause)
+    if fault and not message:
+        return Reply(), fault
+    return _reply(choice["message"], finish_reason), fault
+
+
+def _reply(message: Json, finish_reason: str | None) -> Reply:
+    content = message.get("content")
+    if isinstance(content, list):
+        content = "".join(part.get("text") or "" for part in content)
+    elif not isinstance(content, str | None):
+        raise TypeError("content is not text")
+    calls = tuple(_call(call, index) for index, call in enumerate(message.get("tool_calls") or ()))
+    if content is None and not calls and isinstance(message.get("refusal"), str):
+        content = message["refusal"]
+    return Reply(content, calls, _carried(message), finish_reason)
+
+
+def _call(call: Json, index: int) -> RawCall:
+    function = call["function"]
+    arguments = function.get("arguments")
+    return RawCall(
+        str(call.get("id") or f"call_{index}"),
+        str(function.get("name") or ""),
+        arguments if isinstance(arguments, str) else json.dumps(arguments),
+        _carried(call) or None,
+    )
+
+
+def _carried(fields: Json) -> Json:
+    carried = {name: fields[name] for name in CARRIED if fields.get(name)}
+    aside = fields.get("provider_specific_fields") or {}
+    if signatures := {
+        name: value for name, value in aside.items() if value and "signature" in name
+    }:
+        carried["provider_specific_fields"] = signatures
+    return carried
+
+
+def _usage(route: Route, usage: Json) -> Usage:
+    prompt, completion = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
+    cached = _count(usage.get("prompt_tokens_details"), "cached_tokens")
+    reasoning = _count(usage.get("completion_tokens_details"), "reasoning_tokens")
+    cost = usage.get("cost")
+    if type(cost) not in (int, float) or not 0 <= cost < math.inf:  # type: ignore[operator]
+        cost = None
+        if route.price and prompt and completion is not None:
+            cost = cost_of(route.price, prompt, completion, min(cached or 0, prompt))
+    elif usage.get("is_byok"):  # OpenRouter then reports only its own fee as the cost
+        cost += (usage.get("cost_details") or {}).get("upstream_inference_cost") or 0
+    return Usage(prompt, cached, completion, reasoning, None if cost is None else float(cost))
+
+
+def _count(fields: Any, name: str) -> int | None:
+    value = fields.get(name) if isinstance(fields, dict) else None
+    return value if type(value) is int and 0 <= value < 1 << 40 else None

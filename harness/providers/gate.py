@@ -1,0 +1,147 @@
+"""A gate lets calls through to one endpoint and key, oldest episode first.
+
+Its window of calls in flight starts at the ceiling. The first refusal of a spell halves it. From
+then on each refusal takes two off and each reply adds a half, so it settles where about one call in
+five is refused, and recovers when fewer are.
+"""
+
+import asyncio
+import heapq
+import itertools
+import math
+import time
+from dataclasses import dataclass
+
+from aiolimiter import AsyncLimiter
+
+from seatau_harness.settings.calls import Limits
+
+LONGEST_PAUSE = 60.0
+FIRST_PAUSE = 0.05
+SPELL_SECONDS = 10.0  # a refusal after this long without one opens a new spell
+RATE_MARGIN = 0.99  # requests do not arrive as evenly as they leave
+
+
+class Stopped(Exception):
+    """No call may start, for the sweep or for one endpoint. A later run takes the work up."""
+
+
+@dataclass(slots=True)
+class Traffic:
+    calls: int = 0
+    in_flight: int = 0
+    refusals: int = 0
+    retries: int = 0
+    latency: float | None = None  # a moving average
+
+
+class Gate:
+    def __init__(self, name: str, limits: Limits, ceiling: int) -> None:
+        self.name = name
+        self.limits = limits
+        self.traffic = Traffic()
+        self.stopped: str | None = None
+        self.ceiling = self.window = float(limits.max_in_flight or ceiling)
+        self.paused_until = 0.0
+        self.refusing_since: float | None = None  # with no reply in between
+        self._last_refusal = -math.inf
+        self._next_pause = FIRST_PAUSE
+        self._requests = _paced(limits.rpm * RATE_MARGIN / 60) if limits.rpm else None
+        self._tokens = AsyncLimiter(limits.tpm / 60, 1) if limits.tpm else None
+        self._tokens_owed = 0.0
+        self._waiting: list[tuple[int, int, int, asyncio.Future[None]]] = []
+        self._arrivals = itertools.count()
+        self._room = asyncio.Event()
+        self._keeper: asyncio.Task[None] | None = None
+
+    async def enter(self, tokens: int, priority: int) -> None:
+        if self.stopped:
+            raise Stopped(self.stopped)
+        if not (self._waiting or self._requests or self._tokens) and self._is_open():
+            self.traffic.in_flight += 1
+            return
+        turn = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (priority, next(self._arrivals), tokens, turn))
+        if self._keeper is None or self._keeper.done():
+            self._keeper = asyncio.create_task(self._let_through())
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if turn.done() and not turn.cancelled() and not turn.exception():
+                self.leave()
+            raise
+
+    def leave(self, extra_tokens: int = 0) -> None:
+        """`extra_tokens` is how many more the call used than it entered with."""
+        self.traffic.in_flight -= 1
+        if self._tokens:
+            self._tokens_owed = max(self._tokens_owed + extra_tokens, -self._tokens.max_rate)
+        self._room.set()
+
+    def answered(self, seconds: float) -> None:
+        traffic = self.traffic
+        traffic.calls += 1
+        traffic.latency = (
+            seconds if traffic.latency is None else 0.95 * traffic.latency + 0.05 * seconds
+        )
+        self.window = min(self.ceiling, self.window + 0.5)
+        self.refusing_since, self._next_pause = None, FIRST_PAUSE
+
+    def refused(self, wait: float | None) -> None:
+        now = time.monotonic()
+        self.traffic.refusals += 1
+        if now - self._last_refusal > SPELL_SECONDS:
+            self.window = min(self.window, self.traffic.in_flight + 1) / 2
+        else:
+            self.window -= 2
+        self.window = max(1.0, self.window)
+        self._last_refusal, self.refusing_since = now, self.refusing_since or now
+        if now >= self.paused_until:  # the refusals of calls that left together count once
+            self.paused_until = now + self._next_pause
+            self._next_pause = min(2 * self._next_pause, LONGEST_PAUSE)
+        if wait:
+            self.paused_until = max(self.paused_until, now + min(wait, LONGEST_PAUSE))
+
+    def stop(self, reason: str) -> None:
+        self.stopped = self.stopped or reason
+        while self._waiting:
+            turn = self._waiting.pop()[-1]
+            if not turn.done():
+                turn.set_exception(Stopped(self.stopped))
+        if self._keeper:
+            self._keeper.cancel()
+
+    def _is_open(self) -> bool:
+        return self.traffic.in_flight + 1 <= self.window and time.monotonic() >= self.paused_until
+
+    async def _let_through(self) -> None:
+        while self._waiting:
+            # Tokens are paid for after a call leaves, a second's worth at a time. A bucket that
+            # held a whole minute's would let twice the limit through in the first minute.
+            while self._tokens and self._tokens_owed > 0:
+                instalment = min(self._tokens_owed, self._tokens.max_rate)
+                self._tokens_owed -= instalment
+                await self._tokens.acquire(instalment)
+            await self._opened()
+            if self._requests:
+                await self._requests.acquire()
+            if self._is_open():
+                *_, tokens, turn = heapq.heappop(self._waiting)
+                if not turn.done():
+                    self._tokens_owed += tokens if self._tokens else 0
+                    self.traffic.in_flight += 1
+                    turn.set_result(None)
+
+    async def _opened(self) -> None:
+        while not self._is_open():
+            if (pause := self.paused_until - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
+            else:
+                self._room.clear()
+                await self._room.wait()
+
+
+def _paced(per_second: float) -> AsyncLimiter:
+    """Evenly spaced, with just enough slack to make up for timers that fire late."""
+    burst = 1 + per_second * 0.05
+    return AsyncLimiter(burst, burst / per_second)

@@ -1,0 +1,189 @@
+"""The journal of one owner, such as an episode: a reply is looked up before it is paid for.
+
+A stored reply is served when the call's number, the request, the model and its arguments are all
+the same. It may come from this sweep, wherever it was served, or from another sweep that used the
+same endpoint. A reply that was rejected is kept, but never served again.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from hashlib import blake2b
+from typing import TypeVar
+
+from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request
+from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.domains.jsontext import Json, decode, encode
+from seatau_harness.domains.messages import Termination
+from seatau_harness.localization.asking import Ask, EmptyReply, UnusableReply
+from seatau_harness.providers.client import Client
+from seatau_harness.providers.completions import Answer
+from seatau_harness.providers.control import Unanswered
+from seatau_harness.providers.routes import Route
+from seatau_harness.store.records import Call, Fault
+from seatau_harness.store.rows import call_row
+
+T = TypeVar("T")
+REDRAWS = 3  # for anyone but the agent, whose faults count against it
+FORFEITS: dict[str, Termination] = {
+    "empty": "too_many_errors",
+    "malformed": "agent_error",
+    "context_overflow": "context_window_exceeded",
+    "content_filter": "agent_error",
+}
+ONLY_REASONING = (
+    " It holds only reasoning: the token limit may be too low, or the server's tool-call or "
+    "reasoning parser may not suit this model."
+)
+
+
+class Journal:
+    def __init__(
+        self,
+        client: Client,
+        sweep: str,
+        owner: str,
+        stored: Iterable[Call] = (),
+        *,
+        priority: int = 0,
+        agent_redraws: int = 0,
+    ) -> None:
+        self.reused = 0
+        self._client, self._sweep, self._owner = client, sweep, owner
+        self._priority, self._agent_redraws = priority, agent_redraws
+        self._number = 0
+        self._own: dict[tuple[int, bytes], Call] = {}
+        self._others: dict[tuple[int, bytes, bytes], Call] = {}
+        self._rejected: Counter[tuple[int, bytes]] = Counter()
+        for call in stored:
+            if call.sweep == sweep and call.rejected:
+                self._rejected[call.number, call.digest] += 1
+            elif call.sweep == sweep:
+                self._own[call.number, call.digest] = call
+            elif not call.rejected:
+                self._others.setdefault((call.number, call.digest, call.endpoint), call)
+
+    async def converse(
+        self, dialogue: Dialogue, routes: Mapping[str, Route], seed: int | None
+    ) -> Fault | None:
+        """Answer the dialogue's requests while it has any. Returns the fault, if the agent forfeits.
+
+        Anyone else's fault raises `Unanswered`, and leaves the dialogue where it was.
+        """
+        while (request := dialogue.request) is not None:
+            self._number += 1
+            turn_idx = len(dialogue.conversation.messages)
+            try:
+                await self._draw(
+                    routes[request.role], request, dialogue.take, self._number, seed, turn_idx
+                )
+            except Unanswered as error:
+                if request.role != "agent" or error.fault.kind not in FORFEITS:
+                    raise
+                dialogue.forfeit(FORFEITS[error.fault.kind])
+                return error.fault
+        return None
+
+    def asker(self, route: Route) -> Ask:
+        """For questions that stand alone: each is known by its content, in whatever order."""
+
+        async def ask(
+            messages: Sequence[Json], read: Callable[[str], T], *, subject: object = None
+        ) -> T:
+            def read_text(reply: Reply) -> T:
+                if not reply.content or reply.content.isspace():
+                    raise EmptyReply("The reply is empty.")
+                return read(reply.content)
+
+            request = Request(route.role, Chat(messages=messages), subject=subject)
+            return await self._draw(route, request, read_text)
+
+        return ask
+
+    async def _draw(
+        self,
+        route: Route,
+        request: Request,
+        read: Callable[[Reply], T],
+        number: int = 0,
+        seed: int | None = None,
+        turn_idx: int | None = None,
+    ) -> T:
+        digest = blake2b(request.digest + route.identity, digest_size=8).digest()
+        is_agent = route.role == "agent"
+        draw = self._rejected.get((number, digest), 0)
+        last_draw = self._agent_redraws if is_agent else draw + REDRAWS
+        own = self._own.pop((number, digest), None)
+        call = own or self._others.pop((number, digest, route.endpoint), None)
+        while True:
+            if call:
+                reply, fault = _stored(call)
+            else:
+                # With the same seed, a further draw would be the same reply.
+                answer = await self._client.call(
+                    route, request, seed and seed + draw, self._priority
+                )
+                reply, fault = answer.reply, answer.fault
+                call = self.record_of(route, answer, number, draw, turn_idx, digest)
+            is_last = True
+            try:
+                if fault is None:
+                    return read(reply)
+                raise UnusableReply
+            except UnusableReply as error:
+                fault = fault or _fault(route, reply, error)
+                may_redraw = ("malformed",) if is_agent else ("malformed", "empty")
+                is_last = fault.kind not in may_redraw or draw >= last_draw
+            finally:  # whatever reading it did, it has been paid for
+                if call is not own:
+                    # The agent's last word stands, so that a resume ends the same way.
+                    self._keep(call, fault, rejected=bool(fault) and not (is_agent and is_last))
+            if is_last:
+                raise Unanswered(fault)
+            call, draw = None, draw + 1
+
+    def record_of(
+        self,
+        route: Route,
+        answer: Answer,
+        number: int = 0,
+        draw: int = 0,
+        turn_idx: int | None = None,
+        digest: bytes = b"",
+    ) -> Call:
+        reply, fault = answer.reply, answer.fault
+        calls = [tuple(call) for call in reply.tool_calls]
+        body = encode(
+            [reply.content, calls, reply.carried, reply.finish_reason, fault and tuple(fault)]
+        )
+        return Call(
+            self._sweep, self._owner, route.role, route.model, number, draw, turn_idx, digest,
+            route.endpoint, answer.host, False, False, None, *answer.usage, answer.seconds,
+            time.time(), body,
+        )  # fmt: skip
+
+    def _keep(self, call: Call, fault: Fault | None, *, rejected: bool) -> None:
+        if call.sweep != self._sweep:
+            self.reused += 1
+            call = call._replace(sweep=self._sweep, reused=True)
+        if fault:
+            call = call._replace(fault=fault.kind, rejected=rejected)
+        self._client.link.write([call_row(call)])
+
+
+def stored_reply(call: Call) -> Reply:
+    return _stored(call)[0]
+
+
+def _stored(call: Call) -> tuple[Reply, Fault | None]:
+    content, calls, carried, finish_reason, fault = decode(call.body)
+    reply = Reply(content, tuple(RawCall(*call) for call in calls), carried, finish_reason)
+    return reply, Fault(*fault) if fault else None
+
+
+def _fault(route: Route, reply: Reply, error: UnusableReply) -> Fault:
+    if not isinstance(error, EmptyReply):
+        return Fault("malformed", route.role, str(error))
+    return Fault(
+        "empty", route.role, "The reply is empty." + (ONLY_REASONING if reply.carried else "")
+    )

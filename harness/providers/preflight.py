@@ -1,0 +1,56 @@
+"""One tiny call to each model, so that a wrong key or server shows before money is spent."""
+
+import time
+from collections.abc import Callable
+
+import anyio
+
+from seatau_harness.conversation.chat import Chat, Request, Tools
+from seatau_harness.domains.errors import InputError
+from seatau_harness.providers.client import Client
+from seatau_harness.providers.control import Unanswered
+from seatau_harness.providers.failures import Failure
+from seatau_harness.providers.gate import Stopped
+from seatau_harness.providers.journal import Journal
+from seatau_harness.providers.routes import Route
+from seatau_harness.store.rows import call_row
+
+OWNER = "preflight"
+MOST_RETRIES = 4  # nobody wants to wait minutes to hear of a wrong port
+_PARAMETERS = {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
+_TOOL = {"name": "echo", "description": "Repeat a word.", "parameters": _PARAMETERS}
+
+
+async def try_route(
+    client: Client,
+    sweep: str,
+    route: Route,
+    *,
+    with_tools: bool,
+    wait: float,
+    retry_delay: float,
+    notify: Callable[[str], None],
+) -> None:
+    """Raises `InputError` if a setting must change, and `Stopped` if the server is just away."""
+    chat = Chat(messages=[{"role": "user", "content": "Reply with the word OK."}])
+    tools = Tools([{"type": "function", "function": _TOOL}]) if with_tools else None
+    deadline, failures = time.monotonic() + wait, 0
+    failed = f"The preflight of the {route.role} model {route.model} at {route.host} failed."
+    while True:
+        try:
+            answer = await client.call_once(route, Request(route.role, chat, tools))
+        except Unanswered as error:
+            raise InputError(f"{failed} {error}") from None
+        except Failure as failure:
+            if failure.kind != "retry":
+                raise InputError(f"{failed} {failure.message}") from None
+            if failures >= min(route.max_retries, MOST_RETRIES) and time.monotonic() > deadline:
+                advice = "If the server is still starting, give --preflight-wait."
+                raise Stopped(f"{failed} {failure.message} {advice}") from None
+            if wait and not failures:
+                notify(f"Waiting up to {wait:g} s for {route.host}.")
+            failures += 1
+            await anyio.sleep(min(retry_delay, 1) if not wait else 1)
+        else:
+            client.link.write([call_row(Journal(client, sweep, OWNER).record_of(route, answer))])
+            return

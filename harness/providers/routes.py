@@ -1,0 +1,212 @@
+"""A route is a model in a role, with its endpoint, key and price worked out once."""
+
+import os
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from seatau_harness.conversation.chat import Role
+from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.providers import arguments, catalog, scripted
+from seatau_harness.settings.calls import CallSettings, Limits, Price
+from seatau_harness.settings.models import Model
+from seatau_harness.store.records import digest_of
+
+SCRIPTED = "scripted"
+SHORTEST_SECRET = 4
+
+
+class Provider(NamedTuple):
+    """LiteLLM's names for a provider's variables, where they are not `X_API_KEY`, `X_API_BASE`."""
+
+    keys: tuple[str, ...] = ()
+    bases: tuple[str, ...] = ()
+    default_base: str | None = None
+
+
+DIRECT = {
+    "openai": Provider(bases=("OPENAI_BASE_URL",), default_base="https://api.openai.com/v1"),
+    "openrouter": Provider(keys=("OR_API_KEY",), default_base="https://openrouter.ai/api/v1"),
+    "hosted_vllm": Provider(),
+}
+# Those whose key is a single variable. Others, such as Vertex and Bedrock, have logins of their own.
+KEYED = DIRECT | {
+    "anthropic": Provider(keys=("ANTHROPIC_AUTH_TOKEN",), bases=("ANTHROPIC_BASE_URL",)),
+    "gemini": Provider(keys=("GOOGLE_API_KEY",)),
+    "deepseek": Provider(),
+    "groq": Provider(),
+    "mistral": Provider(),
+    "moonshot": Provider(),
+    "xai": Provider(),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    name: str  # "agent LABEL", "user", "judge", ...
+    role: Role
+    model: str  # as the user wrote it
+    provider: str
+    bare_model: str  # without the provider's prefix
+    args: Json  # as requested
+    sent_args: Json  # without those that the model is known to refuse
+    identity: bytes  # of the model and its arguments
+    endpoint: bytes  # of where it is served
+    host: str  # safe to show
+    price: Price | None
+    limits: Limits
+    is_direct: bool
+    max_retries: int
+    timeout: float
+    lacks: str | None  # why it cannot be called, if it cannot
+    api_base: str | None = field(repr=False)
+    api_key: str | None = field(repr=False)
+    connection: Json = field(repr=False)  # headers and logins
+    secrets: tuple[str, ...] = field(repr=False)
+
+    def require(self) -> None:
+        if self.lacks:
+            raise InputError(self.lacks)
+
+    def scrub(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, "[key]")
+        return text
+
+
+def is_scripted(model: str | None) -> bool:
+    return model is not None and model.startswith(f"{SCRIPTED}/")
+
+
+def resolve(role: Role, model: Model, settings: CallSettings, label: str | None = None) -> Route:
+    args, connection = arguments.split(model.args)
+    given_base = (
+        _variable(connection.pop("api_base_env", None))
+        or connection.pop("api_base", None)
+        or connection.pop("base_url", None)
+    )
+    base = model.api_base or given_base or settings.api_base
+    provider, bare = _provider_and_name(model.model, base)
+    known = KEYED.get(provider, Provider())
+    key_names = (f"{provider.upper()}_API_KEY", *known.keys)
+    base = base or _first_set(*known.bases, f"{provider.upper()}_API_BASE")
+    given_key, key_name = connection.pop("api_key", None), connection.pop("api_key_env", None)
+    key_name = model.api_key_env or key_name
+    key = given_key or _first_set(*([key_name] if key_name else key_names))
+
+    lacks = None
+    if provider == SCRIPTED:
+        base = key = None
+    elif key_name and not key:
+        lacks = f"The key variable of {model.model}, {_shown(key_name)}, is not set."
+    elif key and not (str(key).isascii() and str(key).isprintable()):
+        lacks = f"The key of {model.model} holds characters that no key has."
+    elif provider == "hosted_vllm" and not base:
+        lacks = f"{model.model} needs an endpoint: give --api-base, or set HOSTED_VLLM_API_BASE."
+    elif provider in KEYED and not key and not base:
+        lacks = (
+            f"The {role} model {model.model} needs a key: set {key_names[0]} in the environment "
+            f"or in .env, or name an endpoint with --{role}-api-base."
+        )
+    base = base or known.default_base
+    host = _host(base) if base else provider
+    retries = connection.pop("num_retries", connection.pop("max_retries", settings.max_retries))
+    timeout = connection.pop("timeout", connection.pop("request_timeout", settings.request_timeout))
+    patience = CallSettings.parse({"max_retries": retries, "request_timeout": timeout}, model.model)
+    return Route(
+        name=f"{role} {label}" if label else role,
+        role=role,
+        model=model.model,
+        provider=provider,
+        bare_model=bare,
+        args=args,
+        sent_args=arguments.acceptable(provider, bare, args),
+        identity=digest_of([model.model, args]).encode(),
+        endpoint=blake2b((base or provider).rstrip("/").encode(), digest_size=4).digest(),
+        host=host,
+        price=_price(model, settings, provider, bare),
+        limits=_limits(settings, (provider, host, base and urlsplit(base).hostname, base)),
+        is_direct=provider in DIRECT and settings.transport == "auto",
+        max_retries=patience.max_retries,
+        timeout=patience.request_timeout,
+        lacks=lacks,
+        api_base=base,
+        api_key=str(key) if key else None,
+        connection=connection,
+        secrets=_secrets(provider, key, base, connection),
+    )
+
+
+def _provider_and_name(model: str, base: str | None) -> tuple[str, str]:
+    provider, slash, bare = model.partition("/")
+    if provider == SCRIPTED and bare not in scripted.MODELS:
+        raise unknown("scripted model", model, (f"{SCRIPTED}/{name}" for name in scripted.MODELS))
+    if slash:
+        return provider, bare
+    if assumed := catalog.provider_of(model) or (base and "openai"):
+        return assumed, model
+    raise InputError(
+        f"The model {model!r} names no provider. Write it as LiteLLM does, such as "
+        f"openrouter/VENDOR/{model}, openai/{model} or hosted_vllm/{model}."
+    )
+
+
+def _first_set(*variables: str) -> str | None:
+    return next(filter(None, (os.environ.get(name, "").strip() for name in variables)), None)
+
+
+def _variable(name: str | None) -> str | None:
+    if name and not _first_set(name):
+        raise InputError(f"The endpoint variable {_shown(name)} is not set.")
+    return name and _first_set(name)
+
+
+def _shown(variable: str) -> str:
+    """People paste the key itself where its variable's name belongs."""
+    return variable if variable.isidentifier() and variable.isupper() else "the one named"
+
+
+def _host(base: str) -> str:
+    try:
+        url = urlsplit(base)
+        if url.scheme in ("http", "https") and url.hostname:
+            return f"{url.hostname}:{url.port}" if url.port else url.hostname
+    except (ValueError, AttributeError):
+        pass
+    raise InputError("An endpoint is not a URL. Write it like http://localhost:8000/v1.")
+
+
+def _price(model: Model, settings: CallSettings, provider: str, bare: str) -> Price | None:
+    if provider == SCRIPTED:
+        return Price(input=0, output=0)
+    return model.price or settings.prices.get(model.model) or catalog.listed_price(provider, bare)
+
+
+def _limits(settings: CallSettings, names: tuple[str | None, ...]) -> Limits:
+    """The sweep's limits, under those of each table that names this provider, narrowest last."""
+    limits = settings.model_dump(include=set(Limits.model_fields))
+    tables = {name.rstrip("/").lower(): table for name, table in settings.providers.items()}
+    for name in filter(None, names):
+        if table := tables.get(name.rstrip("/").lower()):
+            limits |= table.model_dump(exclude_none=True)
+    return Limits(**limits)
+
+
+def _secrets(provider: str, key: object, base: str | None, connection: Json) -> tuple[str, ...]:
+    """All that must not come back to us in an error message, longest first."""
+    found = [key]
+    if base:
+        url = urlsplit(base)
+        found += [url.password, unquote(url.password or ""), url.query]
+    for name, value in connection.items():
+        if isinstance(value, dict):
+            found += [word for text in value.values() for word in str(text).split()[-1:]]
+        elif any(word in name for word in ("key", "token", "secret", "password", "credentials")):
+            found.append(value)
+    if provider not in DIRECT:  # LiteLLM may find a login that we do not know by name
+        endings = ("_KEY", "_TOKEN", "_SECRET")
+        found += [v for name, v in os.environ.items() if name.endswith(endings) and len(v) > 8]
+    secrets = {str(value) for value in found if value and len(str(value)) >= SHORTEST_SECRET}
+    return tuple(sorted(secrets, key=len, reverse=True))

@@ -1,0 +1,212 @@
+"""The way to call models: within limits and budget, journalled in a store, and stoppable.
+
+async with open_session(settings, store=path, name="my sweep") as session:
+    route = session.route("review", model)
+    await session.preflight({route: False})
+
+    async def work(job):
+        ask = session.journal(job.owner).asker(route)
+        session.write([row_of(await ask(messages, read))])
+
+    await session.run(jobs, work)
+session.reasons  # why it stopped early, if it did
+"""
+
+import asyncio
+import itertools
+import math
+import signal
+import sys
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import anyio
+
+from seatau_harness.conversation.chat import Role
+from seatau_harness.domains.errors import InputError
+from seatau_harness.providers.client import Client
+from seatau_harness.providers.control import Control
+from seatau_harness.providers.gate import Stopped
+from seatau_harness.providers.journal import Journal
+from seatau_harness.providers.preflight import try_route
+from seatau_harness.providers.routes import SCRIPTED, Route, resolve
+from seatau_harness.providers.stopping import on_signals
+from seatau_harness.reports.text import printable
+from seatau_harness.settings.calls import CallSettings
+from seatau_harness.settings.models import Model
+from seatau_harness.store.records import Call
+from seatau_harness.store.rows import Row
+from seatau_harness.store.store import Store
+from seatau_harness.store.writer import Writer
+
+T = TypeVar("T")
+GRACE_SECONDS = 5.0  # for the replies in flight, once a stop is asked for
+RAMP_JOBS, RAMP_SECONDS = 50, 0.005  # thousands of connections at once overflow a server's backlog
+
+
+def print_notice(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def run_loop(main: Callable[[], Awaitable[T]]) -> T:
+    """Run a coroutine on the fastest event loop there is."""
+    return anyio.run(main, backend_options={"use_uvloop": sys.platform != "win32"})
+
+
+class Session:
+    def __init__(
+        self,
+        settings: CallSettings,
+        name: str,
+        store: Store | None,
+        writer: Writer | None,
+        notify: Callable[[str], None],
+        started: float,
+    ) -> None:
+        self.settings, self.name, self.store, self.writer = settings, name, store, writer
+        spent = list(store.spending(name).values()) if store else []
+        self.control = Control(settings, writer, spent, notify)
+        self.client = Client(self.control, settings.retry_delay)
+        self.signal: signal.Signals | None = None
+        self._priorities = itertools.count()
+        self._grace = min(GRACE_SECONDS, (settings.max_time or 100) / 10)
+        self._give_up_at = started + (settings.max_time or math.inf) - self._grace
+
+    @property
+    def reasons(self) -> list[str]:
+        return self.control.reasons
+
+    def route(self, role: Role, model: Model, label: str | None = None) -> Route:
+        route = resolve(role, model, self.settings, label)
+        self.add([route])
+        return route
+
+    def add(self, routes: Sequence[Route]) -> None:
+        for route in routes:
+            route.require()
+            self.control.add(route)
+        self.client.add(routes)
+
+    def write(self, rows: Sequence[Row]) -> None:
+        """Committed together, within a tenth of a second."""
+        self.control.write(rows)
+
+    def stored_calls(self, owner: str) -> list[Call]:
+        calls = self.store.journal(owner) if self.store else []
+        return [call for call in calls if self.settings.cache or call.sweep == self.name]
+
+    def journal(self, owner: str, *, agent_redraws: int = 0) -> Journal:
+        """Calls of journals that were opened earlier go first."""
+        return Journal(
+            self.client,
+            self.name,
+            owner,
+            self.stored_calls(owner),
+            priority=next(self._priorities),
+            agent_redraws=agent_redraws,
+        )
+
+    async def preflight(self, gets_tools: Mapping[Route, bool]) -> None:
+        """Try each route, unless the settings say not to. One that is away stops the session."""
+        real = [route for route in gets_tools if route.provider != SCRIPTED]
+
+        async def try_one(route: Route) -> None:
+            try:
+                await try_route(
+                    self.client,
+                    self.name,
+                    route,
+                    with_tools=gets_tools[route],
+                    wait=self.settings.preflight_wait,
+                    retry_delay=self.settings.retry_delay,
+                    notify=self.control.notify,
+                )
+            except Stopped as error:
+                self.control.stop(str(error))
+
+        if self.settings.preflight:
+            await self.run(real, try_one)
+
+    async def run(self, jobs: Iterable[T], work: Callable[[T], Awaitable[Any]]) -> None:
+        """Work on the jobs, `max_concurrency` at a time, until they are done or a stop comes.
+
+        A job is taken only when there is room for it. `Stopped` ends a job quietly.
+        """
+        pending = iter(jobs)
+
+        async def work_through(first: T) -> None:
+            for job in itertools.chain([first], pending):
+                with suppress(Stopped):
+                    await work(job)
+                await asyncio.sleep(0)  # a job that is replayed from the journal never waits
+                if self.control.stopped:
+                    return
+
+        try:
+            async with anyio.create_task_group() as outer:
+                outer.start_soon(self._cancel_once_stopped, outer.cancel_scope)
+                async with anyio.create_task_group() as group:
+                    firsts = itertools.islice(pending, self.settings.max_concurrency)
+                    for count, job in enumerate(() if self.control.stopped else firsts, 1):
+                        group.start_soon(work_through, job)
+                        if count % RAMP_JOBS == 0:
+                            await anyio.sleep(RAMP_SECONDS)
+                outer.cancel_scope.cancel()
+        except BaseExceptionGroup as errors:
+            first: BaseException = errors
+            while isinstance(first, BaseExceptionGroup):
+                first = first.exceptions[0]
+            raise first from first.__cause__
+        if self.control.is_unpriced:
+            raise InputError(self.control.stopped)
+
+    def interrupt(self, received: signal.Signals) -> None:
+        self.signal = self.signal or received
+        self._give_up_at = min(self._give_up_at, time.monotonic() + self._grace)
+        self.control.stop(f"Stopped by {'Ctrl-C' if received == signal.SIGINT else received.name}.")
+        self.control.notify("Stopping: saving the replies in flight. Ctrl-C again quits at once.")
+
+    async def _cancel_once_stopped(self, scope: anyio.CancelScope) -> None:
+        while not self.control.stopped:
+            await anyio.sleep(0.05)
+            if self.writer and self.writer.error:
+                self.control.stop(str(self.writer.error))
+                self._give_up_at = 0  # their replies could not be saved
+            if time.monotonic() > self._give_up_at - self._grace:
+                self.control.stop("The time given by --max-time is nearly up.")
+        while self.control.in_flight and time.monotonic() < self._give_up_at:
+            await anyio.sleep(0.05)
+        await anyio.sleep(0.05)
+        scope.cancel()
+
+
+@asynccontextmanager
+async def open_session(
+    settings: CallSettings,
+    *,
+    store: Path | None = None,
+    name: str = "default",
+    signals: bool = True,
+    notify: Callable[[str], None] = print_notice,
+    started: float | None = None,
+) -> AsyncIterator[Session]:
+    """`name` is the sweep, or other account, that is claimed and that pays.
+
+    With no store nothing is journalled. `started` is when `max_time` began, by the monotonic clock.
+    """
+    async with AsyncExitStack() as stack:
+        writer = reader = None
+        if store:
+            writer = stack.enter_context(
+                await anyio.to_thread.run_sync(partial(Writer, store, name))
+            )
+            reader = stack.enter_context(Store(store))
+        session = Session(settings, name, reader, writer, notify, started or time.monotonic())
+        stack.push_async_callback(session.client.close)
+        if signals:
+            stack.enter_context(on_signals(session.interrupt))
+        yield session

@@ -1,0 +1,13 @@
+"""Two ways to send one request, once. Limits, retries and the journal sit above both."""
+
+from typing import Protocol
+
+from seatau_harness.conversation.chat import Request
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.providers.completions import Answer
+from seatau_harness.providers.routes import Route
+
+
+class Transport(Protocol):
+    async def send(self, route: Route, request: Request, args: Json) -> Answer:
+        """Make exactly one HTTP request. Raises `Failure`."""

@@ -1,0 +1,66 @@
+"""OpenAI-compatible routes, posted as bytes that were serialised when each message was made."""
+
+from aiohttp import Payload
+from aiohttp.abc import AbstractStreamWriter
+from yarl import URL
+
+from seatau_harness.conversation.chat import Request
+from seatau_harness.domains.jsontext import Json, encode
+from seatau_harness.providers.completions import Answer, read_completion, read_response
+from seatau_harness.providers.routes import Route
+from seatau_harness.providers.transports.pool import Pool
+
+
+class _Body(Payload):
+    """Joined only while it is written, so that a waiting call holds no copy of its history."""
+
+    _autoclose = True
+
+    def __init__(self, head: bytes, messages: list[bytes], tail: tuple[bytes, ...]) -> None:
+        super().__init__(None, content_type="application/json")
+        self._head, self._messages, self._tail = head, messages, tail
+        commas = len(messages) - 1
+        self._size = len(head) + sum(map(len, messages)) + commas + sum(map(len, tail))
+
+    def _joined(self) -> bytes:
+        return b"".join((self._head, b",".join(self._messages), *self._tail))
+
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        await writer.write(self._joined())
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return self._joined().decode(encoding, errors)
+
+
+class DirectTransport:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._addresses: dict[Route, tuple[URL, dict[str, str]]] = {}
+
+    async def send(self, route: Route, request: Request, args: Json) -> Answer:
+        if route not in self._addresses:
+            self._addresses[route] = _address(route)
+        fields = {"model": route.bare_model, **args}
+        fields |= fields.pop("extra_body", {})
+        if route.provider == "openrouter":
+            fields.setdefault("usage", {"include": True})
+        tail: tuple[bytes, ...] = (b"]}",)
+        if request.tools:
+            fields["tool_choice"] = request.tool_choice
+            tail = (b'],"tools":', request.tools.encoded, b"}")
+        body = _Body(encode(fields)[:-1] + b',"messages":[', request.chat.parts, tail)
+        response = await self._pool.post(*self._addresses[route], body)
+        return read_completion(route, read_response(route, *response))
+
+
+def _address(route: Route) -> tuple[URL, dict[str, str]]:
+    base = URL(route.api_base or "")
+    path = base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+    headers = {}
+    if route.api_key and not base.user:
+        headers["Authorization"] = f"Bearer {route.api_key}"
+    if organization := route.connection.get("organization"):
+        headers["OpenAI-Organization"] = organization
+    for name in ("headers", "extra_headers"):
+        headers |= {key: str(value) for key, value in (route.connection.get(name) or {}).items()}
+    return base.with_path(path).with_query(base.query), headers

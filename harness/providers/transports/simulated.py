@@ -1,0 +1,21 @@
+"""The scripted models, behind the same door as real ones."""
+
+import asyncio
+
+from seatau_harness.conversation.chat import Request
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.providers import scripted
+from seatau_harness.providers.budget import BYTES_A_TOKEN
+from seatau_harness.providers.completions import Answer
+from seatau_harness.providers.routes import Route
+from seatau_harness.store.records import Usage
+
+
+class SimulatedTransport:
+    async def send(self, route: Route, request: Request, args: Json) -> Answer:
+        await asyncio.sleep(0)  # nothing else here waits, and the dashboard needs its turn
+        reply = scripted.answer(route.bare_model, request, args.get("seed", 0))
+        written = (reply.content or "") + "".join(c.name + c.arguments for c in reply.tool_calls)
+        prompt, completion = request.size, len(written.encode(errors="replace"))
+        usage = Usage(round(prompt / BYTES_A_TOKEN), 0, round(completion / BYTES_A_TOKEN), 0, 0.0)
+        return Answer(reply, usage, route.host)

@@ -1,0 +1,132 @@
+"""Everything that `sweep` can be told."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from seatau_harness.settings.base import (
+    DataSettings,
+    FileOnly,
+    JsonObject,
+    Names,
+    Settings,
+    StoreSettings,
+)
+from seatau_harness.settings.calls import CallSettings
+from seatau_harness.settings.models import (
+    ARGUMENTS,
+    Contestant,
+    JudgeSettings,
+    ReviewerSettings,
+    ReviewMode,
+    UserSettings,
+)
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+class MatrixSettings(Settings):
+    scenarios: Names = Field(
+        (), description="english, l2_interaction, l2_tools, l2_domain (default: all)"
+    )
+    domains: Names = Field(
+        (), description="airline, retail, telecom, telecom-workflow (default: the first three)"
+    )
+    languages: Names = Field(
+        (), description="Codes or names (default: the pack's second languages)"
+    )
+    tool_mixes: Names = Field((), description="Mixes to add to l2_tools")
+    lang_components: Names = Field((), description="Components to use in place of the scenario's")
+    task_split_name: str = Field("base", description="The split of tasks")
+    task_ids: Names = Field((), description="Only these tasks")
+    num_tasks: int | None = Field(None, gt=0, description="Only the first N tasks of each cell")
+    num_trials: int = Field(1, gt=0, le=1000, description="Trials of each task")
+    seed: int = Field(300, description="Gives the trials' seeds and the order of the tasks")
+
+
+class AgentSettings(Settings):
+    agent_llm: Names = Field((), description="The models to measure, by their LiteLLM names")
+    agent_llm_args: JsonObject = Field({}, description=f"The agents' {ARGUMENTS}")
+    agent_api_base: str | None = Field(None, description="The agents' endpoint")
+    agent: Names = Field(
+        ("llm_agent",),
+        min_length=1,
+        description="Agent strategies: llm_agent (or tool-calling), llm_agent_gt, llm_agent_solo, "
+        "act, react, or module:Class",
+    )
+    agents: Annotated[tuple[Contestant, ...], FileOnly] = Field(
+        (), description="Contestants, each with its own label, arguments and endpoint"
+    )
+    user: Names = Field(
+        ("llm",),
+        min_length=1,
+        description="User strategies: llm, react, verify, reflection, or module:Class",
+    )
+
+
+class RuleSettings(Settings):
+    max_steps: int = Field(200, gt=0, description="Steps after which a conversation scores 0")
+    max_errors: int = Field(10, gt=0, description="Failed tool calls after which it scores 0")
+    enforce_communication_protocol: bool = Field(
+        False, description="End a conversation at a message with both text and a tool call"
+    )
+    model_fault_retries: int = Field(
+        0, ge=0, description="Further draws after a malformed reply of the agent"
+    )
+    carry_reasoning: bool = Field(True, description="Send a model's reasoning back to it")
+    protocol: Annotated[Literal["reference", "repaired"], BeforeValidator(_lower)] = Field(
+        "reference", description="`repaired` removes the confounds that a harness can"
+    )
+    repairs: Names = Field((), description="Single repairs to add to the reference protocol")
+
+
+class SweepSettings(
+    CallSettings,
+    RuleSettings,
+    ReviewerSettings,
+    JudgeSettings,
+    UserSettings,
+    AgentSettings,
+    MatrixSettings,
+    StoreSettings,
+    DataSettings,
+):
+    """A sweep. Each field is a flag of `seatau-harness sweep` and a key of its TOML file."""
+
+    name: str = Field(
+        "default",
+        min_length=1,
+        max_length=200,
+        coerce_numbers_to_str=True,
+        description="The sweep's name in the store (default: the preset's or file's, else default)",
+    )
+    workers: int = Field(1, gt=0, le=1024, description="Processes, or Ray actors, to run on")
+    ray: str | None = Field(None, description="The address of a Ray cluster to run the workers on")
+    only: Names = Field((), description="Run only the contestants with these labels for now")
+    shard: str | None = Field(None, description="Run part I of N of the tasks, as in 1/4")
+    defer_judge: bool = Field(False, description="Leave judging to a later run")
+    review: bool = Field(False, description="Have a model tag the errors in each conversation")
+    review_mode: ReviewMode = Field("full", description="Review both sides, or the user alone")
+    report: bool = Field(True, description="Write the report beside the store at the end")
+    dry_run: bool = Field(False, description="Print the matrix and an estimate; call no model")
+
+    @field_validator("shard")
+    @classmethod
+    def _part_of_whole(cls, shard: str | None) -> str | None:
+        if shard is not None:
+            parts = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard)
+            if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+                raise ValueError("should be I/N with I from 1 to N, such as 1/4")
+        return shard
+
+    @model_validator(mode="after")
+    def _has_an_agent(self) -> Self:
+        if not self.agent_llm and not self.agents:
+            raise ValueError(
+                "Name the models to measure with --agent-llm, or in [[agents]] tables of a "
+                "settings file. `seatau-harness sweep demo` needs none."
+            )
+        return self

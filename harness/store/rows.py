@@ -1,0 +1,148 @@
+"""Records as rows to write. A row is plain data, so any process can make one for the writer."""
+
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from seatau_harness.domains.jsontext import Json, decode, encode, well_formed
+from seatau_harness.domains.messages import Message, Termination, ToolCall, stop_token
+from seatau_harness.store.records import (
+    Assessment,
+    Call,
+    Fault,
+    Planned,
+    Review,
+    Sweep,
+    digest_of,
+)
+
+LONGEST_FAULT = 2000
+
+
+class Row(NamedTuple):
+    """Replaces the row that has the same key."""
+
+    table: str
+    columns: tuple[str, ...]
+    values: tuple[Any, ...]
+
+
+def _row(table: str, **values: Any) -> Row:
+    return Row(table, tuple(values), tuple(values.values()))
+
+
+def pack(value: Any) -> bytes:
+    return zlib.compress(encode(value), 1)
+
+
+def unpack(body: bytes) -> Any:
+    return decode(zlib.decompress(body))
+
+
+def sweep_row(sweep: Sweep) -> Row:
+    return _row("sweeps", name=sweep.name, body=pack(asdict(sweep)))
+
+
+def snapshot_row(sweep: str, snapshot: Json) -> Row:
+    return _row("snapshots", sweep=sweep, body=pack(snapshot))
+
+
+def document_row(document: Json) -> tuple[str, Row]:
+    """The digest by which episodes name this document, and its row."""
+    digest = digest_of(document)
+    return digest, _row("documents", digest=digest, body=pack(document))
+
+
+def episode_row(plan: Planned) -> Row:
+    return Row("episodes", Planned._fields, tuple(plan))
+
+
+def call_row(call: Call) -> Row:
+    return Row("calls", Call._fields, tuple(call))
+
+
+def review_row(review: Review) -> Row:
+    return _row("reviews", **review._asdict() | {"body": pack(review.body)})
+
+
+def original_row(episode_id: str, original: Json) -> Row:
+    return _row("originals", episode_id=episode_id, body=pack(original))
+
+
+def transcript_row(
+    episode_id: str,
+    messages: Sequence[Message],
+    termination: Termination | None,
+    *,
+    fault: Fault | None = None,
+    started_at: float | None = None,
+    duration: float | None = None,
+    published_reward: float | None = None,
+) -> Row:
+    """With no termination the episode has failed, and these are its messages so far."""
+    token = stop_token(messages[-1]) if messages and termination == "user_stop" else None
+    return _row(
+        "transcripts",
+        episode_id=episode_id,
+        termination_reason=termination,
+        stop_token=token,
+        **_fault_columns(fault),
+        started_at=started_at,
+        duration=duration,
+        published_reward=published_reward,
+        body=pack([_packed_message(message) for message in messages]),
+    )
+
+
+def score_row(
+    episode_id: str,
+    assessment: Assessment,
+    *,
+    agent_language_correctness: float | None = None,
+    user_language_correctness: float | None = None,
+    early_stop: bool = False,
+    judge_llm: str | None = None,
+    lid_model: str | None = None,
+    fault: Fault | None = None,
+) -> Row:
+    """With no `reward_info` the episode is unscored, and `fault` says why."""
+    reward_info, differences, labels = assessment
+    return _row(
+        "scores",
+        episode_id=episode_id,
+        reward=reward_info["reward"] if reward_info else None,
+        agent_language_correctness=agent_language_correctness,
+        user_language_correctness=user_language_correctness,
+        early_stop=early_stop,
+        judge_llm=judge_llm,
+        lid_model=lid_model,
+        **_fault_columns(fault),
+        body=pack([reward_info, differences, [tuple(label) for label in labels]]),
+    )
+
+
+def _fault_columns(fault: Fault | None) -> dict[str, Any]:
+    kind, role, message = fault or (None, None, None)
+    text = message and well_formed(message[:LONGEST_FAULT])
+    return {"fault": kind, "fault_role": role, "fault_message": text}
+
+
+def _packed_message(message: Message) -> tuple[Any, ...]:
+    if message.role == "tool":
+        return ("tool", message.content, message.call_id, message.requestor, message.error)
+    # Arguments are text here, which keeps every number exactly as the model wrote it.
+    calls = [(c.id, c.name, json.dumps(c.arguments), c.requestor) for c in message.tool_calls]
+    return (message.role, message.content, calls)
+
+
+def unpack_messages(body: bytes) -> list[Message]:
+    return [
+        Message(role, content, (), *rest)
+        if role == "tool"
+        else Message(
+            role, content, tuple(ToolCall(i, n, json.loads(a), r) for i, n, a, r in rest[0])
+        )
+        for role, content, *rest in unpack(body)
+    ]
