@@ -1,0 +1,1 @@
+"""Work on stored results: scoring again, reviewing, and gathering tables for reports."""
