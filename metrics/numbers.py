@@ -1,0 +1,31 @@
+"""Finding a number however a locale writes it: 1,628 or 1.628 or 1 628, in any script's digits."""
+
+import re
+import unicodedata
+
+_EXPECTED = re.compile(r"([0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.([0-9]+))?")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_MARK = "[.,，．٫]"
+_GROUPING = "[.,，．٬'’ \u00a0\u2009\u202f]"
+
+
+def ascii_digits(text: str) -> str:
+    """The text with Thai, full-width and all other decimal digits as 0 to 9."""
+    return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), text)
+
+
+def find_number(expected: str, text: str) -> str | None:
+    """How the text spells the expected number, if it holds it. None also for what is no number.
+
+    The number has to stand whole: 1628 is not found in 16.28, 21.628 or 1.628,50.
+    """
+    if not (number := _EXPECTED.fullmatch(expected.strip())):
+        return None
+    whole, fraction = number[1].replace(",", ""), (number[2] or "").rstrip("0")
+    head = len(whole) % 3 or 3
+    groups = [whole[:head], *re.findall("...", whole[head:])]
+    # Three zeros after a mark would be another group of thousands.
+    ending = f"{_MARK}{fraction}0*" if fraction else f"(?:{_MARK}00?)?"
+    spelling = f"{_GROUPING}?".join(groups) + ending
+    found = re.search(rf"(?<!\d)(?<!\d{_MARK}){spelling}(?!{_MARK}?\d)", ascii_digits(text))
+    return text[found.start() : found.end()] if found else None
