@@ -3,6 +3,4 @@
 from seatau_harness.conversation.agents.native import Agent, OraclePlanAgent, SoloAgent
 from seatau_harness.conversation.agents.textual import ActAgent, ReactAgent
 
-ToolCallingAgent = Agent
-
-__all__ = ["ActAgent", "Agent", "OraclePlanAgent", "ReactAgent", "SoloAgent", "ToolCallingAgent"]
+__all__ = ["ActAgent", "Agent", "OraclePlanAgent", "ReactAgent", "SoloAgent"]

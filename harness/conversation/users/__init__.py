@@ -4,6 +4,4 @@ from seatau_harness.conversation.users.checked import ReflectionUser, VerifyUser
 from seatau_harness.conversation.users.plain import User
 from seatau_harness.conversation.users.react import ReactUser
 
-LlmUser = User
-
-__all__ = ["LlmUser", "ReactUser", "ReflectionUser", "User", "VerifyUser"]
+__all__ = ["ReactUser", "ReflectionUser", "User", "VerifyUser"]
