@@ -9,7 +9,8 @@ MIXES = "seatau/tool_mix"
 DOMAINS = "tau2/domains"
 GUIDELINES = "tau2/user_simulator/simulation_guidelines.md"
 GUIDELINES_WITH_TOOLS = "tau2/user_simulator/simulation_guidelines_tools.md"
-NOTES = ("LICENSE", "PROVENANCE.md", "README.md")  # for people: no part of the fingerprint
+ORIGINS = "origins.json"  # the hashes of the Python files that an import read
+NOTES = ("LICENSE", "PROVENANCE.md", "README.md", ORIGINS)  # no part of the fingerprint
 TOP_LEVEL = ("tau2", "seatau", PROMPTS, *NOTES)
 
 TASKS = "tasks.json"

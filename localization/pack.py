@@ -21,7 +21,7 @@ from seatau_harness.localization.shapes import Language, Prompt, ScenarioFile, v
 from seatau_harness.localization.task_file import TaskFile, name_some, task_id
 from seatau_harness.localization.tree import Tree, open_tree
 
-__all__ = ["STARTER", "Language", "Pack", "open_pack", "starter_pack"]
+__all__ = ["STARTER", "Language", "Pack", "means_starter", "open_pack", "starter_pack"]
 
 T = TypeVar("T")
 STARTER = "starter"
@@ -36,12 +36,17 @@ _BORROWABLE = (
 
 
 def open_pack(path: Path | str) -> "Pack":
-    if str(path) == STARTER and not Path(STARTER, layout.DOMAINS).is_dir():
+    if means_starter(path):
         return starter_pack()
     tree = open_tree(Path(path))
     if tree.is_checkout:
         raise InputError(f"{path} is a checkout. Make a pack of it with `data import`.")
     return Pack(tree)
+
+
+def means_starter(path: Path | str) -> bool:
+    """The word names the built-in pack, unless the current folder has a pack of that name."""
+    return str(path) == STARTER and not Path(STARTER, layout.DOMAINS).is_dir()
 
 
 def starter_pack() -> "Pack":

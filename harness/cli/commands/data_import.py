@@ -1,0 +1,26 @@
+"""`data import`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from seatau_harness.cli.status import DONE
+from seatau_harness.settings.base import Positional, Settings, UserPath
+
+
+class Options(Settings):
+    source: Annotated[UserPath, Positional] = Field(
+        description="A SEATauBench checkout, or a tar or zip archive of one or of a pack"
+    )
+    to: UserPath = Field(description="The new pack's folder")
+
+
+def run(options: Options) -> int:
+    from seatau_harness.datasets.check import check_pack
+    from seatau_harness.datasets.importing import import_pack
+    from seatau_harness.datasets.summary import print_check, print_lines
+
+    pack, notes = import_pack(options.source, options.to)
+    print_lines([*notes, f"Imported. Use it with --data {options.to}", ""])
+    print_check(check_pack(pack))
+    return DONE
