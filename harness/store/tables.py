@@ -1,0 +1,85 @@
+"""A store as tidy Arrow tables, in batches, so that memory does not grow with the store."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seatau_harness.domains.errors import unknown
+from seatau_harness.domains.jsontext import well_formed
+from seatau_harness.store.columns import FLAG, NUMBER, SCHEMAS, TIME
+from seatau_harness.store.records import Sweep
+from seatau_harness.store.store import Store
+from seatau_harness.store.table_rows import ROWS
+
+__all__ = ["SCHEMAS", "batches", "read_tables", "snapshot"]
+
+ROWS_A_BATCH = 4096
+
+
+def read_tables(
+    path: str | PathLike[str], names: Sequence[str] = (), tables: Sequence[str] = tuple(SCHEMAS)
+) -> dict[str, pa.Table]:
+    """The `episodes`, `messages`, `calls`, `checks` and `reviews` of a store, as Arrow tables.
+
+    `names` picks sweeps (default: all) and `tables` picks tables. All of them are held in memory.
+    """
+    names, tables = ([given] if isinstance(given, str) else given for given in (names, tables))
+    for table in tables:
+        if table not in SCHEMAS:
+            raise unknown("table", table, SCHEMAS)
+    with Store(Path(path).expanduser()) as store, snapshot(store):
+        sweeps = store.sweeps(names)
+        return {
+            table: pa.Table.from_batches(batches(store, sweeps, table), SCHEMAS[table])
+            for table in tables
+        }
+
+
+def batches(
+    store: Store, sweeps: Iterable[Sweep], table: str, columns: Sequence[str] | None = None
+) -> Iterator[pa.RecordBatch]:
+    """Work that only other columns need is left out."""
+    whole = SCHEMAS[table]
+    schema = pa.schema([whole.field(name) for name in columns]) if columns else whole
+    places = [whole.names.index(name) for name in schema.names]
+    for sweep in sweeps:
+        rows = ROWS[table](store, sweep, set(schema.names))
+        while chunk := list(islice(rows, ROWS_A_BATCH)):
+            values = list(zip(*chunk, strict=True))
+            arrays = map(_array, (values[place] for place in places), schema.types)
+            yield pa.record_batch(list(arrays), schema=schema)
+
+
+@contextmanager
+def snapshot(store: Store) -> Iterator[None]:
+    """Make all reads see one moment of a running sweep, unless that would block its writer."""
+    if list(store.query("PRAGMA journal_mode")) != [("wal",)]:
+        yield
+        return
+    store.connection.execute("BEGIN")
+    with store.connection:
+        yield
+
+
+def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    if kind == TIME:
+        microseconds = pc.round(pc.multiply(pa.array(values, NUMBER), 1e6))
+        return microseconds.cast(pa.int64()).cast(TIME)
+    if kind == FLAG:  # SQLite's are 0 and 1
+        return pa.array(values).cast(FLAG)
+    try:
+        return pa.array(values, kind)
+    except UnicodeEncodeError:
+        return pa.array([_well_formed(value) for value in values], kind)
+
+
+def _well_formed(value: Any) -> Any:
+    return (
+        list(map(well_formed, value)) if isinstance(value, list) else value and well_formed(value)
+    )
