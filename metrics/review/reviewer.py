@@ -1,0 +1,30 @@
+"""One review is one request: a system message, a user message, and a JSON object in reply."""
+
+from functools import partial
+
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.localization.asking import Ask
+from seatau_harness.localization.pack import Pack
+from seatau_harness.metrics.review import attribution, errors
+from seatau_harness.metrics.review.subject import ReviewSubject
+
+
+async def review(ask: Ask, pack: Pack, subject: ReviewSubject) -> Json:
+    request = review_request(pack, subject)
+    return await ask(request, partial(read_review, subject=subject), subject=subject)
+
+
+def review_request(pack: Pack, subject: ReviewSubject) -> list[Json]:
+    if subject.kind == "attribution":
+        system, question = attribution.prompts(subject)
+    else:
+        system, question = errors.prompts(pack, subject)
+    return [{"role": "system", "content": system}, {"role": "user", "content": question}]
+
+
+def read_review(text: str, subject: ReviewSubject) -> Json:
+    if subject.kind == "attribution":
+        return attribution.read_attribution(text)
+    if subject.kind == "auth":
+        return errors.read_authentication(text)
+    return errors.read_errors(text, subject)
