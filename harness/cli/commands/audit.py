@@ -1,0 +1,68 @@
+"""`audit`."""
+
+import warnings
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from seatau_harness.cli.status import DONE
+from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.settings.base import DataSettings, Names, UserPath
+
+
+def _checks(names: tuple[str, ...]) -> tuple[str, ...]:
+    from seatau_harness.metrics.audit import CHECKS
+
+    for name in names:
+        if name not in CHECKS:
+            raise unknown("check", name, CHECKS)
+    return names
+
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", 'Field name "json"')  # pydantic's retired method of that name
+
+    class Options(DataSettings):
+        domains: Names = Field((), description="The domains to check (default: all)")
+        languages: Names = Field(
+            (), description="The languages to check (default: English, all others, and tool mixes)"
+        )
+        task_split_name: str = Field("base", description="The split of tasks")
+        protocol: Literal["reference", "repaired"] = Field(
+            "reference", description="`repaired` shows what is left after the harness's repairs"
+        )
+        repairs: Names = Field((), description="Single repairs to add to the reference protocol")
+        show: Annotated[Names, AfterValidator(_checks)] = Field(
+            (), description="Checks whose findings are all listed"
+        )
+        json: UserPath | None = Field(  # type: ignore[assignment]
+            None, description="Write the findings to this file, as a list"
+        )
+
+
+def run(options: Options) -> int:
+    from seatau_harness.datasets.locate import locate_pack
+    from seatau_harness.localization.protocol import Repairs
+    from seatau_harness.metrics.audit import audit, measure
+    from seatau_harness.metrics.audit.finding import write_findings
+    from seatau_harness.metrics.language import LanguageModel, find_language_model
+    from seatau_harness.reports.audit import print_findings, print_measures
+
+    if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):
+        raise InputError(f"--json {options.json} should be a file in a folder that exists.")
+    pack = locate_pack(options.data, fetch=False)
+    model_file = find_language_model(options.lid_model)
+    scope: dict[str, Any] = {
+        "domains": options.domains,
+        "languages": options.languages,
+        "language_model": LanguageModel(model_file) if model_file else None,
+        "repairs": Repairs.of(options.protocol, options.repairs),
+        "split": options.task_split_name,
+    }
+    findings = audit(pack, **scope)
+    if options.json:
+        write_findings(findings, options.json)
+    if not options.show:
+        print_measures(measure(pack, **scope))
+    print_findings(findings, show=options.show)
+    return DONE

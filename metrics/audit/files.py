@@ -1,0 +1,36 @@
+"""Whether a language folder's files still follow the English ones."""
+
+import json
+from collections.abc import Iterator
+
+from seatau_harness.localization.staleness import stale_files
+from seatau_harness.metrics.audit.finding import Finding, excerpt
+from seatau_harness.metrics.audit.texts import Text, Translation, is_name
+
+MOST_CHANGES_LISTED = 20
+
+
+def stale(translation: Translation) -> Iterator[Finding]:
+    reasons = stale_files(translation.pack, translation.domain.folder, translation.language)
+    for name, reason in reasons.items():
+        message = f"{name} may be out of date: {reason.rstrip('.')}."
+        yield Finding("stale_file", "warning", message, file=translation.file(name))
+
+
+def changed_data(translation: Translation) -> Iterator[Finding]:
+    """Numbers, structure, record ids, expected actions and initial states must stay as they are."""
+    changes = [*translation.mismatches, *filter(_is_id, translation.records)]
+    for text in changes[:MOST_CHANGES_LISTED]:
+        english, translated = (
+            excerpt(json.dumps(value, ensure_ascii=False, default=str).strip('"'))
+            for value in (text.english, text.translated)
+        )
+        message = f"{text.address} is {english} in English, but {translated} here."
+        yield text.finding("changed_data", "error", message)
+    if rest := changes[MOST_CHANGES_LISTED:]:
+        task_ids = tuple(dict.fromkeys(i for text in rest for i in text.task_ids))
+        yield Finding("changed_data", "error", f"{len(rest):,} more values differ.", task_ids)
+
+
+def _is_id(text: Text) -> bool:
+    return not is_name(text.address) and text.address.endswith(("/id", "_id"))

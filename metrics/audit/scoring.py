@@ -1,0 +1,67 @@
+"""Whether a task's reward tells good play from bad."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from seatau_harness.domains.errors import InputError
+from seatau_harness.domains.tasks import Task
+from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.layout import ENGLISH
+from seatau_harness.metrics.audit.finding import Finding, excerpt
+from seatau_harness.metrics.audit.plays import play_actions, play_nothing
+
+_WORD = re.compile(r"\b[A-Z]?[a-z]{3,}\b")
+_LOCALE_DEPENDENT_NUMBER = re.compile(r"\d{4,7}|\d+\.\d+")  # longer ones are identifiers
+
+
+def failing_actions(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
+    for task in tasks:
+        try:
+            failures = cell.environment(task).perform(task.actions)
+        except InputError:
+            continue  # perfect play fails too, and says why
+        for action, reason in failures:
+            tool = cell.domain.tool(action.name)
+            harmless = tool is not None and tool.kind != "write"
+            effect = "It changes nothing" if harmless else "The expected state lacks its effect"
+            yield Finding(
+                "expected_action_error",
+                "note" if harmless else "error",
+                f"The expected action {action.action_id}, {action.name}, is refused with "
+                f"{excerpt(reason, 100)}. {effect}.",
+                (task.id,),
+            )
+
+
+def failing_perfect_play(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
+    for task in tasks:
+        if failure := play_actions(cell, task).failure:
+            message = f"Playing the expected actions does not score 1. {failure}."
+            yield Finding("perfect_play_fails", "error", message, (task.id,))
+
+
+def idle_passes(cell: Cell, tasks: Sequence[Task]) -> set[str]:
+    """The tasks that an agent passes by doing nothing, if the judge agrees to everything."""
+    return {task.id for task in tasks if not play_nothing(cell, task).failure}
+
+
+def passing_idle_play(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
+    if passed := idle_passes(cell, tasks):
+        message = "An agent that does nothing scores 1, provided that the judge, if any, agrees."
+        yield Finding("idle_pass", "note", message, tuple(t.id for t in tasks if t.id in passed))
+
+
+def fragile_answers(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
+    if cell.expected_language("assistant") == ENGLISH:
+        return
+    for task in tasks:
+        criteria = task.evaluation_criteria
+        if not criteria or "COMMUNICATE" not in criteria.reward_basis:
+            continue
+        for info in criteria.communicate_info or ():
+            if _WORD.search(info) and "@" not in info:
+                message = f"The agent has to say {excerpt(info)} in English."
+                yield Finding("fragile_answer", "error", message, (task.id,))
+            elif _LOCALE_DEPENDENT_NUMBER.fullmatch(info) and not cell.repairs.locale_numbers:
+                message = f"The agent has to say {info}, and only English separators match."
+                yield Finding("fragile_answer", "warning", message, (task.id,))

@@ -1,0 +1,157 @@
+"""A language folder's texts, each beside the English that it translates."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from seatau_harness.domains.domain import Domain
+from seatau_harness.domains.tasks import Task
+from seatau_harness.localization import layout
+from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.vocabulary import Vocabulary, load_vocabulary
+from seatau_harness.metrics.audit.finding import Finding, Severity
+
+# The parts of a task that neither a model nor scoring reads.
+_UNREAD = {"description", "issues", "required_documents"}
+
+
+class Text(NamedTuple):
+    file: str
+    address: str
+    english: Any  # a string, but for a `Translation`'s mismatches
+    translated: Any
+    task_ids: tuple[str, ...] = ()
+
+    def finding(self, check: str, severity: Severity, message: str) -> Finding:
+        source = self.english if isinstance(self.english, str) else ""
+        return Finding(check, severity, message, self.task_ids, self.file, self.address, source)
+
+
+@dataclass
+class Translation:
+    """One domain in one language. A text that several tasks share is listed once."""
+
+    pack: Pack
+    domain: Domain
+    language: str
+    words: Vocabulary
+    tasks: list[Text] = field(default_factory=list)
+    documents: list[Text] = field(default_factory=list)  # policies, docstrings, fixed messages
+    records: list[Text] = field(default_factory=list)  # names, and whatever else differs
+    mismatches: list[Text] = field(default_factory=list)  # where more than text differs
+
+    @property
+    def texts(self) -> list[Text]:
+        return [*self.tasks, *self.documents, *self.records]
+
+    def file(self, name: str) -> str:
+        return layout.domain_file(self.domain.folder, name, self.language)
+
+
+def read_translation(
+    pack: Pack, domain: Domain, language: str, tasks: Sequence[Task]
+) -> Translation:
+    """Files that the folder lacks are passed over: compiling a cell names them."""
+    found = Translation(pack, domain, language, load_vocabulary(pack, domain.folder, language))
+    _add_tasks(found, tasks)
+    _add_documents(found)
+    _add_records(found)
+    return found
+
+
+def is_name(address: str) -> bool:
+    return address.rpartition("/")[2] in ("name", "title")
+
+
+def leaves(value: Any, address: str = "") -> Iterator[tuple[str, str]]:
+    """Every string in a JSON value, with its address."""
+    if isinstance(value, str):
+        yield address.removeprefix("/"), value
+    elif isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(member, f"{address}/{key}")
+
+
+def _add_tasks(found: Translation, tasks: Sequence[Task]) -> None:
+    file = found.file(layout.TASKS)
+    if not found.pack.exists(file):
+        return
+    translations = found.pack.task_file(found.domain.name, found.language)
+    distinct: dict[tuple[str, str], Text] = {}
+    for task in (task for task in tasks if task.id in translations):
+        both = [one.model_dump(exclude=_UNREAD) for one in (task, translations[task.id])]
+        for place, english, translated in _pairs(*both):
+            text = Text(file, f"{task.id}/{place}", english, translated, (task.id,))
+            if _are_strings(text) and _is_prose(place):
+                first = distinct.setdefault((english, translated), text)
+                if task.id not in first.task_ids:
+                    distinct[english, translated] = first._replace(
+                        task_ids=(*first.task_ids, task.id)
+                    )
+            elif english != translated or not _are_strings(text):
+                found.mismatches.append(text)
+    found.tasks += distinct.values()
+
+
+def _is_prose(place: str) -> bool:
+    told = place.startswith(("user_scenario/", "ticket", "evaluation_criteria/nl_assertions/"))
+    preloaded = place.startswith("initial_state/") and place.endswith(
+        ("/content", "/title", "/description")
+    )
+    return (told and not place.endswith("/domain")) or preloaded
+
+
+def _add_documents(found: Translation) -> None:
+    pack, domain = found.pack, found.domain
+    for name in dict.fromkeys((*domain.policies, *domain.solo_policies)):
+        original, file = layout.domain_file(domain.folder, name), found.file(name)
+        if pack.exists(original) and pack.exists(file):
+            found.documents.append(Text(file, "", pack.text(original), pack.text(file)))
+    for name in (layout.TOOLS, layout.USER_TOOLS):
+        original, file = layout.domain_file(domain.folder, name, layout.ENGLISH), found.file(name)
+        if pack.exists(original) and pack.exists(file):
+            docs = pack.load(file, dict[str, str])
+            found.documents += [  # a tool that a translation lacks is shown in English
+                Text(file, tool, english, docs.get(tool, english))
+                for tool, english in pack.load(original, dict[str, str]).items()
+            ]
+    for name, table in (
+        (layout.SCHEMA_FILES[0], found.words.descriptions),
+        (layout.TOOL_RETURNS, found.words.messages),
+    ):
+        found.documents += [Text(found.file(name), "", *pair) for pair in table.items()]
+
+
+def _add_records(found: Translation) -> None:
+    pack = found.pack
+    for name in found.domain.database_files:
+        if not pack.exists(file := found.file(name)):
+            continue
+        english = pack.parse(layout.domain_file(found.domain.folder, name))
+        for place, *pair in _pairs(english, pack.parse(file)):
+            text = Text(file, place, *pair)
+            if not _are_strings(text):
+                found.mismatches.append(text)
+            elif text.english != text.translated or is_name(place):
+                found.records.append(text)
+
+
+def _pairs(english: Any, translated: Any, address: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Strings side by side, and anything else only where it differs. What is absent is None."""
+    if isinstance(english, dict) and isinstance(translated, dict):
+        members = [(key, english.get(key), translated.get(key)) for key in english | translated]
+    elif isinstance(english, list) and isinstance(translated, list):
+        if len(english) != len(translated):
+            yield address[1:], english, translated
+            return
+        members = list(zip(range(len(english)), english, translated, strict=True))
+    else:
+        if isinstance(english, str) or english != translated:
+            yield address[1:], english, translated
+        return
+    for key, ours, theirs in members:
+        yield from _pairs(ours, theirs, f"{address}/{key}")
+
+
+def _are_strings(text: Text) -> bool:
+    return isinstance(text.english, str) and isinstance(text.translated, str)
