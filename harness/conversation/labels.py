@@ -4,8 +4,9 @@ import re
 
 
 def label(name: str) -> re.Pattern[str]:
-    """Also matches the label in bold, and with the full-width colon of Chinese text."""
-    return re.compile(rf"\*{{0,2}}(?<![A-Za-z]){name}\*{{0,2}} ?[:：]\*{{0,2}}")
+    """Also in bold, with the full-width colon of Chinese, and in any case at a line's start."""
+    word = rf"(?:\*{{0,2}}(?<![A-Za-z]){name}|(?im:^[*# ]{{0,6}}{name}))"
+    return re.compile(rf"{word}\*{{0,2}} ?[:：]\*{{0,2}}")
 
 
 THOUGHT = label("Thought")

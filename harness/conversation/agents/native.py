@@ -30,7 +30,7 @@ class Agent(Strategy):
     name = "llm_agent"
     side = "assistant"
     role = "agent"
-    prompts = dict.fromkeys(["agent_system", "agent_instruction"])
+    prompts: ClassVar[Prompts] = dict.fromkeys(["agent_system", "agent_instruction"])
 
     def system_prompt(self) -> str:
         return _system_prompt(self.cell)
@@ -51,7 +51,9 @@ class OraclePlanAgent(Agent):
     """Is told the expected actions. A task that it fails is suspect, or the user is."""
 
     name = "llm_agent_gt"
-    prompts = dict.fromkeys(["oracle_plan_agent_system", "oracle_plan_agent_instruction"])
+    prompts: ClassVar[Prompts] = dict.fromkeys(
+        ["oracle_plan_agent_system", "oracle_plan_agent_instruction"]
+    )
 
     @classmethod
     def accepts(cls, task: Task) -> bool:

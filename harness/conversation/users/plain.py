@@ -1,8 +1,10 @@
 """The benchmark's simulated user."""
 
+from typing import ClassVar
+
 from seatau_harness.conversation.chat import Tools
 from seatau_harness.conversation.offers import user_tools
-from seatau_harness.conversation.strategy import Strategy
+from seatau_harness.conversation.strategy import Prompts, Strategy
 from seatau_harness.localization.scenario_text import render_scenario
 
 
@@ -12,7 +14,7 @@ class User(Strategy):
     name = "llm"
     side = "user"
     role = "user"
-    prompts = dict.fromkeys(["user_system"])
+    prompts: ClassVar[Prompts] = dict.fromkeys(["user_system"])
 
     def system_prompt(self) -> str:
         scenario = [self.cell.user_instruction, render_scenario(self.task)]

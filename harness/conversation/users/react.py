@@ -11,7 +11,7 @@ from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import STOP_TOKENS, Message
 from seatau_harness.localization.asking import UnusableReply
 
-RESPONSE = label("User [Rr]esponse")
+RESPONSE = label("User Response")
 
 INSTRUCTION = """
 Think before you speak. Write every message in this form:

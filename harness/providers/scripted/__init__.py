@@ -40,5 +40,5 @@ def answer(model: str, request: Request, seed: int) -> Reply:
 
 def next_message(model: str, conversation: Conversation, seed: int = 0) -> Message:
     """What this model would say for the side whose turn it is."""
-    speaker = agent if conversation.speaker == "assistant" else user
-    return speaker.next_message(model, conversation, seed)
+    speak = agent.next_message if conversation.speaker == "assistant" else user.next_message
+    return speak(model, conversation, seed)
