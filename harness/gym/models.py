@@ -1,0 +1,120 @@
+"""The models that an environment calls: the other side, and the judge.
+
+Scripted ones are answered on the spot, so they need no event loop. Real ones go through a session.
+A stored reply is served again for the same cell, task, seed and request, in whichever fork.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
+from typing import TypeVar
+
+from seatau_harness.conversation.chat import Chat, Request, Role
+from seatau_harness.conversation.conversation import Conversation
+from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.gym.settings import GymSettings
+from seatau_harness.localization.asking import NoAnswer
+from seatau_harness.metrics.judge import Verdict, judge
+from seatau_harness.providers import scripted
+from seatau_harness.providers.gate import Stopped
+from seatau_harness.providers.journal import Journal
+from seatau_harness.providers.routes import Route, is_scripted, resolve
+from seatau_harness.providers.session import Session, open_session
+from seatau_harness.settings.models import Model
+from seatau_harness.store.records import digest_of
+
+T = TypeVar("T")
+
+
+class Models:
+    def __init__(self, settings: GymSettings, *, partner_uses_tools: bool) -> None:
+        self._settings = settings
+        self._partner_uses_tools = partner_uses_tools
+        self._routes: dict[Role, Route] = {}
+        self._session: Session | None = None
+        self._exit = AsyncExitStack()
+        self._opening = asyncio.Lock()
+        self._room = asyncio.Semaphore(settings.max_concurrency)
+        # The judge is looked at only when a task needs it, since most do not.
+        if partner := settings.partner:
+            resolve("agent" if settings.plays == "user" else "user", partner, settings).require()
+
+    async def converse(self, dialogue: Dialogue, seed: int) -> str | None:
+        """Play the other side until it is the caller's turn. Returns an agent's fatal fault."""
+        request, model = dialogue.request, self._settings.partner
+        if request is None or model is None:
+            return None
+        if is_scripted(model.model):
+            while (request := dialogue.request) is not None:
+                dialogue.take(scripted.answer(_bare(model), request, seed))
+            return None
+        owner = _owner(dialogue.conversation, seed, request.digest.hex())
+        fault = await self._call(
+            request.role,
+            model,
+            owner,
+            lambda journal, route: journal.converse(dialogue, {route.role: route}, seed),
+        )
+        return fault.message if fault else None
+
+    async def verdicts(self, conversation: Conversation, seed: int) -> list[Verdict]:
+        model = self._settings.judge_model
+        case = conversation.cell, conversation.task, conversation.messages
+
+        async def ask_script(
+            messages: Sequence[Json], read: Callable[[str], T], *, subject: object = None
+        ) -> T:
+            request = Request("judge", Chat(), subject=subject)
+            return read(scripted.answer(_bare(model), request, seed).content or "")
+
+        if is_scripted(model.model):
+            return await judge(ask_script, *case)
+        owner = _owner(conversation, seed, "judge")
+        return await self._call(
+            "judge", model, owner, lambda journal, route: judge(journal.asker(route), *case)
+        )
+
+    async def close(self) -> None:
+        await self._exit.aclose()
+        self._session, self._routes = None, {}
+        self._opening = asyncio.Lock()  # these two belong to the event loop that first used them
+        self._room = asyncio.Semaphore(self._settings.max_concurrency)
+
+    async def _call(
+        self, role: Role, model: Model, owner: str, work: Callable[[Journal, Route], Awaitable[T]]
+    ) -> T:
+        async def journalled() -> T:
+            session, route = await self._open(role, model)
+            redraws = self._settings.model_fault_retries
+            async with self._room:
+                return await work(session.journal(owner, agent_redraws=redraws), route)
+
+        try:
+            return await self._wait_for(journalled)
+        except Stopped as error:
+            raise NoAnswer(str(error)) from None
+
+    async def _wait_for(self, work: Callable[[], Awaitable[T]]) -> T:
+        return await work()
+
+    async def _open(self, role: Role, model: Model) -> tuple[Session, Route]:
+        settings = self._settings
+        async with self._opening:
+            if self._session is None:
+                self._session = await self._exit.enter_async_context(
+                    open_session(settings, store=settings.store, name=settings.name, signals=False)
+                )
+            if role not in self._routes:
+                route = self._session.route(role, model)
+                await self._session.preflight({route: role != "judge" and self._partner_uses_tools})
+                self._routes[role] = route
+            return self._session, self._routes[role]
+
+
+def _bare(model: Model) -> str:
+    return model.model.partition("/")[2]
+
+
+def _owner(conversation: Conversation, seed: int, question: str) -> str:
+    return digest_of(["gym", str(conversation.cell.id), conversation.task.id, str(seed), question])

@@ -1,0 +1,63 @@
+"""The reward of a finished episode: the benchmark's, plus those of the caller's own functions."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from seatau_harness.conversation.conversation import Conversation
+from seatau_harness.domains.errors import InputError
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.domains.messages import Message, Termination
+from seatau_harness.domains.tasks import Task
+from seatau_harness.metrics.judge import Verdict
+from seatau_harness.metrics.language import LanguageModel, find_language_model, label_turns
+from seatau_harness.metrics.reward import Score, score
+
+
+class Outcome(NamedTuple):
+    """What a reward function is given."""
+
+    task: Task
+    messages: Sequence[Message]
+    termination: Termination
+    score: Score
+
+
+RewardFunction = Callable[[Outcome], float]
+RewardFunctions = Mapping[str, RewardFunction] | Iterable[RewardFunction]
+
+
+class Rewards:
+    def __init__(self, functions: RewardFunctions, lid_model: Path | None) -> None:
+        path = find_language_model(lid_model)
+        self._language_model = LanguageModel(path) if path else None
+        self._functions = _named(functions)
+
+    def of(
+        self, conversation: Conversation, termination: Termination, verdicts: list[Verdict] | None
+    ) -> tuple[float, Json]:
+        """The reward, and what `info` says about it."""
+        cell, task, messages = conversation.cell, conversation.task, tuple(conversation.messages)
+        labels = label_turns(self._language_model, messages) if self._language_model else None
+        scored = score(cell, task, messages, termination, verdicts=verdicts, labels=labels)
+        outcome = Outcome(task, messages, termination, scored)
+        extras = {name: float(function(outcome)) for name, function in self._functions.items()}
+        return scored.reward + sum(extras.values()), {
+            "reward_components": (scored.info["reward_breakdown"] or {}) | extras,
+            "reward_info": scored.info,
+            "agent_language_correctness": scored.agent_language_correctness,
+            "user_language_correctness": scored.user_language_correctness,
+        }
+
+
+def _named(functions: RewardFunctions) -> dict[str, RewardFunction]:
+    if isinstance(functions, Mapping):
+        named = dict(functions)
+    else:
+        named = {}
+        for number, function in enumerate([functions] if callable(functions) else functions):
+            name = getattr(function, "__name__", type(function).__name__)
+            named[f"{name}_{number}" if name in named else name] = function
+    if not all(map(callable, named.values())):
+        raise InputError("reward_functions should be functions that take an Outcome.")
+    return named
