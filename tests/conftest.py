@@ -24,6 +24,7 @@ def _isolated(tmp_path_factory):
             if ours or name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):
                 patch.delenv(name)
         patch.setenv("SEATAU_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SEATAU_OFFLINE", "1")
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
 

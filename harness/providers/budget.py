@@ -23,6 +23,7 @@ class Meter:
     largest_request: int = 0
     dearest_call: float | None = None
     in_flight: int = 0
+    is_tried: bool = False
 
     def tokens(self, size: int) -> int:
         return round(size * self.tokens_a_byte)
@@ -40,6 +41,7 @@ class Meter:
         return max(costs, default=None)
 
     def observe(self, size: int, usage: Usage) -> None:
+        self.is_tried = True
         if usage.prompt_tokens:
             self.tokens_a_byte += 0.1 * (usage.prompt_tokens / size - self.tokens_a_byte)
         self.longest_reply = max(self.longest_reply, usage.completion_tokens or 0)
@@ -61,7 +63,7 @@ class Budget:
             cost = meter.most_cost(size)
             fits = self.spent + self._reserved + (cost or 0) <= self.dollars + 1e-12
             # A route's first call goes alone: it shows what the provider really charges.
-            if meter.dearest_call is None:
+            if not meter.is_tried:
                 fits = (
                     fits and not meter.in_flight and (cost is not None or self.spent < self.dollars)
                 )

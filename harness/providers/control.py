@@ -76,7 +76,7 @@ class Control:
         self.errors: deque[str] = deque(maxlen=8)
         self.stopped: str | None = None
         self.is_unpriced = False
-        self.spent = Spent._make(map(sum, zip(Spent(0, 0, 0, 0, 0.0), *spent, strict=True)))
+        self.spent = Spent.sum(spent)
         self.budget = None if settings.budget is None else Budget(settings.budget, self.spent.cost)
         self._settings, self._writer = settings, writer
         self._routes: dict[str, tuple[Meter, Gate]] = {}
@@ -154,9 +154,9 @@ class Control:
         if outcome.kind:
             self._failed(meter.route, gate, outcome)
         if self.budget:
-            if usage and usage.cost is None:
-                cost = reserved
-                if meter.dearest_call is None:
+            if not outcome.kind and (usage is None or usage.cost is None):
+                cost = reserved  # it may well have been charged
+                if usage and meter.most_cost(size) is None:
                     self._refuse_unpriced(meter.route)
             self.budget.settle(meter, reserved, cost)
 

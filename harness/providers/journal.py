@@ -48,7 +48,8 @@ class Journal:
         priority: int = 0,
         agent_redraws: int = 0,
     ) -> None:
-        self.reused = 0
+        self.reused = self.paid_calls = 0
+        self.cost = 0.0
         self._client, self._sweep, self._owner = client, sweep, owner
         self._priority, self._agent_redraws = priority, agent_redraws
         self._number = 0
@@ -66,7 +67,7 @@ class Journal:
     async def converse(
         self, dialogue: Dialogue, routes: Mapping[str, Route], seed: int | None
     ) -> Fault | None:
-        """Answer the dialogue's requests while it has any. Returns the fault, if the agent forfeits.
+        """Answer the dialogue's requests while it has any. Returns the fault of a forfeit.
 
         Anyone else's fault raises `Unanswered`, and leaves the dialogue where it was.
         """
@@ -166,6 +167,9 @@ class Journal:
         if call.sweep != self._sweep:
             self.reused += 1
             call = call._replace(sweep=self._sweep, reused=True)
+        else:
+            self.paid_calls += 1
+            self.cost += call.cost or 0.0
         if fault:
             call = call._replace(fault=fault.kind, rejected=rejected)
         self._client.link.write([call_row(call)])

@@ -31,7 +31,7 @@ DIRECT = {
     "openrouter": Provider(keys=("OR_API_KEY",), default_base="https://openrouter.ai/api/v1"),
     "hosted_vllm": Provider(),
 }
-# Those whose key is a single variable. Others, such as Vertex and Bedrock, have logins of their own.
+# Those whose key is a single variable. Others, such as Vertex and Bedrock, have their own logins.
 KEYED = DIRECT | {
     "anthropic": Provider(keys=("ANTHROPIC_AUTH_TOKEN",), bases=("ANTHROPIC_BASE_URL",)),
     "gemini": Provider(keys=("GOOGLE_API_KEY",)),

@@ -17,6 +17,7 @@ import itertools
 import math
 import signal
 import sys
+import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -72,6 +73,7 @@ class Session:
         self.control = Control(settings, writer, spent, notify)
         self.client = Client(self.control, settings.retry_delay)
         self.signal: signal.Signals | None = None
+        self.interrupted: threading.Event | None = None  # another thread's Ctrl-C
         self._priorities = itertools.count()
         self._grace = min(GRACE_SECONDS, (settings.max_time or 100) / 10)
         self._give_up_at = started + (settings.max_time or math.inf) - self._grace
@@ -79,6 +81,10 @@ class Session:
     @property
     def reasons(self) -> list[str]:
         return self.control.reasons
+
+    @property
+    def seconds_left(self) -> float:
+        return self._give_up_at - time.monotonic()
 
     def route(self, role: Role, model: Model, label: str | None = None) -> Route:
         route = resolve(role, model, self.settings, label)
@@ -131,10 +137,17 @@ class Session:
         if self.settings.preflight:
             await self.run(real, try_one)
 
-    async def run(self, jobs: Iterable[T], work: Callable[[T], Awaitable[Any]]) -> None:
+    async def run(
+        self,
+        jobs: Iterable[T],
+        work: Callable[[T], Awaitable[Any]],
+        *,
+        beside: Callable[[], Awaitable[Any]] | None = None,
+    ) -> None:
         """Work on the jobs, `max_concurrency` at a time, until they are done or a stop comes.
 
-        A job is taken only when there is room for it. `Stopped` ends a job quietly.
+        A job is taken only when there is room for it. `Stopped` ends a job quietly. `beside`,
+        such as a display's loop, runs meanwhile.
         """
         pending = iter(jobs)
 
@@ -149,6 +162,8 @@ class Session:
         try:
             async with anyio.create_task_group() as outer:
                 outer.start_soon(self._cancel_once_stopped, outer.cancel_scope)
+                if beside:
+                    outer.start_soon(beside)
                 async with anyio.create_task_group() as group:
                     firsts = itertools.islice(pending, self.settings.max_concurrency)
                     for count, job in enumerate(() if self.control.stopped else firsts, 1):
@@ -176,9 +191,11 @@ class Session:
             if self.writer and self.writer.error:
                 self.control.stop(str(self.writer.error))
                 self._give_up_at = 0  # their replies could not be saved
-            if time.monotonic() > self._give_up_at - self._grace:
+            if self.interrupted and self.interrupted.is_set():
+                self.interrupt(signal.SIGINT)
+            if self.seconds_left < self._grace:
                 self.control.stop("The time given by --max-time is nearly up.")
-        while self.control.in_flight and time.monotonic() < self._give_up_at:
+        while self.control.in_flight and self.seconds_left > 0:
             await anyio.sleep(0.05)
         await anyio.sleep(0.05)
         scope.cancel()

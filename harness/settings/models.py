@@ -16,7 +16,7 @@ class Model(Settings):
     """A model and how to reach it."""
 
     model: str = Field(min_length=1)
-    args: JsonObject = {}
+    args: JsonObject = Field({}, description="Its arguments")
     api_base: str | None = None
     api_key_env: str | None = Field(None, description="The variable that holds the key")
     price: Price | None = None

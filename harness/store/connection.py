@@ -1,4 +1,4 @@
-"""Opening the file: whose it is, its version, and the journal mode that its file system can bear."""
+"""Opening the file: whose it is, its version, and a journal mode that its file system can bear."""
 
 import os
 import sqlite3

@@ -1,5 +1,6 @@
 """What the store holds, as the rest of the harness sees it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple
@@ -44,7 +45,7 @@ class Sweep:
 
 
 class Context(NamedTuple):
-    """What an episode was played under, so that it can be reviewed and exported without its pack."""
+    """What an episode was played under, so that reviews and exports need no pack."""
 
     policy: str
     user_guidelines: str
@@ -169,3 +170,7 @@ class Spent(NamedTuple):
     prompt_tokens: int
     completion_tokens: int
     cost: float
+
+    @classmethod
+    def sum(cls, parts: Iterable["Spent"]) -> "Spent":
+        return cls._make(map(sum, zip(cls(0, 0, 0, 0, 0.0), *parts, strict=True)))

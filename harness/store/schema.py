@@ -1,7 +1,7 @@
 """The tables, and the migrations between their versions.
 
 Each stage of an episode has a table, and writes whole rows of it: `episodes` when it is planned,
-`transcripts` when it has been played, then `scores` and `reviews`. Status is derived from which rows
+`transcripts` when it has been played, then `scores` and `reviews`. Status follows from which rows
 exist, so no crash can leave it wrong. Bodies come last in a row, so that scans never read them.
 
 Only creating or upgrading a store imports this module: SQLAlchemy is slow to load.

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from seatau_harness.domains.errors import InputError, unknown
 from seatau_harness.domains.jsontext import Json
-from seatau_harness.domains.messages import Message
+from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.store.connection import StoreError, connect, explain, transaction
 from seatau_harness.store.records import (
     Assessment,
@@ -131,8 +131,19 @@ class Store:
         statement = f"SELECT e.episode_id, {_STATUS}, reward {_STAGES} WHERE e.sweep = ?"
         return {row[0]: row[1:] for row in self.query(statement, sweep)}
 
+    def is_judged(self, sweep: str) -> bool:
+        statement = f"SELECT 1 {_STAGES} WHERE e.sweep = ? AND judge_llm IS NOT NULL LIMIT 1"
+        return bool(list(self.query(statement, sweep)))
+
     def messages(self, episode_id: str) -> list[Message]:
         return self._body("transcripts", "episode_id", episode_id, unpack_messages) or []
+
+    def finished_transcript(self, episode_id: str) -> tuple[list[Message], Termination] | None:
+        statement = "SELECT termination_reason FROM transcripts WHERE episode_id = ?"
+        for (termination,) in list(self.query(statement, episode_id)):
+            if termination:
+                return self.messages(episode_id), termination
+        return None
 
     def assessment(self, episode_id: str) -> Assessment:
         return Assessment(*self._body("scores", "episode_id", episode_id) or (None, [], []))

@@ -1,0 +1,28 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from seatau_harness.cli.status import DONE
+from seatau_harness.settings.base import Positional, StoreSettings, UserPath
+
+
+class Options(StoreSettings):
+    sources: Annotated[tuple[UserPath, ...], Positional] = Field(
+        description="The stores to add to --store. They are left as they are"
+    )
+
+
+def run(options: Options) -> int:
+    from rich.console import Console
+
+    from seatau_harness.dashboard.status import print_sweeps
+    from seatau_harness.store.merge import merge
+    from seatau_harness.store.store import Store
+
+    for path in options.sources:  # so that a slip in a name leaves no empty store behind
+        Store(path).close()
+    with Store(options.store, create=True) as target:
+        for path in options.sources:
+            print(f"{path}: {merge(target, path):,} episodes added or brought forward")
+        print_sweeps(Console(highlight=False), target, target.sweeps())
+    return DONE

@@ -1,0 +1,22 @@
+from pydantic import Field
+
+from seatau_harness.cli.status import DONE
+from seatau_harness.settings.base import ReadSettings
+
+
+class Options(ReadSettings):
+    watch: bool = Field(False, description="Keep the dashboard up while a sweep runs")
+
+
+def run(options: Options) -> int:
+    from rich.console import Console
+
+    from seatau_harness.dashboard.status import print_status, watch
+    from seatau_harness.store.store import Store
+
+    console = Console(highlight=False)
+    with Store(options.store) as store:
+        if options.watch:
+            watch(console, store, store.sweeps(options.name))
+        print_status(console, store, store.sweeps(options.name), in_detail=bool(options.name))
+    return DONE

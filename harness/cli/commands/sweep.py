@@ -1,0 +1,30 @@
+import time
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from seatau_harness.cli.status import DONE
+from seatau_harness.settings.base import Positional
+from seatau_harness.settings.files import merge_over_file
+from seatau_harness.settings.sweep import SweepSettings
+
+
+class Options(SweepSettings):
+    preset: Annotated[str | None, Positional] = Field(
+        None, exclude=True, description="demo, paper or a TOML file. Flags beat it"
+    )
+
+
+def load(flags: dict[str, Any]) -> SweepSettings:
+    source = flags.pop("preset", None)
+    return SweepSettings.parse(merge_over_file(source, flags), source or "")
+
+
+def run(options: SweepSettings) -> int:
+    started = time.monotonic()
+    from seatau_harness.cli.ending import conclude
+    from seatau_harness.providers.session import run_loop
+    from seatau_harness.scheduler.conduct import conduct
+
+    ending = run_loop(lambda: conduct(options, started=started))
+    return DONE if options.dry_run else conclude(ending.reasons, ending.signal, ending.complete)

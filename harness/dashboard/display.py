@@ -1,0 +1,42 @@
+"""Where snapshots and notices go: a live screen on a terminal, else a plain line now and then."""
+
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from seatau_harness.dashboard.screen import Screen, plain_line
+from seatau_harness.dashboard.snapshot import Snapshot
+from seatau_harness.reports.text import printable
+
+FIRST_LINE_SECONDS, LINE_SECONDS = 5.0, 30.0
+
+
+class Display:
+    def __init__(self, console: Console | None = None) -> None:
+        self.console = console or Console(stderr=True, highlight=False)
+        self._live: Live | None = None
+        self._next_line = time.monotonic() + FIRST_LINE_SECONDS
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    def notify(self, message: str) -> None:
+        self.console.print(Text(printable(message), "yellow"), soft_wrap=True)
+
+    def show(self, now: Snapshot) -> None:
+        if self._live:
+            self._live.update(Screen(now), refresh=True)
+        elif self.console.is_interactive or self.console.is_jupyter:
+            self._live = Live(Screen(now), console=self.console, auto_refresh=False, transient=True)
+            self._live.start(refresh=True)
+        elif time.monotonic() >= self._next_line:
+            self._next_line = time.monotonic() + LINE_SECONDS
+            self.console.print(Text(plain_line(now)), soft_wrap=True)

@@ -1,0 +1,93 @@
+"""What `--dry-run` prints: the matrix, the estimate and how it was made."""
+
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from seatau_harness.dashboard.screen import one_line
+from seatau_harness.dashboard.summary import print_whole
+from seatau_harness.dashboard.wording import amount, counted, dollars, duration
+from seatau_harness.reports.text import printable
+from seatau_harness.scheduler.estimate import (
+    CALLS,
+    REPLY_TOKENS,
+    SECONDS_A_CALL,
+    TOKENS_ADDED_A_CALL,
+    Estimate,
+    Load,
+)
+from seatau_harness.scheduler.plan import Plan
+
+
+def print_forecast(console: Console, plan: Plan, estimate: Estimate) -> None:
+    print_whole(console, _matrix(estimate))
+    planned = estimate.planned.total()
+    console.print(
+        f"\n{counted(planned, 'episode')} in {counted(len(estimate.planned), 'cell')}: "
+        f"{planned - estimate.left:,} done, {estimate.left:,} to run"
+        + (f", of which {estimate.cached:,} are in the cache." if estimate.cached else "."),
+        end="\n\n",
+    )
+    if estimate.loads:
+        print_whole(console, _loads(estimate))
+        console.print()
+        for line in _notes(plan, estimate):
+            console.print(Text(printable(line)))
+
+
+def _matrix(estimate: Estimate) -> Table:
+    table = Table("scenario", "domain", "language or mix", box=box.SIMPLE_HEAD, show_edge=False)
+    table.add_column("episodes", justify="right")
+    table.add_column("done", justify="right")
+    for cell, count in sorted(estimate.planned.items(), key=lambda item: str(item[0])):
+        names = (cell.scenario, cell.domain, cell.tool_mix or cell.language)
+        table.add_row(*map(one_line, names), f"{count:,}", f"{estimate.done[cell]:,}")
+    return table
+
+
+def _loads(estimate: Estimate) -> Table:
+    table = Table("estimate", box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
+    for name in ("calls", "tokens in", "out", "cost"):
+        table.add_column(name, justify="right")
+    total = Load()
+    rows = {}
+    for route, load in estimate.loads.items():
+        rows[route.name if route.role == "agent" else f"{route.role} {route.model}"] = load
+        total = total.plus(load, 1)
+    for name, load in (rows | {"total": total}).items():
+        cost = "unknown" if load.cost is None else dollars(load.cost)
+        tokens = amount(load.prompt_tokens), amount(load.completion_tokens)
+        table.add_row(one_line(name), f"{load.calls:,.0f}", *tokens, cost)
+    return table
+
+
+def _notes(plan: Plan, estimate: Estimate) -> Iterator[str]:
+    settings = plan.settings
+    time = duration(estimate.seconds)
+    yield f"Time: about {time}, at --max-concurrency {settings.max_concurrency}."
+    if estimate.spent or settings.budget is not None:
+        budget = "" if settings.budget is None else f" of a budget of {dollars(settings.budget)}"
+        yield f"Spent so far: {dollars(estimate.spent)}{budget}."
+    if estimate.sampled:
+        yield (
+            f"Method: the mean calls, tokens, cost and latency of {estimate.sampled:,} finished "
+            "episodes, for each contestant and domain."
+        )
+    if estimate.assumed:
+        yield (
+            f"Method, for the {estimate.assumed:,} episodes that are like no finished one: "
+            f"{CALLS['agent']} agent and {CALLS['user']} user calls, starting from each cell's "
+            "real prompt and tools at 4 bytes a token and growing by "
+            f"{TOKENS_ADDED_A_CALL['agent']} and "
+            f"{TOKENS_ADDED_A_CALL['user']} tokens a call; {REPLY_TOKENS} tokens and "
+            f"{SECONDS_A_CALL:g} s a reply; list prices with no cache discount. Reasoning models "
+            "write far more: run --num-tasks 2 first for a better figure."
+        )
+    if any(load.cost is None for load in estimate.loads.values()):
+        yield "Give --prices for the models whose cost is unknown."
+    if settings.review:
+        yield "Reviews are not included: `review --dry-run` estimates them later."
+    yield from dict.fromkeys(route.lacks for route in estimate.loads if route.lacks)

@@ -1,0 +1,133 @@
+"""A snapshot as a screen that fits 80 by 24, or as one plain line."""
+
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.progress_bar import ProgressBar
+from rich.rule import Rule
+from rich.table import Table
+from rich.text import Text
+
+from seatau_harness.dashboard.snapshot import Snapshot, Square
+from seatau_harness.dashboard.wording import amount, dollars, duration, spending
+from seatau_harness.reports.text import printable
+
+MOST_ENDPOINTS = 4
+
+
+def one_line(text: str, style: str = "") -> Text:
+    return Text(" ".join(printable(text).split()), style, no_wrap=True, overflow="ellipsis")
+
+
+def plain_line(now: Snapshot) -> str:
+    rate = sum(endpoint.rate for endpoint in now.endpoints)
+    refusals = sum(endpoint.refusals for endpoint in now.endpoints)
+    parts = [_counts(now), f"{rate:,.1f} calls/s", spending(now.spent), _times(now)]
+    parts += [f"{refusals:,} rate-limited"] if refusals else []
+    return printable(f"{now.sweep}: {', '.join(parts)}")
+
+
+class Screen:
+    def __init__(self, now: Snapshot) -> None:
+        self.now = now
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        now = self.now
+        title = f"{now.sweep}{' (simulated)' if now.simulated else ''}"
+        fixed = Group(
+            Rule(one_line(title, "bold"), style="dim"),
+            _bar(now),
+            one_line(_counts(now)),
+            Text(),
+            _grid(now.squares),
+            Text(),
+            _endpoints(now),
+            Text(),
+            *_money(now),
+        )
+        yield fixed
+        notes = [one_line(error, "red") for error in now.errors]
+        notes += [one_line(now.stopping, "bold yellow")] if now.stopping else []
+        room = console.height - 2 - len(console.render_lines(fixed, options.reset_height()))
+        if notes and room > 0:
+            yield Rule(Text("latest errors" if now.errors else "stopping", "dim"), style="dim")
+            yield from notes[-room:]
+
+
+def _counts(now: Snapshot) -> str:
+    return (
+        f"{now.scored:,} of {now.planned:,} scored, {now.failed:,} failed, "
+        f"{now.unscored:,} unscored, {now.live:,} live"
+    )
+
+
+def _times(now: Snapshot) -> str:
+    left = "" if now.seconds_left is None else f", about {duration(now.seconds_left)} left"
+    return f"{duration(now.elapsed)} elapsed{left}"
+
+
+def _bar(now: Snapshot) -> Table:
+    row = Table.grid(padding=(0, 1), expand=True)
+    row.add_column(ratio=1)
+    row.add_column(no_wrap=True)
+    bar = ProgressBar(max(now.planned, 1), now.scored, complete_style="cyan")
+    row.add_row(bar, f"{now.scored * 100 // max(now.planned, 1)}%  {_times(now)}")
+    return row
+
+
+def _table(first: str, *columns: str) -> Table:
+    table = Table(box=None, padding=(0, 0, 0, 1), pad_edge=False, header_style="dim")
+    table.add_column(first, no_wrap=True, min_width=14, max_width=26)
+    for column in columns:
+        table.add_column(one_line(column), justify="right", no_wrap=True, min_width=5)
+    return table
+
+
+def _grid(squares: list[Square]) -> Table:
+    columns = sorted(dict.fromkeys(s.column for s in squares), key=lambda c: c.startswith("mix"))
+    found = {(square.scenario, square.column): square for square in squares}
+    table = _table("pass^1 so far", *columns)
+    for scenario in dict.fromkeys(square.scenario for square in squares):
+        table.add_row(one_line(scenario), *(_rate(found.get((scenario, c))) for c in columns))
+    return table
+
+
+def _rate(square: Square | None) -> Text:
+    if square is None or not square.scored:
+        return Text("" if square is None else "-", "dim")
+    rate = square.passed / square.scored
+    return Text(f"{rate:.0%}", "green" if rate >= 0.6 else "yellow" if rate >= 0.3 else "red")
+
+
+def _endpoints(now: Snapshot) -> Table:
+    table = _table("provider", "calls/s", "  in flight", "latency", "429s", "retries", "")
+    busiest = sorted(now.endpoints, key=lambda e: (not e.state, -e.in_flight))
+    shown = busiest[:MOST_ENDPOINTS]
+    for endpoint in filter(shown.__contains__, now.endpoints):
+        table.add_row(
+            one_line(endpoint.name),
+            f"{endpoint.rate:,.1f}",
+            f"{endpoint.in_flight}/{endpoint.window}",
+            "-" if endpoint.latency is None else f"{endpoint.latency:.2f}s",
+            Text(amount(endpoint.refusals), "yellow" if endpoint.refusals else ""),
+            Text(amount(endpoint.retries), "yellow" if endpoint.retries else ""),
+            Text(endpoint.state, "bold yellow"),
+        )
+    if hidden := len(now.endpoints) - len(shown):
+        table.add_row(Text(f"and {hidden} more", "dim"))
+    return table
+
+
+def _money(now: Snapshot) -> list[RenderableType]:
+    spent = now.spent
+    money = spending(spent)
+    if now.budget is not None:
+        money += f" of {dollars(now.budget)}"
+    if now.projected:
+        money += f", heading for {dollars(now.projected)}"
+    tokens = (
+        f"{amount(spent.prompt_tokens)} in, {amount(spent.completion_tokens)} out, "
+        f"in {spent.calls:,} calls; {now.reused:,} cache hits"
+    )
+    return [
+        Text.assemble(("spend   ", "dim"), money, no_wrap=True),
+        Text.assemble(("tokens  ", "dim"), tokens, no_wrap=True),
+    ]

@@ -1,0 +1,62 @@
+"""One moment of a running sweep. It is stored too, so that `status` can show it from elsewhere."""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.store.records import Spent
+
+
+@dataclass
+class Square:
+    """One scenario in one language or mix, over all domains and contestants."""
+
+    scenario: str
+    column: str
+    passed: int = 0
+    scored: int = 0
+
+
+@dataclass
+class Endpoint:
+    name: str
+    rate: float
+    in_flight: int
+    window: int
+    latency: float | None
+    refusals: int
+    retries: int
+    state: str
+
+
+@dataclass
+class Snapshot:
+    sweep: str
+    simulated: bool
+    planned: int
+    scored: int
+    failed: int
+    unscored: int
+    live: int
+    elapsed: float
+    seconds_left: float | None
+    squares: list[Square]
+    endpoints: list[Endpoint]
+    spent: Spent
+    budget: float | None
+    projected: float | None
+    reused: int
+    errors: list[str]
+    stopping: str | None
+
+    def to_json(self) -> Json:
+        return asdict(self) | {"spent": list(self.spent)}
+
+    @classmethod
+    def from_json(cls, fields: Json) -> Self:
+        parts = {
+            "squares": [Square(**square) for square in fields["squares"]],
+            "endpoints": [Endpoint(**endpoint) for endpoint in fields["endpoints"]],
+            "spent": Spent(*fields["spent"]),
+        }
+        return cls(**fields | parts)

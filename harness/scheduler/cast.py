@@ -1,0 +1,96 @@
+"""Who takes part in a sweep: its contestants, users and judge, each with its route."""
+
+from dataclasses import dataclass
+
+from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
+from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.providers.routes import Route, resolve
+from seatau_harness.settings.models import Contestant
+from seatau_harness.settings.sweep import SweepSettings
+
+PLAIN_AGENT = "llm_agent"
+NO_USER = "dummy_user"  # what `tau2 run` puts beside a solo agent
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A contestant with one strategy, ready to be called."""
+
+    label: str
+    strategy: str
+    revision: str | None
+    route: Route
+
+    @property
+    def identity(self) -> Json:
+        return {
+            "model": self.route.model,
+            "args": self.route.args,
+            "strategy": self.strategy,
+            "revision": self.revision,
+        }
+
+    @property
+    def is_solo(self) -> bool:
+        return agent_strategy(self.strategy).solo
+
+
+@dataclass(frozen=True)
+class Cast:
+    entrants: dict[str, Entrant]
+    user_strategies: tuple[str, ...]
+    user: Route
+    judge: Route
+    reviewer: Route | None
+
+    @property
+    def routes(self) -> list[Route]:
+        agents = [entrant.route for entrant in self.entrants.values()]
+        return [*agents, self.user, self.judge, *([self.reviewer] if self.reviewer else [])]
+
+
+def cast_of(settings: SweepSettings) -> Cast:
+    entrants: dict[str, Entrant] = {}
+    for contestant in (*(Contestant(model=name) for name in settings.agent_llm), *settings.agents):
+        for entrant in _entrants(contestant, settings):
+            if entrant.label in entrants:
+                raise InputError(
+                    f"Two contestants are both called {entrant.label!r}. Give each a `label`."
+                )
+            entrants[entrant.label] = entrant
+    for label in settings.only:
+        if label not in entrants:
+            raise unknown("contestant", label, entrants)
+    users = dict.fromkeys(user_strategy(name).name for name in settings.user if name != NO_USER)
+    if not users and not all(entrant.is_solo for entrant in entrants.values()):
+        raise InputError(f"--user {NO_USER} goes only with --agent llm_agent_solo.")
+    reviewer = settings.review_model(settings.judge_model)
+    return Cast(
+        entrants,
+        tuple(users),
+        resolve("user", settings.user_model, settings),
+        resolve("judge", settings.judge_model, settings),
+        resolve("review", reviewer, settings) if settings.review else None,
+    )
+
+
+def _entrants(contestant: Contestant, settings: SweepSettings) -> list[Entrant]:
+    names = [contestant.strategy] if contestant.strategy else settings.agent
+    strategies = dict.fromkeys(agent_strategy(name).name for name in names)
+    model = contestant.model_copy(
+        update={
+            "args": settings.agent_llm_args | contestant.args,
+            "api_base": contestant.api_base or settings.agent_api_base,
+        }
+    )
+    entrants = []
+    for strategy in strategies:
+        label = contestant.label or contestant.model
+        if contestant.revision and not contestant.label:
+            label += f"@{contestant.revision}"
+        if strategy != PLAIN_AGENT and not (contestant.label and contestant.strategy):
+            label += f"+{strategy}"
+        route = resolve("agent", model, settings, label)
+        entrants.append(Entrant(label, strategy, contestant.revision, route))
+    return entrants

@@ -1,0 +1,124 @@
+"""Putting a plan into a store, and finding out what is left of it to do."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.providers import arguments
+from seatau_harness.providers.routes import Route
+from seatau_harness.providers.session import Session
+from seatau_harness.scheduler.plan import Plan, cell_of
+from seatau_harness.scheduler.runner import Job
+from seatau_harness.settings.sweep import RuleSettings
+from seatau_harness.store.continuity import continued, forget_unplayed
+from seatau_harness.store.records import Planned, Status, Sweep
+from seatau_harness.store.rows import episode_row, sweep_row
+from seatau_harness.store.store import Store
+
+Statuses = Mapping[str, tuple[Status, float | None]]
+PENDING: tuple[Status, None] = ("pending", None)
+_PRIVATE = ("api_base", "api_key_env", "providers", "ray")
+
+
+def describe(plan: Plan) -> Sweep:
+    settings, cast, pack = plan.settings, plan.cast, plan.pack
+    protocol = plan.lineups[0].cell.repairs.name
+    rules = settings.model_dump(include=RuleSettings.model_fields.keys() - {"repairs"})
+    user = {"user_llm": cast.user.model, "user_llm_args": cast.user.args}
+    prompts = {
+        f"the prompts of {name}": digest
+        for lineup in plan.lineups
+        for name, digest in lineup.prompts.items()
+    }
+    return Sweep(
+        name=settings.name,
+        created_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        version=version("seatau-harness"),
+        protocol=protocol,
+        settings=_public(settings.model_dump(mode="json")),
+        conditions=rules | user | {"protocol": protocol, "seed": settings.seed},
+        contestants={label: entrant.identity for label, entrant in cast.entrants.items()},
+        judge={"model": cast.judge.model, "args": cast.judge.args},
+        cells={str(key): cell.digest for key, cell in plan.cells.items()} | prompts,
+        languages={cell.language.code: cell.language.display_name for cell in plan.cells.values()},
+        pack_location=pack.location,
+        pack_fingerprint=pack.fingerprint,
+        pack_is_release=pack.is_release,
+        endpoints=sorted({route.endpoint.hex() for route in cast.routes}),
+    )
+
+
+def enrol(store: Store, plan: Plan) -> tuple[Sweep, Statuses]:
+    """Add the plan's new episodes to its sweep. Raises InputError if they do not belong there."""
+    sweep = continued(store, describe(plan), plan.episodes)
+    forget_unplayed(store, sweep.name, {episode.episode_id for episode in plan.episodes})
+    statuses = store.statuses(sweep.name)
+    new = [episode_row(e) for e in plan.episodes if e.episode_id not in statuses]
+    store.write([sweep_row(sweep), *(plan.documents.values() if new else ()), *new])
+    return sweep, statuses
+
+
+def remaining(plan: Plan, statuses: Statuses) -> list[Planned]:
+    """The episodes that this run is to work on."""
+
+    def is_left(episode: Planned) -> bool:
+        status, _ = statuses.get(episode.episode_id, PENDING)
+        if status == "unscored" and plan.settings.defer_judge:
+            return not plan.is_judged(episode)
+        return status != "scored"
+
+    return list(filter(is_left, plan.asked))
+
+
+def routes_for(plan: Plan, episodes: list[Planned], statuses: Statuses) -> dict[Route, bool]:
+    """The routes that these episodes will call, and whether each is offered tools."""
+    cast = plan.cast
+    to_play = {
+        (e.agent_label, e.user_strategy, cell_of(e)): None
+        for e in episodes
+        if statuses.get(e.episode_id, PENDING)[0] != "unscored"
+    }
+    routes: dict[Route, bool] = {}
+    for label, user, cell_id in to_play:
+        entrant = cast.entrants[label]
+        routes[entrant.route] = agent_strategy(entrant.strategy).uses_tools
+        if user:
+            has_tools = user_strategy(user).uses_tools and bool(plan.cells[cell_id].user_schemas)
+            routes[cast.user] = routes.get(cast.user) or has_tools
+    if not plan.settings.defer_judge and any(map(plan.is_judged, episodes)):
+        routes[cast.judge] = False
+    return routes
+
+
+def job_for(session: Session, episode: Planned, priority: int) -> Job:
+    assert session.store
+    transcript = session.store.finished_transcript(episode.episode_id)
+    return Job(episode, priority, session.stored_calls(episode.identity), transcript)
+
+
+def cached_elsewhere(store: Store, plan: Plan) -> set[str]:
+    """The identities of episodes that another sweep has played, on the same endpoints."""
+    ours = describe(plan)
+    statement = "SELECT identity FROM episodes JOIN scores USING (episode_id) WHERE sweep = ?"
+    found: set[str] = set()
+    for (name,) in list(store.query("SELECT name FROM sweeps WHERE name != ?", ours.name)):
+        other = store.sweep(name)
+        if other and other.judge == ours.judge and set(ours.endpoints) <= set(other.endpoints):
+            found |= {identity for (identity,) in store.query(statement, name)}
+    return found if plan.settings.cache else set()
+
+
+def _public(settings: Json) -> Json:
+    """Without anything that says where a model is served or how to log in."""
+    public: dict[str, Any] = {}
+    for name, value in settings.items():
+        if name.endswith("args"):
+            public[name] = {k: v for k, v in value.items() if k not in arguments.split(value)[1]}
+        elif name == "agents":
+            public[name] = [_public(contestant) for contestant in value]
+        elif not name.endswith(_PRIVATE):
+            public[name] = value
+    return public

@@ -1,0 +1,42 @@
+"""Making a process fit for thousands of conversations: open files and the garbage collector."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+SPARE_FILES = 128
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+@contextmanager
+def collecting_rarely() -> Iterator[None]:
+    """By default the collector walks the databases and all live episodes again and again."""
+    thresholds = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()
+
+
+def room_for(sockets: int) -> int:
+    """Raise the open-file limit as far as is needed and allowed. Returns how many sockets fit."""
+    if sys.platform == "win32":
+        return sockets
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY:
+        return sockets
+    needed = sockets + SPARE_FILES
+    # Twice, where it can be had: a connection that is being closed still holds its file.
+    for limit in (2 * needed, needed, hard):
+        if soft < limit and (limit <= hard or hard == resource.RLIM_INFINITY):
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+                soft = limit
+                break
+    return max(1, min(sockets, soft - SPARE_FILES))

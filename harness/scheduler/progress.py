@@ -1,0 +1,120 @@
+"""Keeps count while a sweep runs, and sums it up as a snapshot."""
+
+import time
+from collections import Counter, deque
+
+from seatau_harness.dashboard.snapshot import Endpoint, Snapshot, Square
+from seatau_harness.dashboard.wording import column_of
+from seatau_harness.metrics.passk import is_pass
+from seatau_harness.providers.control import Control
+from seatau_harness.providers.gate import Gate
+from seatau_harness.providers.routes import is_scripted
+from seatau_harness.scheduler.enrol import PENDING, Statuses
+from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.runner import Result
+from seatau_harness.store.records import Planned, Status
+
+RATE_SECONDS = 15.0
+FEWEST_TO_PROJECT = 3
+
+
+class Progress:
+    def __init__(self, plan: Plan, statuses: Statuses, left: int, control: Control) -> None:
+        self.statuses = dict(statuses)
+        self.reused = 0
+        self.faults: Counter[str] = Counter()
+        self._plan, self._control, self._left = plan, control, left
+        self._started = time.monotonic()
+        self._spent_before = control.spent
+        self._counts: Counter[Status] = Counter()
+        self._squares: dict[tuple[str, str], Square] = {}
+        for episode in plan.asked:
+            self._count(episode, *statuses.get(episode.episode_id, PENDING))
+        self._finished, self._finished_calls, self._finished_cost = 0, 0, 0.0
+        self._history: deque[tuple[float, dict[Gate, int]]] = deque()
+
+    def record(self, episode: Planned, result: Result) -> None:
+        self.reused += result.reused
+        if result.status == "pending":
+            return
+        self._counts[self.statuses.get(episode.episode_id, PENDING)[0]] -= 1
+        self.statuses[episode.episode_id] = (result.status, result.reward)
+        self._count(episode, result.status, result.reward)
+        self._left -= 1
+        if result.status == "scored" and result.calls:
+            self._finished += 1
+            self._finished_calls += result.calls
+            self._finished_cost += result.cost
+        if result.fault and result.fault.kind != "deferred":
+            kind, role, message = result.fault
+            text = f"{role or kind}: {message}"[:400]
+            self.faults[text] += len(self.faults) < 100 or text in self.faults
+            if kind != "provider":  # the control has listed those
+                self._control.errors.append(f"{episode.domain} task {episode.task_id[:20]}, {text}")
+
+    def _count(self, episode: Planned, status: Status, reward: float | None) -> None:
+        self._counts[status] += 1
+        key = (episode.scenario, column_of(episode))
+        square = self._squares.get(key) or self._squares.setdefault(key, Square(*key))
+        if reward is not None:
+            square.scored += 1
+            square.passed += is_pass(reward)
+
+    def snapshot(self, live: int) -> Snapshot:
+        control, settings, spent = self._control, self._plan.settings, self._control.spent
+        rates = self._rates()
+        seconds_left = projected = None
+        if self._finished >= FEWEST_TO_PROJECT:
+            # What the finished episodes took, for each one left, less what the live ones have had.
+            share = (self._finished + self._left) / self._finished
+            calls_left = share * self._finished_calls - (spent.calls - self._spent_before.calls)
+            rate = sum(rates.values())
+            seconds_left = max(0.0, calls_left) / rate if rate else None
+            projected = max(spent.cost, self._spent_before.cost + share * self._finished_cost)
+        cast = self._plan.cast
+        models = (cast.user.model, *(entrant.route.model for entrant in cast.entrants.values()))
+        return Snapshot(
+            sweep=settings.name,
+            simulated=any(map(is_scripted, models)),
+            planned=len(self._plan.asked),
+            scored=self._counts["scored"],
+            failed=self._counts["failed"],
+            unscored=self._counts["unscored"],
+            live=live,
+            elapsed=time.monotonic() - self._started,
+            seconds_left=seconds_left,
+            squares=list(self._squares.values()),
+            endpoints=[_endpoint(gate, rate) for gate, rate in rates.items()],
+            spent=spent,
+            budget=settings.budget,
+            projected=projected,
+            reused=self.reused,
+            errors=list(control.errors),
+            stopping=control.stopped,
+        )
+
+    def _rates(self) -> dict[Gate, float]:
+        now = time.monotonic()
+        calls = {gate: gate.traffic.calls for gate in self._control.gates.values()}
+        while len(self._history) > 1 and now - self._history[0][0] > RATE_SECONDS:
+            self._history.popleft()
+        then, before = self._history[0] if self._history else (self._started, {})
+        self._history.append((now, calls))
+        return {
+            gate: (n - before.get(gate, 0)) / max(now - then, 1e-3) for gate, n in calls.items()
+        }
+
+
+def _endpoint(gate: Gate, rate: float) -> Endpoint:
+    traffic = gate.traffic
+    waiting = gate.paused_until - time.monotonic()
+    return Endpoint(
+        name=gate.name,
+        rate=rate,
+        in_flight=traffic.in_flight,
+        window=int(gate.window),
+        latency=traffic.latency,
+        refusals=traffic.refusals,
+        retries=traffic.retries,
+        state="stopped" if gate.stopped else f"wait {waiting:.0f}s" if waiting > 0.5 else "",
+    )

@@ -1,0 +1,207 @@
+"""A sweep from start to end: plan it, enrol it in the store, and work through what is left."""
+
+import itertools
+import threading
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from signal import Signals
+
+import anyio
+
+from seatau_harness.dashboard.display import Display
+from seatau_harness.datasets.locate import locate_pack
+from seatau_harness.localization.pack import STARTER
+from seatau_harness.metrics.language import LanguageModel, find_language_model
+from seatau_harness.providers.routes import SCRIPTED, Route
+from seatau_harness.providers.session import Session, open_session
+from seatau_harness.scheduler.cast import cast_of
+from seatau_harness.scheduler.enrol import cached_elsewhere, enrol, job_for, remaining, routes_for
+from seatau_harness.scheduler.lanes import Lanes
+from seatau_harness.scheduler.plan import Plan, make_plan
+from seatau_harness.scheduler.process import collecting_rarely, room_for
+from seatau_harness.scheduler.progress import Progress
+from seatau_harness.scheduler.runner import Job, Result, Runner
+from seatau_harness.settings.sweep import SweepSettings
+from seatau_harness.store.records import Planned
+from seatau_harness.store.rows import snapshot_row, sweep_row
+
+REFRESH_SECONDS = 0.5
+REPORT_SECONDS = 60  # with less of --max-time left, the report is left to `report`
+RunJob = Callable[[Job], Awaitable[Result]]
+
+
+@dataclass
+class Ending:
+    """How a run of a sweep ended."""
+
+    plan: Plan
+    complete: bool = False  # all the work that was asked for is done
+    has_news: bool = False  # there are results that earlier runs did not have
+    reasons: list[str] = field(default_factory=list)  # why it stopped early
+    faults: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    signal: Signals | None = None
+    calls: int = 0  # paid for in this run
+    reused: int = 0
+    is_out_of_time: bool = False
+    report: Path | None = None
+
+
+def plan_sweep(settings: SweepSettings) -> Plan:
+    cast = cast_of(settings)
+    data = settings.data
+    real = [
+        entrant.route for entrant in cast.entrants.values() if entrant.route.provider != SCRIPTED
+    ]
+    if data is None and not real and cast.user.provider == SCRIPTED:
+        data = Path(STARTER)
+    if data is None and not settings.dry_run and not settings.store.exists():
+        for route in real[:1]:  # say so before a download, not after
+            route.require()
+    with collecting_rarely():
+        return make_plan(
+            settings, locate_pack(data, fetch=True, lid_model=settings.lid_model), cast
+        )
+
+
+async def run_sweep(
+    plan: Plan,
+    display: Display,
+    *,
+    interrupt: threading.Event | None = None,
+    started: float | None = None,
+) -> Ending:
+    settings = plan.settings
+    path = find_language_model(settings.lid_model)
+    language_model = LanguageModel(path) if path else None
+    if not settings.store.exists():  # refuse a missing key before making an empty store
+        for route in routes_for(plan, plan.asked, {}):
+            route.require()
+    async with open_session(
+        _within_file_limit(plan, display),
+        store=settings.store,
+        name=settings.name,
+        signals=interrupt is None,
+        notify=display.notify,
+        started=started,
+    ) as session:
+        session.interrupted = interrupt
+        return await _run(plan, session, language_model, display)
+
+
+async def _run(
+    plan: Plan, session: Session, language_model: LanguageModel | None, display: Display
+) -> Ending:
+    store, control, reviewer = session.store, session.control, plan.cast.reviewer
+    assert store and session.writer
+    sweep, statuses = enrol(store, plan)
+    left = remaining(plan, statuses)
+    routes = routes_for(plan, left, statuses)
+    reviewer = None if plan.settings.defer_judge else reviewer
+    session.add([*routes, *([reviewer] if reviewer else [])])
+    if left and not language_model:
+        display.notify(
+            "There is no fastText model, so languages are not scored. Get one with `seatau-harness "
+            "data fetch` or name one with --lid-model; `seatau-harness score` then fills them in."
+        )
+    calls_before = control.spent.calls
+    cached = cached_elsewhere(store, plan) if left else set()
+    if uncached := [episode for episode in left if episode.identity not in cached]:
+        await session.preflight(
+            routes_for(plan, uncached, statuses) | ({reviewer: False} if reviewer else {})
+        )
+
+    progress = Progress(plan, statuses, len(left), control)
+    if left and not control.stopped:
+        async with _runners(plan, session, list(routes), language_model) as run_job:
+            with display, collecting_rarely():
+                await _work(plan, session, left, run_job, progress, display)
+    session.write([snapshot_row(sweep.name, progress.snapshot(0).to_json())])
+
+    ending = Ending(plan, complete=not remaining(plan, progress.statuses), faults=progress.faults)
+    ending.has_news, ending.reused = progress.statuses != statuses, progress.reused
+    if reviewer and not control.stopped:
+        from seatau_harness.analysis.review import review_sweep
+
+        await session.writer.flushed()
+        before = control.spent.calls
+        reviews = await review_sweep(session, reviewer, sweep.name, plan.settings.review_mode)
+        ending.complete &= reviews.complete
+        ending.has_news |= control.spent.calls > before
+        ending.notes += reviews.lines
+    sweep.sent_args |= control.sent_args
+    session.write([sweep_row(sweep)])
+    ending.reasons, ending.signal = session.reasons, session.signal
+    ending.is_out_of_time = session.seconds_left < REPORT_SECONDS
+    ending.calls = control.spent.calls - calls_before
+    return ending
+
+
+async def _work(
+    plan: Plan,
+    session: Session,
+    episodes: list[Planned],
+    run_job: RunJob,
+    progress: Progress,
+    display: Display,
+) -> None:
+    control, cast, priorities = session.control, plan.cast, itertools.count()
+
+    def is_played(episode: Planned) -> bool:
+        return progress.statuses.get(episode.episode_id, ("pending",))[0] == "unscored"
+
+    def is_closed(episode: Planned) -> bool:
+        speakers = [
+            cast.entrants[episode.agent_label].route,
+            *([cast.user] if episode.user_llm else []),
+        ]
+        return not is_played(episode) and any(control.is_stopped(route.name) for route in speakers)
+
+    async def work(episode: Planned) -> None:
+        try:
+            job = job_for(session, episode, next(priorities))
+            progress.record(episode, await run_job(job))
+        finally:
+            lanes.finished(episode)
+
+    async def watch() -> None:
+        while True:
+            now = progress.snapshot(lanes.live)
+            display.show(now)
+            session.write([snapshot_row(now.sweep, now.to_json())])
+            await anyio.sleep(REFRESH_SECONDS)
+
+    lanes = Lanes(episodes, is_closed)
+    await session.run(lanes, work, beside=watch)
+
+
+@asynccontextmanager
+async def _runners(
+    plan: Plan, session: Session, routes: list[Route], language_model: LanguageModel | None
+) -> AsyncIterator[RunJob]:
+    settings = plan.settings
+    if settings.workers == 1 and not settings.ray:
+        yield Runner(settings, plan.cast, plan.cells, language_model, session.client).run
+        return
+    from seatau_harness.scheduler.workers.crew import open_crew
+
+    async with open_crew(plan, session, routes, language_model) as crew:
+        yield crew.run
+
+
+def _within_file_limit(plan: Plan, display: Display) -> SweepSettings:
+    settings = plan.settings
+    hosts = {route.host for route in plan.cast.routes if route.provider != SCRIPTED}
+    each = -(-min(settings.max_concurrency, len(plan.asked)) // settings.workers)
+    if not hosts or settings.ray or (room := room_for(each * len(hosts))) >= each * len(hosts):
+        return settings
+    concurrency = max(1, room // len(hosts)) * settings.workers
+    display.notify(
+        f"The limit on open files leaves room for {concurrency:,} conversations at once, not "
+        f"{settings.max_concurrency:,}. Raise it (`ulimit -Hn`, or LimitNOFILE under systemd), or "
+        "spread them over more --workers."
+    )
+    return settings.model_copy(update={"max_concurrency": concurrency})

@@ -1,0 +1,63 @@
+"""A worker as a Ray actor. Ray carries the letters, and notices when an actor or its node dies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from typing import Any, Self
+
+from seatau_harness.domains.errors import InputError
+from seatau_harness.scheduler.workers.mail import Letter, WorkerLost
+from seatau_harness.scheduler.workers.worker import Worker
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """A program that has joined a cluster already stays on it."""
+    if find_spec("ray") is None:
+        raise InputError("--ray needs Ray: install seatau-harness with the extra `ray`.")
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    try:
+        ray.init(address=address, logging_level="ERROR", log_to_driver=False)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+class RayChannel:
+    def __init__(self, actor: Any) -> None:
+        self._actor = actor
+
+    @classmethod
+    async def open(cls) -> Self:
+        import ray
+
+        return cls(ray.remote(Worker).options(num_cpus=1, scheduling_strategy="SPREAD").remote())
+
+    async def send(self, letters: list[Letter]) -> None:
+        await _result(self._actor.deliver.remote(letters))
+
+    async def receive(self) -> list[Letter]:
+        letters: list[Letter] = await _result(self._actor.collect.remote())
+        return letters
+
+    async def close(self) -> None:
+        import ray
+
+        with suppress(ray.exceptions.RayError):
+            ray.kill(self._actor)
+
+
+async def _result(reference: Any) -> Any:
+    from ray.exceptions import RayError
+
+    try:
+        return await reference
+    except RayError as error:
+        raise WorkerLost(" ".join(str(error).split())[-300:]) from None
