@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from seatau_harness.domains.domain import Domain, Toolkit
     from seatau_harness.domains.errors import InputError
     from seatau_harness.domains.messages import Message, ToolCall
+    from seatau_harness.domains.state import Database
     from seatau_harness.domains.tasks import Task
     from seatau_harness.domains.tool import ToolError, generic, read, write
-    from seatau_harness.localization.asking import UnusableReply
+    from seatau_harness.localization.asking import NoAnswer, UnusableReply
+    from seatau_harness.localization.pack import open_pack
     from seatau_harness.settings.sweep import SweepSettings
     from seatau_harness.store.tables import read_tables
 
@@ -29,14 +31,16 @@ _MODULES = {
     "domains.messages": ("Message", "ToolCall"),
     "domains.tasks": ("Task",),
     "domains.tool": ("ToolError", "generic", "read", "write"),
-    "localization.asking": ("UnusableReply",),
+    "localization.asking": ("NoAnswer", "UnusableReply"),
+    "localization.pack": ("open_pack",),
+    "domains.state": ("Database",),
     "settings.sweep": ("SweepSettings",),
     "store.tables": ("read_tables",),
 }
 __all__ = [
-    "Agent", "Domain", "InputError", "Message", "SweepResult", "SweepSettings", "Task", "ToolCall",
-    "ToolError", "Toolkit", "UnusableReply", "User", "generic", "read", "read_tables", "sweep",
-    "sweep_async", "write",
+    "Agent", "Database", "Domain", "InputError", "Message", "NoAnswer", "SweepResult",
+    "SweepSettings", "Task", "ToolCall", "ToolError", "Toolkit", "UnusableReply", "User", "generic",
+    "open_pack", "read", "read_tables", "sweep", "sweep_async", "write",
 ]  # fmt: skip
 
 

@@ -126,9 +126,10 @@ async def _run(
     if reviewer and not control.stopped:
         from seatau_harness.analysis.review import review_sweep
 
-        await session.writer.flushed()
         before = control.spent.calls
-        reviews = await review_sweep(session, reviewer, sweep.name, plan.settings.review_mode)
+        reviews = await review_sweep(
+            session, reviewer, sweep.name, plan.settings.review_mode, pack=plan.pack
+        )
         ending.complete &= reviews.complete
         ending.has_news |= control.spent.calls > before
         ending.notes += reviews.lines

@@ -28,7 +28,8 @@ _STEPS = (
         for table in ("transcripts", "scores", "originals")
     ),
     """INSERT OR IGNORE INTO main.reviews SELECT r.* FROM other.reviews r
-        JOIN other.transcripts theirs USING (episode_id) JOIN main.transcripts ours USING (episode_id)
+        JOIN other.transcripts theirs USING (episode_id)
+        JOIN main.transcripts ours USING (episode_id)
         WHERE theirs.body = ours.body ORDER BY r.rowid""",
     # A call that both stores hold was made once. Two that only look alike were both paid for.
     f"""INSERT INTO main.calls ({_CALL_COLUMNS}) SELECT {_CALL_COLUMNS} FROM other.calls c
