@@ -64,9 +64,8 @@ def unpack(archive: Path) -> dict[str, Unpacked]:
         shutil.rmtree(folder, ignore_errors=True)
         if isinstance(error, InputError):
             raise
-        raise InputError(
-            f"{archive} is damaged, or is not a tar or zip archive: {str(error).splitlines()[0]}"
-        ) from None
+        reason = str(error).partition("\n")[0].rstrip(":")
+        raise InputError(f"{archive} is not a sound tar or zip archive ({reason}).") from None
     if files and all(isinstance(file.content, Path) for file in files.values()):
         remember(folder / "index.json", {name: file[1:] for name, file in files.items()})
     return files

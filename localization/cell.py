@@ -16,6 +16,8 @@ from seatau_harness.domains.messages import Side, ToolCall
 from seatau_harness.domains.tasks import Action, Task
 from seatau_harness.localization import layout
 from seatau_harness.localization.components import expand_components
+from seatau_harness.localization.contents import blob_hash
+from seatau_harness.localization.files import clean
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.mapping import Mapper
 from seatau_harness.localization.matrix import CellId, domain_name, plan_cells, spelt
@@ -60,6 +62,13 @@ def _blaming(cell_id: CellId) -> Iterator[None]:
         raise InputError(f"{cell_id} cannot run. {error}") from None
 
 
+def _content_hash(pack: Pack, name: str) -> str:
+    """The same however the file was saved, so that a sweep resumes on another system's checkout."""
+    if pack.is_as_released(name):
+        return pack.hashes[name]
+    return pack.share(("hash", name), lambda: blob_hash(clean(pack.read(name))))
+
+
 class Cell:
     def __init__(
         self, pack: Pack, cell_id: CellId, components: frozenset[str], repairs: Repairs
@@ -68,7 +77,8 @@ class Cell:
         self.pack = pack
         self.components = components
         self.repairs = repairs
-        self.domain = get_domain(domain_name(pack, cell_id.domain))
+        self._domain_name = domain_name(pack, cell_id.domain)
+        self.domain = get_domain(self._domain_name)
         self.language = pack.language(cell_id.language)
 
         self.greeting = self.language.greeting if "greeting" in components else DEFAULT_GREETING
@@ -81,12 +91,13 @@ class Cell:
         self._policies = {False: self._policy(solo=False)}
 
         self._compile_tools()
-        databases = pack.databases(self.domain, self._folder("db"))
-        self._worlds = pack.share(
-            ("worlds", self.domain, self._folder("db")), lambda: Worlds(self.domain, databases)
-        )
-        for language in None, self._folder("tasks"):  # which are parsed when they are asked for
-            pack.require(self._file(layout.TASKS, language))
+        self._databases = [self._file(n, self._folder("db")) for n in self.domain.database_files]
+        tasks = [self._file(layout.TASKS, folder) for folder in (None, self._folder("tasks"))]
+        for name in *self._databases, *tasks:
+            pack.require(name)
+        # A released database is known to be sound, so a sweep starts without waiting for it.
+        if not all(map(pack.is_as_released, self._databases)):
+            pack.databases(self.domain, self._folder("db"))
 
     def __repr__(self) -> str:
         return f"<Cell {self.id}>"
@@ -112,16 +123,15 @@ class Cell:
     def digest(self) -> str:
         """Of what a model could see or a tool could use, but for tasks and prompt frames."""
         domain, pack = self.domain, self.pack
-        files = [self._file(name, self._folder("db")) for name in domain.database_files]
+        files = [*self._databases, layout.GUIDELINES, layout.GUIDELINES_WITH_TOOLS]
         files += [self._file(name, self._folder("policy")) for name in domain.solo_policies]
-        files += [layout.GUIDELINES, layout.GUIDELINES_WITH_TOOLS]
         if language := self._folder("db") or self._folder("tools"):
             files += [self._file(name, language) for name in vocabulary_files(pack, domain.folder)]
         repairs = self.repairs
         seen = [
             [domain.name, self.greeting, self.user_instruction, self.policy()],
             [self.agent_schemas, self.user_schemas, sorted(self.components)],
-            [pack.hashes.get(name) for name in files],
+            [_content_hash(pack, name) for name in files if pack.exists(name)],
             [repairs.documented_values, repairs.utf8_replies, repairs.error_reasons],
         ]
         return hashlib.sha256(encode(seen)).hexdigest()
@@ -132,12 +142,12 @@ class Cell:
         self, split: str | None = "base", ids: Iterable[str] = (), limit: int | None = None
     ) -> list[Task]:
         """The split (None for all), then the requested ids, then the limit, then translations."""
-        chosen = self.pack.task_ids(self.domain.name, split, ids, limit)
+        chosen = self.pack.task_ids(self._domain_name, split, ids, limit)
         with _blaming(self.id):
-            return self.pack.task_file(self.domain.name, self._folder("tasks")).select(chosen)
+            return self.pack.task_file(self._domain_name, self._folder("tasks")).select(chosen)
 
     def task(self, task_id: str) -> Task:
-        tasks = self.pack.task_file(self.domain.name, self._folder("tasks"))
+        tasks = self.pack.task_file(self._domain_name, self._folder("tasks"))
         return tasks[task_id] if task_id in tasks else self.tasks(None, [task_id])[0]
 
     def environment(self, task: Task, solo: bool = False) -> Environment:
@@ -147,6 +157,11 @@ class Cell:
     def expected_environment(self, task: Task) -> Environment:
         """The state after the expected actions. It is shared: fork it to change it."""
         return self._worlds.expected(task, self.mapping)
+
+    @cached_property
+    def _worlds(self) -> Worlds:
+        pack, key = self.pack, (self.domain, self._folder("db"))
+        return pack.share(("worlds", *key), lambda: Worlds(self.domain, pack.databases(*key)))
 
     # Arguments
 

@@ -16,7 +16,7 @@ _QUOTED = re.compile(
 
 @dataclass(frozen=True)
 class Spellings:
-    """How whole values are respelt, and how the openings of identifiers such as `gift_card_1` are."""
+    """New spellings for whole values, and for the openings of ids such as `gift_card_1`."""
 
     values: dict[str, str]
     openings: dict[str, str]

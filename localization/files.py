@@ -5,10 +5,13 @@ would have to be guessed is an `InputError` that names the file and the place.
 """
 
 import codecs
+import gc
 import json
 import os
 import stat
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +72,16 @@ def decode_text(data: bytes, name: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def clean(data: bytes) -> bytes:
+    """The file as it was before an editor or git changed its encoding or its line ends."""
+    if b"\r" not in data and _encoding(data) == "utf-8":
+        return data.removeprefix(codecs.BOM_UTF8)
+    try:
+        return decode_text(data, "").encode()
+    except InputError:
+        return data
+
+
 def _encoding(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
@@ -76,6 +89,18 @@ def _encoding(data: bytes) -> str:
     if len(data) >= 2 and data[:2].count(0) == 1:  # UTF-16 with no mark, opening with ASCII
         return "utf-16-be" if data[0] == 0 else "utf-16-le"
     return "utf-8"
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Parsed data has no cycles, and searching it for them as it grows takes as long as parsing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def parse_json(data: bytes, name: str) -> Any:

@@ -68,9 +68,11 @@ def spelt(kind: str, name: str, valid: Collection[str]) -> str:
 
 
 def domain_name(pack: Pack, name: str) -> str:
-    name = spelt("domain", name, _distinct([*domain_names(), *pack.domain_folders]))
-    if name not in domain_names():
-        raise InputError(f"The pack has data for {name!r}, but no such domain is installed.")
+    """An installed domain's name as it is registered, or `my_module:Thing` as it is given."""
+    if ":" not in name:
+        name = spelt("domain", name, _distinct([*domain_names(), *pack.domain_folders]))
+        if name not in domain_names():
+            raise InputError(f"The pack has data for {name!r}, but no such domain is installed.")
     if (folder := get_domain(name).folder) not in pack.domain_folders:
         raise InputError(f"The pack {pack.location} has no {layout.domain_file(folder, '')}.")
     return name

@@ -4,7 +4,7 @@ What is parsed stays on the pack and is shared by its cells, so nobody may chang
 """
 
 import hashlib
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib.resources import files as package_files
 from pathlib import Path
@@ -16,7 +16,13 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.localization import layout, release
 from seatau_harness.localization.components import expand_components
 from seatau_harness.localization.contents import Content, Held, hash_all, list_folder, read
-from seatau_harness.localization.files import decode_text, parse_json, parse_toml, parse_yaml
+from seatau_harness.localization.files import (
+    decode_text,
+    in_bulk,
+    parse_json,
+    parse_toml,
+    parse_yaml,
+)
 from seatau_harness.localization.shapes import Language, Prompt, ScenarioFile, validate
 from seatau_harness.localization.task_file import TaskFile, name_some, task_id
 from seatau_harness.localization.tree import Tree, open_tree
@@ -65,7 +71,7 @@ class Pack:
         self._contents = tree.contents | list_folder(_starter_folder(), self.borrowed)
         self._known_hashes = tree.hashes
         self._used: set[str] = set()
-        self._shared: dict[Hashable, Any] = {}
+        self._shared: dict[object, Any] = {}
 
     # Files
 
@@ -76,12 +82,13 @@ class Pack:
         return name in self._contents
 
     def require(self, name: str) -> None:
+        """The file will be read, now or later."""
         if name not in self._contents:
             raise InputError(f"The pack has no {name}.")
+        self._used.add(name)
 
     def read(self, name: str) -> bytes:
         self.require(name)
-        self._used.add(name)
         return read(self._contents[name])
 
     def text(self, name: str) -> str:
@@ -94,10 +101,11 @@ class Pack:
     def load(self, name: str, shape: type[T]) -> T:
         return self.share((name, shape), lambda: validate(shape, self.parse(name), name))
 
-    def share(self, key: Hashable, make: Callable[[], T]) -> T:
+    def share(self, key: object, make: Callable[[], T]) -> T:
         """`make()`, called once for each key in the pack's life."""
         if key not in self._shared:
-            self._shared[key] = make()
+            with in_bulk():
+                self._shared[key] = make()
         return cast(T, self._shared[key])
 
     # Identity
@@ -121,6 +129,9 @@ class Pack:
     @property
     def is_release(self) -> bool:
         return not self.release_differences
+
+    def is_as_released(self, name: str) -> bool:
+        return self.hashes[name] == release.release().copied.get(name)
 
     def portable(self) -> "Pack":
         """A picklable copy that needs no disk for the files read so far, or for small ones."""
@@ -224,7 +235,10 @@ class Pack:
         if not self.exists(name):
             return {"base": self.task_file(domain).ids}
         listed = self.load(name, dict[str, list[Any]])
-        return {split: [task_id(key) or repr(key) for key in ids] for split, ids in listed.items()}
+        return self.share(
+            ("splits", name),
+            lambda: {split: [task_id(k) or repr(k) for k in ids] for split, ids in listed.items()},
+        )
 
     def task_ids(
         self, domain: str, split: str | None, ids: Iterable[str] = (), limit: int | None = None

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import orjson
 
-from seatau_harness.domains.errors import InputError
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import blob_hash
-from seatau_harness.localization.files import decode_text
+from seatau_harness.localization.files import clean
 
 
 class Release(NamedTuple):
@@ -38,11 +37,3 @@ def differences(hashes: Mapping[str, str], read: Callable[[str], bytes]) -> dict
         elif expected[name] != hashes[name] and expected[name] != blob_hash(clean(read(name))):
             found[name] = "changed"
     return found
-
-
-def clean(data: bytes) -> bytes:
-    """The file as it was before an editor or git gave it a byte-order mark or other line ends."""
-    try:
-        return decode_text(data, "").encode()
-    except InputError:
-        return data

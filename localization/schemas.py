@@ -89,7 +89,7 @@ def _localized(node: Any, words: Vocabulary) -> Any:
         return [_localized(item, words) for item in node]
     if not isinstance(node, dict):
         return node
-    result = {}
+    result: Json = {}
     for key, value in node.items():
         if key == "description" and isinstance(value, str):
             result[key] = words.descriptions.get(value, value)

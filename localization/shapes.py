@@ -1,8 +1,9 @@
 """The shapes of a pack's small files. Unknown keys are ignored, as the reference ignores them."""
 
 import re
+from difflib import get_close_matches
 from functools import cache
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, cast
 
 from pydantic import (
     BaseModel,
@@ -22,14 +23,42 @@ T = TypeVar("T")
 def validate(shape: type[T], value: Any, name: str) -> T:
     """The value in that shape, or an error that names the file and the place in it."""
     try:
-        result: T = _adapter(shape).validate_python(value)
+        result: T = _adapter(cast(Any, shape)).validate_python(value)
     except ValidationError as error:
         first = error.errors()[0]
         place = "/".join(map(str, first["loc"])) or "the top level"
         message = first["msg"].removeprefix("Value error, ")
         more = f" (and {error.error_count() - 1} more)" if error.error_count() > 1 else ""
         raise InputError(f"{name}, at {place}: {message}{more}.") from None
+    if slip := _misspelling(result, value):
+        *steps, key, meant = slip
+        place = "/".join(steps) or "the top level"
+        raise InputError(f"{name}, at {place}: unknown key {key!r}. Did you mean {meant!r}?")
     return result
+
+
+def _misspelling(result: Any, value: Any) -> tuple[str, ...] | None:
+    """The path to an ignored key that looks like an absent one, which would silently be unset."""
+    children: Any = ()
+    if isinstance(result, BaseModel) and isinstance(value, dict):
+        fields = type(result).model_fields
+        for key in sorted(map(str, value.keys() - fields.keys())):
+            absent = fields.keys() - value.keys()
+            if meant := get_close_matches(key.strip().lower(), absent, n=1, cutoff=0.85):
+                return key, meant[0]
+        children = ((key, getattr(result, key), value[key]) for key in fields if key in value)
+    elif isinstance(result, dict) and isinstance(value, dict):
+        children = ((key, item, value.get(key)) for key, item in result.items())
+    elif isinstance(result, list | tuple) and isinstance(value, list):
+        children = zip(range(len(value)), result, value, strict=False)
+    for key, item, given in children:
+        if (
+            item is not given
+            and isinstance(given, dict | list)
+            and (slip := _misspelling(item, given))
+        ):
+            return str(key), *slip
+    return None
 
 
 @cache
@@ -123,7 +152,7 @@ class Partitioning(Shape):
     seed: int = 42
     group_mode: bool = True
     partition_strategy: Literal["weighted_random", "nested_progressive"] = "weighted_random"
-    tools_per_added_language: int | None = Field(None, gt=0)
+    tools_per_added_language: int | None = Field(default=None, gt=0)
 
 
 class Mix(Shape):

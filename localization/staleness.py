@@ -10,8 +10,9 @@ import re
 from seatau_harness.domains.errors import InputError
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import blob_hash
+from seatau_harness.localization.files import clean
 from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.release import clean, release
+from seatau_harness.localization.release import release
 from seatau_harness.localization.shapes import Shape
 
 _PYTHON = re.compile(r"src/tau2/domains/([^/]+)/([^/]+)\.py")

@@ -1,11 +1,10 @@
 """A task file. Only the tasks that are asked for are validated: telecom has 2,285 and runs 114."""
 
-import zlib
+import marshal
 from collections.abc import Iterable
 from typing import Any
 
 from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import decode, encode
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.shapes import validate
 
@@ -25,7 +24,7 @@ class TaskFile:
                 raise InputError(f"{name}: task number {position} has no `id`.")
             if key in self._entries:
                 raise InputError(f"{name}: two tasks have the id {key!r}.")
-            self._entries[key] = zlib.compress(encode(entry | {"id": key}), 1)
+            self._entries[key] = marshal.dumps(entry | {"id": key})  # far smaller than objects
 
     @property
     def ids(self) -> list[str]:
@@ -38,7 +37,7 @@ class TaskFile:
         """Always the same object, so that what is worked out from a task can be shared."""
         entry = self._entries[key]
         if isinstance(entry, bytes):
-            fields = decode(zlib.decompress(entry))
+            fields = marshal.loads(entry)
             entry = self._entries[key] = validate(Task, fields, f"{self.name}, task {key!r}")
         return entry
 

@@ -1,7 +1,7 @@
 """The states that tasks start from and should end in, worked out once for all cells of a pack."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 
 from seatau_harness.domains.domain import Databases, Domain
 from seatau_harness.domains.environment import Environment, ToolMapping
@@ -16,7 +16,7 @@ class Worlds:
     def __init__(self, domain: Domain, databases: Databases) -> None:
         self._domain = domain
         self._databases = databases
-        self._states: OrderedDict[Hashable, tuple[Task, Environment]] = OrderedDict()
+        self._states: OrderedDict[object, tuple[Task, Environment]] = OrderedDict()
 
     def start(self, task: Task, mapping: ToolMapping | None, *, solo: bool) -> Environment:
         def initialized() -> Environment:
@@ -37,7 +37,7 @@ class Worlds:
         return self._state("expected", task, mapping, performed)
 
     def _state(
-        self, kind: str, task: Task, setting: Hashable, make: Callable[[], Environment]
+        self, kind: str, task: Task, setting: object, make: Callable[[], Environment]
     ) -> Environment:
         # By identity, because a result file may bring another task under a known id. Only a
         # history's calls go through the mapping, so other tasks' states suit every cell.

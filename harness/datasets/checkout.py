@@ -21,7 +21,7 @@ from seatau_harness.domains.domain import domain_names, get_domain
 from seatau_harness.domains.errors import InputError
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import Content, Held, blob_hash, read
-from seatau_harness.localization.release import clean
+from seatau_harness.localization.files import clean
 from seatau_harness.localization.tree import Tree
 
 _MIXES = "src/seatau/l2_tools_mix"

@@ -19,7 +19,7 @@ def parse_python(data: bytes, name: str) -> ast.Module:
         raise too_large(name, SOURCE_LIMIT)
     try:
         with warnings.catch_warnings(action="ignore"):  # about the file's own escapes
-            return ast.parse(decode_text(data, name))
+            return ast.parse(decode_text(data, name), name)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise InputError(f"{name} is not valid Python: {error}.") from None
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from textwrap import fill
 from typing import TypeVar
 
 from rich.console import Console
@@ -47,7 +48,14 @@ def print_check(checked: Checked) -> None:
     if checked.problems:
         print("\nCells that cannot run:")
         for reason, cells in _grouped((r, str(c)) for c, r in checked.problems.items()).items():
-            print_lines([f"  {reason}", *(f"    {cell}" for cell in cells)])
+            names = fill(
+                ", ".join(cells),
+                100,
+                initial_indent=" " * 4,
+                subsequent_indent=" " * 4,
+                break_on_hyphens=False,
+            )
+            print_lines([f"  {reason}", names])
     if differences := _differences(checked.pack):
         print_lines(["\nFiles that differ from the release:", *differences])
     stale = _grouped(((d, name, why), code) for (d, code, name), why in checked.stale.items())
