@@ -1,0 +1,209 @@
+"""Reviewing stored episodes.
+
+Each review is stored as it comes. One that this reviewer has given is not asked for again, and one
+that it cannot give is left out: an episode with no review never passes for one with no errors.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from seatau_harness.analysis.outcome import (
+    Outcome,
+    calls_made,
+    each_sweep,
+    report_progress,
+    skipped,
+    spent_since,
+)
+from seatau_harness.analysis.select import Chosen, choose, has_passed
+from seatau_harness.analysis.stored import Documents, judge_of, pack_of
+from seatau_harness.dashboard.wording import amount, counted, dollars
+from seatau_harness.domains.jsontext import encode
+from seatau_harness.localization.pack import Pack
+from seatau_harness.metrics.explain import explain
+from seatau_harness.metrics.review.reviewer import review, review_request
+from seatau_harness.metrics.review.subject import Kind, ReviewSubject
+from seatau_harness.metrics.review.tally import Tally
+from seatau_harness.providers.budget import BYTES_A_TOKEN
+from seatau_harness.providers.catalog import cost_of
+from seatau_harness.providers.control import Unanswered
+from seatau_harness.providers.routes import Route, is_scripted, resolve
+from seatau_harness.providers.session import Session
+from seatau_harness.reports.review_counts import count_lines
+from seatau_harness.settings.episodes import ReviewSettings
+from seatau_harness.store.records import Episode, Review
+from seatau_harness.store.rows import review_row
+from seatau_harness.store.store import Store
+
+KINDS: dict[str, tuple[Kind, ...]] = {
+    "full": ("full", "auth", "attribution"),
+    "user": ("user",),
+    "attribution": ("attribution",),
+}
+MOST_REASONS = 5
+LIKELY_REPLY_TOKENS = {"full": 600, "user": 300, "auth": 60, "attribution": 120}
+
+
+class _Job(NamedTuple):
+    episode: Episode
+    kinds: list[Kind]  # those that are still to be asked for
+
+
+async def review_store(settings: ReviewSettings) -> Outcome:
+    kinds = KINDS[settings.mode]
+    if settings.mode == "full" and not settings.attribution:
+        kinds = kinds[:-1]
+    with Store(settings.store) as store:
+        # All that could be refused is looked at before anything is paid for.
+        works = [_prepared(store, one, kinds, settings) for one in choose(store, settings)]
+        return await each_sweep(works, settings, None if settings.dry_run else store.path)
+
+
+async def review_sweep(
+    session: Session, route: Route, name: str, mode: str, *, pack: Pack | None = None
+) -> Outcome:
+    """All of a sweep's played episodes, in a session that has the route already."""
+    store = session.store
+    assert store and session.writer
+    await session.writer.flushed()
+    (sweep,) = store.sweeps([name])
+    chosen = Chosen(sweep, list(store.episodes(name)))
+    work = _Reviewing(store, chosen, KINDS[mode], route, lambda: pack or pack_of(sweep))
+    return await work.review(session, brief=True)
+
+
+def _prepared(
+    store: Store, chosen: Chosen, kinds: Sequence[Kind], settings: ReviewSettings
+) -> "_Reviewing":
+    route = resolve("review", settings.review_model(judge_of(chosen.sweep)), settings)
+    work = _Reviewing(store, chosen, kinds, route, lambda: pack_of(chosen.sweep, settings))
+    if work.jobs and not settings.dry_run:
+        route.require()
+    return work
+
+
+class _Reviewing:
+    """One reviewer on some episodes of one sweep."""
+
+    def __init__(
+        self,
+        store: Store,
+        chosen: Chosen,
+        kinds: Sequence[Kind],
+        route: Route,
+        find_pack: Callable[[], Pack],
+    ) -> None:
+        self.sweep, self.route = chosen.sweep, route
+        self.jobs: list[_Job] = []
+        self._store, self._documents = store, Documents(store)
+        self._tally = Tally()
+        self._faults: Counter[str] = Counter()
+        self._reviewed = self._wanted = 0
+        self._unfinished = sum(not episode.termination_reason for episode in chosen.episodes)
+        for episode in chosen.episodes:
+            self._plan(episode, [kind for kind in kinds if _applies(kind, episode)])
+        self.pack = find_pack() if self.jobs else None
+
+    def _plan(self, episode: Episode, kinds: list[Kind]) -> None:
+        if not kinds:
+            return
+        self._wanted += 1
+        for _, kind, model, body in self._store.reviews(episode.plan.episode_id):
+            is_ours = (model, body.get("review_llm_args")) == (self.route.model, self.route.args)
+            if is_ours and kind in kinds:
+                self._tally.add(kind, body)
+                kinds = [other for other in kinds if other != kind]
+        if kinds:
+            self.jobs.append(_Job(episode, kinds))
+        else:
+            self._reviewed += 1
+
+    async def run(self, session: Session) -> Outcome:
+        if not session.store:  # a dry run
+            return self._estimate()
+        if self.jobs:
+            session.add([self.route])
+        return await self.review(session)
+
+    async def review(self, session: Session, *, brief: bool = False) -> Outcome:
+        before = session.control.spent
+        if self.jobs:
+            await session.preflight({self.route: False})
+            watch = partial(report_progress, session, self._progress)
+            await session.run(self.jobs, partial(self._review, session), beside=watch)
+        outcome = Outcome(complete=self._reviewed == self._wanted)
+        marking = "simulated" if is_scripted(self.route.model) else "model-labelled"
+        paid = calls_made(spent_since(before, session))
+        outcome.say(f"{self._progress()} by {self.route.model} ({marking}; {paid}).")
+        outcome.say(*skipped(0 if brief else self._unfinished))
+        outcome.say(*count_lines(self._tally, brief=brief))
+        if self._faults:
+            outcome.say(f"{counted(self._faults.total(), 'review')} could not be had:")
+        for reason, count in self._faults.most_common(MOST_REASONS):
+            outcome.say(f"  {count:,} × {' '.join(reason.split())}")
+        return outcome
+
+    def _estimate(self) -> Outcome:
+        calls: Counter[Kind] = Counter()
+        size = 0
+        for subject in (subject for job in self.jobs for subject in self._subjects(job)):
+            assert self.pack
+            calls[subject.kind] += 1
+            size += len(encode(review_request(self.pack, subject)))
+        outcome, model, price = Outcome(), self.route.model, self.route.price
+        outcome.say(f"{self._progress()} by {model}.")
+        if calls:
+            prompt = size / BYTES_A_TOKEN
+            reply = sum(LIKELY_REPLY_TOKENS[kind] * count for kind, count in calls.items())
+            cost = f"about {dollars(cost_of(price, prompt, reply))}" if price else "price unknown"
+            each = ", ".join(f"{count:,} {kind}" for kind, count in calls.items())
+            outcome.say(
+                f"The rest would take {counted(calls.total(), 'call')}: {each}.",
+                f"Roughly {amount(prompt)} tokens in and {amount(reply)} out; {cost}.",
+            )
+        return outcome
+
+    def _progress(self) -> str:
+        return (
+            f"{self.sweep.name}: {self._reviewed:,} of {counted(self._wanted, 'episode')} reviewed"
+        )
+
+    async def _review(self, session: Session, job: _Job) -> None:
+        assert self.pack
+        plan, route, is_whole = job.episode.plan, self.route, True
+        ask = session.journal(plan.identity).asker(route)
+        for subject in self._subjects(job):
+            try:
+                body = await review(ask, self.pack, subject) | {"review_llm_args": route.args}
+            except Unanswered as error:
+                self._faults[f"{subject.kind}: {error}"] += 1
+                is_whole = False
+            else:
+                session.write(
+                    [review_row(Review(plan.episode_id, subject.kind, route.model, body))]
+                )
+                self._tally.add(subject.kind, body)
+        self._reviewed += is_whole
+
+    def _subjects(self, job: _Job) -> Iterator[ReviewSubject]:
+        plan, termination = job.episode.plan, job.episode.termination_reason
+        assert termination
+        task = self._documents.task(plan.task_digest)
+        context = self._documents.context(plan.context_digest)
+        messages = self._store.messages(plan.episode_id)
+        reward_info, differences, _ = self._store.assessment(plan.episode_id)
+        checks = explain(reward_info, differences, messages)
+        texts = context.policy, context.user_guidelines
+        for kind in job.kinds:
+            yield ReviewSubject(kind, task, messages, termination, *texts, checks, differences)
+
+
+def _applies(kind: Kind, episode: Episode) -> bool:
+    """A conversation that may yet go on is not reviewed."""
+    if not episode.termination_reason:
+        return False
+    if kind == "attribution":
+        return episode.reward is not None and not has_passed(episode)
+    return kind != "user" or episode.plan.user_strategy is not None

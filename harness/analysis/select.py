@@ -1,0 +1,110 @@
+"""Choosing stored episodes. A value that no episode could have is an error, not an empty list."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, get_args
+
+from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.domains.messages import Termination
+from seatau_harness.localization.matrix import CellId
+from seatau_harness.metrics.passk import is_pass
+from seatau_harness.settings.episodes import Filters
+from seatau_harness.store.records import Episode, Planned, Status, Sweep
+from seatau_harness.store.store import Store
+
+MOST_NAMED = 5
+SHORT_ID = 10  # characters: enough to tell a million episodes apart
+
+
+class Chosen(NamedTuple):
+    sweep: Sweep
+    episodes: list[Episode]
+
+
+def cell_id(plan: Planned) -> CellId:
+    return CellId(plan.scenario, plan.domain, plan.language, plan.tool_mix)
+
+
+def describe(plan: Planned) -> str:
+    return f"{cell_id(plan)}  task {plan.task_id}  trial {plan.trial}  {plan.agent_label}"
+
+
+def has_passed(episode: Episode) -> bool:
+    return episode.reward is not None and is_pass(episode.reward)
+
+
+def choose(store: Store, filters: Filters) -> list[Chosen]:
+    """The sweeps that have a matching episode, oldest first, with those episodes."""
+    sweeps = store.sweeps(filters.name)
+    stored = [episode for sweep in sweeps for episode in store.episodes(sweep.name)]
+    tests = list(_tests(filters, sweeps, stored))
+    matching = [episode for episode in stored if all(test(episode) for test in tests)]
+    by_sweep: dict[str, list[Episode]] = {}
+    for episode in matching[: filters.limit]:
+        by_sweep.setdefault(episode.plan.sweep, []).append(episode)
+    return [Chosen(sweep, by_sweep[sweep.name]) for sweep in sweeps if sweep.name in by_sweep]
+
+
+def _tests(
+    filters: Filters, sweeps: list[Sweep], stored: list[Episode]
+) -> Iterable[Callable[[Episode], bool]]:
+    def among(
+        kind: str,
+        wanted: Sequence[str],
+        names_of: Callable[[Episode], Iterable[str | None]],
+        always_valid: Sequence[str] = (),
+    ) -> Callable[[Episode], bool]:
+        present = dict.fromkeys(name for episode in stored for name in names_of(episode) if name)
+        valid = list(present | dict.fromkeys(always_valid))
+        names = {name for word in wanted for name in _meant(kind, word, valid)}
+        return lambda episode: not names.isdisjoint(names_of(episode))
+
+    spoken = {code: name for sweep in sweeps for code, name in sweep.languages.items()}
+    fields: list[tuple[str, Sequence[str], Callable[[Episode], Iterable[str | None]]]] = [
+        ("cell", filters.cells, lambda e: [str(cell_id(e.plan))]),
+        ("scenario", filters.scenarios, lambda e: [e.plan.scenario]),
+        ("domain", filters.domains, lambda e: [e.plan.domain]),
+        ("language", filters.languages, lambda e: [e.plan.language, spoken.get(e.plan.language)]),
+        ("tool mix", filters.tool_mixes, lambda e: [e.plan.tool_mix]),
+        ("task", filters.task_ids, lambda e: [e.plan.task_id]),
+        ("trial", filters.trials, lambda e: [str(e.plan.trial)]),
+        ("contestant", filters.contestants, lambda e: [e.plan.agent_label, e.plan.agent_llm]),
+    ]
+    if filters.episodes:
+        ids = sorted(episode.plan.episode_id for episode in stored)
+        named = {_completed(start, ids) for start in filters.episodes}
+        yield lambda episode: episode.plan.episode_id in named
+    yield from (among(kind, wanted, names_of) for kind, wanted, names_of in fields if wanted)
+    if filters.status:
+        yield among("status", filters.status, lambda e: [e.status], get_args(Status))
+    if filters.termination:
+        endings = get_args(Termination)
+        yield among("ending", filters.termination, lambda e: [e.termination_reason], endings)
+    if filters.failed:
+        yield lambda episode: episode.status != "pending" and not has_passed(episode)
+    if filters.passed:
+        yield has_passed
+
+
+def _meant(kind: str, word: str, valid: list[str]) -> list[str]:
+    """The name as it is written, else those that differ from it in case or hyphens."""
+
+    def plain(name: str) -> str:
+        return name.lower().replace("-", "_")
+
+    if word in valid:
+        return [word]
+    if alike := [name for name in valid if plain(name) == plain(word)]:
+        return alike
+    raise unknown(kind, word, valid)
+
+
+def _completed(start: str, ids: list[str]) -> str:
+    start = start.lower()
+    found = ids[bisect_left(ids, start) : bisect_left(ids, start + "\U0010ffff")]
+    if not found:
+        raise InputError(f"No episode's id starts with {start!r}. `seatau-harness show` lists ids.")
+    if len(found) > 1 and start not in found:
+        some = ", ".join(found[:MOST_NAMED]) + (", …" if len(found) > MOST_NAMED else "")
+        raise InputError(f"{len(found):,} episodes' ids start with {start!r}: {some}")
+    return found[0]

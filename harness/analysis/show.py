@@ -1,0 +1,184 @@
+"""What `show` prints: one episode whole, or a list when several match. It reads only the store."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from rich.console import Console, Group
+
+from seatau_harness.analysis.select import SHORT_ID, cell_id, choose, has_passed
+from seatau_harness.analysis.stored import Documents, Rescored
+from seatau_harness.dashboard.wording import counted, dollars, duration
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.localization.scenario_text import render_scenario
+from seatau_harness.metrics.explain import explain
+from seatau_harness.metrics.judge import NORMAL_ENDINGS
+from seatau_harness.metrics.near_misses import FORMAT_ONLY, ORDER_ONLY
+from seatau_harness.providers.journal import stored_reply
+from seatau_harness.providers.routes import is_scripted
+from seatau_harness.reports.episode import EpisodeView, render_episode
+from seatau_harness.reports.episode_list import Listed, render_list
+from seatau_harness.settings.episodes import ShowSettings
+from seatau_harness.store.records import Call, Episode, Sweep
+from seatau_harness.store.store import Store
+
+MOST_LISTED = 50
+
+
+def show(settings: ShowSettings) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    with Store(settings.store) as store:
+        chosen = choose(store, settings)
+        found = [(sweep, episode) for sweep, episodes in chosen for episode in episodes]
+        if not found:
+            console.print("No episode matches.")
+        elif len(found) == 1 or settings.each or len(found) == len(settings.episodes):
+            documents = Documents(store)
+            for number, (sweep, episode) in enumerate(found):
+                page = render_episode(_view(store, documents, sweep, episode), long=settings.long)
+                console.print(Group(*[""] * bool(number), *page))
+        else:
+            shown = found if settings.limit or settings.long else found[:MOST_LISTED]
+            rows = [_listed(store, episode, len(chosen) > 1) for _, episode in shown]
+            rows.sort(key=lambda row: (row.group, _natural(row.task_id), row.trial))
+            console.print(Group(*render_list(rows, console.width), ""))
+            console.print(_footer(len(shown), len(found)))
+
+
+def _footer(shown: int, found: int) -> str:
+    advice = "`seatau-harness show EPISODE` prints one, and --each all of them."
+    if shown == found:
+        return f"{counted(found, 'episode')}. {advice}"
+    return f"{shown:,} of {found:,} episodes; --long lists all.\n{advice}"
+
+
+def _natural(name: str) -> list[tuple[int, str]]:
+    return [(len(part) * part.isdigit(), part) for part in re.split(r"(\d+)", name)]
+
+
+def _listed(store: Store, episode: Episode, with_sweep: bool) -> Listed:
+    plan = episode.plan
+    group = [plan.sweep] * with_sweep + [_marked(plan.agent_label, plan.agent_llm), cell_id(plan)]
+    return Listed(
+        "  ".join(map(str, group)),
+        plan.episode_id[:SHORT_ID],
+        plan.task_id,
+        plan.trial,
+        episode.status if episode.reward is None else f"{episode.reward:.3g}",
+        has_passed(episode),
+        "" if has_passed(episode) else _why(store, episode),
+    )
+
+
+def _why(store: Store, episode: Episode) -> str:
+    if fault := episode.fault:
+        return ": ".join(filter(None, [fault.role, fault.kind]))
+    if episode.termination_reason not in NORMAL_ENDINGS:
+        return episode.termination_reason or ""
+    episode_id = episode.plan.episode_id
+    reward_info, differences, _ = store.assessment(episode_id)
+    reasons = []
+    for check in explain(reward_info, differences, store.messages(episode_id)):
+        if check.counted and not check.met:
+            near = [
+                f"({miss})" for miss in (ORDER_ONLY, FORMAT_ONLY) if check.detail.startswith(miss)
+            ]
+            reasons.append(" ".join([check.component, *near]))
+    return ", ".join(dict.fromkeys(reasons + ["early stop"] * episode.early_stop))
+
+
+def _view(store: Store, documents: Documents, sweep: Sweep, episode: Episode) -> EpisodeView:
+    plan, context = episode.plan, documents.context(episode.plan.context_digest)
+    messages = store.messages(plan.episode_id)
+    reward_info, differences, labels = store.assessment(plan.episode_id)
+    calls = [call for call in store.journal(plan.identity) if call.sweep == plan.sweep]
+    accepted = {"assistant": context.agent_labels, "user": context.user_labels}
+    reward = episode.reward
+    return EpisodeView(
+        episode_id=plan.episode_id,
+        facts={name: value for name, value in _facts(sweep, episode, calls) if value},
+        scenario=render_scenario(documents.task(plan.task_digest)),
+        messages=messages,
+        labels={
+            turn: (label, confidence, label in accepted[messages[turn].role])
+            for turn, label, confidence in labels
+        },
+        verdict=f"No reward: {episode.status}"
+        if reward is None
+        else _marked(f"Reward {reward:.3g}", plan.agent_llm, plan.user_llm),
+        has_passed=has_passed(episode),
+        notes=list(_notes(episode, reward_info)),
+        raw_reply=_raw_reply(episode, calls),
+        checks=explain(reward_info, differences, messages),
+        differences=differences,
+        reviews=[
+            (kind, f"{model} ({'simulated' if is_scripted(model) else 'model-labelled'})", body)
+            for _, kind, model, body in store.reviews(plan.episode_id)
+        ],
+    )
+
+
+def _facts(sweep: Sweep, episode: Episode, calls: list[Call]) -> Iterator[tuple[str, str | None]]:
+    plan = episode.plan
+    origin = (
+        f"imported from {sweep.origin}" if sweep.origin != "sweep" else sweep.protocol + " protocol"
+    )
+    yield "sweep", f"{sweep.name} ({origin})"
+    yield "cell", str(cell_id(plan))
+    yield "task", f"{plan.task_id}, trial {plan.trial}"
+    names = dict.fromkeys([plan.agent_label, plan.agent_llm, plan.agent_strategy])
+    yield "agent", _marked(", ".join(names), plan.agent_llm)
+    yield "user", plan.user_llm and _marked(f"{plan.user_llm}, {plan.user_strategy}", plan.user_llm)
+    yield "judge", episode.judge_llm and _marked(episode.judge_llm, episode.judge_llm)
+    shares = {
+        "agent": episode.agent_language_correctness,
+        "user": episode.user_language_correctness,
+    }
+    scored = ", ".join(f"{side} {share:.0%}" for side, share in shares.items() if share is not None)
+    yield (
+        "language",
+        scored
+        and f"{scored} as expected" + (f", by {episode.lid_model}" if episode.lid_model else ""),
+    )
+    if costs := [call.cost for call in calls if call.role != "review"]:
+        known = [cost for cost in costs if cost is not None]
+        cost = dollars(sum(known)) if len(known) == len(costs) else "cost unknown"
+        yield "calls", f"{len(costs):,}, {cost}, {duration(episode.duration or 0)}"
+
+
+def _notes(episode: Episode, reward_info: Json | None) -> Iterator[str]:
+    if ending := episode.termination_reason:
+        token = f" ({episode.stop_token})" if episode.stop_token else ""
+        outcome = "" if ending in NORMAL_ENDINGS else " That scores 0, and no check is made."
+        yield f"Ended by {ending}{token}.{outcome}"
+    if episode.early_stop:
+        yield "An early stop: the user left with its last words, before an expected write was tried."
+    if fault := episode.fault:
+        whose = f" of the {fault.role}" if fault.role else ""
+        yield f"Fault{whose} ({fault.kind}): {fault.message}"
+    if episode.published_reward is not None:
+        yield f"Its file's published reward is {episode.published_reward:.3g}."
+    made = Rescored.of(reward_info)
+    if made.task_digest:
+        yield "Scored against the pack's task of this id, which is not the one that was played."
+    if not made.nl_assertions:
+        yield "Scored with NL assertions left out."
+
+
+def _raw_reply(episode: Episode, calls: list[Call]) -> str | None:
+    """The reply that is to blame, as the model sent it."""
+    fault = episode.fault
+    blamed = [
+        c for c in calls if fault and (c.role, c.fault) == (fault.role, fault.kind) and c.body
+    ]
+    if not blamed:
+        return None
+    reply = stored_reply(blamed[-1])
+    sent = [{"name": call.name, "arguments": call.arguments} for call in reply.tool_calls]
+    rest = {"tool_calls": sent, **reply.carried, "finish_reason": reply.finish_reason}
+    fields = {"content": reply.content} | {name: value for name, value in rest.items() if value}
+    return json.dumps(fields, ensure_ascii=False)
+
+
+def _marked(name: str, *models: str | None) -> str:
+    return f"{name} (simulated)" if any(map(is_scripted, models)) else name

@@ -1,0 +1,15 @@
+from functools import partial
+
+from seatau_harness.cli.ending import conclude
+from seatau_harness.settings.episodes import ReviewSettings
+
+Options = ReviewSettings
+
+
+def run(options: ReviewSettings) -> int:
+    from seatau_harness.analysis.review import review_store
+    from seatau_harness.providers.session import run_loop
+
+    outcome = run_loop(partial(review_store, options))
+    print(*outcome.lines, sep="\n", flush=True)
+    return conclude(outcome.reasons, outcome.received, outcome.complete)

@@ -1,0 +1,93 @@
+"""What `show`, `score` and `review` can be told. All three choose episodes in the same way."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from seatau_harness.settings.base import (
+    DataSettings,
+    JsonObject,
+    Names,
+    Positional,
+    ReadSettings,
+    UserPath,
+    from_environment,
+)
+from seatau_harness.settings.calls import CallSettings
+from seatau_harness.settings.models import ARGUMENTS, ReviewerSettings
+
+
+class Filters(ReadSettings):
+    """An episode has to pass every filter, and to fit any one of a filter's values."""
+
+    episodes: Annotated[Names, Positional] = Field(
+        (), description="Episode ids, or their first characters (default: all)"
+    )
+    failed: bool = Field(False, description="Only episodes that were played and did not pass")
+    passed: bool = Field(False, description="Only episodes with reward 1")
+    cells: Names = Field((), description="Only these cells, as in l2_domain/retail/th")
+    scenarios: Names = Field((), description="Only these scenarios")
+    domains: Names = Field((), description="Only these domains")
+    languages: Names = Field((), description="Only these languages, by code or name")
+    tool_mixes: Names = Field((), description="Only these tool mixes")
+    task_ids: Names = Field((), description="Only these tasks")
+    trials: Names = Field((), description="Only these trials, counted from 0")
+    contestants: Names = Field((), description="Only these contestants, by label or model")
+    status: Names = Field((), description="Only these of: scored, unscored, failed, pending")
+    termination: Names = Field((), description="Only these endings, such as max_steps")
+    limit: int | None = Field(None, gt=0, description="Only the first N that match")
+
+    @model_validator(mode="after")
+    def _one_outcome(self) -> Self:
+        if self.failed and self.passed:
+            raise ValueError("Give --failed or --passed, not both.")
+        return self
+
+
+class ShowSettings(Filters):
+    each: bool = Field(False, description="Print each episode that matches, not a list of them")
+    long: bool = Field(False, description="Cut no tool result, value or list short")
+
+
+class ScoreSettings(CallSettings, DataSettings, Filters):
+    stage: Literal["all", "languages"] = Field(
+        "all", description="`languages` leaves rewards as they are, and needs no pack"
+    )
+    tasks: Literal["stored", "pack"] = Field(
+        "stored", description="Score against the task as it was played, or the pack's of that id"
+    )
+    nl_assertions: bool = Field(True, description="Count NL assertions where the task does")
+    judge_llm: str | None = Field(
+        None,
+        min_length=1,
+        description="Judge again with this model (default: keep the stored verdicts, and ask the "
+        "sweep's judge for missing ones)",
+    )
+    judge_llm_args: JsonObject = Field({}, description=f"The judge's {ARGUMENTS}")
+    judge_api_base: str | None = Field(None, description="The judge's endpoint")
+    dry_run: bool = Field(False, description="List what would change; store and call nothing")
+
+    @property
+    def judges_again(self) -> bool:
+        return bool(self.judge_llm or self.judge_llm_args)
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        if self.judge_llm and not self.nl_assertions:
+            raise ValueError("--no-nl-assertions leaves nothing for --judge-llm to judge.")
+        changes_rewards = self.judges_again or self.tasks == "pack" or not self.nl_assertions
+        if self.stage == "languages" and changes_rewards:
+            raise ValueError("--stage languages leaves rewards alone: it takes no judge or tasks.")
+        return self
+
+
+class ReviewSettings(CallSettings, ReviewerSettings, Filters):
+    mode: Literal["full", "user", "attribution"] = Field(
+        "full", description="Both sides' errors, the user's alone, or only whose fault failures are"
+    )
+    attribution: bool = Field(True, description="In mode full, also ask whose fault a failure is")
+    data: UserPath | None = Field(
+        default_factory=from_environment("SEATAU_DATA"),
+        description="The pack whose prompts are used (default: the sweep's, else $SEATAU_DATA)",
+    )
+    dry_run: bool = Field(False, description="Count the calls and estimate their cost; make none")
