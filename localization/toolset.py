@@ -17,7 +17,12 @@ from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.schemas import ToolDoc, record_docs, tool_docs, tool_schema
 from seatau_harness.localization.task_file import name_some
-from seatau_harness.localization.vocabulary import Vocabulary, load_vocabulary, map_strings
+from seatau_harness.localization.vocabulary import (
+    Vocabulary,
+    load_vocabulary,
+    map_strings,
+    vocabulary_files,
+)
 
 DOC_FILES: dict[Side, str] = {"assistant": layout.TOOLS, "user": layout.USER_TOOLS}
 
@@ -103,6 +108,12 @@ def compile_tools(
         code, english = languages[name], docs[ENGLISH][name]
         doc = docs[code].get(name, english)
         schema = tool_schema(name, tool.parameters, doc, records, shown)
-        spoken = mapped if code == ENGLISH else load_vocabulary(pack, folder, code)
+        spoken = _mix_vocabulary(pack, folder, code) if is_mix and code != ENGLISH else mapped
         compiled[name] = LocalTool(tool, schema, english, doc, shown, mapped, spoken)
     return compiled
+
+
+def _mix_vocabulary(pack: Pack, folder: str, language: str) -> Vocabulary:
+    """A mix needs only docstrings, but its documented values are best read with the glossary."""
+    names = (layout.domain_file(folder, name, language) for name in vocabulary_files(pack, folder))
+    return load_vocabulary(pack, folder, language) if all(map(pack.exists, names)) else Vocabulary()

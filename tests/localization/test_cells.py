@@ -126,6 +126,13 @@ def test_a_mix_of_one_language_changes_descriptions_and_no_enum(starter):
     assert '"enum": ["round_trip", "one_way"]' not in tools
 
 
+def test_a_mix_needs_only_docstrings(starter):
+    cell_id = CellId("l2_tools", "retail", "en", MIX)
+    bare = compile_cell(edited(starter, {f"{RETAIL}/th/data_model.json": None}), cell_id)
+    assert bare.agent_schemas == compile_cell(starter, cell_id).agent_schemas
+    assert set(bare.tool_languages.values()) == {"en", "th"}
+
+
 def test_episodes_share_nothing_they_can_change(starter):
     cell = compile_cell(starter, ENGLISH)
     task = cell.task("0")
