@@ -3,14 +3,21 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from seatau_harness.dashboard.wording import counted
 from seatau_harness.interchange.table_files import write_tables
+from seatau_harness.interchange.tau2_files import write_runs
+from seatau_harness.scheduler.process import collecting_rarely
 from seatau_harness.store.store import Store
 from seatau_harness.store.tables import snapshot
 
 
 def export(store_path: Path, names: Sequence[str], form: str, folder: Path) -> Iterator[str]:
     """Write the files, and yield a line about each."""
-    with Store(store_path) as store, snapshot(store):
+    with Store(store_path) as store, snapshot(store), collecting_rarely():
         sweeps = store.sweeps(names)
-        for path, rows in write_tables(store, sweeps, form, folder):
-            yield f"{path}: {rows:,} rows"
+        if form == "tau2":
+            written, noun = write_runs(store, sweeps, folder), "simulation"
+        else:
+            written, noun = write_tables(store, sweeps, form, folder), "row"
+        for path, count in written:
+            yield f"{path}: {counted(count, noun)}"

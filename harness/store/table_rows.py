@@ -4,7 +4,7 @@ No cursor stays open for long: on a network file system that would block a runni
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cache
 from typing import Any
 
@@ -32,6 +32,8 @@ def episodes(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
         fields = plan._asdict() | episode._asdict()
         fields |= zip(Totals._fields, map(_sum, zip(*by_role, strict=True)), strict=True)
         fields |= {f"{role}_cost": total.cost for role, total in zip(_ROLES, by_role, strict=True)}
+        if sweep.origin != "sweep" and wanted & _SUMMED:
+            fields |= _as_published(store.original(plan.episode_id), fields)
         fields["fault"], fields["fault_role"], fields["fault_message"] = episode.fault or [None] * 3
         fields["protocol"] = sweep.protocol
         fields["simulated"] = any(
@@ -40,7 +42,16 @@ def episodes(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
         yield tuple(fields[column] for column in columns)
 
 
-def _sum(values: Iterable[Any]) -> Any:
+def _as_published(original: Json | None, summed: Json) -> Json:
+    """An imported file may give an episode's costs without its calls, or neither."""
+    if original is None:
+        return {}
+    costs = {f"{role}_cost": original.get(f"{role}_cost") for role in ("agent", "user")}
+    tokens = {name: summed[name] or None for name in Totals._fields if name.endswith("tokens")}
+    return costs | tokens | {"cost": _sum([*costs.values(), summed["judge_cost"]])}
+
+
+def _sum(values: Sequence[Any]) -> Any:
     return None if None in values else sum(values)
 
 

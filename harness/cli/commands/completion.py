@@ -1,0 +1,19 @@
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from seatau_harness.cli.status import DONE
+from seatau_harness.settings.base import Positional, Settings
+
+
+class Options(Settings):
+    shell: Annotated[Literal["bash", "zsh", "tcsh"], Positional] = Field(
+        description="bash, zsh or tcsh"
+    )
+
+
+def run(options: Options) -> int:
+    from seatau_harness.cli.reference import completion_script
+
+    print(completion_script(options.shell))
+    return DONE

@@ -1,0 +1,35 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from seatau_harness.cli.status import DONE
+from seatau_harness.reports.text import printable
+from seatau_harness.settings.base import Positional, StoreSettings, UserPath
+
+Word = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class Options(StoreSettings):
+    paths: Annotated[tuple[UserPath, ...], Positional] = Field(
+        description="Result files, folders of them, or zip or tar archives"
+    )
+    name: Word = Field("imported", description="The sweep to add them to")
+    label: Word | None = Field(
+        None, description="The contestant's name in reports (default: its model's)"
+    )
+    agent_llm: Word | None = Field(
+        None, description="The agent's model, for files that do not hold it, such as tau-bench's"
+    )
+    domain: Word | None = Field(
+        None, description="The domain of tau-bench files (default: from their policy or name)"
+    )
+
+
+def run(options: Options) -> int:
+    from seatau_harness.interchange.importing import import_results
+    from seatau_harness.interchange.runs import Hints
+
+    hints = Hints(options.domain, options.agent_llm, options.label)
+    for line in import_results(options.paths, options.store, options.name, hints):
+        print(printable(line), flush=True)
+    return DONE

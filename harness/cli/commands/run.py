@@ -1,0 +1,41 @@
+import time
+
+from seatau_harness.reports.text import printable
+from seatau_harness.settings.run import RunSettings
+
+Options = RunSettings
+SHORT = {"-d": "--domain"}
+_VOICE = """audio-native audio-native-provider audio-native-model audio-debug audio-taps
+    cascaded-config tick-duration max-steps-seconds speech-complexity pcm-sample-rate telephony-rate
+    wait-to-respond-other wait-to-respond-self yield-when-interrupted yield-when-interrupting
+    interruption-check-interval integration-duration silence-annotation-threshold xml-prompt
+    no-xml-prompt hallucination-retries user-persona"""
+REFUSED = {
+    **{f"--{flag}": "it is for voice runs, and only text is run." for flag in _VOICE.split()},
+    "--reasoning-effort": """it is for voice runs. Use --agent-llm-args '{"reasoning_effort": ...}'.""",
+    **dict.fromkeys(
+        ("--retrieval-config", "--retrieval-config-kwargs"),
+        "it is for the banking_knowledge domain, which is not part of SEATauBench.",
+    ),
+    **dict.fromkeys(
+        ("--log-level", "--verbose-logs", "--llm-log-mode"),
+        "there are no logs. The store keeps every reply: see `show` and `export`.",
+    ),
+    "--timeout": "a score never depends on the clock. See --request-timeout and --max-time.",
+}
+
+
+def run(options: RunSettings) -> int:
+    started = time.monotonic()
+    from seatau_harness.cli.ending import conclude
+    from seatau_harness.interchange.tau2_run import adopt_results, as_sweep, write_results
+    from seatau_harness.providers.session import run_loop
+    from seatau_harness.scheduler.conduct import conduct
+
+    settings, path = as_sweep(options)
+    adopt_results(settings, path)
+    ending = run_loop(lambda: conduct(settings, started=started))
+    write_results(ending.plan, path)
+    print(printable(f"Results: {path}\nStore: {settings.store}"))
+    naming = [] if options.save_to else [f"Add `--save-to {settings.name}` to the command below."]
+    return conclude([*ending.reasons, *naming], ending.signal, ending.complete)

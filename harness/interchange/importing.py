@@ -1,0 +1,229 @@
+"""From result files to sweeps in a store.
+
+Every file is read and checked before anything is written. A simulation that is already there adds
+only its new reviews. A second run of a cell and contestant never mixes with the first: it goes to
+the sweep NAME-2, and the fuller run comes first, as in the benchmark's own summary.
+"""
+
+import pickle
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from seatau_harness.dashboard.wording import counted
+from seatau_harness.domains.errors import InputError
+from seatau_harness.interchange.run_rows import (
+    fingerprint,
+    has_failed,
+    messages_of,
+    reviews_of,
+    run_document,
+    simulation_rows,
+)
+from seatau_harness.interchange.runs import Hints, NotARun, Run, Slot, read_run
+from seatau_harness.interchange.sources import find_results
+from seatau_harness.interchange.tau2_cells import standard
+from seatau_harness.interchange.tau2_shapes import Simulation
+from seatau_harness.store.claims import Claim
+from seatau_harness.store.records import Episode, Planned, Sweep, digest_of
+from seatau_harness.store.rows import Row, document_row, episode_row, review_row, sweep_row
+from seatau_harness.store.store import Store
+
+
+def import_results(
+    paths: Sequence[Path], store_path: Path, name: str, hints: Hints
+) -> Iterator[str]:
+    """Yields lines to print."""
+    with TemporaryFile() as checked:  # the paper's runs do not fit in memory together
+        ranks: dict[int, tuple[int, int, str]] = {}
+        skipped: list[str] = []
+        for run in _read_all(paths, hints, skipped):
+            played = [slot for slot, one in run.simulations.items() if not has_failed(one)]
+            ranks[checked.tell()] = (len({task for task, _ in played}), len(played), run.name)
+            checked.write(_pickled(run))
+        if not ranks:
+            names = ", ".join(map(str, paths))
+            raise InputError("\n".join(skipped[:5]) or f"There are no result files in {names}.")
+        yield from (f"Skipped: {reason}" for reason in skipped)
+        added: Counter[str] = Counter()
+        with Store(store_path, create=True) as store:
+            if (sweep := store.sweep(name)) and sweep.origin == "sweep":
+                raise InputError(f"{name!r} is a sweep that was run here. Give another --name.")
+            claim = Claim(store, name)
+            try:
+                for offset in sorted(ranks, key=ranks.__getitem__, reverse=True):
+                    checked.seek(offset)
+                    yield from _add(store, name, pickle.load(checked), added)
+                    claim.renew()
+            finally:
+                claim.release()
+    news = " and ".join(counted(number, noun) for noun, number in (+added).items())
+    yield f"Added {news} to {store_path}." if news else f"All of it is in {store_path} already."
+
+
+def _read_all(paths: Sequence[Path], hints: Hints, skipped: list[str]) -> Iterator[Run]:
+    for path in paths:
+        with find_results(path) as files:
+            for found in files:
+                try:
+                    yield read_run(found, hints)
+                except NotARun as error:
+                    skipped.append(str(error))
+                except RecursionError:
+                    raise InputError(f"{found.source.name} is nested too deeply.") from None
+
+
+def _pickled(run: Run) -> bytes:
+    try:
+        return pickle.dumps(run)
+    except RecursionError:
+        raise InputError(f"{run.name} is nested too deeply.") from None
+
+
+def _add(store: Store, name: str, run: Run, added: Counter[str]) -> Iterator[str]:
+    for number in count(1):
+        sweep = store.sweep(chosen := name if number == 1 else f"{name}-{number}")
+        sweep = sweep or _new_sweep(chosen, run)
+        stored = episodes_by_slot(store, chosen, run)
+        if (sweep.origin, sweep.protocol) == (run.origin, run.protocol) and fits(
+            store, stored, run
+        ):
+            break
+    rows = [sweep_row(_with_run(sweep, run)), *_planned_rows(chosen, run, stored)]
+    plans = {slot: _plan(chosen, run, slot) for slot in run.simulations}
+    rows += new_rows(store, run, plans, stored)
+    store.write(rows)
+    tables = Counter(row.table for row in rows)
+    added.update({"episode": tables["transcripts"], "review": tables["reviews"]})
+
+    rewards = [one.reward_info.reward for one in run.simulations.values() if one.reward_info]
+    mean = f", mean reward {sum(rewards) / len(rewards):.3f}" if rewards else ""
+    lacking = len(run.slots) - len(run.simulations)
+    yield run.name
+    yield (
+        f"  {run.cell}, {run.label}, in the sweep {chosen!r}: "
+        f"{counted(len(run.simulations), 'simulation')} ({tables['transcripts']:,} new){mean}"
+    )
+    if lacking:
+        yield f"  Trials of its tasks that it lacks, kept as pending: {lacking:,}."
+    if chosen != name:
+        yield f"  It is apart because {name!r} has another run of this cell, format or protocol."
+    yield from (f"  {note}" for note in run.notes)
+
+
+def episodes_by_slot(store: Store, sweep: str, run: Run) -> dict[Slot, Episode]:
+    """What the sweep has of this run's cell, contestant and user strategy."""
+    wanted = (*run.cell, run.label, run.user_strategy)
+    return {
+        (p.task_id, p.trial): episode
+        for episode in store.episodes(sweep)
+        for p in [episode.plan]
+        if (p.scenario, p.domain, p.language, p.tool_mix, p.agent_label, p.user_strategy) == wanted
+    }
+
+
+def fits(store: Store, stored: dict[Slot, Episode], run: Run) -> bool:
+    """Could these episodes and this run be parts of one run?"""
+    for slot, episode in stored.items():
+        if (episode.plan.agent_llm, episode.plan.user_llm) != (run.agent_llm, run.user_llm):
+            return False
+        simulation = run.simulations.get(slot)
+        is_played = simulation and episode.termination_reason and not has_failed(simulation)
+        if simulation and is_played and not _is_same(store, episode.plan.episode_id, simulation):
+            return False
+    return True
+
+
+def _is_same(store: Store, episode_id: str, simulation: Simulation) -> bool:
+    if simulation.id == episode_id:  # our own export of it
+        return True
+    if simulation.id != (store.original(episode_id) or {}).get("id"):
+        return False
+    return fingerprint(messages_of(simulation)) == fingerprint(store.messages(episode_id))
+
+
+def new_rows(
+    store: Store, run: Run, plans: dict[Slot, Planned], stored: dict[Slot, Episode]
+) -> Iterator[Row]:
+    """Those of the simulations and reviews that the store lacks."""
+    run_digest, document = document_row(run_document(run))
+    yield document
+    for slot, simulation in run.simulations.items():
+        plan = plans[slot]
+        if _is_open(stored.get(slot), run, slot):
+            yield from simulation_rows(plan, simulation, run_digest)
+        known = {(review.kind, review.review_llm) for review in store.reviews(plan.episode_id)}
+        for review in () if has_failed(simulation) else reviews_of(plan.episode_id, simulation):
+            if (review.kind, review.review_llm) not in known:
+                yield review_row(review)
+
+
+def _is_open(episode: Episode | None, run: Run, slot: Slot) -> bool:
+    """Whether the run has got further in this slot than the store."""
+    if episode is None:
+        return True
+    if slot not in run.simulations:
+        return False
+    return episode.status == "pending" or (
+        episode.status == "failed" and not has_failed(run.simulations[slot])
+    )
+
+
+def _planned_rows(sweep: str, run: Run, stored: dict[Slot, Episode]) -> Iterator[Row]:
+    contexts = (run.context(one) for one in (None, *run.simulations.values()))
+    for context in {context.policy: context for context in contexts}.values():
+        yield document_row(context._asdict())[1]
+    for task in run.tasks.values():
+        yield document_row(task.model_dump())[1]
+    for slot in run.slots:
+        if _is_open(stored.get(slot), run, slot):
+            yield episode_row(_plan(sweep, run, slot))
+
+
+def _plan(sweep: str, run: Run, slot: Slot) -> Planned:
+    simulation = run.simulations.get(slot)
+    episode_id = digest_of([sweep, list(run.cell), run.label, run.user_strategy, slot])
+    return Planned(
+        episode_id,
+        sweep,
+        episode_id,  # an imported episode shares its calls with no other
+        *run.cell,
+        run.label,
+        run.agent_llm,
+        run.info.agent_info.implementation,
+        run.user_llm,
+        run.user_strategy,
+        *slot,
+        simulation.seed if simulation else None,
+        digest_of(run.tasks[slot[0]].model_dump()),
+        digest_of(run.context(simulation)._asdict()),
+    )
+
+
+def _new_sweep(name: str, run: Run) -> Sweep:
+    conditions = run.info.model_dump(include={"max_steps", "max_errors", "seed"})
+    return Sweep(
+        name,
+        datetime.now(UTC).isoformat(timespec="milliseconds"),
+        origin=run.origin,
+        version=version("seatau-harness"),
+        protocol=run.protocol,
+        conditions=conditions
+        | {"user_llm": run.user_llm, "user_llm_args": run.info.user_info.llm_args or {}},
+    )
+
+
+def _with_run(sweep: Sweep, run: Run) -> Sweep:
+    agent, ours, code = run.info.agent_info, run.info.seatau_harness, run.cell.language
+    contestant = {"model": run.agent_llm, "args": agent.llm_args or {}}
+    sweep.contestants.setdefault(
+        run.label, contestant | {"strategy": agent.implementation, "revision": None}
+    )
+    known = standard().languages.get(code)
+    name = ours.language_name if ours else known.display_name if known else code
+    sweep.languages.setdefault(code, name)
+    return sweep

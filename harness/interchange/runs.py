@@ -1,0 +1,237 @@
+"""Reading a result file into a run: one contestant's simulations in one cell, with no key in them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NamedTuple
+
+from seatau_harness.domains.errors import InputError
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.domains.tasks import Task
+from seatau_harness.interchange import tau_bench
+from seatau_harness.interchange.sources import Found
+from seatau_harness.interchange.tau2_cells import label_of, recognise, standard
+from seatau_harness.interchange.tau2_shapes import (
+    UNKNOWN,
+    USER_NAMES,
+    Info,
+    Results,
+    Simulation,
+    Turn,
+)
+from seatau_harness.localization.matrix import CellId
+from seatau_harness.localization.shapes import validate
+from seatau_harness.localization.task_file import name_some
+from seatau_harness.providers import arguments
+from seatau_harness.providers.completions import SHORTEST_KEY
+from seatau_harness.store.records import Context
+
+MOST_EPISODES = 500_000  # in one file
+Slot = tuple[str, int]  # task id, trial
+
+
+class NotARun(InputError):
+    """The file may be whole, but it holds no results, or none that can be placed in a cell."""
+
+
+class Hints(NamedTuple):
+    """What the user says of files that do not say it themselves."""
+
+    domain: str | None = None
+    agent_llm: str | None = None
+    label: str | None = None
+
+
+@dataclass
+class Run:
+    name: str  # of its file
+    origin: str
+    timestamp: str | None
+    info: Info
+    cell: CellId
+    components: frozenset[str]
+    label: str
+    tasks: dict[str, Task]
+    simulations: dict[Slot, Simulation]
+    notes: list[str]
+
+    @property
+    def agent_llm(self) -> str:
+        return self.info.agent_info.llm or UNKNOWN
+
+    @property
+    def user_strategy(self) -> str | None:
+        name = self.info.user_info.implementation
+        return next((ours for ours, theirs in USER_NAMES.items() if theirs == name), name)
+
+    @property
+    def user_llm(self) -> str | None:
+        return self.user_strategy and (self.info.user_info.llm or UNKNOWN)
+
+    @property
+    def protocol(self) -> str:
+        return self.info.seatau_harness.protocol if self.info.seatau_harness else "reference"
+
+    @property
+    def slots(self) -> list[Slot]:
+        """Those that it was meant to fill, whether or not it got that far."""
+        meant = [(task, trial) for task in self.tasks for trial in range(self.info.num_trials)]
+        return list(dict.fromkeys([*meant, *self.simulations]))
+
+    def context(self, simulation: Simulation | None) -> Context:
+        def labels(component: str) -> list[str]:
+            code = self.cell.language if component in self.components else "en"
+            return list(known.labels) if (known := standard().languages.get(code)) else [code]
+
+        ours = self.info.seatau_harness
+        return Context(
+            (simulation and simulation.policy) or self.info.environment_info.policy,
+            self.info.user_info.global_simulation_guidelines or "",
+            sorted(self.components),
+            ours.agent_labels if ours else labels("agent_system"),
+            ours.user_labels if ours else labels("user_system"),
+        )
+
+
+def read_run(found: Found, hints: Hints) -> Run:
+    source, origin = found.source, "tau2"
+    match parsed := source.parse():
+        case [{"traj": _}, *_]:
+            parsed = tau_bench.as_tau2(parsed, source, hints.domain, hints.agent_llm)
+            origin = "tau-bench"
+        case (
+            {"info": _, "tasks": _} | {"simulations": _, "info": _} | {"simulations": _, "tasks": _}
+        ):
+            pass
+        case _:
+            raise (InputError if found.is_certain else NotARun)(
+                f"{source.name} is not a result file: tau2's is an object with `info`, `tasks` and "
+                "`simulations`, and tau-bench's is a list of entries with `traj`."
+            )
+    secrets: list[str] = []
+    parsed["info"] = _without_keys(parsed.get("info"), secrets)
+    results = validate(Results, parsed, source.name)
+    info = results.info
+    if not (recognised := recognise(info, source.place)):
+        raise NotARun(
+            f"{source.name} does not say which second language or tool mix it is in. Set "
+            "`lang_id`, or `seatau_info.tool_mix_config`, in its `info`."
+        )
+    info.agent_info.llm = info.agent_info.llm or hints.agent_llm
+    origin = info.seatau_harness.origin if info.seatau_harness else origin
+    label = hints.label or (info.seatau_harness and info.seatau_harness.agent_label)
+    label = label or label_of(info.agent_info.llm or UNKNOWN, info.agent_info.implementation)
+    tasks = _tasks(results, source.name)
+    run = Run(source.name, origin, results.timestamp, info, *recognised, label, tasks, {}, [])
+    simulations = results.simulations or list(_parts(results, found))
+    for simulation in simulations:
+        _check(simulation, run)
+        simulation.info = _scrubbed(simulation.info, secrets)
+    _number(simulations, run)
+    return run
+
+
+def _tasks(results: Results, name: str) -> dict[str, Task]:
+    tasks: dict[str, Task] = {}
+    for task in results.tasks:
+        if tasks.setdefault(task.id, task) != task:
+            raise InputError(f"{name}: two tasks have the id {task.id!r}.")
+        if not task.id.isprintable():
+            raise InputError(f"{name}: the task id {task.id!r} is not plain text.")
+        if task.initial_state and (history := task.initial_state.message_history):
+            turns = validate(list[Turn], history, f"{name}, the history of task {task.id!r}")
+            history[:] = [turn.written() | {"id": turn.id} for turn in turns]
+    if len(tasks) * results.info.num_trials > MOST_EPISODES:
+        raise InputError(f"{name} plans more than the limit of {MOST_EPISODES:,} simulations.")
+    return tasks
+
+
+def _parts(results: Results, found: Found) -> Iterator[Simulation]:
+    stems = {part.stem for part in found.parts}
+    if missing := [one.id for one in results.simulation_index or () if one.id not in stems]:
+        raise InputError(
+            f"{found.source.name} lists the {name_some('simulation', missing)}, which the folder "
+            "`simulations` beside it lacks."
+        )
+    return (validate(Simulation, part.parse(), part.name) for part in found.parts)
+
+
+def _check(simulation: Simulation, run: Run) -> None:
+    if simulation.task_id not in run.tasks:
+        raise InputError(
+            f"{run.name} has a simulation of the task {simulation.task_id!r}, which is not among "
+            "its `tasks`."
+        )
+    if simulation.ticks and not simulation.messages:
+        raise NotARun(f"{run.name} is of a voice run. Only text runs can be imported.")
+    messages = simulation.messages or []
+    for turn, *_ in simulation.seatau_harness.labels:
+        if turn >= len(messages) or messages[turn].role == "tool":
+            simulation.seatau_harness.labels = []  # the transcript was edited since
+
+
+def _number(simulations: list[Simulation], run: Run) -> None:
+    """Give each its own trial. Files that were joined by hand have the same one several times."""
+    waiting: dict[str, list[Simulation]] = defaultdict(list)
+    copies = moved = 0
+    for one in sorted(
+        simulations, key=lambda one: one.termination_reason == "infrastructure_error"
+    ):
+        if one.trial is None:
+            waiting[one.task_id].append(one)
+        elif (holder := run.simulations.setdefault((one.task_id, one.trial), one)) is not one:
+            if holder == one or one.termination_reason == "infrastructure_error":
+                copies += 1
+            else:
+                moved += 1
+                waiting[one.task_id].append(one)
+    for task_id, others in waiting.items():
+        free = (slot for n in count() if (slot := (task_id, n)) not in run.simulations)
+        run.simulations |= dict(zip(free, others, strict=False))
+    if copies:
+        run.notes.append(f"Copies, and failed tries that were run again, left out: {copies}.")
+    if moved:
+        run.notes.append(f"Simulations whose trial was taken, given the next free one: {moved}.")
+
+
+def _without_keys(value: Any, secrets: list[str]) -> Any:
+    """Drop the settings that say where a model is served or how to log in, at any depth."""
+    if isinstance(value, list):
+        return [_without_keys(item, secrets) for item in value]
+    if not isinstance(value, dict):
+        return value
+    private = {name: item for name, item in value.items() if _is_connection(name)}
+    secrets += _texts(private)
+    return {k: _without_keys(item, secrets) for k, item in value.items() if k not in private}
+
+
+def _is_connection(name: str) -> bool:
+    with suppress(InputError):  # a name that we would refuse as an argument
+        return name in arguments.split({name: None})[1]
+    return False
+
+
+def _texts(value: Any) -> list[str]:
+    if isinstance(value, list | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return [text for item in items for text in _texts(item)]
+    return [w for w in value.split() if len(w) >= SHORTEST_KEY] if isinstance(value, str) else []
+
+
+def _scrubbed(diagnostics: Json | None, secrets: list[str]) -> Json | None:
+    """A provider's error may quote the key."""
+    if not diagnostics or not secrets:
+        return diagnostics
+
+    def scrub(value: Any) -> Any:
+        for secret in secrets if isinstance(value, str) else ():
+            value = value.replace(secret, "[key]")
+        return value
+
+    scrubbed: Json = json.loads(
+        json.dumps(diagnostics), object_hook=lambda part: {k: scrub(v) for k, v in part.items()}
+    )
+    return scrubbed

@@ -1,0 +1,105 @@
+"""Which cell and contestant a tau2 run is of. Older files say it only in the names of their folders."""
+
+import re
+from collections.abc import Set
+from contextlib import suppress
+from functools import cache
+from pathlib import PurePosixPath
+
+from seatau_harness.domains.errors import InputError
+from seatau_harness.interchange.tau2_shapes import Info, ScenarioInfo
+from seatau_harness.localization.components import expand_components
+from seatau_harness.localization.layout import ENGLISH
+from seatau_harness.localization.matrix import CellId
+from seatau_harness.localization.pack import Pack, starter_pack
+
+MIX_FOLDERS = {
+    "2lang_uniform_en-th": "mixed_bi",
+    "3lang_uniform_en-th-vi": "mixed_tri",
+    "4lang_uniform_en-th-vi-id": "mixed_fourth",
+    "5lang_uniform_en-th-vi-id-zh": "mixed_multi",
+}
+# The paper's three models were reached by twelve routes, which its summary merges.
+_PAPER_MODELS = {
+    "gpt-5-mini": "gpt-5-mini",
+    "kimi-k2.5": "kimi-k2.5",
+    "qwen3-235b": "qwen-3-235b-it",
+    "qwen-3-235b": "qwen-3-235b-it",
+}
+
+
+@cache
+def standard() -> Pack:
+    """The benchmark's four scenarios and six languages, as the built-in pack has them."""
+    return starter_pack()
+
+
+def label_of(model: str, strategy: str) -> str:
+    last = model.rpartition("/")[2].lower()
+    label = next((name for part, name in _PAPER_MODELS.items() if part in last), model)
+    return label if strategy == "llm_agent" else f"{label}+{strategy}"
+
+
+def nearest_scenario(components: Set[str], language: str) -> str:
+    """The scenario that any set of components is filed under."""
+    if "tool_mix" in components:
+        return "l2_tools"
+    if language == ENGLISH or not components:
+        return "english"
+    if components & {"policy", "db", "tasks"}:
+        return "l2_domain"
+    return "l2_tools" if components == {"tools"} else "l2_interaction"
+
+
+def recognise(info: Info, place: PurePosixPath) -> tuple[CellId, frozenset[str]] | None:
+    """The cell and its components, or None if nothing says which second language it is in."""
+    if ours := info.seatau_harness:
+        return CellId(*ours.cell), frozenset(ours.components)
+    recorded = None
+    with suppress(InputError):  # early runs had other names for their components
+        recorded = None if info.lang_components is None else expand_components(info.lang_components)
+    stated = info.seatau_info or ScenarioInfo()
+    language = _code(info.lang_id or stated.run_language)
+    scenario = _scenario(stated, recorded, language, place)
+    domain, folder = info.environment_info.domain_name, place.parent.name.lower()
+    components = standard().scenarios[scenario]
+    if scenario == "english":
+        language = ENGLISH
+    elif scenario == "l2_tools":
+        mixes = (mix for mix, mark in MIX_FOLDERS.items() if mark in folder)
+        if mix := next(mixes, stated.tool_mix_config):
+            return CellId(scenario, domain, ENGLISH, mix), components | (recorded or set())
+        named = (code for code in standard().languages if f"_{code}_tools" in folder)
+        language, components = next(named, language), frozenset({"tools"})
+        if recorded and "tool_mix" in recorded:
+            return None
+    else:
+        words = re.split(r"[_\s]", folder)
+        named = (c for c, one in standard().languages.items() if one.display_name.lower() in words)
+        language = language or next((code for code in named if code != ENGLISH), None)
+    if not language or (language == ENGLISH and scenario != "english"):
+        return None
+    return CellId(scenario, domain, language), recorded or components
+
+
+def _scenario(
+    stated: ScenarioInfo, recorded: Set[str] | None, language: str | None, place: PurePosixPath
+) -> str:
+    scenarios = standard().scenarios
+    folders = [name.lower() for name in reversed(place.parent.parts)]
+    for name, parent in zip(folders, folders[1:], strict=False):
+        if parent == "simulations" and name in scenarios:
+            return name
+    if stated.experiment_name in scenarios:
+        return stated.experiment_name
+    if recorded is not None:
+        return nearest_scenario(recorded, language or ENGLISH)
+    is_english = language in (None, ENGLISH)
+    named = (name for name in folders if name in scenarios and (is_english or name != "english"))
+    return next(named, "english" if is_english else "l2_domain")  # a language alone means `all`
+
+
+def _code(language: str | None) -> str | None:
+    with suppress(InputError):
+        return language and standard().language(language).code
+    return language

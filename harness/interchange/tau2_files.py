@@ -1,0 +1,159 @@
+"""Writing tau2's `results.json`: one for each cell, contestant and user strategy of a sweep.
+
+An imported run gets its own settings and fields back. An episode that is failed or unscored is an
+`infrastructure_error`, and one that is pending is left out, as in a run that tau2 has not finished.
+"""
+
+import json
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.interchange.output import replacing
+from seatau_harness.interchange.tau2_cells import MIX_FOLDERS, standard
+from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, UNKNOWN, USER_NAMES
+from seatau_harness.interchange.tau2_simulation import local_time, simulation_of
+from seatau_harness.localization import layout
+from seatau_harness.localization.matrix import CellId
+from seatau_harness.localization.tool_mix import ONE_LANGUAGE
+from seatau_harness.scheduler.plan import cell_of
+from seatau_harness.store.records import Episode, Planned, Sweep, digest_of
+from seatau_harness.store.store import Store
+
+LONGEST_WORD = 50
+
+
+def write_runs(store: Store, sweeps: Sequence[Sweep], folder: Path) -> Iterator[tuple[Path, int]]:
+    """Yields each file when it is in place, with its number of simulations."""
+    taken: set[str] = set()
+    for sweep in sweeps:
+        runs: dict[tuple[CellId, str, str | None], list[Episode]] = defaultdict(list)
+        for episode in store.episodes(sweep.name):
+            plan = episode.plan
+            runs[cell_of(plan), plan.agent_label, plan.user_strategy].append(episode)
+        for key in sorted(runs, key=str):
+            name = _folder_name(runs[key][0].plan)
+            if name.lower() in taken:  # names that differ only in what a folder's cannot hold
+                name += f"_{digest_of([sweep.name, str(key)])}"
+            taken.add(name.lower())
+            path = folder / "simulations" / name / "results.json"
+            yield path, write_run(store, sweep, runs[key], path)
+
+
+def write_run(store: Store, sweep: Sweep, episodes: Sequence[Episode], path: Path) -> int:
+    """With reviews, `results_reviewed.json` is written too: tau2's tag tools look for it."""
+    played = [episode for episode in episodes if episode.status != "pending"]
+    head = _head(store, sweep, episodes)
+    places = {task["id"]: place for place, task in enumerate(head["tasks"])}
+    played.sort(key=lambda episode: (episode.plan.trial, places[episode.plan.task_id]))
+    is_reviewed = False
+    with replacing(path) as file:
+        file.write(_indented(head).removesuffix(b"\n}") + b',\n  "simulations": [')
+        for number, episode in enumerate(played):
+            simulation = simulation_of(store, episode)
+            is_reviewed |= any(map(simulation.get, REVIEW_KEYS.values()))
+            text = b"\n" + _indented(simulation)
+            file.write(b"," * bool(number) + text.replace(b"\n", b"\n    "))
+        file.write(b"\n  ]\n}\n")
+    if is_reviewed:
+        with path.open("rb") as file, replacing(path.with_stem("results_reviewed")) as copy:
+            shutil.copyfileobj(file, copy)
+    return len(played)
+
+
+def _indented(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value, option=orjson.OPT_INDENT_2)
+    except TypeError:  # a huge number, or a lone surrogate, which tau2's loader refuses
+        return json.dumps(value, indent=2, ensure_ascii=False).encode(errors="replace")
+
+
+def _folder_name(plan: Planned) -> str:
+    """The benchmark's summary learns the language of an `l2_tools` run from this name alone."""
+    mix, variant = plan.tool_mix, plan.language
+    if mix:
+        variant = MIX_FOLDERS.get(mix) or mix + "_tools" * mix.startswith(ONE_LANGUAGE)
+    elif plan.scenario == "l2_tools":
+        variant += "_tools"
+    user = [] if plan.user_strategy in USER_NAMES else [f"{plan.user_strategy}-user"]
+    words = [plan.sweep, plan.domain, variant, plan.agent_label, *user]
+    return f"{safe_word(plan.scenario)}/{'_'.join(map(safe_word, words))}"
+
+
+def safe_word(text: str) -> str:
+    """Part of a folder's name on any file system."""
+    cut = re.sub(r"[^\w.+@-]+", "-", text).encode()[-LONGEST_WORD:].decode(errors="ignore")
+    return cut.strip(".-") or "_"
+
+
+def _head(store: Store, sweep: Sweep, episodes: Sequence[Episode]) -> Json:
+    plans = [episode.plan for episode in episodes]
+    originals = filter(None, (store.original(plan.episode_id) for plan in plans))
+    original = next(originals, None) if sweep.origin != "sweep" else None
+    imported = store.document(original["run"]) if original else {}
+    digests = {plan.task_id: plan.task_digest for plan in plans}
+    order = [task_id for task_id in imported.get("task_ids", ()) if task_id in digests]
+    order += sorted(digests.keys() - order, key=lambda task_id: (len(task_id), task_id))
+    info = _info(store, sweep, plans[0])
+    theirs = {key: value for key, value in imported.get("info", {}).items() if value is not None}
+    if sweep.origin == "tau2":
+        info |= theirs | {OURS: info[OURS]}
+    info["num_trials"] = 1 + max(plan.trial for plan in plans)
+    started = min(filter(None, (episode.started_at for episode in episodes)), default=None)
+    return {
+        "timestamp": imported.get("timestamp") or local_time(started),
+        "info": info,
+        "tasks": [store.document(digests[task_id]) for task_id in order],
+    }
+
+
+def _info(store: Store, sweep: Sweep, plan: Planned) -> Json:
+    context, conditions = store.context(plan.context_digest), sweep.conditions
+    is_preset = standard().scenarios.get(plan.scenario) == set(context.components)
+    is_translated = "tasks" in context.components
+    root = layout.domain_file(plan.domain, "", plan.language if is_translated else None)
+    scenario = {
+        "experiment_name": plan.scenario,
+        "run_language": plan.language,
+        "asset_mode": "translated" if is_translated else "original",
+        "artifact_root": f"data/{root}".rstrip("/"),
+        "tool_mix_config": plan.tool_mix,
+    }
+    return {
+        "git_commit": UNKNOWN,
+        "num_trials": 1,
+        "max_steps": conditions.get("max_steps") or 0,
+        "max_errors": conditions.get("max_errors") or 0,
+        "user_info": {
+            "implementation": USER_NAMES.get(plan.user_strategy, plan.user_strategy),
+            "llm": plan.user_llm,
+            "llm_args": conditions.get("user_llm_args") if plan.user_llm else None,
+            "global_simulation_guidelines": context.user_guidelines,
+        },
+        "agent_info": {
+            "implementation": plan.agent_strategy,
+            "llm": plan.agent_llm,
+            "llm_args": sweep.contestants.get(plan.agent_label, {}).get("args"),
+        },
+        "environment_info": {"domain_name": plan.domain, "policy": context.policy},
+        "seed": conditions.get("seed"),
+        "lang_id": plan.language,
+        "lang_components": context.components,
+        "seatau_info": scenario if is_preset else None,
+        OURS: {
+            "cell": list(cell_of(plan)),
+            "components": context.components,
+            "origin": "tau2" if sweep.origin == "sweep" else sweep.origin,
+            "agent_label": plan.agent_label,
+            "language_name": sweep.languages.get(plan.language, plan.language),
+            "protocol": sweep.protocol,
+            "agent_labels": context.agent_labels,
+            "user_labels": context.user_labels,
+        },
+    }

@@ -1,0 +1,147 @@
+"""`tau2 run` as a sweep of one cell that ends in a `results.json`.
+
+The store is the checkpoint. A results file that is already there, even one that tau2 wrote, is
+never overwritten with less: its simulations join the sweep first, or the run is refused.
+"""
+
+import os
+import time
+from pathlib import Path
+
+from seatau_harness.domains.errors import InputError
+from seatau_harness.interchange.importing import episodes_by_slot, fits, new_rows
+from seatau_harness.interchange.runs import Hints, Run, read_run
+from seatau_harness.interchange.sources import find_results
+from seatau_harness.interchange.tau2_cells import nearest_scenario, standard
+from seatau_harness.interchange.tau2_files import safe_word, write_run
+from seatau_harness.localization.components import expand_components
+from seatau_harness.localization.layout import ENGLISH
+from seatau_harness.localization.task_file import name_some
+from seatau_harness.scheduler.enrol import enrol
+from seatau_harness.scheduler.plan import Plan, cell_of
+from seatau_harness.scheduler.sweep import plan_sweep
+from seatau_harness.settings.run import RunSettings
+from seatau_harness.settings.sweep import SweepSettings
+from seatau_harness.store.claims import Claim
+from seatau_harness.store.store import Store
+
+
+def as_sweep(run: RunSettings) -> tuple[SweepSettings, Path]:
+    """The sweep, and where its results go."""
+    if run.task_set_name not in (None, run.domain):
+        raise InputError(
+            f"--task-set-name {run.task_set_name} is not supported: {run.domain} runs its own "
+            "tasks. Choose among them with --task-split-name."
+        )
+    models = (safe_word(model.rpartition("/")[2]) for model in (run.agent_llm, run.user_llm))
+    words = (safe_word(run.domain), safe_word(run.lang_id or ENGLISH), *models)
+    name = run.save_to or "_".join([time.strftime("%Y-%m-%d-%H-%M-%S"), *words])
+    folder = Path(os.environ.get("TAU2_DATA_DIR") or "data", "simulations", name)
+    shared = {key: value for key, value in run if key in SweepSettings.model_fields}
+    own = {
+        "name": name,
+        "store": run.store or folder / "seatau.db",
+        "domains": run.domain,
+        "review": run.auto_review,
+        "report": False,
+    }
+    settings = SweepSettings.parse(shared | own | _matrix(run))
+    lists = (settings.domains, settings.languages, settings.tool_mixes, settings.scenarios)
+    if any(len(names) > 1 for names in (*lists, settings.agent_llm, settings.agent, settings.user)):
+        raise InputError("`run` takes one cell and one agent. For several, use `sweep`.")
+    return settings, folder / "results.json"
+
+
+def _matrix(run: RunSettings) -> dict[str, object]:
+    language, mix = (run.lang_id or ENGLISH).lower(), run.tool_mix_config
+    language = ENGLISH if language == "english" else language
+    components, presets = expand_components(run.lang_components), standard().scenarios
+    if scenario := (run.seatau_scenario or "").lower().replace("-", "_"):
+        preset = presets.get(scenario, components)  # a pack may have scenarios of its own
+        if components and components != preset:
+            raise InputError(
+                f"The scenario {scenario} has the components {' '.join(sorted(preset)) or 'none'}. "
+                "Leave out --lang-components, or --seatau-scenario."
+            )
+        if preset and language == ENGLISH and not mix:
+            wanted = "--tool-mix-config or --lang-id" if "tool_mix" in preset else "--lang-id"
+            raise InputError(f"The scenario {scenario} needs {wanted}, such as --lang-id th.")
+        components = preset
+    else:
+        if run.lang_id and not components:
+            components = expand_components(["all"])
+        if "tool_mix" in components and not mix:
+            raise InputError("The component tool_mix needs --tool-mix-config.")
+        scenario = nearest_scenario(components, language)
+    if mix and "tool_mix" not in components:
+        raise InputError("--tool-mix-config needs the scenario l2_tools or the component tool_mix.")
+    if mix and components != {"tool_mix"} and language != ENGLISH:
+        raise InputError("--tool-mix-config with other components in --lang-id is not supported.")
+    return {
+        "scenarios": scenario,
+        "languages": ENGLISH if mix else language,
+        "tool_mixes": mix or (),
+        "lang_components": () if components == presets.get(scenario) else sorted(components),
+    }
+
+
+def adopt_results(settings: SweepSettings, path: Path) -> None:
+    """Make what the file has finished part of the sweep."""
+    if not path.exists():
+        return
+    plan = plan_sweep(settings)
+    with find_results(path) as files:
+        run = read_run(files[0], Hints(label=plan.episodes[0].agent_label))
+    run.simulations = {slot: one for slot, one in run.simulations.items() if one.reward_info}
+    plans = {(episode.task_id, episode.trial): episode for episode in plan.episodes}
+    differences = _differences(run, plan)
+    if others := [task for task, trial in run.simulations if (task, trial) not in plans]:
+        differences.append(f"it has other trials of the {name_some('task', sorted(set(others)))}")
+    if differences:
+        raise _refusal(path, "; ".join(differences))
+    with Store(settings.store, create=True) as store:
+        claim = Claim(store, settings.name)
+        try:
+            stored = episodes_by_slot(store, settings.name, run)
+            if not fits(store, stored, run):
+                raise _refusal(path, f"{store.path} has other conversations under its name")
+            enrol(store, plan)
+            store.write(list(new_rows(store, run, plans, stored)))
+        finally:
+            claim.release()
+
+
+def _differences(run: Run, plan: Plan) -> list[str]:
+    if not run.simulations:
+        return []
+    settings, first, info = plan.settings, plan.episodes[0], run.info
+    compared = {
+        "cell": (run.cell, cell_of(first)),
+        "--lang-components": (sorted(run.components), sorted(plan.lineups[0].cell.components)),
+        "--agent": (info.agent_info.implementation, first.agent_strategy),
+        "--agent-llm": (run.agent_llm, first.agent_llm),
+        "--agent-llm-args": (info.agent_info.llm_args, plan.lineups[0].entrant.route.args),
+        "--user": (run.user_strategy, first.user_strategy),
+        "--user-llm": (run.user_llm, first.user_llm),
+        "--user-llm-args": (info.user_info.llm_args, first.user_llm and plan.cast.user.args),
+        "--max-steps": (info.max_steps, settings.max_steps),
+        "--max-errors": (info.max_errors, settings.max_errors),
+        "--seed": (info.seed, settings.seed),
+        "protocol": (run.protocol, plan.lineups[0].cell.repairs.name),
+    }
+    return [f"{name} was {was}, now {now}" for name, (was, now) in compared.items() if was != now]
+
+
+def _refusal(path: Path, cause: str) -> InputError:
+    return InputError(
+        f"{path} cannot be resumed: {cause}. It was left as it is. Give the same settings, or "
+        "another --save-to."
+    )
+
+
+def write_results(plan: Plan, path: Path) -> int:
+    planned = {episode.episode_id for episode in plan.episodes}
+    with Store(plan.settings.store) as store:
+        [sweep] = store.sweeps([plan.settings.name])
+        episodes = [e for e in store.episodes(sweep.name) if e.plan.episode_id in planned]
+        return write_run(store, sweep, episodes, path)

@@ -1,0 +1,258 @@
+"""The shape of tau2's `results.json`. What we read is checked, and anything else is carried along.
+
+Under the key `seatau_harness`, which tau2 ignores, our exports add what its format has no place for.
+"""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from seatau_harness.domains.jsontext import Json, well_formed
+from seatau_harness.domains.messages import Side, Termination
+from seatau_harness.domains.tasks import Action, Assertion, Task
+from seatau_harness.localization.task_file import task_id
+from seatau_harness.store.records import Fault
+
+OURS = "seatau_harness"
+UNKNOWN = "unknown"
+MOST_TRIALS = 1000
+
+
+def _name(value: Any) -> Any:
+    text = task_id(value)
+    return well_formed(text) if text else value
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _known(number: float | None) -> float | None:
+    """pandas writes NaN for a missing number."""
+    return number if number is not None and math.isfinite(number) else None
+
+
+def _wrapped(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(_lower)
+Name = Annotated[str, Field(min_length=1, max_length=2000), BeforeValidator(_name)]
+Code = Annotated[Name, AnyCase]
+Whole = Annotated[int, Field(gt=-(1 << 63), lt=1 << 63)]
+Count = Annotated[int, Field(ge=0, lt=1 << 40)]
+Trial = Annotated[int, Field(ge=0, lt=MOST_TRIALS)]
+Amount = Annotated[float | None, AfterValidator(_known)]
+Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
+Tags = Annotated[list[str] | None, BeforeValidator(_wrapped)]
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+    def written(self, *, without: set[str] | None = None) -> Json:
+        """With the keys that the file had, and no others."""
+        return self.model_dump(exclude_unset=True, exclude=without)
+
+
+class Call(Shape):
+    name: str
+    arguments: Json
+    id: str | None = None
+    requestor: Side = "assistant"
+
+
+class Usage(Shape):
+    prompt_tokens: Count | None = None
+    completion_tokens: Count | None = None
+
+
+class Turn(Shape):
+    role: Annotated[Literal["assistant", "user", "tool"], AnyCase]
+    content: str | None = None
+    tool_calls: list[Call] | None = None
+    id: str = ""
+    requestor: Side | None = None
+    error: bool | None = None
+    cost: Amount = None
+    usage: Usage | None = None
+    generation_time_seconds: Amount = None
+
+
+class DatabaseCheck(Shape):
+    db_match: bool
+
+
+class AssertionCheck(Shape):
+    env_assertion: Assertion
+    met: bool
+
+
+class ActionCheck(Shape):
+    action: Action
+    action_match: bool
+    tool_type: str | None = None
+
+
+class SaidCheck(Shape):
+    info: Annotated[str, BeforeValidator(_name)]
+    met: bool
+
+
+class Verdict(Shape):
+    nl_assertion: str
+    met: bool
+    justification: str | None = None
+
+
+class LanguageCheck(Shape):
+    expected_language: str
+    assistant_turn_count: Count
+    correct_turn_count: Count
+    score: Share | None = None
+    incorrect_turn_indices: list[int] | None = None
+
+
+class RewardNotes(Shape):
+    language_correctness: LanguageCheck | None = None
+
+
+class RewardInfo(Shape):
+    reward: Share
+    db_check: DatabaseCheck | None = None
+    env_assertions: list[AssertionCheck] | None = None
+    action_checks: list[ActionCheck] | None = None
+    communicate_checks: list[SaidCheck] | None = None
+    nl_assertions: list[Verdict] | None = None
+    reward_basis: list[str] | None = None
+    reward_breakdown: dict[str, float] | None = None
+    info: RewardNotes | None = None
+
+
+class ReviewError(Shape):
+    source: str | None = None
+    severity: str | None = None
+    turn_idx: Whole | None = None
+    error_tags: Tags = None
+    raw_tags: Tags = None
+    raw_severity: str | None = None
+    reasoning: str = ""
+    correct_behavior: str | None = None
+
+
+class Review(Shape):
+    summary: str | None = None
+    errors: list[ReviewError] = []
+    has_errors: bool | None = None
+
+    @property
+    def is_placeholder(self) -> bool:
+        """tau2 stores a reply that it could not read as one error, in a review marked clean."""
+        return self.has_errors is False and bool(self.errors)
+
+
+class Authentication(Shape):
+    status: str
+    reasoning: str | None = None
+
+
+class Difference(Shape):
+    path: str
+    expected: Any
+    actual: Any
+
+
+class OurSimulation(Shape):
+    fault: tuple[Name, Name | None, str] | None = None
+    differences: list[Difference] = []
+    labels: list[tuple[Count, str, float]] = []
+    user_language_correctness: Share | None = None
+    judge_llm: Name | None = None
+    lid_model: Name | None = None
+    review_llms: dict[str, Name] = {}
+
+    @property
+    def stored_fault(self) -> Fault | None:
+        return Fault(*self.fault) if self.fault else None
+
+
+class Simulation(Shape):
+    id: Name | None = None
+    task_id: Name
+    trial: Trial | None = None
+    seed: Whole | None = None
+    termination_reason: Annotated[Termination, AnyCase]
+    start_time: str | None = None
+    duration: Amount = None
+    agent_cost: Amount = None
+    user_cost: Amount = None
+    messages: list[Turn] | None = None
+    ticks: Any = None
+    reward_info: RewardInfo | None = None
+    policy: str | None = None
+    info: Json | None = None
+    review: Review | None = None
+    user_only_review: Review | None = None
+    auth_classification: Authentication | None = None
+    seatau_harness: OurSimulation = Field(default_factory=OurSimulation)
+
+
+class Participant(Shape):
+    implementation: Name
+    llm: Name | None = None
+    llm_args: Json | None = None
+    global_simulation_guidelines: str | None = None
+
+
+class EnvironmentInfo(Shape):
+    domain_name: Code
+    policy: str = ""
+
+
+class ScenarioInfo(Shape):
+    experiment_name: Code | None = None
+    run_language: Code | None = None
+    tool_mix_config: Name | None = None
+
+
+class OurInfo(Shape):
+    cell: tuple[Name, Name, Name, Name | None]
+    components: list[str]
+    origin: Literal["tau2", "tau-bench"]
+    agent_label: Name
+    language_name: Name
+    protocol: Name
+    agent_labels: list[str]
+    user_labels: list[str]
+
+
+class Info(Shape):
+    num_trials: Annotated[int, Field(ge=0, le=MOST_TRIALS)]
+    max_steps: Whole | None = None
+    max_errors: Whole | None = None
+    seed: Whole | None = None
+    agent_info: Participant
+    user_info: Participant
+    environment_info: EnvironmentInfo
+    lang_id: Code | None = None
+    lang_components: list[str] | None = None
+    seatau_info: ScenarioInfo | None = None
+    seatau_harness: OurInfo | None = None
+
+
+class IndexEntry(Shape):
+    id: Name
+
+
+class Results(Shape):
+    timestamp: str | None = None
+    info: Info
+    tasks: list[Task]
+    simulations: list[Simulation] | None = None
+    simulation_index: list[IndexEntry] | None = None
+
+
+# Our names for reviews and user strategies, and tau2's.
+REVIEW_KEYS = {"full": "review", "user": "user_only_review", "auth": "auth_classification"}
+USER_NAMES = {"llm": "user_simulator", None: "dummy_user"}

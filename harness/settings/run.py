@@ -1,0 +1,79 @@
+"""The flags of `tau2 run`, with its defaults."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from seatau_harness.settings.base import (
+    DataSettings,
+    JsonObject,
+    Names,
+    Settings,
+    UserPath,
+    from_environment,
+)
+from seatau_harness.settings.calls import CallSettings
+from seatau_harness.settings.models import (
+    ARGUMENTS,
+    DEFAULT_USER,
+    JudgeSettings,
+    ReviewerSettings,
+    ReviewMode,
+    UserSettings,
+)
+from seatau_harness.settings.sweep import RuleSettings
+
+Word = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class CellSettings(Settings):
+    domain: Word = Field(description="airline, retail, telecom or telecom-workflow (also -d)")
+    seatau_scenario: Word | None = Field(
+        None, description="english, l2_interaction, l2_tools or l2_domain"
+    )
+    lang_id: Word | None = Field(
+        None, description="The language. With no scenario or components, all is in it"
+    )
+    lang_components: Names = Field(
+        (),
+        description="user_system, agent_system, greeting, tools, tool_mix, policy, db, tasks, "
+        "context or all",
+    )
+    tool_mix_config: Word | None = Field(None, description="The mix, for the component tool_mix")
+    task_set_name: Word | None = Field(None, description="Only the domain's own")
+    task_split_name: str = Field("base", description="The split of tasks")
+    task_ids: Names = Field((), description="Only these tasks")
+    num_tasks: int | None = Field(None, gt=0, description="Only the first N tasks")
+    num_trials: int = Field(1, gt=0, description="Trials of each task")
+    seed: int = Field(300, description="Gives the trials' seeds")
+    agent: Word = Field("llm_agent", description="llm_agent, llm_agent_gt, llm_agent_solo, ...")
+    agent_llm: Word = Field(DEFAULT_USER, description="The agent's model")
+    agent_llm_args: JsonObject = Field({}, description=f"The agent's {ARGUMENTS}")
+    agent_api_base: str | None = Field(None, description="The agent's endpoint")
+    user: Word = Field("user_simulator", description="user_simulator, dummy_user, ...")
+    save_to: Word | None = Field(
+        None,
+        description="Write data/simulations/NAME/results.json, and resume it if it is there "
+        "(default: the time, domain, language and models)",
+    )
+    auto_resume: bool = Field(False, description="Changes nothing: a run resumes without asking")
+    auto_review: bool = Field(False, description="Have a model tag the errors in each conversation")
+    review_mode: ReviewMode = Field("full", description="Review both sides, or the user alone")
+
+
+class RunSettings(
+    CallSettings,
+    RuleSettings,
+    ReviewerSettings,
+    JudgeSettings,
+    UserSettings,
+    DataSettings,
+    CellSettings,
+):
+    store: UserPath | None = Field(
+        default_factory=from_environment("SEATAU_STORE"),
+        description="The SQLite store (default: $SEATAU_STORE, else seatau.db beside results.json)",
+    )
+    max_concurrency: int = Field(3, gt=0, description="Conversations alive at once")
+    max_retries: int = Field(3, ge=0, description="Further attempts after a provider's failure")
+    cache: bool = Field(False, description="Reuse the replies that other sweeps in the store got")
