@@ -38,8 +38,7 @@ class Tool:
         fields: Json = {
             name: (hints.get(name, Any), default) for name, default in self._defaults.items()
         }
-        schema: Json = create_model("parameters", **fields).model_json_schema()
-        return schema
+        return dict(create_model("parameters", **fields).model_json_schema())
 
     def check_names(self, toolkit: str, arguments: Json) -> None:
         """Refuse unknown and missing arguments, in the benchmark's words."""

@@ -136,8 +136,9 @@ def update_reservation_flights(
     reservation = _reservation(db, reservation_id)
     seats = len(reservation["passengers"])
     keepable = reservation["flights"] if cabin == reservation["cabin"] else []
+    held = {_key(leg): leg for leg in reversed(keepable)}
     legs = [
-        _held_leg(keepable, flight) or _new_leg(db, flight, cabin, seats)
+        held.get(_key(flight)) or _new_leg(db, flight, cabin, seats)
         for flight in _checked(itinerary, flights)
     ]
     _settle(db, reservation, payment_id, (_fare(legs) - _fare(reservation["flights"])) * seats)
@@ -185,12 +186,12 @@ def _first_free(ids: tuple[str, ...], taken: Container[str], refusal: str) -> st
     raise ToolError(refusal)
 
 
-def _held_leg(legs: list[Json], flight: Json) -> Json | None:
-    return next((leg for leg in legs if flight.items() <= leg.items()), None)
+def _key(flight: Json) -> tuple[str, str]:
+    return flight["flight_number"], flight["date"]
 
 
 def _new_leg(db: Database, wanted: Json, cabin: str, seats: int) -> Json:
-    number, date = wanted["flight_number"], wanted["date"]
+    number, date = _key(wanted)
     day = flight_day(db, number, date)
     if day["status"] != "available":
         raise ToolError(f"Flight {number} not available on date {date}")

@@ -176,7 +176,8 @@ def _check_held(order: Json, item_ids: list[str], refusal: str) -> None:
 
 
 def _item(order: Json, item_id: str) -> Json:
-    return next(item for item in order["items"] if item["item_id"] == item_id)
+    items: list[Json] = order["items"]
+    return next(item for item in items if item["item_id"] == item_id)
 
 
 def _replacement(db: Database, item: Json, new_item_id: str) -> Json:

@@ -1,6 +1,6 @@
 """Finding the carrier's records, and adding bills. Of records with one id, the first counts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.state import Database
@@ -27,8 +27,8 @@ def line_of(db: Database, customer_id: str, line_id: str, *, edit: bool = False)
 
 
 def customer_with_number(db: Database, phone_number: str) -> Json:
-    customer: Json
-    for customer in db["customers"].values():
+    customers: Iterable[Json] = db["customers"].values()
+    for customer in customers:
         if customer["phone_number"] == phone_number or any(
             record(db, "line", line_id)["phone_number"] == phone_number
             for line_id in customer["line_ids"]

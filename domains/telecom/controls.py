@@ -65,11 +65,11 @@ def toggle_data_saver_mode(db: Database) -> Json:
 
 @write
 def set_apn_settings(db: Database, apn_settings: APNSettings | Json) -> Json:
-    given: object = apn_settings  # what is not an object is stored unchecked, and the search fails
+    given: object = apn_settings  # anything but an object is stored unchecked, and then fails
     device = db["device"]
     device["active_apn_settings"] = build(APNSettings, given) if isinstance(given, dict) else given
+    settings = network.apn_settings(db, "apn_name")
     network.search(db)
-    settings = device["active_apn_settings"]
     return _reply(db, apn_name=settings["apn_name"], mmsc_url=settings["mmsc_url"])
 
 

@@ -1,7 +1,7 @@
 """The phone's state and its surroundings. Every field has a default."""
 
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
@@ -11,7 +11,7 @@ Technology = Literal["none", "2G", "3G", "4G", "5G"]
 Off = Annotated[bool, Field(default=False)]
 On = Annotated[bool, Field(default=True)]
 OptionalText = Annotated[str | None, Field(default=None)]
-Defaults = Field(default_factory=dict)
+Defaults: Any = Field(default={})
 
 _STRICT = ConfigDict(extra="forbid", use_enum_values=True, validate_default=True)
 _APPS = {
