@@ -100,7 +100,8 @@ def _list(console: Console, findings: Sequence[Finding], limit: int | None) -> N
             text += f" Only in {', '.join(first.cells)}."
         line = _plain(text)
         if first.file:
-            line.append(printable(f" ({first.file} {first.address}".rstrip() + ")"), "dim")
+            place = f"{first.file.rpartition('/')[2]} {first.address}".rstrip()
+            line.append(printable(f" ({place})"), "dim")
         console.print(Padding(line, (0, 0, 0, 2), expand=False))
     if limit and len(alike) > limit:
         console.print(f"  and {len(alike) - limit} more")

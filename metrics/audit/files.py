@@ -3,11 +3,25 @@
 import json
 from collections.abc import Iterator
 
+from seatau_harness.domains.errors import InputError
+from seatau_harness.localization import layout
+from seatau_harness.localization.files import decode_text
+from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.staleness import stale_files
 from seatau_harness.metrics.audit.finding import Finding, excerpt
-from seatau_harness.metrics.audit.texts import Text, Translation, is_name
+from seatau_harness.metrics.audit.texts import Text, Translation
 
 MOST_CHANGES_LISTED = 20
+
+
+def undecodable(pack: Pack, domain_folder: str, language: str) -> Iterator[Finding]:
+    folder = layout.domain_file(domain_folder, "", language)
+    for name in pack.files():
+        if name.startswith(folder) and name.endswith((".json", ".md", ".toml")):
+            try:
+                decode_text(pack.read(name), name)
+            except InputError as error:
+                yield Finding("bad_encoding", "error", str(error), file=name)
 
 
 def stale(translation: Translation) -> Iterator[Finding]:
@@ -33,4 +47,4 @@ def changed_data(translation: Translation) -> Iterator[Finding]:
 
 
 def _is_id(text: Text) -> bool:
-    return not is_name(text.address) and text.address.endswith(("/id", "_id"))
+    return text.address.endswith(("/id", "_id"))

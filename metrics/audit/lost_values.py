@@ -1,4 +1,4 @@
-"""What the English scenario tells the user, the agent needs, and the translation no longer holds."""
+"""What the English scenario tells the user, the agent needs, and the translation has lost."""
 
 import json
 import re
@@ -22,6 +22,7 @@ _IDENTIFIER = re.compile(
       | \#?(?![0-9]+[A-Z]{1,3}\b)(?=[A-Z]*[0-9])(?=[0-9]*[A-Z])[A-Z0-9]{5,}  # a code, not 256GB
       | [0-9]{3}-[0-9]{3}-[0-9]{4}                    # a phone number
       | [0-9]{5,}
+      | \{[a-z_]+\}                                   # a template's slot
     )(?!\w)""",
     re.VERBOSE | re.ASCII,
 )

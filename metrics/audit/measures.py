@@ -1,4 +1,4 @@
-"""Rates that say how a language is handled. Any pack has them, so by themselves they are no fault."""
+"""Rates that say how a language is handled. Every pack has them, so they are not findings."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

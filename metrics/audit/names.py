@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from seatau_harness.localization import layout
 from seatau_harness.metrics.audit.finding import Finding, excerpt
 from seatau_harness.metrics.audit.texts import Text, Translation, is_name
 
@@ -43,10 +42,7 @@ def _tasks_without(name: Text, task_texts: list[Text]) -> tuple[str, ...]:
 def ambiguous_enums(translation: Translation) -> Iterator[Finding]:
     for spelling, meanings in translation.words.reverse.items():
         if len(meanings) > 1:
-            yield Finding(
-                "ambiguous_enum",
-                "warning",
-                f"{excerpt(spelling)} stands for {' and '.join(map(excerpt, sorted(meanings)))}.",
-                file=translation.file(layout.SCHEMA_FILES[0]),
-                source=min(meanings),
-            )
+            label = next(text for text in translation.labels if text.english in meanings)
+            listed = " and ".join(map(excerpt, sorted(meanings)))
+            message = f"{excerpt(spelling)} stands for {listed}."
+            yield label.finding("ambiguous_enum", "warning", message)

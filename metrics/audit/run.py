@@ -58,10 +58,12 @@ def audit(
     findings = [replace(f, cells=tuple(dict.fromkeys(cells))) for f, cells in seen_in.items()]
     for domain, code in dict.fromkeys((c.domain, c.language) for c in cell_ids):
         if code != ENGLISH:
-            said = [f.message for f in findings if f.check == "unusable_cell"]
-            for finding in _audit_translation(pack, domain, code, split):
-                if not any(finding.message in message for message in said):
-                    findings.append(_placed(finding, domain, code))
+            said = {f.message for f in findings if f.check == "unusable_cell"}
+            findings += [
+                _placed(finding, domain, code)
+                for finding in _audit_translation(pack, domain, code, split)
+                if finding.check != "unusable_cell" or finding.message not in said
+            ]
     order = list(CHECKS)
     return sorted(findings, key=lambda f: (SEVERITIES.index(f.severity), order.index(f.check)))
 
@@ -122,6 +124,7 @@ def _audit_cell(
 
 
 def _audit_translation(pack: Pack, domain: str, language: str, split: str) -> Iterator[Finding]:
+    yield from files.undecodable(pack, get_domain(domain).folder, language)
     try:
         tasks = pack.tasks(domain, split)
         translation = read_translation(pack, get_domain(domain), language, tasks)

@@ -37,12 +37,13 @@ class Translation:
     words: Vocabulary
     tasks: list[Text] = field(default_factory=list)
     documents: list[Text] = field(default_factory=list)  # policies, docstrings, fixed messages
+    labels: list[Text] = field(default_factory=list)  # enum values
     records: list[Text] = field(default_factory=list)  # names, and whatever else differs
     mismatches: list[Text] = field(default_factory=list)  # where more than text differs
 
     @property
     def texts(self) -> list[Text]:
-        return [*self.tasks, *self.documents, *self.records]
+        return [*self.tasks, *self.documents, *self.labels, *self.records]
 
     def file(self, name: str) -> str:
         return layout.domain_file(self.domain.folder, name, self.language)
@@ -55,6 +56,7 @@ def read_translation(
     found = Translation(pack, domain, language, load_vocabulary(pack, domain.folder, language))
     _add_tasks(found, tasks)
     _add_documents(found)
+    _add_vocabulary(found)
     _add_records(found)
     return found
 
@@ -79,8 +81,8 @@ def _add_tasks(found: Translation, tasks: Sequence[Task]) -> None:
     translations = found.pack.task_file(found.domain.name, found.language)
     distinct: dict[tuple[str, str], Text] = {}
     for task in (task for task in tasks if task.id in translations):
-        both = [one.model_dump(exclude=_UNREAD) for one in (task, translations[task.id])]
-        for place, english, translated in _pairs(*both):
+        ours, theirs = (one.model_dump(exclude=_UNREAD) for one in (task, translations[task.id]))
+        for place, english, translated in _pairs(ours, theirs):
             text = Text(file, f"{task.id}/{place}", english, translated, (task.id,))
             if _are_strings(text) and _is_prose(place):
                 first = distinct.setdefault((english, translated), text)
@@ -115,11 +117,24 @@ def _add_documents(found: Translation) -> None:
                 Text(file, tool, english, docs.get(tool, english))
                 for tool, english in pack.load(original, dict[str, str]).items()
             ]
-    for name, table in (
-        (layout.SCHEMA_FILES[0], found.words.descriptions),
-        (layout.TOOL_RETURNS, found.words.messages),
-    ):
-        found.documents += [Text(found.file(name), "", *pair) for pair in table.items()]
+
+
+def _add_vocabulary(found: Translation) -> None:
+    pack = found.pack
+    for name in (*layout.SCHEMA_FILES, layout.TOOL_RETURNS):
+        if not pack.exists(file := found.file(name)):
+            continue
+        original = layout.domain_file(found.domain.folder, name, layout.ENGLISH)
+        english = dict(leaves(pack.parse(original))) if pack.exists(original) else {}
+        texts = dict(leaves(pack.parse(file)))
+        for place, text in texts.items():
+            entry, _, key = place.rpartition("/")
+            if key == "description" and place in english:
+                found.documents.append(Text(file, place, english[place], text))
+            elif key == "localized" and f"{entry}/source" in texts:
+                found.documents.append(Text(file, place, texts[f"{entry}/source"], text))
+            elif key == "localized" and f"{entry}/canonical" in texts:
+                found.labels.append(Text(file, place, texts[f"{entry}/canonical"], text))
 
 
 def _add_records(found: Translation) -> None:

@@ -13,7 +13,12 @@ _WORDS_IN_A_TEXT = 4
 _WORDS_IN_A_SENTENCE = 7
 _WORD = re.compile(r"(?<!\S)[a-z]+(?=[\s.,;:!?]|$)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+# What the later bytes of a UTF-8 character look like when read as Windows-1252 or Latin-1.
+_TAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
 _DAMAGE = {
+    "UTF-8 that was read in another encoding": re.compile(
+        f"[Â-ÄÆ][\x80-\xbf]|[à-é]{_TAIL}{{2}}(?<![”’…»]{{2}})"
+    ),
     "a replacement character": re.compile("\ufffd"),
     "half of a surrogate pair": re.compile("[\ud800-\udfff]"),
     "a control character": re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff]"),
@@ -21,11 +26,6 @@ _DAMAGE = {
     "a translator's placeholder": re.compile(r"__PH_\d+__"),
     "question marks in place of characters": re.compile(r"\?{4}"),
 }
-# What the bytes of a UTF-8 character look like when they are read as Windows-1252 or Latin-1.
-_TAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
-_DAMAGE["UTF-8 that was read in another encoding"] = re.compile(
-    f"[Â-ÄÆ][\x80-\xbf]|[à-é]{_TAIL}{{2}}(?<![”’…»]{{2}})"
-)
 
 
 def left_in_english(translation: Translation) -> Iterator[Finding]:
@@ -64,8 +64,7 @@ def lost_from_documents(translation: Translation) -> Iterator[Finding]:
 
 
 def damaged_text(translation: Translation) -> Iterator[Finding]:
-    labels = [Text("", "", *pair) for pair in translation.words.forward.items()]
-    distinct = {text.translated: text for text in reversed([*translation.texts, *labels])}
+    distinct = {text.translated: text for text in reversed(translation.texts)}
     for translated, text in reversed(distinct.items()):
         for damage, pattern in _DAMAGE.items():
             if (found := pattern.search(translated)) and not pattern.search(text.english):
