@@ -75,7 +75,6 @@ class Conversation:
             return
         else:
             self._run(message)
-        self.environment.synchronize()
         if self.steps >= self.rules.max_steps:
             self.termination = "max_steps"
         elif self.errors >= self.rules.max_errors:
@@ -97,6 +96,8 @@ class Conversation:
             self.messages.append(result)
             self.errors += result.error
         self.steps += 1
+        if result.error:  # a failed call may have written; one that succeeds synchronises by itself
+            self.environment.synchronize()
 
     def _follow(self, message: Message) -> None:
         """Decide what comes after a text or a tool result."""

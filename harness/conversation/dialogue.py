@@ -122,7 +122,7 @@ class Dialogue:
         if not isinstance(said, Message) or said.role != side:
             raise TypeError(f"A turn should give text or a Message of role {side!r}: {said!r:.200}")
         # A fresh message, so that nothing private to a draft enters the transcript.
-        calls = (c if c.requestor == side else replace(c, requestor=side) for c in said.tool_calls)
+        calls = [c if c.requestor == side else replace(c, requestor=side) for c in said.tool_calls]
         start = len(conversation.messages)
         conversation.say(Message(side, said.content, tuple(calls)))
         if conversation.termination:

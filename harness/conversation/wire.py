@@ -79,7 +79,7 @@ def checked_arguments(arguments: Any) -> Json:
             member
             for value in level
             for member in (value.values() if isinstance(value, dict) else value)
-            if isinstance(member, dict | list)
+            if isinstance(member, (dict, list))
         ]
         if not level:
             return arguments

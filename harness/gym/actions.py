@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from seatau_harness.conversation.conversation import is_empty
-from seatau_harness.conversation.wire import parse_arguments
+from seatau_harness.conversation.wire import checked_arguments, parse_arguments
 from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import Message, Side, ToolCall
 from seatau_harness.localization.asking import UnusableReply
@@ -29,13 +29,8 @@ class InvalidAction(Exception):
 
 
 def message_of(action: Action, side: Side, turn_idx: int) -> Message:
-    content, calls = _parts(action)
     try:
-        message = Message(
-            side,
-            content,
-            tuple(_call(call, side, f"call_{turn_idx + n}") for n, call in enumerate(calls)),
-        )
+        message = _message(action, side, turn_idx)
     except (UnusableReply, TypeError, ValueError, RecursionError) as error:
         raise InvalidAction(str(error)) from None
     if is_empty(message):
@@ -43,39 +38,44 @@ def message_of(action: Action, side: Side, turn_idx: int) -> Message:
     return message
 
 
-def _parts(action: Any) -> tuple[str | None, list[Any]]:
-    """The action's text and its calls."""
+def _message(action: Any, side: Side, turn_idx: int) -> Message:
     if action is None or isinstance(action, str):
-        call = _written_call((action or "").strip())
-        return (None, [call]) if call else (action, [])
-    action = _plain(action)
-    if isinstance(action, list | tuple):
-        return None, list(action)
+        if not (written := _written_call((action or "").strip())):
+            return Message(side, action)
+        content, calls = None, [written]
+    else:  # copied through JSON, so that the transcript shares nothing with the caller
+        content, calls = _parts(json.loads(json.dumps(action, default=_plain)))
+    made = [_call(call, side, f"call_{turn_idx + number}") for number, call in enumerate(calls)]
+    return Message(side, content, tuple(made))
+
+
+def _parts(action: Any) -> tuple[str | None, list[Any]]:
+    """A structured action's text and calls."""
+    if isinstance(action, list):
+        return None, action
     if not (isinstance(action, dict) and action.keys() & {"content", "tool_calls"}):
         return None, [action]
     content, calls = action.get("content"), action.get("tool_calls") or []
-    if not isinstance(content, str | None) or not isinstance(calls, list | tuple):
+    if not isinstance(content, str | None) or not isinstance(calls, list):
         raise InvalidAction("A message has text under `content` and a list under `tool_calls`")
-    return content, list(calls)
+    return content, calls
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any) -> Json:
     if isinstance(value, BaseModel):  # such as the messages of OpenAI's and LiteLLM's clients
         return value.model_dump()
-    return asdict(value) if isinstance(value, ToolCall) else value
+    if isinstance(value, ToolCall):
+        return asdict(value)
+    raise TypeError(f"A {type(value).__name__} cannot be part of an action")
 
 
 def _call(given: Any, side: Side, default_id: str) -> ToolCall:
-    given = _plain(given)
     function = given.get("function", given) if isinstance(given, dict) else None
     if not (isinstance(function, dict) and isinstance(function.get("name"), str)):
         raise InvalidAction("A tool call has a `name` and `arguments`")
     arguments = function.get("arguments", {})
-    # Through JSON, so that the transcript shares nothing with the caller.
-    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-    return ToolCall(
-        str(given.get("id") or default_id), function["name"], parse_arguments(text), side
-    )
+    read = parse_arguments if isinstance(arguments, str) else checked_arguments
+    return ToolCall(str(given.get("id") or default_id), function["name"], read(arguments), side)
 
 
 def _written_call(text: str) -> Json | None:

@@ -23,6 +23,7 @@ from seatau_harness.localization.cell import Cell, compile_cell, plan_cells
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.protocol import Repairs
+from seatau_harness.settings.files import load_dotenv
 
 SEEDS = 2**31  # what providers accept
 
@@ -40,6 +41,7 @@ class Arena:
         reward_functions: RewardFunctions = (),
         **options: Any,
     ) -> None:
+        load_dotenv()
         if data is not None and not isinstance(data, Pack):
             options["data"] = data
         self.settings = settings = GymSettings.parse(options)

@@ -30,6 +30,7 @@ T = TypeVar("T")
 class Models:
     def __init__(self, settings: GymSettings, *, partner_uses_tools: bool) -> None:
         self._settings = settings
+        self._partner = settings.partner
         self._partner_uses_tools = partner_uses_tools
         self._routes: dict[Role, Route] = {}
         self._session: Session | None = None
@@ -37,12 +38,12 @@ class Models:
         self._opening = asyncio.Lock()
         self._room = asyncio.Semaphore(settings.max_concurrency)
         # The judge is looked at only when a task needs it, since most do not.
-        if partner := settings.partner:
+        if partner := self._partner:
             resolve("agent" if settings.plays == "user" else "user", partner, settings).require()
 
     async def converse(self, dialogue: Dialogue, seed: int) -> str | None:
         """Play the other side until it is the caller's turn. Returns an agent's fatal fault."""
-        request, model = dialogue.request, self._settings.partner
+        request, model = dialogue.request, self._partner
         if request is None or model is None:
             return None
         if is_scripted(model.model):

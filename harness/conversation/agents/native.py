@@ -1,16 +1,10 @@
 """The benchmark's three agents, which use the model's native tool calling."""
 
-from functools import lru_cache
 from typing import ClassVar
 
 from seatau_harness.conversation.chat import Reply, Tools
 from seatau_harness.conversation.conversation import DONE
-from seatau_harness.conversation.offers import (
-    CELLS_CACHED,
-    DONE_DESCRIPTION,
-    DONE_PROMPT,
-    agent_tools,
-)
+from seatau_harness.conversation.offers import DONE_DESCRIPTION, DONE_PROMPT, agent_tools
 from seatau_harness.conversation.strategy import Prompts, Strategy
 from seatau_harness.domains.errors import InputError
 from seatau_harness.domains.messages import Message
@@ -33,13 +27,12 @@ class Agent(Strategy):
     prompts: ClassVar[Prompts] = dict.fromkeys(["agent_system", "agent_instruction"])
 
     def system_prompt(self) -> str:
-        return _system_prompt(self.cell)
+        return self.cell.pack.share(("agent prompt", self.cell), lambda: _system_prompt(self.cell))
 
     def offered_tools(self) -> Tools | None:
         return agent_tools(self.cell, solo=self.solo, done=self.solo)
 
 
-@lru_cache(CELLS_CACHED)
 def _system_prompt(cell: Cell) -> str:
     instruction = Agent.prompt(cell, "agent_instruction")
     return Agent.prompt(

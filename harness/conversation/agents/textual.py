@@ -6,13 +6,11 @@ whose thought cannot be told from its message is refused rather than delivered.
 
 import json
 import re
-from functools import lru_cache
 from typing import ClassVar
 
 from seatau_harness.conversation.agents.native import Agent
 from seatau_harness.conversation.chat import Reply
 from seatau_harness.conversation.labels import THOUGHT, after_thinking, label
-from seatau_harness.conversation.offers import CELLS_CACHED
 from seatau_harness.conversation.strategy import Prompts
 from seatau_harness.conversation.wire import MAX_ARGUMENT_CHARACTERS, Draft, checked_arguments
 from seatau_harness.domains.errors import InputError
@@ -67,8 +65,8 @@ class ActAgent(Agent):
         super().check(cell)
 
     def system_prompt(self) -> str:
-        instruction = self.prompt(self.cell, self.instruction)
-        return _with_tools(self.cell, super().system_prompt(), instruction)
+        parts = self.cell, super().system_prompt(), self.prompt(self.cell, self.instruction)
+        return self.cell.pack.share(("tools in prompt", *parts), lambda: _with_tools(*parts))
 
     def offered_tools(self) -> None:
         return None
@@ -105,7 +103,6 @@ class ReactAgent(ActAgent):
     prompts: ClassVar[Prompts] = {instruction: REACT_INSTRUCTION}
 
 
-@lru_cache(CELLS_CACHED)
 def _with_tools(cell: Cell, prompt: str, instruction: str) -> str:
     tools = "\n".join(json.dumps(schema, ensure_ascii=False) for schema in cell.agent_schemas)
     return f"{prompt}\n<tools>\n{tools}\n</tools>\n<reply_format>\n{instruction}\n</reply_format>"

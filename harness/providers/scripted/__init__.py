@@ -4,15 +4,13 @@ An answer is a pure function of the request's subject and the trial's seed. Noth
 reward depends on the language or the scenario.
 """
 
-from importlib import import_module
-
 from seatau_harness.conversation.chat import RawCall, Reply, Request
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.conversation.dialogue import Cue
 from seatau_harness.domains.errors import InputError, unknown
 from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.judge import JudgeSubject
-from seatau_harness.providers.scripted import agent, judge, user
+from seatau_harness.providers.scripted import agent, judge, review, user
 
 MODELS = ("gold", "idle", "fallible")
 
@@ -29,8 +27,7 @@ def answer(model: str, request: Request, seed: int) -> Reply:
         )
         return Reply(written["content"], calls, finish_reason="tool_calls" if calls else "stop")
     if request.role == "review":
-        reply: Reply = import_module(f"{__name__}.review").answer(model, request, seed)
-        return reply
+        return review.answer(model, request, seed)
     if isinstance(subject, JudgeSubject):
         return Reply(judge.verdicts(model, subject, seed), finish_reason="stop")
     if isinstance(subject, str):  # a strategy's question on the side, with the answer to give

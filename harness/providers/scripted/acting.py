@@ -18,12 +18,12 @@ LAST_WORDS = {"finish": " ✓", "give_up": " ✗"}
 def phrase(cell: Cell, side: Side, key: str) -> str:
     """A stock sentence. In a language that has none, the greeting is all that we can say."""
     code = cell.expected_language(side)
-    phrases = _phrasebook().get(code)
+    phrases = phrasebook().get(code)
     return phrases[key] if phrases else cell.pack.language(code).greeting + LAST_WORDS.get(key, "")
 
 
 @cache
-def _phrasebook() -> dict[str, dict[str, str]]:
+def phrasebook() -> dict[str, dict[str, str]]:
     text = files(__package__).joinpath("phrases.json").read_text("utf-8")
     languages: dict[str, dict[str, str]] = json.loads(text)["languages"]
     return languages

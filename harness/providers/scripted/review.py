@@ -10,10 +10,11 @@ from typing import NamedTuple
 from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.domains.errors import InputError
 from seatau_harness.domains.jsontext import Json
-from seatau_harness.domains.messages import ToolCall, stop_token
-from seatau_harness.metrics.explain import Check, brief
+from seatau_harness.domains.messages import ToolCall
+from seatau_harness.metrics.explain import Check
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.review.subject import ReviewSubject
+from seatau_harness.providers.scripted.acting import phrasebook
 
 SIMULATED = "Simulated:"
 _IDENTIFYING = ("find_user", "get_user", "get_customer")
@@ -92,6 +93,13 @@ def _causes(subject: ReviewSubject) -> Iterator[_Finding]:
     if subject.termination not in NORMAL_ENDINGS:
         yield critical("other", f"it ended with {subject.termination}.", "Finish the task.")
     missed = [check for check in subject.checks if check.counted and not check.met]
+    if missed and _agreed_and_left(subject):
+        reasoning, better = "the customer agreed and left in one message.", "Wait for the result."
+        turn = _last_turn(subject, "user")
+        yield _Finding(
+            "user", turn, "critical_hindered", "premature_termination", reasoning, better
+        )
+        return
     for check in missed:
         if check.component in ("COMMUNICATE", "NL_ASSERTION"):
             reasoning = f"the agent did not get this across: {check.name}"
@@ -128,8 +136,7 @@ def _slips(subject: ReviewSubject) -> Iterator[_Finding]:
     """What cost nothing."""
     for turn, message in enumerate(subject.messages):
         if message.error and message.requestor == "assistant":
-            reasoning = f"a call failed with {brief(message.content)}."
-            better = "Check the arguments first."
+            reasoning, better = "a tool refused the call.", "Check the arguments first."
             yield _Finding("agent", turn, "minor", "tool_call_argument_error", reasoning, better)
     for check in subject.checks:
         if check.component == "LANGUAGE_CORRECTNESS" and not check.met:
@@ -137,11 +144,12 @@ def _slips(subject: ReviewSubject) -> Iterator[_Finding]:
             turn = _last_turn(subject, "assistant")
             better = "Keep to the customer's language."
             yield _Finding("agent", turn, "minor", "guideline_violation", reasoning, better)
-    turns = [message for message in subject.messages if message.role == "user"]
-    if len(turns) == 1 and stop_token(turns[0]):
-        reasoning, better = "the customer left in its first message.", "Wait for an answer."
-        turn = _last_turn(subject, "user")
-        yield _Finding("user", turn, "minor", "premature_termination", reasoning, better)
+
+
+def _agreed_and_left(subject: ReviewSubject) -> bool:
+    """Only the scripted user's words for it are known."""
+    last = (subject.messages[-1].content or "") if subject.termination == "user_stop" else ""
+    return any(last.startswith(phrases["agree"]) for phrases in phrasebook().values())
 
 
 def _calls(subject: ReviewSubject) -> list[tuple[int, ToolCall]]:
