@@ -39,22 +39,22 @@ def validate(shape: type[T], value: Any, name: str) -> T:
 
 def _misspelling(result: Any, value: Any) -> tuple[str, ...] | None:
     """The path to an ignored key that looks like an absent one, which would silently be unset."""
-    children: Any = ()
-    if isinstance(result, BaseModel) and isinstance(value, dict):
-        fields = type(result).model_fields
-        for key in sorted(map(str, value.keys() - fields.keys())):
-            absent = fields.keys() - value.keys()
+    children: Any
+    if type(value) is list:
+        children = zip(range(len(value)), result, value, strict=False)
+    elif type(value) is dict and type(result) is not str:  # a prompt's entry becomes its text
+        kept = result if type(result) is dict else vars(result)
+        for key in sorted(map(str, value.keys() - kept.keys())):
+            absent = kept.keys() - value.keys()
             if meant := get_close_matches(key.strip().lower(), absent, n=1, cutoff=0.85):
                 return key, meant[0]
-        children = ((key, getattr(result, key), value[key]) for key in fields if key in value)
-    elif isinstance(result, dict) and isinstance(value, dict):
-        children = ((key, item, value.get(key)) for key, item in result.items())
-    elif isinstance(result, list | tuple) and isinstance(value, list):
-        children = zip(range(len(value)), result, value, strict=False)
+        children = ((key, item, value.get(key)) for key, item in kept.items())
+    else:
+        return None
     for key, item, given in children:
         if (
             item is not given
-            and isinstance(given, dict | list)
+            and type(given) in (dict, list)
             and (slip := _misspelling(item, given))
         ):
             return str(key), *slip
