@@ -21,9 +21,9 @@ def inconsistent_names(translation: Translation) -> Iterator[Finding]:
             listed = ", ".join(f"{excerpt(name)} ({n})" for name, n in spellings.most_common(4))
             message = f"{excerpt(english)} has {len(spellings)} names in the database: {listed}."
             yield first.finding("inconsistent_name", "warning", message)
-        if first.translated != english and (ids := _tasks_without(first, translation.tasks)):
+        if ids := _tasks_without(first, translation.tasks):
             message = (
-                f"The database calls {excerpt(english)} {excerpt(first.translated)}, "
+                f"The database's name for {excerpt(english)} is {excerpt(first.translated)}, "
                 f"but scenarios call it something else."
             )
             yield replace(first.finding("inconsistent_name", "warning", message), task_ids=ids)

@@ -6,7 +6,7 @@ import pytest
 
 from seatau_harness.metrics.audit import audit, measure
 
-LANGUAGES = ("en", "th", "zh")
+LANGUAGES = ("en", "th", "zh", "tl")
 
 
 @pytest.fixture(scope="module")
