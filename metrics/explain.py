@@ -78,15 +78,24 @@ def _database(info: Json, differences: Sequence[Json], calls: list[ToolCall]) ->
         paths = [difference["path"] for difference in differences[:MOST_FIELDS]]
         more = ", …" if len(differences) > MOST_FIELDS else ""
         writes = [
-            action
-            for action in info.get("action_checks") or ()
-            if action.get("tool_type") == "write" and not action["action_match"]
+            one["action"]
+            for one in info.get("action_checks") or ()
+            if one.get("tool_type") != "read" and not one["action_match"]
         ]
-        near = all(any(_misses(write["action"], calls)) for write in writes)
-        detail = _marked(
-            state_miss(differences, same_calls=near), f"{count}: {', '.join(paths)}{more}"
-        )
+        same_calls = all(any(_misses(_without_words(write), calls)) for write in writes)
+        miss = state_miss(differences, same_calls=same_calls)
+        detail = _marked(miss, f"{count}: {', '.join(paths)}{more}")
     yield _Finding("final state", check["db_match"], detail)
+
+
+def _without_words(action: Json) -> Json:
+    """Compared but for values such as `economy`, which a tool also takes in translation."""
+    keys = [
+        key
+        for key, value in action["arguments"].items()
+        if not isinstance(value, str) or any(map(str.isdigit, value))
+    ]
+    return action | {"compare_args": keys}
 
 
 def _assertion(check: Json) -> _Finding:

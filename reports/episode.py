@@ -67,7 +67,7 @@ def _transcript(view: EpisodeView, cut: Cutter) -> Iterator[RenderableType]:
         parts = list(_parts(message, cut))
         if label := view.labels.get(turn):
             language, confidence, is_expected = label
-            note = f"[{language} {confidence:.2f}{'' if is_expected else ', not as expected'}]"
+            note = f"[{language}:{confidence:.2f}{'' if is_expected else ', not as expected'}]"
             parts[0] = parts[0] + " " + text(note, "dim" if is_expected else "yellow")
         for error in tagged.get(turn, ()):
             parts.append(text(f"! {_tagged(error)}", "red" if is_critical(error) else "yellow"))
@@ -102,9 +102,13 @@ def _checks(view: EpisodeView, cut: Cutter) -> Iterator[RenderableType]:
                 mark,
                 text(f"{check.component} ", "bold" if counted else "") + text(check.name + kind),
             )
-            if check.detail:
-                yield Hanging(" " * GUTTER, text(cut(check.detail, LONGEST_TURN), "dim"))
-            if check.component == "DB" and (counted or cut.is_off):
+            detail = check.detail
+            has_fields = check.component == "DB" and (counted or cut.is_off)
+            if has_fields:  # the paths follow, with their values
+                detail = detail.partition(": /")[0]
+            if detail:
+                yield Hanging(" " * GUTTER, text(cut(detail, LONGEST_TURN), "dim"))
+            if has_fields:
                 yield from _differences(view.differences, cut)
 
 

@@ -10,8 +10,9 @@ from seatau_harness.analysis.select import SHORT_ID, cell_id, choose, has_passed
 from seatau_harness.analysis.stored import Documents, Rescored
 from seatau_harness.dashboard.wording import counted, dollars, duration
 from seatau_harness.domains.jsontext import Json
+from seatau_harness.localization.protocol import Repairs
 from seatau_harness.localization.scenario_text import render_scenario
-from seatau_harness.metrics.explain import explain
+from seatau_harness.metrics.explain import Check, explain
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.near_misses import FORMAT_ONLY, ORDER_ONLY
 from seatau_harness.providers.journal import stored_reply
@@ -19,7 +20,7 @@ from seatau_harness.providers.routes import is_scripted
 from seatau_harness.reports.episode import EpisodeView, render_episode
 from seatau_harness.reports.episode_list import Listed, render_list
 from seatau_harness.settings.episodes import ShowSettings
-from seatau_harness.store.records import Call, Episode, Sweep
+from seatau_harness.store.records import Call, Context, Episode, Sweep
 from seatau_harness.store.store import Store
 
 MOST_LISTED = 50
@@ -38,9 +39,9 @@ def show(settings: ShowSettings) -> None:
                 page = render_episode(_view(store, documents, sweep, episode), long=settings.long)
                 console.print(Group(*[""] * bool(number), *page))
         else:
-            shown = found if settings.limit or settings.long else found[:MOST_LISTED]
-            rows = [_listed(store, episode, len(chosen) > 1) for _, episode in shown]
-            rows.sort(key=lambda row: (row.group, _natural(row.task_id), row.trial))
+            episodes = sorted((episode for _, episode in found), key=_place)
+            shown = episodes if settings.limit or settings.long else episodes[:MOST_LISTED]
+            rows = [_listed(store, episode, len(chosen) > 1) for episode in shown]
             console.print(Group(*render_list(rows, console.width), ""))
             console.print(_footer(len(shown), len(found)))
 
@@ -52,8 +53,11 @@ def _footer(shown: int, found: int) -> str:
     return f"{shown:,} of {found:,} episodes; --long lists all.\n{advice}"
 
 
-def _natural(name: str) -> list[tuple[int, str]]:
-    return [(len(part) * part.isdigit(), part) for part in re.split(r"(\d+)", name)]
+def _place(episode: Episode) -> tuple[object, ...]:
+    """Task 9 comes before task 10."""
+    plan = episode.plan
+    task = [(len(part) * part.isdigit(), part) for part in re.split(r"(\d+)", plan.task_id)]
+    return plan.sweep, plan.agent_label, str(cell_id(plan)), task, plan.trial
 
 
 def _listed(store: Store, episode: Episode, with_sweep: bool) -> Listed:
@@ -93,7 +97,7 @@ def _view(store: Store, documents: Documents, sweep: Sweep, episode: Episode) ->
     reward_info, differences, labels = store.assessment(plan.episode_id)
     calls = [call for call in store.journal(plan.identity) if call.sweep == plan.sweep]
     accepted = {"assistant": context.agent_labels, "user": context.user_labels}
-    reward = episode.reward
+    reward, checks = episode.reward, explain(reward_info, differences, messages)
     return EpisodeView(
         episode_id=plan.episode_id,
         facts={name: value for name, value in _facts(sweep, episode, calls) if value},
@@ -107,9 +111,9 @@ def _view(store: Store, documents: Documents, sweep: Sweep, episode: Episode) ->
         if reward is None
         else _marked(f"Reward {reward:.3g}", plan.agent_llm, plan.user_llm),
         has_passed=has_passed(episode),
-        notes=list(_notes(episode, reward_info)),
+        notes=[*_notes(episode, reward_info), *_on_translated_values(sweep, context, checks)],
         raw_reply=_raw_reply(episode, calls),
-        checks=explain(reward_info, differences, messages),
+        checks=checks,
         differences=differences,
         reviews=[
             (kind, f"{model} ({'simulated' if is_scripted(model) else 'model-labelled'})", body)
@@ -152,7 +156,7 @@ def _notes(episode: Episode, reward_info: Json | None) -> Iterator[str]:
         outcome = "" if ending in NORMAL_ENDINGS else " That scores 0, and no check is made."
         yield f"Ended by {ending}{token}.{outcome}"
     if episode.early_stop:
-        yield "An early stop: the user left with its last words, before an expected write was tried."
+        yield "Perhaps an early stop: the user spoke and left, with an expected write untried."
     if fault := episode.fault:
         whose = f" of the {fault.role}" if fault.role else ""
         yield f"Fault{whose} ({fault.kind}): {fault.message}"
@@ -163,6 +167,13 @@ def _notes(episode: Episode, reward_info: Json | None) -> Iterator[str]:
         yield "Scored against the pack's task of this id, which is not the one that was played."
     if not made.nl_assertions:
         yield "Scored with NL assertions left out."
+
+
+def _on_translated_values(sweep: Sweep, context: Context, checks: list[Check]) -> Iterator[str]:
+    is_translated = not {"tools", "tool_mix"}.isdisjoint(context.components)
+    has_miss = any(check.component == "ACTION" and " was " in check.detail for check in checks)
+    if is_translated and has_miss and not Repairs.of(sweep.protocol).canonical_actions:
+        yield "ACTION checks read arguments as written: a translated value misses, even if it ran."
 
 
 def _raw_reply(episode: Episode, calls: list[Call]) -> str | None:

@@ -17,7 +17,7 @@ MOST_EXAMPLES = 3
 
 
 def misfit_warning(store: Store, documents: Documents, chosen: Chosen) -> str | None:
-    if chosen.sweep.origin == "sweep":
+    if chosen.sweep.origin != "tau2":
         return None
     misfits = list(_misfits(store, documents, chosen.episodes))
     if not misfits:
@@ -33,8 +33,9 @@ def misfit_warning(store: Store, documents: Documents, chosen: Chosen) -> str | 
         examples.append(f"{plan.episode_id[:SHORT_ID]} says task {plan.task_id} and checks {other}")
     return (
         f"warning: In {chosen.sweep.name}, the task ids of {len(misfits):,} of "
-        f"{len(chosen.episodes):,} episodes do not fit the file's own checks ({'; '.join(examples)}). "
-        "Scored by those ids, they are held to the wrong task: trust their published_reward."
+        f"{len(chosen.episodes):,} episodes do not fit the file's own checks: "
+        f"{'; '.join(examples)}. Scored by those ids, they are held to the wrong tasks. "
+        "Trust their published_reward."
     )
 
 
@@ -43,7 +44,7 @@ def _misfits(
 ) -> Iterator[tuple[Episode, str]]:
     for episode in episodes:
         published = (store.original(episode.plan.episode_id) or {}).get("reward_info") or {}
-        if published.get("reward_basis") and published.get("db_check"):  # else none were made
+        if published.get("db_check") and "action_checks" in published:  # else none were made
             checked = _checked(published)
             if checked != _expected(documents.task(episode.plan.task_digest)):
                 yield episode, checked
