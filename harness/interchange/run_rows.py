@@ -33,10 +33,7 @@ def has_failed(simulation: Simulation) -> bool:
 
 
 def messages_of(simulation: Simulation) -> list[Message]:
-    return [
-        Message.from_json(turn.written(without={"raw_data"}) | {"id": turn.id})
-        for turn in simulation.messages or ()
-    ]
+    return [Message.from_json(turn.completed()) for turn in simulation.messages or ()]
 
 
 def fingerprint(messages: list[Message]) -> str:

@@ -143,7 +143,7 @@ def _tasks(results: Results, name: str) -> dict[str, Task]:
             raise InputError(f"{name}: the task id {task.id!r} is not plain text.")
         if task.initial_state and (history := task.initial_state.message_history):
             turns = validate(list[Turn], history, f"{name}, the history of task {task.id!r}")
-            history[:] = [turn.written() | {"id": turn.id} for turn in turns]
+            history[:] = [turn.completed() for turn in turns]
     if len(tasks) * results.info.num_trials > MOST_EPISODES:
         raise InputError(f"{name} plans more than the limit of {MOST_EPISODES:,} simulations.")
     return tasks

@@ -79,6 +79,14 @@ class Turn(Shape):
     usage: Usage | None = None
     generation_time_seconds: Amount = None
 
+    def completed(self) -> Json:
+        """Some files have no error flags on their tool results: there, the text tells."""
+        fields = self.written(without={"raw_data"})
+        if self.role != "tool":
+            return fields
+        failed = (self.content or "").startswith(("Error", "Unknown action"))
+        return fields | {"id": self.id, "error": failed if self.error is None else self.error}
+
 
 class DatabaseCheck(Shape):
     db_match: bool

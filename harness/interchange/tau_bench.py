@@ -177,5 +177,4 @@ def _textual_action(text: str, *, was_run: bool) -> Json:
 
 
 def _result(call_id: str, content: str | None) -> Json:
-    failed = (content or "").startswith(("Error", "Unknown action"))
-    return {"role": "tool", "id": call_id, "content": content, "error": failed}
+    return {"role": "tool", "id": call_id, "content": content}
