@@ -121,7 +121,9 @@ def _by_domain(ratios: Sequence[Ratio]) -> dict[str, tuple[Floats, Floats, Float
     matrices = {}
     for domain, cells in members.items():
         tasks = sorted({task for cell in cells for task in cell.terms})
-        terms = np.array([[cell.terms.get(task, (0, 0)) for cell in cells] for task in tasks], float)
+        terms = np.array(
+            [[cell.terms.get(task, (0, 0)) for cell in cells] for task in tasks], float
+        )
         weights = np.array([cell.weight for cell in cells])
         matrices[domain] = (terms[..., 0].copy(), terms[..., 1].copy(), weights)
     return matrices

@@ -1,0 +1,68 @@
+"""Writing the report of some sweeps, or of a table of cells."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from seatau_harness.analysis.fairness import audit_runs
+from seatau_harness.analysis.gather import Transcripts, runs_of
+from seatau_harness.analysis.rerun import rerun_file
+from seatau_harness.domains.errors import InputError
+from seatau_harness.localization.files import decode_text, read_bytes
+from seatau_harness.localization.pack import Pack
+from seatau_harness.reports.cell_table import LARGEST_FILE, read_cell_table
+from seatau_harness.reports.folder import replacing, slug
+from seatau_harness.reports.report import write_files
+from seatau_harness.reports.results import Results
+from seatau_harness.reports.viewer import add_episodes
+from seatau_harness.store.store import Store
+from seatau_harness.store.tables import snapshot
+
+PAGE = "index.html"
+
+
+def default_folder(beside: Path | str, names: Sequence[str] = ()) -> Path:
+    """`seatau-report-demo` for the sweep `demo` of `seatau.db`."""
+    path = Path(beside)
+    return path.with_name("-".join(filter(None, [path.stem, "report", slug("+".join(names))])))
+
+
+def write_report(
+    store_path: Path | str, names: Sequence[str], out_dir: Path | str, *, pack: Pack | None = None
+) -> Path:
+    """Report on the named sweeps, or all of them. Returns the page."""
+    report_store(Path(store_path), names, Path(out_dir), pack)
+    return Path(out_dir) / PAGE
+
+
+def report_store(path: Path, names: Sequence[str], out: Path, pack: Pack | None) -> Results:
+    results = Results([], [])
+    with Store(path) as store:
+        sweeps = store.sweeps(names)
+        with replacing(out) as folder:
+            with snapshot(store):
+                for sweep in sweeps:
+                    source, runs = runs_of(store, sweep)
+                    source.notes += audit_runs(store, sweep, runs, pack)
+                    source.rerun = rerun_file(sweep)
+                    results.sources.append(source)
+                    transcripts = Transcripts(store, sweep)
+                    for run, episodes in runs.items():
+                        run.number = len(results.runs)
+                        results.runs.append(run)
+                        add_episodes(run, transcripts.played(episodes), folder)
+            if not results.runs:
+                raise InputError(f"There is no episode to report on in {path}.")
+            write_files(results, folder)
+    return results
+
+
+def report_cells(path: Path, out: Path) -> Results:
+    data = read_bytes(path, LARGEST_FILE)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{path} is a workbook or an archive. Save the table as CSV.")
+    results = read_cell_table(decode_text(data, str(path)), path.name)
+    if path.resolve() == (out / "experiments.csv").resolve():
+        raise InputError(f"The report would replace {path}. Choose another --out.")
+    with replacing(out) as folder:
+        write_files(results, folder)
+    return results

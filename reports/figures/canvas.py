@@ -1,0 +1,170 @@
+"""What all figures share: size, type, colours, and the footer that says what the numbers are.
+
+Figures leave the report and travel alone, so each carries its own caveats.
+"""
+
+import logging
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+
+from seatau_harness.metrics.statistics import Estimate
+from seatau_harness.reports.results import Board, Entry
+from seatau_harness.reports.text import printable
+
+WIDTH = 7.0  # inches: a page's two columns
+DPI = 220
+BLUE, RED, AMBER, INK, GREY, RULE = "#0042a6", "#d92638", "#e09f00", "#1b1f27", "#6b7280", "#e3e6ea"
+COLOURS = (BLUE, RED, AMBER, "#00896f", "#8b4fbf", "#3fa7dc", "#8a5a2b", "#d86fae", "#5c6670")
+MARKERS = "osD^vPX"
+LONGEST_NAME = 44
+_LINE = 0.12  # inches, of the footer
+_FALLBACKS = (  # for names in scripts that DejaVu Sans lacks
+    *("Noto Sans Thai", "Thonburi", "Leelawadee UI"),
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei"),
+    *("Noto Sans Khmer", "Noto Sans Lao", "Noto Sans Myanmar", "Noto Sans Tamil"),
+)
+_STYLE: dict[Any, Any] = {
+    "font.size": 7.5,
+    "text.parse_math": False,  # a label may hold dollar signs
+    "text.usetex": False,
+    "text.color": INK,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "axes.titlesize": 8,
+    "axes.titlepad": 4,
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": RULE,
+    "grid.linewidth": 0.6,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "legend.frameon": False,
+    **{f"{axis}tick.labelsize": 7 for axis in "xy"},
+    **{f"{axis}tick.color": GREY for axis in "xy"},
+    **{f"{axis}tick.labelcolor": INK for axis in "xy"},
+    **{f"{axis}tick.major.size": 2 for axis in "xy"},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+}
+
+
+class Chart(NamedTuple):
+    figure: Figure
+    caption: str
+
+
+@contextmanager
+def house_style(board: Board) -> Iterator[None]:
+    names = [*(entry.name for entry in board.entries), *map(board.variant_title, board.languages)]
+    installed = {font.name for font in fontManager.ttflist}
+    plain = "".join([*names, *board.domains]).isascii()
+    fonts = ["DejaVu Sans", *(name for name in _FALLBACKS if name in installed and not plain)]
+    subsetter = logging.getLogger("fontTools")
+    level = subsetter.level
+    subsetter.setLevel(logging.ERROR)
+    try:
+        with matplotlib.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
+            yield
+    finally:
+        subsetter.setLevel(level)
+
+
+def panels(
+    rows: int, columns: int, height: float, *, width: float = WIDTH, **options: Any
+) -> tuple[Figure, list[list[Axes]]]:
+    figure = Figure(figsize=(width, height), dpi=DPI)
+    FigureCanvasAgg(figure)
+    return figure, figure.subplots(rows, columns, squeeze=False, **options).tolist()
+
+
+def label(text: str) -> str:
+    line = " ".join(printable(text).split())
+    half = LONGEST_NAME // 2
+    return line if len(line) <= LONGEST_NAME else f"{line[: half - 1]}…{line[-half:]}"
+
+
+def look(number: int) -> dict[str, Any]:
+    return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
+
+
+def looks(board: Board) -> dict[Entry, dict[str, Any]]:
+    """A contestant has the same colour and marker in every figure."""
+    return {entry: look(number) for number, entry in enumerate(board.entries)}
+
+
+def contestant_keys(board: Board) -> dict[str, Line2D]:
+    return {str(entry): Line2D([], [], **style) for entry, style in looks(board).items()}
+
+
+def legend(figure: Figure, keys: dict[str, Any]) -> None:
+    names = [label(name) for name in keys]
+    width, height = figure.get_size_inches()
+    columns = max(1, min(len(names), int(width / (0.55 + 0.06 * max(map(len, names))))))
+    figure.set_size_inches(width, height + 0.16 * -(-len(names) // columns))
+    figure.legend(list(keys.values()), names, loc="outside upper center", ncols=columns)
+
+
+def offset(number: int, count: int, spread: float = 0.3) -> float:
+    """Sets several marks at one position side by side."""
+    return (number - (count - 1) / 2) * spread / max(count, 2)
+
+
+def marks(
+    axes: Axes,
+    at: Sequence[float],
+    found: Sequence[Estimate | None],
+    *,
+    across: bool = False,
+    **style: Any,
+) -> None:
+    """Estimates in percent, with their intervals as thin lines."""
+    known = [(place, one) for place, one in zip(at, found, strict=True) if one]
+    places, values = [place for place, _ in known], [100 * one.value for _, one in known]
+    spans = [
+        (p, 100 * low, 100 * high)
+        for p, (_, low, high) in known
+        if low is not None and high is not None
+    ]
+    if spans:
+        draw = axes.hlines if across else axes.vlines
+        draw(*zip(*spans, strict=True), color=style["color"], linewidth=0.8, alpha=0.5)
+    axes.plot(*((values, places) if across else (places, values)), clip_on=False, **style)
+
+
+def save(figure: Figure, board: Board, path: Path) -> None:
+    """As `path`.png and `path`.pdf."""
+    width, height = figure.get_size_inches()
+    texts = [(caveat, RED) for caveat in board.caveats] + [
+        (". ".join(board.conditions) + ".", GREY)
+    ]
+    lines = [
+        (line, colour)
+        for text, colour in texts
+        for line in textwrap.wrap(printable(text), int(width * 20))
+    ]
+    footer = _LINE * len(lines) + 0.06
+    height += footer
+    figure.set_size_inches(width, height)
+    for number, (line, colour) in enumerate(reversed(lines)):
+        figure.text(0.05 / width, (0.05 + _LINE * number) / height, line, size=6, color=colour)
+    # Laid out once, for both files.
+    ConstrainedLayoutEngine(rect=(0, footer / height, 1, 1 - footer / height)).execute(figure)
+    for key in figure.legends:
+        key.set_bbox_to_anchor((0, 0, 1, 1))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path.with_suffix(".png"), dpi=DPI, pil_kwargs={"compress_level": 3})
+    figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})

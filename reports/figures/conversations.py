@@ -1,0 +1,229 @@
+"""Figures of what happened in the conversations. The scripted greeting is left out of all."""
+
+from statistics import fmean, linear_regression
+
+import numpy as np
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from seatau_harness.metrics.statistics import SEED, pearson
+from seatau_harness.reports import names
+from seatau_harness.reports.figures.canvas import (
+    AMBER,
+    BLUE,
+    INK,
+    RED,
+    WIDTH,
+    Chart,
+    label,
+    legend,
+    look,
+    panels,
+)
+from seatau_harness.reports.figures.performance import heat_map
+from seatau_harness.reports.names import ENGLISH, METRICS, PASS, ROLES, scenario_title
+from seatau_harness.reports.observations import SEVERITIES, Observations
+from seatau_harness.reports.results import Board, Run, grouped, variant_order
+from seatau_harness.reports.scores import value
+from seatau_harness.reports.tables.conversations import drift, review_note
+
+LAST_TURN = 24
+FEWEST_TURNS = 10  # at a position, for its share to be drawn
+_SEVERITY_COLOURS = dict(zip(SEVERITIES, (RED, AMBER, "#c9d3e2"), strict=True))
+
+
+def error_breakdown(board: Board) -> Chart | None:
+    reviewed = [
+        run for run in board.runs if run.seen.counted("user_review") and not run.place.tool_mix
+    ]
+    if not reviewed:
+        return None
+    english = [run for run in reviewed if run.place.is_baseline]
+    scenarios = _by_scenario([run for run in reviewed if run not in english] or english)
+    roles = [role for role in ROLES if any(run.seen.counted(f"{role}_review") for run in reviewed)]
+    codes = sorted({run.place.language for run in reviewed}, key=variant_order)
+    height = 0.35 + len(roles) * (0.3 + 0.17 * len(codes))
+    figure, grid = panels(
+        len(roles), len(scenarios), height, width=_width(scenarios), sharex=True, sharey=True
+    )
+    for role, row in zip(roles, grid, strict=True):
+        for axes, (scenario, runs) in zip(row, scenarios.items(), strict=True):
+            shares = np.zeros((len(codes), len(SEVERITIES)))
+            for code, some in grouped({*english, *runs}, lambda run: run.place.language).items():
+                if found := _joined(some).counted(f"{role}_review"):
+                    shares[codes.index(code)] = [100 * found[s] / found.total() for s in SEVERITIES]
+            for at, colour in enumerate(_SEVERITY_COLOURS.values()):
+                left = shares[:, :at].sum(axis=1)
+                axes.barh(range(len(codes)), shares[:, at], 0.72, left=left, color=colour)
+            if english:
+                axes.axvline(shares[0, 0], color=INK, linewidth=0.8, linestyle=(0, (2, 1.5)))
+            axes.set(title=f"{role.title()} · {label(scenario_title(scenario))}", xlim=(0, 100))
+            axes.set_xlabel("Episodes (%), model-labelled" if row is grid[-1] else "")
+    grid[0][0].set_yticks(range(len(codes)), [label(board.variant_title(code)) for code in codes])
+    grid[0][0].invert_yaxis()
+    titles = ("Critical error", "Minor errors only", "No error")
+    legend(
+        figure, {t: Patch(color=c) for t, c in zip(titles, _SEVERITY_COLOURS.values(), strict=True)}
+    )
+    line = " The dashed line is the critical share in English." if english else ""
+    return Chart(figure, f"Episodes by their worst error.{line} {review_note(board)}")
+
+
+def language_vs_perf(board: Board) -> Chart | None:
+    metric = "pass_hat_3" if any(value(r, "pass_hat_3") is not None for r in board.runs) else PASS
+    both = {run: (_correctness(run), value(run, metric)) for run in board.runs}
+    dots = {
+        run: (100 * x, 100 * y) for run, (x, y) in both.items() if x is not None and y is not None
+    }
+    if len(dots) < 3 or (r := pearson(list(dots.values()))) is None:
+        return None
+    figure, ((axes,),) = panels(1, 1, 2.5, width=4.6)
+    keys = {}
+    for number, (scenario, runs) in enumerate(_by_scenario(list(dots)).items()):
+        xs, ys = zip(*(dots[run] for run in runs), strict=True)
+        style = look(number) | {
+            "linestyle": "",
+            "alpha": 0.7,
+            "markeredgewidth": 0,
+            "markersize": 4,
+        }
+        (keys[scenario_title(scenario)],) = axes.plot(xs, ys, clip_on=False, **style)
+    xs, ys = zip(*dots.values(), strict=True)
+    slope, intercept = linear_regression(xs, ys)
+    ends = [min(xs), max(xs)]
+    axes.plot(ends, [slope * x + intercept for x in ends], color=INK, linewidth=0.9)
+    axes.set_title(f"R² = {r * r:.3f}, over {len(dots):,} cells", loc="left")
+    axes.set(
+        xlabel="Agent's language correctness (%)", ylabel=f"{METRICS[metric]} (%)", ylim=(0, 100)
+    )
+    axes.grid()
+    legend(figure, keys)
+    caption = "Whether an agent that keeps to the language also succeeds. Each mark is a cell."
+    return Chart(figure, f"{caption} {_greeting_note(board)}")
+
+
+def language_correctness_heatmap(board: Board) -> Chart | None:
+    shares = {
+        run: share
+        for run in board.runs
+        if run.place.language != ENGLISH and (share := _correctness(run)) is not None
+    }
+    if not shares:
+        return None
+    scenarios = _by_scenario(list(shares))
+    codes = sorted({run.place.language for run in shares}, key=variant_order)
+    matrix = np.full((len(scenarios), len(codes)), np.nan)
+    for y, runs in enumerate(scenarios.values()):
+        for code, some in grouped(runs, lambda run: run.place.language).items():
+            matrix[y, codes.index(code)] = 100 * fmean(shares[run] for run in some)
+    width = max(3.6, 1.3 + 0.6 * len(codes))
+    figure, ((axes,),) = panels(1, 1, 0.85 + 0.36 * len(scenarios), width=width)
+    rows = [label(scenario_title(scenario)) for scenario in scenarios]
+    columns = [label(board.variant_title(code)) for code in codes]
+    limits = (min(70.0, float(np.nanmin(matrix))), 100.0)
+    heat_map(axes, matrix, rows, columns, "{:.1f}", limits=limits, colours="Blues")
+    axes.set_title("Agent's turns in the expected language (%)")
+    caption = "The mean over contestants and domains. In L2 tools the expected language is English."
+    return Chart(figure, f"{caption} {_greeting_note(board)}")
+
+
+def language_drift(board: Board) -> Chart | None:
+    scenarios = _by_scenario([run for run in board.runs if not run.place.is_baseline])
+    curves = {
+        (scenario, role): {
+            turn: 100 * off / turns
+            for turn, (off, turns) in drift(_joined(runs), role).items()
+            if turn <= LAST_TURN and turns >= FEWEST_TURNS
+        }
+        for scenario, runs in scenarios.items()
+        for role in ROLES
+    }
+    if not any(curves.values()):
+        return None
+    figure, (row,) = panels(
+        1, len(scenarios), 1.8, width=_width(scenarios), sharex=True, sharey=True
+    )
+    for axes, scenario in zip(row, scenarios, strict=True):
+        for number, role in enumerate(ROLES):
+            curve = curves[scenario, role]
+            axes.plot(
+                list(curve), list(curve.values()), markersize=2.5, clip_on=False, **look(number)
+            )
+        axes.set(title=label(scenario_title(scenario)), xlabel="Position in the transcript")
+        axes.locator_params(axis="x", integer=True)
+        axes.grid(axis="y")
+    highest = max(share for curve in curves.values() for share in curve.values())
+    row[0].set(ylabel="Turns in another language (%)", ylim=(0, max(5, 1.08 * highest)))
+    legend(figure, {role.title(): Line2D([], [], **look(n)) for n, role in enumerate(ROLES)})
+    return Chart(
+        figure,
+        "Drift out of the expected language as a conversation goes on, without the greeting. "
+        f"Positions count tool results too. Those with fewer than {FEWEST_TURNS} turns are left out.",
+    )
+
+
+def english_share(board: Board) -> Chart | None:
+    scenarios = _by_scenario(
+        [run for run in board.runs if run.seen.in_l2 and run.seen.english_turns]
+    )
+    if not scenarios:
+        return None
+    codes = sorted(
+        {r.place.language for runs in scenarios.values() for r in runs}, key=variant_order
+    )
+    width = min(WIDTH, 1.4 + len(scenarios) * max(2.2, 0.6 * len(codes)))
+    figure, (row,) = panels(1, len(scenarios), 2.1, width=width, sharey=True)
+    jitter = np.random.default_rng(SEED)
+    for axes, (scenario, runs) in zip(row, scenarios.items(), strict=True):
+        groups = grouped(runs, lambda run: run.place.language)
+        at = [place for place, code in enumerate(codes) if code in groups]
+        shares = [[s for run in groups[codes[place]] for s in _english_shares(run)] for place in at]
+        for place, some in zip(at, shares, strict=True):
+            xs = place + jitter.uniform(-0.22, 0.22, len(some))
+            alpha = max(0.12, min(0.6, 25 / len(some)))
+            axes.scatter(xs, some, 5, BLUE, alpha=alpha, linewidths=0, clip_on=False)
+        thin = {"color": INK, "linewidth": 0.7}
+        lines = dict.fromkeys(("boxprops", "whiskerprops", "capprops", "medianprops"), thin)
+        axes.boxplot(
+            shares, positions=at, widths=0.56, showfliers=False, manage_ticks=False, **lines
+        )
+        axes.plot(at, list(map(fmean, shares)), color=RED, marker="D", zorder=5)
+        titles = [label(board.variant_title(code)) for code in codes]
+        axes.set_xticks(range(len(codes)), titles, rotation=35, ha="right", rotation_mode="anchor")
+        axes.set(title=label(scenario_title(scenario)), xlim=(-0.6, len(codes) - 0.4))
+        axes.grid(axis="y")
+    row[0].set_ylabel("Agent's turns in English (%)")
+    row[0].set_ylim(top=max(5, row[0].get_ylim()[1]))
+    task = Line2D([], [], color=BLUE, marker="o", markersize=2.5, linestyle="")
+    legend(figure, {"One task in one cell": task, "Mean": Line2D([], [], color=RED, marker="D")})
+    caption = "How much English the agent writes where it should not, without the greeting."
+    return Chart(figure, f"{caption} Boxes are quartiles.")
+
+
+def _by_scenario(runs: list[Run]) -> dict[str, list[Run]]:
+    ordered = sorted(runs, key=lambda run: names.position(run.place.scenario, names.SCENARIOS))
+    return grouped(ordered, lambda run: run.place.scenario)
+
+
+def _joined(runs: list[Run]) -> Observations:
+    return Observations.joined(run.seen for run in runs)
+
+
+def _width(scenarios: dict[str, list[Run]]) -> float:
+    return min(WIDTH, 1.8 + 2.2 * len(scenarios))
+
+
+def _correctness(run: Run) -> float | None:
+    own = run.seen.mean("agent_without_greeting")
+    return run.mean("agent_language_correctness") if own is None else own
+
+
+def _greeting_note(board: Board) -> str:
+    labelled = any(run.seen.turns for run in board.runs)
+    return "The greeting is left out." if labelled else "The scores are as given, greeting and all."
+
+
+def _english_shares(run: Run) -> list[float]:
+    turns = run.seen.english_turns
+    tasks = dict.fromkeys(task for task, _ in turns)
+    return [100 * turns[task, True] / (turns[task, True] + turns[task, False]) for task in tasks]

@@ -1,0 +1,51 @@
+"""Draws a board's figures. Those of the paper keep the reference's file names."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from seatau_harness.reports.figures import conversations, performance
+from seatau_harness.reports.figures.canvas import house_style, save
+from seatau_harness.reports.results import Board
+
+MOST_SERIES = 40  # contestants, languages, domains or scenarios: more make no legible figure
+FIGURES = (  # file, number in the paper, title, how it is drawn
+    ("gaps_to_english", None, "Gap to English", performance.gaps_to_english),
+    ("language_degradation", 3, "Scores by scenario", performance.language_degradation),
+    ("perf_by_language", 4, "Scores by language", performance.perf_by_language),
+    ("en_vs_l2_perf", 4, "English and second languages", performance.en_vs_l2_perf),
+    ("error_breakdown_by_setting_role", 5, "Errors by severity", conversations.error_breakdown),
+    ("perf_tool_mix", 6, "Tool mixes", performance.perf_tool_mix),
+    ("language_vs_perf_corr", 7, "Language and success", conversations.language_vs_perf),
+    ("metric_correlation_matrix", 8, "Languages compared", performance.metric_correlation_matrix),
+    (
+        "language_correctness_heatmap",
+        9,
+        "Language correctness",
+        conversations.language_correctness_heatmap,
+    ),
+    ("language_drift_by_turn_position", 10, "Drift by turn", conversations.language_drift),
+    ("agent_english_share_boxplots", 11, "Falling back on English", conversations.english_share),
+)
+
+
+class Drawn(NamedTuple):
+    name: str
+    number: int | None
+    title: str
+    caption: str | None = None  # None if the results cannot give this figure
+    inches: tuple[float, float] = (0, 0)
+
+
+def draw_figures(board: Board, folder: Path) -> list[Drawn]:
+    parts = zip(*(run.place for run in board.runs), strict=True)
+    legible = max(len(board.entries), *(len(set(part)) for part in parts)) <= MOST_SERIES
+    drawn = []
+    with house_style(board):
+        for name, number, title, draw in FIGURES:
+            if legible and (chart := draw(board)):
+                save(chart.figure, board, folder / name)
+                width, height = chart.figure.get_size_inches()
+                drawn.append(Drawn(name, number, title, chart.caption, (width, height)))
+            else:
+                drawn.append(Drawn(name, number, title))
+    return drawn

@@ -1,0 +1,312 @@
+"""Figures of rewards."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from seatau_harness.metrics.statistics import Estimate, pearson
+from seatau_harness.reports import names
+from seatau_harness.reports.figures.canvas import (
+    GREY,
+    INK,
+    RED,
+    WIDTH,
+    Chart,
+    contestant_keys,
+    label,
+    legend,
+    looks,
+    marks,
+    offset,
+    panels,
+)
+from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO, scenario_title
+from seatau_harness.reports.results import Board, Run, grouped, variant_order
+from seatau_harness.reports.scores import Gaps, score, value
+from seatau_harness.reports.tables.published import language_runs
+
+MOST_PANELS = 6  # in a row
+_BARS = "Bars are 95% intervals that resample tasks."
+
+
+def gaps_to_english(board: Board) -> Chart | None:
+    found = {
+        key: gap for key, gap in Gaps(board).by_language.items() if key[1][1] in board.languages
+    }
+    if not found:
+        return None
+    scenarios = _scenarios([scenario for _, (scenario, _) in found])
+    languages = sorted({language for _, (_, language) in found}, key=variant_order)
+    count = len(board.entries)
+    height = 0.75 + len(languages) * (0.17 + 0.07 * count)
+    width = min(WIDTH, 1.6 + 2.2 * len(scenarios))
+    figure, (row,) = panels(1, len(scenarios), height, width=width, sharex=True, sharey=True)
+    for axes, scenario in zip(row, scenarios, strict=True):
+        axes.axvline(0, color=INK, linewidth=0.7)
+        for number, (entry, style) in enumerate(looks(board).items()):
+            gaps = [found.get((entry, (scenario, language))) for language in languages]
+            at = [place + offset(number, count, 0.7) for place in range(len(languages))]
+            for filled in (True, False):
+                some = [
+                    g.difference if g and (g.significant or g.p is None) == filled else None
+                    for g in gaps
+                ]
+                face = style["color"] if filled else "white"
+                marks(axes, at, some, across=True, linestyle="", markerfacecolor=face, **style)
+        axes.set(title=label(scenario_title(scenario)), xlabel="pass^1 minus English (points)")
+        axes.grid(axis="x")
+    row[0].set_yticks(range(len(languages)), [label(board.variant_title(c)) for c in languages])
+    row[0].set_ylim(len(languages) - 0.5, -0.5)
+    legend(figure, contestant_keys(board))
+    filled_means = "A filled mark differs from English after Holm's correction."
+    evidence = f" {_BARS} {filled_means}" if board.runs[0].rewards else ""
+    return Chart(figure, f"Each language against English, with the domains averaged.{evidence}")
+
+
+def language_degradation(board: Board) -> Chart | None:
+    runs = language_runs(board)
+    scenarios = _scenarios([run.place.scenario for run in runs])
+    languages = [code for code in board.languages if code != ENGLISH]
+    if len(scenarios) < 2 or not languages or not (metrics := _metrics(runs)):
+        return None
+    columns = min(len(languages), MOST_PANELS)
+    bands = math.ceil(len(languages) / columns)
+    width = min(WIDTH, 1.6 + 1.6 * columns)
+    height = 0.8 + 1.25 * bands * len(metrics)
+    figure, grid = panels(
+        bands * len(metrics), columns, height, width=width, sharex=True, sharey=True
+    )
+    groups = grouped(runs, lambda run: (run.entry, run.place.scenario, run.place.language))
+    for place in range(bands * columns):
+        for level, metric in enumerate(metrics):
+            axes = grid[place // columns * len(metrics) + level][place % columns]
+            if place >= len(languages):
+                axes.set_axis_off()
+                continue
+            keys = [(s, ENGLISH if s == names.BASELINE else languages[place]) for s in scenarios]
+            _lines(
+                axes,
+                board,
+                [[groups.get((e, *key), []) for key in keys] for e in board.entries],
+                metric,
+            )
+            titles = [label(scenario_title(scenario)) for scenario in scenarios]
+            axes.set_xticks(
+                range(len(titles)), titles, rotation=40, ha="right", rotation_mode="anchor"
+            )
+            axes.set_title("" if level else label(board.variant_title(languages[place])))
+            axes.set_ylabel("" if place % columns else f"{METRICS[metric]} (%)")
+    legend(figure, _keys_with_mean(board))
+    return Chart(
+        figure, f"Scores as more of the task is in the second language. {_lines_mean(board)}"
+    )
+
+
+def perf_tool_mix(board: Board) -> Chart | None:
+    mixes = sorted(
+        {run.place.tool_mix for run in board.runs if run.place.tool_mix}, key=variant_order
+    )
+    if not (metrics := _metrics([run for run in board.runs if run.place.tool_mix])):
+        return None
+    variants = [ENGLISH] * any(run.place.is_baseline for run in board.runs) + mixes
+    groups = grouped(board.runs, lambda run: (run.entry, run.place.variant))
+    figure, (row,) = panels(1, len(metrics), 2.0, width=1.2 + 2.9 * len(metrics), sharey=True)
+    titles = [label(board.variant_title(variant)) for variant in variants]
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len("".join(titles)) > 36 else {}
+    for axes, metric in zip(row, metrics, strict=True):
+        rows = [
+            [groups.get((entry, variant), []) for variant in variants] for entry in board.entries
+        ]
+        _lines(axes, board, [own if any(own[-len(mixes) :]) else [] for own in rows], metric)
+        axes.set_xticks(range(len(titles)), titles, **slant)
+        axes.set(ylabel=f"{METRICS[metric]} (%)", xlabel="Languages of the tool descriptions")
+    mixed = {str(run.entry) for run in board.runs if run.place.tool_mix}
+    keys = _keys_with_mean(board, len(mixed))
+    legend(figure, {k: v for k, v in keys.items() if k in mixed or k not in contestant_keys(board)})
+    return Chart(
+        figure, f"Scores as the tools are described in more languages. {_lines_mean(board)}"
+    )
+
+
+def perf_by_language(board: Board) -> Chart | None:
+    runs = language_runs(board)
+    if not (metrics := _metrics(runs)):
+        return None
+    groups = grouped(runs, lambda run: (run.entry, run.place.language))
+    titles = [label(board.variant_title(code)) for code in board.languages]
+    is_radar = len(titles) >= 3
+    polar = {"projection": "polar"} if is_radar else {}
+    size = {"height": 2.7 if is_radar else 1.8, "width": 1.0 + 3.0 * len(metrics)}
+    figure, (row,) = panels(1, len(metrics), subplot_kw=polar, **size)
+    for axes, metric in zip(row, metrics, strict=True):
+        for number, (entry, style) in enumerate(looks(board).items()):
+            cells = (groups.get((entry, code), []) for code in board.languages)
+            found = [score(some, metric, by=lambda run: run.place.domain) for some in cells]
+            if is_radar:
+                _polygon(axes, found, style)
+            else:
+                at = [place + offset(number, len(board.entries)) for place in range(len(titles))]
+                marks(axes, at, found, linestyle="", **style)
+        axes.set_title(f"{METRICS[metric]} (%)", pad=12 if is_radar else 4)
+        if is_radar:
+            _radar_axes(axes, titles)
+        else:
+            axes.set_xticks(range(len(titles)), titles)
+            axes.set(xlim=(-0.5, len(titles) - 0.5), ylim=(0, 100))
+            axes.grid(axis="y")
+    legend(figure, contestant_keys(board))
+    return Chart(figure, "Each language's score: the mean over domains and over its scenarios.")
+
+
+def en_vs_l2_perf(board: Board) -> Chart | None:
+    groups = grouped(language_runs(board), lambda run: (run.place.domain, run.entry))
+    both = {
+        key: (
+            [r for r in runs if r.place.is_baseline],
+            [r for r in runs if not r.place.is_baseline],
+        )
+        for key, runs in sorted(groups.items(), key=lambda item: item[0][0])
+    }
+    both = {key: sides for key, sides in both.items() if all(map(_metrics, sides))}
+    if not both:
+        return None
+    metrics = _metrics([run for _, others in both.values() for run in others])
+    figure, (row,) = panels(1, len(metrics), 0.55 + 0.21 * len(both), sharey=True)
+    for axes, metric in zip(row, metrics, strict=True):
+        for place, (english, others) in enumerate(both.values()):
+            ends = [score(english, metric), score(others, metric, by=lambda r: r.place.language)]
+            known = [100 * end.value for end in ends if end]
+            axes.plot(known, [place] * len(known), color="#c3c8d0", linewidth=2.5)
+            for end, colour, marker in zip(ends, (INK, RED), "oD", strict=True):
+                point = end and Estimate(end.value)
+                marks(
+                    axes, [place], [point], across=True, color=colour, marker=marker, markersize=4
+                )
+        axes.set(xlabel=f"{METRICS[metric]} (%)", xlim=(0, 100), ylim=(len(both) - 0.5, -0.5))
+        axes.grid(axis="x")
+    row[0].set_yticks(range(len(both)), [f"{label(d)} · {label(e.name)}" for d, e in both])
+    english_key = Line2D([], [], color=INK, marker="o", linestyle="")
+    other_key = Line2D([], [], color=RED, marker="D", linestyle="")
+    legend(figure, {"English": english_key, "Mean of the second languages": other_key})
+    return Chart(figure, "English against the second languages, by domain and contestant.")
+
+
+def metric_correlation_matrix(board: Board) -> Chart | None:
+    groups = grouped(language_runs(board), lambda r: (r.place.language, r.place.domain, r.entry))
+    codes = board.languages
+    matrix = np.full((len(codes), len(codes)), np.nan)
+    for metric, above in (PASS, True), (RHO, False):
+        means: dict[str, dict[object, float]] = {code: {} for code in codes}
+        for (code, *unit), runs in groups.items():
+            if known := [one for run in runs if (one := value(run, metric)) is not None]:
+                means[code][tuple(unit)] = fmean(known)
+        for y, x in np.ndindex(matrix.shape):
+            first, second = means[codes[y]], means[codes[x]]
+            pairs = [(first[unit], second[unit]) for unit in first if unit in second]
+            if (
+                x != y
+                and (x > y) == above
+                and len(pairs) >= 3
+                and (r := pearson(pairs)) is not None
+            ):
+                matrix[y, x] = r
+    if np.isnan(matrix).all():
+        return None
+    side = 1.3 + 0.4 * len(codes)
+    figure, ((axes,),) = panels(1, 1, side - 0.3, width=side + 0.4)
+    titles = [label(board.variant_title(code)) for code in codes]
+    heat_map(axes, matrix, titles, titles, "{:.2f}", limits=(-1, 1), colours="RdBu")
+    axes.set_title("Pearson's r: pass^1 above the diagonal, ρ³ below")
+    units = names.counted(len({key[1:] for key in groups}), "pair")
+    return Chart(
+        figure, f"How well one language predicts another, over {units} of domain and contestant."
+    )
+
+
+def heat_map(
+    axes: Axes,
+    matrix: Any,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    form: str,
+    *,
+    limits: tuple[float, float],
+    colours: str,
+) -> None:
+    mesh = axes.pcolormesh(
+        matrix, cmap=colours, vmin=limits[0], vmax=limits[1], edgecolors="white", linewidth=1.5
+    )
+    for (y, x), number in np.ndenumerate(matrix):
+        if not np.isnan(number):
+            is_dark = np.dot(mesh.cmap(mesh.norm(number))[:3], (0.3, 0.59, 0.11)) < 0.55
+            text = form.format(number).replace("-", "−")
+            axes.text(
+                x + 0.5, y + 0.5, text, ha="center", va="center", color="w" if is_dark else INK
+            )
+    axes.set_xticks(
+        np.arange(len(columns)) + 0.5, columns, rotation=35, ha="right", rotation_mode="anchor"
+    )
+    axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def _scenarios(found: Sequence[str]) -> list[str]:
+    return sorted(set(found), key=lambda name: names.position(name, names.SCENARIOS))
+
+
+def _metrics(runs: Sequence[Run]) -> list[str]:
+    return [one for one in (PASS, RHO) if any(value(run, one) is not None for run in runs)]
+
+
+def _lines(axes: Axes, board: Board, cells: Sequence[Sequence[list[Run]]], metric: str) -> None:
+    """A line for each contestant, and their mean wherever all of them have a score."""
+    rows = []
+    for number, (style, own) in enumerate(zip(looks(board).values(), cells, strict=True)):
+        if own:
+            rows.append(found := [score(runs, metric) for runs in own])
+            at = [place + offset(number, len(cells)) for place in range(len(own))]
+            marks(axes, at, found, **style)
+    if len(rows) > 1:
+        known = ([one.value for one in column if one] for column in zip(*rows, strict=True))
+        means = [Estimate(fmean(some)) if len(some) == len(rows) else None for some in known]
+        marks(axes, range(len(means)), means, color=GREY, linestyle=(0, (2, 1.5)), zorder=1)
+    axes.set(xlim=(-0.4, len(rows[0]) - 0.6), ylim=(0, 100))
+    axes.grid(axis="y")
+
+
+def _keys_with_mean(board: Board, count: int | None = None) -> dict[str, Line2D]:
+    mean = {"Their mean": Line2D([], [], color=GREY, linestyle=(0, (2, 1.5)))}
+    return contestant_keys(board) | (mean if (count or len(board.entries)) > 1 else {})
+
+
+def _lines_mean(board: Board) -> str:
+    return "Domains are averaged." + (f" {_BARS}" if board.runs[0].rewards else "")
+
+
+def _polygon(axes: Axes, found: Sequence[Estimate | None], style: dict[str, Any]) -> None:
+    angles = np.linspace(0, 2 * np.pi, len(found) + 1)
+    radii = [100 * one.value if one else np.nan for one in [*found, found[0]]]
+    axes.plot(angles, radii, clip_on=False, **style)
+    if all(found):
+        axes.fill(angles, radii, color=style["color"], alpha=0.06)
+
+
+def _radar_axes(axes: Any, titles: Sequence[str]) -> None:
+    axes.set_theta_zero_location("N")
+    axes.set_theta_direction(-1)
+    angles = np.linspace(0, 2 * np.pi, len(titles), endpoint=False)
+    axes.set_xticks(angles, titles)
+    for text, angle in zip(axes.get_xticklabels(), angles, strict=True):
+        side = round(math.sin(angle), 1)
+        text.set_horizontalalignment("center" if not side else "left" if side > 0 else "right")
+    axes.tick_params(axis="x", pad=-1)
+    axes.set_rlim(0, 100)
+    axes.set_rgrids([25, 50, 75, 100], angle=180 / len(titles), color=GREY, fontsize=6)
+    axes.spines["polar"].set_visible(False)

@@ -1,0 +1,59 @@
+"""Writes every file of a report but the transcripts: tables, figures, methods note and page."""
+
+from pathlib import Path
+
+from seatau_harness.reports.figures.gallery import draw_figures
+from seatau_harness.reports.folder import slug, write_text
+from seatau_harness.reports.methods import methods_note
+from seatau_harness.reports.page import Section, render_page
+from seatau_harness.reports.results import Results
+from seatau_harness.reports.scores import Gaps
+from seatau_harness.reports.table import Table
+from seatau_harness.reports.tables import performance, published
+from seatau_harness.reports.tables.conversations import Conversations
+
+
+def write_files(results: Results, folder: Path) -> None:
+    boards = results.boards()
+    sections = []
+    for number, board in enumerate(boards, 1):
+        own = f"/{number}-{slug(board.title)}" if len(boards) > 1 else ""
+        gaps = Gaps(board)
+        tables = _tables(gaps)
+        for table in (table for some in tables.values() for table in some):
+            write_text(folder / f"tables{own}" / f"{table.name}.csv", table.csv())
+            if table.printed:
+                latex = table.latex([*board.caveats, ". ".join(board.conditions) + "."])
+                write_text(folder / f"tables{own}" / f"{table.name}.tex", latex)
+        figures = draw_figures(board, folder / f"figures{own}")
+        sections.append(Section(gaps, tables, figures, own))
+    write_text(folder / "experiments.csv", published.experiments(boards).csv())
+    write_text(folder / "leaderboard.csv", performance.leaderboard(boards).csv())
+    write_text(folder / "methods.md", methods_note(results))
+    write_text(folder / "index.html", render_page(results, sections))
+
+
+def _tables(gaps: Gaps) -> dict[str, list[Table]]:
+    board = gaps.board
+    talk = Conversations(board)
+    topics = {
+        "Scores": [
+            performance.leaderboard([board]),
+            performance.mix_leaderboard(board),
+            performance.cells(board),
+            published.perf_by_language(board),
+            published.en_vs_l2_perf(board),
+        ],
+        "Gaps": list(performance.gap_tables(gaps)),
+        "Outcomes": [talk.causes(), talk.endings(), talk.assertion_rates(), talk.assertions()],
+        "Languages": [
+            talk.language_correctness(),
+            talk.language_confusions(),
+            talk.language_drift(),
+            published.metric_correlations(board),
+        ],
+        "Reviews (model-labelled)": [talk.error_breakdown(), talk.error_tags(), talk.attribution()],
+        "Cost": [talk.cost()],
+    }
+    filled = {topic: [table for table in some if table.rows] for topic, some in topics.items()}
+    return {topic: some for topic, some in filled.items() if some}

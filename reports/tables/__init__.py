@@ -1,0 +1,1 @@
+"""The report's tables, built from a board."""

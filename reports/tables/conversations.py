@@ -1,0 +1,239 @@
+"""Tables of what happened in the conversations: languages, endings, reviews and cost."""
+
+from collections.abc import Iterator
+
+from seatau_harness.reports.names import ROLES, is_scripted
+from seatau_harness.reports.observations import ASSERTIONS, SEVERITIES, Observations
+from seatau_harness.reports.results import Board, Run, grouped, total
+from seatau_harness.reports.table import (
+    EPISODES,
+    MODEL,
+    Column,
+    Row,
+    Table,
+    dollars,
+    percent,
+    whole,
+)
+from seatau_harness.reports.tables.performance import DOMAIN, SCENARIO, language_column, where
+
+TOKENS = {
+    "agent_prompt_tokens": "Agent, in",
+    "agent_completion_tokens": "Agent, out",
+    "user_prompt_tokens": "User, in",
+    "user_completion_tokens": "User, out",
+}
+_ROLE = Column("role", "Role")
+_MARKS = [Column("labelled_by"), Column("review_llm"), Column("review_simulated")]
+
+
+class Conversations:
+    """Each table has rows for a contestant, a scenario and a language, with the domains pooled."""
+
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self.key = [MODEL, SCENARIO, language_column(board)]
+        groups = grouped(board.runs, lambda run: (run.entry, run.place.scenario, run.place.variant))
+        self.pooled = [
+            (where(runs[0]) | {"episodes": total(runs)}, Observations.joined(r.seen for r in runs))
+            for runs in groups.values()
+        ]
+
+    def language_correctness(self) -> Table:
+        measures = {
+            "agent_with_greeting": "Agent",
+            "agent_without_greeting": "Agent, no greeting",
+            "user_language_correctness": "User",
+        }
+        rows = [
+            row | {measure: seen.mean(measure) for measure in measures}
+            for row, seen in self.pooled
+            if seen.turns
+        ]
+        shares = [Column(measure, heading, percent) for measure, heading in measures.items()]
+        note = (
+            "The percentage of an episode's turns that fastText puts in the expected language, "
+            "averaged over episodes. The greeting is scripted, not the agent's own."
+        )
+        columns = [*self.key, *shares, EPISODES]
+        return Table("language_correctness", "Language correctness", note, columns, rows)
+
+    def language_confusions(self) -> Table:
+        rows = []
+        for row, seen in self.pooled:
+            for role in ROLES:
+                turns = sum(count for _, count in drift(seen, role).values())
+                rows += [
+                    row | {"role": role, "detected": language, "turns": n, "share": n / turns}
+                    for language, n in seen.strays(role).most_common()
+                ]
+        columns = [*self.key, _ROLE, Column("detected", "Detected as")]
+        columns += [Column("turns", "Turns", whole), Column("share", "% of turns", percent)]
+        note = "The greeting is left out. fastText often takes Indonesian for Malay (ms)."
+        return Table("language_confusions", "Turns in other languages", note, columns, rows)
+
+    def language_drift(self) -> Table:
+        rows = [
+            row | {"role": role, "turn_idx": at, "turns": n, "off_target": off, "share": off / n}
+            for row, seen in self.pooled
+            for role in ROLES
+            for at, (off, n) in drift(seen, role).items()
+        ]
+        keys = ("role", "turn_idx", "turns", "off_target", "share")
+        columns = [*self.key, *map(Column, keys)]
+        note = "Turns in an unexpected language at each position, without the greeting."
+        return Table("language_drift", "Drift by turn", note, columns, rows, printed=False)
+
+    def endings(self) -> Table:
+        kinds = {
+            "termination": "",
+            "stop_token": "",
+            "early_stop": "Early stops",
+            "fault": "Fault, ",
+        }
+        note = (
+            "Episodes by how they ended, by the user's stop token and by fault. In an early stop "
+            "the user said something and stopped at once, with a write of the agent's still to come."
+        )
+        return self._events("endings", "Endings, stop tokens and faults", note, kinds)
+
+    def causes(self) -> Table:
+        note = (
+            "Scored episodes that did not pass, by the counted checks that they missed, or by "
+            "their ending if no check ran. An episode can miss several."
+        )
+        return self._events("causes", "Why episodes did not pass", note, {"cause": ""})
+
+    def assertion_rates(self) -> Table:
+        rates = [Column(kind.lower(), kind, percent) for kind in ASSERTIONS]
+        rows = [
+            row | {kind.lower(): seen.mean(kind) for kind in ASSERTIONS}
+            for row, seen in self.pooled
+            if any(seen.sizes[kind] for kind in ASSERTIONS)
+        ]
+        note = "The percentage of assertions met, whether or not they count towards the reward."
+        columns = [*self.key, *rates, EPISODES]
+        return Table("assertion_rates", "Assertions met", note, columns, rows)
+
+    def assertions(self) -> Table:
+        keys = ("task_id", "component", "position", "text", "counted", "met", "checked", "rate")
+        rows = [where(run) | row for run in self.board.runs for row in assertion_rows(run)]
+        note = "How often each assertion of each task was met, in each cell."
+        columns = [*self.key, DOMAIN, *map(Column, keys)]
+        return Table("assertions", "Every assertion", note, columns, rows, printed=False)
+
+    def error_breakdown(self) -> Table:
+        rows = []
+        for row, seen in self.pooled:
+            shares: Row = {}
+            for role in ROLES:
+                if reviewed := (found := seen.counted(f"{role}_review")).total():
+                    shares |= {f"{role}_{one}": found[one] / reviewed for one in SEVERITIES}
+                    shares["reviewed"] = max(reviewed, shares.get("reviewed", 0))
+            if shares:
+                rows.append(row | shares | _reviewers(seen))
+        columns = [
+            Column(f"{role}_{severity}", f"{role.title()}, {severity}", percent)
+            for role in ROLES
+            for severity in SEVERITIES
+        ]
+        columns = [*self.key, *columns, Column("reviewed", "Reviewed", whole), *_MARKS]
+        note = (
+            f"The percentage of reviewed episodes, by their worst error. {review_note(self.board)}"
+        )
+        return Table("error_breakdown", "Errors by severity", note, columns, rows)
+
+    def error_tags(self) -> Table:
+        rows = []
+        for entry, runs in self.board.entries.items():
+            seen = Observations.joined(run.seen for run in runs)
+            for role, tag in sorted({key[:2] for key in seen.tags}):
+                counts = {one: seen.tags[role, tag, one] for one in SEVERITIES[:2]}
+                rows.append({"model": entry, "role": role, "tag": tag} | counts | _reviewers(seen))
+        counts_columns = [Column(one, one.title(), whole) for one in SEVERITIES[:2]]
+        columns = [MODEL, _ROLE, Column("tag", "Tag"), *counts_columns, *_MARKS]
+        note = f"Tagged errors in all cells. {review_note(self.board)}"
+        return Table("error_tags", "Errors by tag", note, columns, rows)
+
+    def attribution(self) -> Table:
+        kinds = {"attribution": "", "authentication": "Authentication "}
+        note = (
+            "Failures by whose fault they were, and episodes by whether the user was "
+            f"authenticated. {review_note(self.board)}"
+        )
+        return self._events("attribution", "Fault attribution", note, kinds, reviewed=True)
+
+    def cost(self) -> Table:
+        rows = []
+        for row, seen in self.pooled:
+            if played := seen.sizes["calls"]:
+                priced = seen.sizes["cost"] == played
+                costs = {"cost_per_episode": seen.mean("cost"), "cost": seen.sums["cost"]}
+                rows.append(
+                    row | {key: seen.mean(key) for key in TOKENS} | (costs if priced else {})
+                )
+        columns = [Column(key, heading, whole) for key, heading in TOKENS.items()]
+        columns += [
+            Column("cost_per_episode", "Per episode", dollars),
+            Column("cost", "Cost", dollars),
+        ]
+        note = (
+            "Tokens are means per episode. Cost is that of agent, user and judge, with reused "
+            "replies at their price, and is left out where a price is unknown."
+        )
+        return Table("cost", "Tokens and cost", note, [*self.key, *columns, EPISODES], rows)
+
+    def _events(
+        self, name: str, title: str, note: str, kinds: dict[str, str], *, reviewed: bool = False
+    ) -> Table:
+        """A column for each event of these kinds that happened at all. Kinds map to a prefix."""
+        found = {event for _, seen in self.pooled for event in seen.events if event[0] in kinds}
+        columns = {
+            (kind, which): Column(f"{kind}:{which}", prefix + which.replace("_", " "), whole)
+            for kind, prefix in kinds.items()
+            for which in sorted(which for of, which in found if of == kind)
+        }
+        if "early_stop" in kinds:  # shown even if there is none
+            columns["early_stop", "user"] = Column("early_stops", kinds["early_stop"], whole)
+        rows = [
+            row
+            | {column.key: seen.events[event] for event, column in columns.items()}
+            | (_reviewers(seen) if reviewed else {})
+            for row, seen in self.pooled
+            if found
+        ]
+        last = _MARKS if reviewed else [EPISODES]
+        return Table(name, title, note, [*self.key, *columns.values(), *last], rows)
+
+
+def drift(seen: Observations, role: str) -> dict[int, tuple[int, int]]:
+    """For each position, the role's turns in an unexpected language, and all its turns."""
+    found: dict[int, tuple[int, int]] = {}
+    for turn, count in seen.turns.items():
+        if turn.role == role and not turn.greeting:
+            off, turns = found.get(turn.turn_idx, (0, 0))
+            found[turn.turn_idx] = (off + (0 if turn.expected else count), turns + count)
+    return dict(sorted(found.items()))
+
+
+def assertion_rows(run: Run) -> Iterator[Row]:
+    counts = run.seen.assertions
+    for assertion in dict.fromkeys(assertion for assertion, _ in counts):
+        met, missed = counts[assertion, True], counts[assertion, False]
+        yield assertion._asdict() | {
+            "met": met,
+            "checked": met + missed,
+            "rate": met / (met + missed),
+        }
+
+
+def review_note(board: Board) -> str:
+    models = sorted({model for run in board.runs for model in run.seen.counted("reviewer")})
+    simulated = " (simulated)" if any(map(is_scripted, models)) else ""
+    return f"Model-labelled, by {', '.join(models)}{simulated}."
+
+
+def _reviewers(seen: Observations) -> Row:
+    models = sorted(seen.counted("reviewer"))
+    simulated = any(map(is_scripted, models))
+    return {"labelled_by": "model", "review_llm": " ".join(models), "review_simulated": simulated}

@@ -1,0 +1,172 @@
+"""Tables of rewards: the leaderboard, each cell, and the gaps to English."""
+
+from collections.abc import Iterator, Sequence
+
+from seatau_harness.reports import names
+from seatau_harness.reports.names import METRICS, PASS
+from seatau_harness.reports.results import Board, Run, grouped, total
+from seatau_harness.reports.scores import (
+    Contrast,
+    Gaps,
+    contrast,
+    floor,
+    score,
+    standings,
+    unflagged_score,
+)
+from seatau_harness.reports.table import (
+    EPISODES,
+    MODEL,
+    Column,
+    Row,
+    Table,
+    p_value,
+    percent,
+    points,
+    whole,
+)
+
+INTERVALS = "In percent, with 95% intervals that resample tasks."
+SCENARIO = Column("scenario", "Scenario", names.scenario_title)
+DOMAIN = Column("domain", "Domain")
+SCORES = [Column(key, heading, percent, interval=True) for key, heading in METRICS.items()]
+TEST = [
+    Column("tasks", "Tasks", whole),
+    Column("p", "p", p_value),
+    Column("p_holm", "p (Holm)", p_value),
+    Column("significant"),
+]
+_RANKED = [
+    Column("rank", "Rank", whole),
+    Column("cells"),
+    Column("cells_missing", "Cells missing", whole),
+    EPISODES,
+]
+_RULE = f"Each cell weighs the same, and ρ³ is the mean of the cells' own. {INTERVALS}"
+
+
+def language_column(board: Board) -> Column:
+    return Column("language", "Language", board.variant_title)
+
+
+def where(run: Run) -> Row:
+    place = run.place
+    return {
+        "model": run.entry,
+        "scenario": place.scenario,
+        "domain": place.domain,
+        "language": place.variant,
+        "episodes": run.counts,
+    }
+
+
+def leaderboard(boards: Sequence[Board]) -> Table:
+    """Ranks are within a board and a scenario."""
+    rows = [
+        {"scenario": scenario} | row
+        for board in boards
+        for scenario, runs in _in_order(board, mixes=False).items()
+        for row in _ranked(runs)
+    ]
+    return Table("leaderboard", "Leaderboard", _RULE, [SCENARIO, MODEL, *SCORES, *_RANKED], rows)
+
+
+def mix_leaderboard(board: Board) -> Table:
+    rows = [
+        {"tool_mix": mix} | row
+        for mix, runs in _in_order(board, mixes=True).items()
+        for row in _ranked(runs)
+    ]
+    columns = [Column("tool_mix", "Mix", names.mix_title), MODEL, *SCORES, *_RANKED]
+    return Table("leaderboard_mixes", "Leaderboard of tool mixes", _RULE, columns, rows)
+
+
+def cells(board: Board) -> Table:
+    rows = [
+        where(run)
+        | {metric: score([run], metric) for metric in METRICS}
+        | {
+            "pass_hat_1_unflagged": unflagged_score([run]),
+            "flagged_tasks": None if run.flagged is None else len(run.flagged),
+            "floor": floor([run]),
+        }
+        for run in board.runs
+    ]
+    columns = [
+        *(MODEL, SCENARIO, DOMAIN, language_column(board), *SCORES),
+        Column("pass_hat_1_unflagged", "pass^1, unflagged", percent, interval=True),
+        Column("flagged_tasks", "Flagged", whole),
+        Column("floor", "Floor", percent),
+        EPISODES,
+    ]
+    note = (
+        f"{INTERVALS} Unflagged leaves out the tasks that the audit finds unfair in that cell. "
+        "The floor is the pass^1 of an agent that does nothing."
+    )
+    return Table("cells", "Every cell", note, columns, rows)
+
+
+def gap_tables(gaps: Gaps) -> Iterator[Table]:
+    board = gaps.board
+    language = language_column(board)
+    numbers = [
+        Column("english", "English", percent),
+        Column(PASS, "L2", percent),
+        Column("gap", "Gap", points, interval=True),
+    ]
+    note = (
+        "pass^1 in percent and its gap in points, paired by task, with 95% intervals. Holm's "
+        "correction is over a contestant's rows. Episodes are those of both sides."
+    )
+    rows = [
+        {"model": entry, "scenario": scenario} | _gap(gap)
+        for (entry, scenario), gap in gaps.by_scenario.items()
+    ]
+    columns = [MODEL, SCENARIO, *numbers, *TEST, EPISODES]
+    yield Table("gaps_by_scenario", "Gap to English, by scenario", note, columns, rows)
+
+    rows = [
+        {"model": entry, "scenario": scenario, "language": variant} | _gap(gap)
+        for (entry, (scenario, variant)), gap in gaps.by_language.items()
+    ]
+    columns = [MODEL, SCENARIO, language, *numbers, *TEST, EPISODES]
+    yield Table("gaps_by_language", "Gap to English, by language", note, columns, rows)
+
+    rows = []
+    for run, gap in gaps.by_cell.items():
+        fair = contrast(gaps.pairs([run]), unflagged=True)
+        rows.append(where(run) | _gap(gap) | {"gap_unflagged": fair and fair.difference})
+    unflagged = Column("gap_unflagged", "Gap, unflagged", points, interval=True)
+    columns = [MODEL, SCENARIO, DOMAIN, language, *numbers, unflagged, *TEST, EPISODES]
+    yield Table("gaps_by_cell", "Gap to English, by cell", note, columns, rows)
+
+
+def tested(found: Contrast) -> Row:
+    return {
+        "tasks": found.tasks,
+        "p": found.p,
+        "p_holm": found.p_holm,
+        "significant": None if found.p is None else found.significant,
+        "episodes": found.counts,
+    }
+
+
+def _gap(gap: Contrast) -> Row:
+    return {"english": gap.second, PASS: gap.first, "gap": gap.difference} | tested(gap)
+
+
+def _in_order(board: Board, *, mixes: bool) -> dict[str, list[Run]]:
+    chosen = (run for run in board.runs if bool(run.place.tool_mix) == mixes)
+    runs = sorted(chosen, key=lambda run: run.place.order)
+    return grouped(runs, lambda run: run.place.tool_mix or run.place.scenario)
+
+
+def _ranked(runs: Sequence[Run]) -> Iterator[Row]:
+    for one in standings(runs):
+        yield one.scores | {
+            "model": one.entry,
+            "rank": one.rank,
+            "cells": len(one.runs),
+            "cells_missing": one.cells_missing or None,
+            "episodes": total(one.runs),
+        }
