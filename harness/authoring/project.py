@@ -1,0 +1,80 @@
+"""One language of one workspace, as `translate` works on it.
+
+The files are read again before each write, so that an edit made during a long run is kept.
+"""
+
+from collections.abc import Callable, Mapping
+
+from seatau_harness.authoring.workspace import Workspace
+from seatau_harness.datasets.locate import locate_pack
+from seatau_harness.localization import layout
+from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.translation.corpus import (
+    GLOSSARY,
+    domain_corpus,
+    domain_folders,
+    expand_components,
+    greeting_corpus,
+)
+from seatau_harness.localization.translation.draft import Draft
+from seatau_harness.localization.translation.edition import Edition
+from seatau_harness.localization.translation.languages import NO_GREETING, with_language
+from seatau_harness.localization.translation.memory import Entry, load_memory, memory_file
+from seatau_harness.settings.translation import TranslateSettings
+
+
+class Project:
+    def __init__(self, settings: TranslateSettings, notify: Callable[[str], None]) -> None:
+        self.settings = settings
+        components = expand_components(settings.components)
+        self._components = {GLOSSARY} if settings.glossary_only else components
+        self.workspace = Workspace(settings.out)
+        self._bases: list[Pack] = []
+        if settings.data or not self.workspace.exists:
+            fetch = not settings.dry_run
+            self._bases = [locate_pack(settings.data, fetch=fetch, lid_model=settings.lid_model)]
+            for notice in self.workspace.follow(self._bases[0]):
+                notify(notice)
+        self._fresh: set[str] | None = set() if settings.redo else None
+        pack = self._pack()
+        folders = domain_folders(pack, settings.domains)
+        self._corpora = [domain_corpus(pack, folder, self.language.code) for folder in folders]
+        self._open(pack, {})
+        for draft in self.drafts:
+            draft.refuse_ambiguity()
+            for path in draft.displaced():
+                notify(
+                    f"{path}: the English of a text that a person wrote or reviewed has changed. "
+                    f"The old translation stays in {memory_file(self.language.code)}."
+                )
+
+    def save(self, translations: Mapping[str, Mapping[str, str]], *, terms: bool) -> list[str]:
+        """Take each corpus's new translations, and write the whole files. Returns their names."""
+        pack = self._pack()
+        self._open(pack, translations)
+        changes = {}
+        if self.language.greeting != NO_GREETING:
+            changes[layout.LANGUAGES] = pack.read(layout.LANGUAGES)
+        for draft in self.drafts:
+            changes.update(draft.write(terms=terms))
+        changes[memory_file(self.language.code)] = self._memory.to_bytes()
+        return self.workspace.commit(changes, self.language.code)
+
+    def _pack(self) -> Pack:
+        packs = [self.workspace.pack(), *self._bases]
+        self.language, listed = with_language(packs, self.settings.language, self.settings.entry)
+        return self.workspace.pack({layout.LANGUAGES: listed})
+
+    def _open(self, pack: Pack, translations: Mapping[str, Mapping[str, str]]) -> None:
+        code, model = self.language.code, self.settings.translate_llm
+        self._memory = load_memory(pack, code)
+        self.drafts = []
+        for corpus in (greeting_corpus(pack, code), *self._corpora):
+            edition = Edition(pack, code, corpus, self._memory.shelf(corpus.name))
+            for source, text in translations.get(corpus.name, {}).items():
+                entry = edition.shelf.add(
+                    Entry(source=source, text=text, origin="model", model=model)
+                )
+                if self._fresh is not None:
+                    self._fresh.add(entry.id)
+            self.drafts.append(Draft(edition, self._components, fresh=self._fresh))

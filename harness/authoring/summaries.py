@@ -1,0 +1,81 @@
+"""What a translation would take, and what it did."""
+
+from seatau_harness.authoring.project import Project
+from seatau_harness.authoring.translate import Result
+from seatau_harness.authoring.wording import counted, listed, print_table, say
+from seatau_harness.domains.jsontext import encode
+from seatau_harness.localization.translation.corpus import NOTES
+from seatau_harness.localization.translation.draft import Draft
+from seatau_harness.localization.translation.prompts import messages
+from seatau_harness.localization.translation.translator import batches
+from seatau_harness.providers.budget import BYTES_A_TOKEN
+from seatau_harness.providers.catalog import cost_of
+from seatau_harness.providers.routes import resolve
+
+REPLY_GROWTH = 2  # tokens of translation for each of English: a guess, and scripts differ widely
+SAMPLES, SAMPLE_LENGTH = 2, 90
+
+
+def print_plan(project: Project) -> None:
+    settings, language = project.settings, project.language
+    rows, samples, sent, received = [], [], 0.0, 0.0
+    for draft in project.drafts:
+        terms, others = draft.pending(terms=True), draft.pending(terms=False)
+        pending, brief = [*terms, *others], draft.brief(language)
+        requests = list(batches(pending, settings.batch_size))
+        sent += sum(len(encode(messages(brief, batch))) for batch in requests) / BYTES_A_TOKEN
+        received += REPLY_GROWTH * sum(len(passage.masked) for passage in pending) / BYTES_A_TOKEN
+        places = sum(len(document.segments) for document in draft.documents)
+        rows.append(
+            (_name(draft), places, _distinct(draft), len(terms), len(pending), len(requests))
+        )
+        short = (p.masked for p in others if p.masks and len(p.masked) < SAMPLE_LENGTH)
+        samples += [" ".join(text.split()) for text in short][:SAMPLES]
+    say(f"{language.display_name} by {settings.translate_llm}, into {settings.out}:")
+    print_table(("", "texts", "distinct", "new terms", "to translate", "requests"), rows)
+    if samples:
+        say(listed("Some texts as the model would get them:", samples))
+    price = resolve("translate", settings.translator, settings).price
+    cost = f"${cost_of(price, sent, received):,.2f}" if price else "no known price (see --prices)"
+    say(f"Roughly {sent:,.0f} tokens in and {received:,.0f} out, before retries: {cost}.")
+    say("Nothing was sent or written.")
+
+
+def print_result(project: Project, result: Result) -> None:
+    settings, code = project.settings, project.language.code
+    rows, failures = [], []
+    for draft in project.drafts:
+        outcome = result.outcome(draft)
+        waiting = {p.source for terms in (True, False) for p in draft.pending(terms=terms)}
+        new, left = len(outcome.translations), len(waiting - outcome.translations.keys())
+        rows.append((_name(draft), _distinct(draft), _distinct(draft) - new - left, new, left))
+        failures += [
+            f"{_name(draft)}, “{' '.join(source.split())[:40]}”: {reason}"
+            for source, reason in outcome.failures.items()
+        ]
+    print_table(("", "distinct texts", "kept", "translated", "left"), rows)
+    if failures:
+        say(
+            listed(
+                "No reply passed the checks for these, so their files are not written:", failures
+            )
+        )
+        say("Run the command again for new draws, or name another model for what is left.")
+    if spent := result.spent:
+        cost = "at no known price" if spent.unpriced_calls else f"for ${spent.cost:,.2f}"
+        say(f"So far {counted(spent.calls, 'call')} for {code}, {cost}.")
+    say(f"Wrote {counted(len(set(result.written)), 'file')} to {settings.out}.")
+    if result.complete and settings.glossary_only:
+        say(
+            f"The greeting is “{project.language.greeting}”, in seatau/languages.json. The "
+            f"glossaries are in {NOTES}/{code}/. Edit them there, or have them reviewed with "
+            f"`annotate export`, then run this again without --glossary-only."
+        )
+
+
+def _name(draft: Draft) -> str:
+    return draft.edition.corpus.name
+
+
+def _distinct(draft: Draft) -> int:
+    return len({s.text for document in draft.documents for s in document.segments.values()})

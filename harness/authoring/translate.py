@@ -1,0 +1,146 @@
+"""Runs a translation: first the glossary, then, with its terms, everything else.
+
+A pass that is stopped writes nothing to the pack. The next run therefore forms the same batches,
+and the store's journal answers those that were paid for.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from signal import Signals
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from seatau_harness.authoring.project import Project
+from seatau_harness.domains.errors import InputError
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.localization.asking import Ask
+from seatau_harness.localization.translation import translator
+from seatau_harness.localization.translation.draft import Draft
+from seatau_harness.localization.translation.passage import Passage
+from seatau_harness.localization.translation.slots import TERMS
+from seatau_harness.localization.translation.translator import Outcome, batches, clashes
+from seatau_harness.providers.control import Unanswered
+from seatau_harness.providers.gate import Stopped
+from seatau_harness.providers.routes import is_scripted
+from seatau_harness.providers.session import Session, open_session
+from seatau_harness.store.records import Spent
+from seatau_harness.store.store import Store
+
+T = TypeVar("T")
+Work = Mapping[Draft, Sequence[Passage]]
+
+
+@dataclass
+class Result:
+    outcomes: dict[str, Outcome] = field(default_factory=dict)  # by corpus
+    written: list[str] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)  # why it is not complete
+    signal: Signals | None = None
+    complete: bool = False
+    spent: Spent | None = None  # by all the runs for this language
+
+    def outcome(self, draft: Draft) -> Outcome:
+        return self.outcomes.setdefault(draft.edition.corpus.name, Outcome())
+
+
+async def translate(project: Project) -> Result:
+    settings, account = project.settings, f"translate/{project.language.code}"
+    if is_scripted(settings.translate_llm):
+        raise InputError("A scripted model cannot translate. Name a real one, or use --dry-run.")
+    async with open_session(settings, store=settings.store, name=account) as session:
+        run = _Run(project, session)
+        result = run.result
+        result.complete = await run.finish(terms=True) and await run.finish(terms=False)
+    result.reasons = list(dict.fromkeys([*session.reasons, *result.reasons]))
+    result.signal = session.signal
+    with Store(settings.store) as store:
+        result.spent = store.spending(account).get("translate")
+    return result
+
+
+class _Run:
+    def __init__(self, project: Project, session: Session) -> None:
+        self.result = Result()
+        self._project, self._session = project, session
+        self._asker: Ask | None = None
+
+    async def finish(self, *, terms: bool) -> bool:
+        """One pass. Returns whether it left nothing to do."""
+        project = self._project
+        work = {draft: draft.pending(terms=terms) for draft in project.drafts}
+        await self._translate(work, "Glossary" if terms else "Texts")
+        if terms:
+            await self._tell_apart(work)
+        if self._session.control.stopped:
+            return False
+        new = {draft.edition.corpus.name: self._new(draft, work) for draft in work}
+        self.result.written += project.save(new, terms=terms)
+        return not any(draft.pending(terms=terms) for draft in project.drafts)
+
+    async def _translate(self, work: Work, title: str) -> None:
+        size, language = self._project.settings.batch_size, self._project.language
+        briefs = {draft: draft.brief(language) for draft in work}
+        jobs = [(draft, batch) for draft in work for batch in batches(work[draft], size)]
+        if not jobs:
+            return
+        if self._asker is None:  # a run with nothing to translate needs no key
+            route = self._session.route("translate", self._project.settings.translator)
+            self._asker = self._session.journal(self._session.name).asker(route)
+            await self._session.preflight({route: False})
+        ask, console = self._impatient(self._asker), Console(stderr=True)
+        columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
+        with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
+            bar = progress.add_task(title, total=sum(map(len, work.values())))
+
+            async def work_on(job: tuple[Draft, list[Passage]]) -> None:
+                draft, batch = job
+                await translator.translate(ask, briefs[draft], batch, self.result.outcome(draft))
+                progress.advance(bar, len(batch))
+
+            await self._session.run(jobs, work_on)
+
+    def _impatient(self, ask: Ask) -> Ask:
+        """A smaller batch would not bring back a provider that is down, so the batch is left."""
+
+        async def ask_once(
+            messages: Sequence[Json], read: Callable[[str], T], *, subject: object = None
+        ) -> T:
+            try:
+                return await ask(messages, read)
+            except Unanswered as error:
+                if error.fault.kind != "provider":
+                    raise
+                self.result.reasons[:] = [str(error)]
+                raise Stopped(str(error)) from None
+
+        return ask_once
+
+    async def _tell_apart(self, work: Work) -> None:
+        """Terms that came out alike are asked for again, and failing that carry their English."""
+        again = {draft: list(self._noted(draft, work)) for draft in work}
+        await self._translate(again, "Glossary")
+        for draft in work:
+            outcome = self.result.outcome(draft)
+            for passage in again[draft]:
+                outcome.failures.pop(passage.source, None)
+            for term in self._alike(draft, work):
+                outcome.translations[term] += f" ({term})"
+
+    def _noted(self, draft: Draft, work: Work) -> Iterator[Passage]:
+        new, alike = self._new(draft, work), self._alike(draft, work)
+        for passage in work[draft]:
+            if other := alike.get(passage.source):
+                yield passage.noting(f"{new[passage.source]!r} already stands for {other!r}")
+
+    def _alike(self, draft: Draft, work: Work) -> dict[str, str]:
+        english = [
+            text.source for text in draft.edition.corpus.texts.values() if text.kind in TERMS
+        ]
+        return clashes(self._new(draft, work), draft.glossary, english)
+
+    def _new(self, draft: Draft, work: Work) -> dict[str, str]:
+        """In the order of the pack, whichever reply came first."""
+        done = self.result.outcome(draft).translations
+        return {p.source: done[p.source] for p in work[draft] if p.source in done}

@@ -1,0 +1,39 @@
+"""`annotate import`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from seatau_harness.cli.status import DONE
+from seatau_harness.settings.base import DataSettings, Positional, UserPath
+
+
+class Options(DataSettings):
+    workbooks: Annotated[tuple[UserPath, ...], Positional] = Field(
+        min_length=1, description="Workbooks of one language: ours, or the reference's"
+    )
+    out: UserPath = Field(description="A new folder, for the reviewed pack")
+    reviewer: tuple[str, ...] = Field(
+        (), description="Who reviewed each workbook (default: the name on its first sheet)"
+    )
+    prefer: tuple[str, ...] = Field((), description="Whose word settles a conflict, in order")
+    list_all: bool = Field(False, description="List every disagreement with the pack")
+
+
+def run(options: Options) -> int:
+    from seatau_harness.authoring.annotate import import_workbooks
+    from seatau_harness.authoring.auditing import language_model, print_audit
+    from seatau_harness.datasets.locate import locate_pack
+
+    model = language_model(options.lid_model)
+    imported = import_workbooks(
+        locate_pack(options.data, fetch=False),
+        options.workbooks,
+        options.reviewer,
+        options.prefer,
+        options.out,
+        list_all=options.list_all,
+    )
+    if imported.domains:
+        print_audit(options.out, imported.code, imported.domains, model)
+    return DONE

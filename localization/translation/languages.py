@@ -1,0 +1,47 @@
+"""Adds a language to `languages.json`, or changes its entry."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.domains.jsontext import Json
+from seatau_harness.localization import layout
+from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.shapes import Language, validate
+from seatau_harness.localization.translation.documents import json_bytes
+
+NO_GREETING = " "  # an entry must have one, and a blank text counts as still to be translated
+
+
+def with_language(packs: Sequence[Pack], name: str, given: Json) -> tuple[Language, bytes]:
+    """The language, and the first pack's list with its entry, which any of the packs may supply."""
+    lists = [_entries(pack) for pack in packs]
+    spellings = {
+        str(spelling).lower(): (code, entry)
+        for entries in reversed(lists)
+        for code, entry in entries.items()
+        for spelling in (entry.get("display_name", code), code)
+    }
+    code, entry = spellings.get(name.strip().lower(), (name.strip(), {}))
+    if code == layout.ENGLISH:
+        raise InputError("English is what is translated from. Name another language.")
+    if "display_name" not in entry | given:
+        raise InputError(
+            f"{unknown('language', name, lists[0])} To add a language, give its code and its "
+            f"name, as in --language ms --display-name Malay."
+        )
+    entry = {"code": code} | entry | given
+    entry.setdefault("instruction_label", entry["display_name"])
+    entry["greeting"] = entry.get("greeting") or NO_GREETING
+    language = validate(Language, entry | {"code": code}, f"The entry of {code!r}")
+
+    pack, entries = packs[0], lists[0]
+    if layout.LANGUAGES in pack.borrowed:
+        entries = {key: entries[key] for key in (layout.ENGLISH, *pack.second_languages)}
+    elif {"code": code} | entries.get(code, {}) == entry:
+        return language, pack.read(layout.LANGUAGES)
+    return language, json_bytes(entries | {code: entry})
+
+
+def _entries(pack: Pack) -> dict[str, Json]:
+    return validate(dict[str, dict[str, Any]], pack.parse(layout.LANGUAGES), layout.LANGUAGES)

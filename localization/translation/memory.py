@@ -1,0 +1,86 @@
+"""The memory of one language: each translation that it has had, who made it and who reviewed it.
+
+It also records which of them stood in each place of each file, and that is how a rerun tells a
+person's edit from a change of the English. Nothing is ever dropped from it.
+"""
+
+from hashlib import blake2b
+from typing import Literal
+
+from pydantic import BaseModel
+
+from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.shapes import validate
+from seatau_harness.localization.translation.corpus import NOTES
+from seatau_harness.localization.translation.documents import json_bytes
+
+Status = Literal["approved", "edited"]
+# `inherited` was in the pack before its memory began, and was never checked.
+Origin = Literal["model", "person", "inherited"]
+
+
+class Review(BaseModel):
+    reviewer: str
+    status: Status
+    at: str
+    note: str = ""
+
+
+class Entry(BaseModel):
+    source: str
+    text: str
+    origin: Origin
+    model: str | None = None
+    reviews: list[Review] = []
+
+    @property
+    def id(self) -> str:
+        return short_digest(self.source, self.text)
+
+    @property
+    def is_human(self) -> bool:
+        return self.origin == "person" or bool(self.reviews)
+
+
+class Record(BaseModel):
+    english: str  # the digest of the document that the file was made from
+    places: dict[str, str]  # the digest of a key -> the id of an entry
+
+
+class Shelf(BaseModel):
+    """One corpus's part of the memory."""
+
+    entries: dict[str, Entry] = {}  # by id, the latest last
+    files: dict[str, Record] = {}
+
+    def add(self, entry: Entry) -> Entry:
+        """Make it the latest. What is known of the same translation is kept."""
+        known = self.entries.pop(entry.id, None)
+        if known and known.is_human:
+            entry = known
+        self.entries[entry.id] = entry
+        return entry
+
+
+class Memory(BaseModel):
+    version: Literal[1] = 1
+    shelves: dict[str, Shelf] = {}
+
+    def shelf(self, corpus: str) -> Shelf:
+        return self.shelves.setdefault(corpus, Shelf())
+
+    def to_bytes(self) -> bytes:
+        return json_bytes({"version": self.version} | self.model_dump(exclude_defaults=True))
+
+
+def memory_file(code: str) -> str:
+    return f"{NOTES}/{code}/memory.json"
+
+
+def load_memory(pack: Pack, code: str) -> Memory:
+    name = memory_file(code)
+    return validate(Memory, pack.parse(name), name) if pack.exists(name) else Memory()
+
+
+def short_digest(*texts: str) -> str:
+    return blake2b(ascii(texts).encode(), digest_size=7).hexdigest()

@@ -1,0 +1,131 @@
+"""The rows of a workbook: each distinct text of a domain once, and those with findings first."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from seatau_harness.localization.translation.checks import faults
+from seatau_harness.localization.translation.corpus import GLOSSARY, GREETING
+from seatau_harness.localization.translation.documents import Segment
+from seatau_harness.localization.translation.edition import Copy, Edition
+from seatau_harness.localization.translation.memory import Entry
+from seatau_harness.localization.translation.slots import TERMS
+
+MOST_VARIANTS_SHOWN, VARIANT_LENGTH = 3, 80
+_EXCERPT = re.compile("“([^”…]+)")
+
+
+class Place(NamedTuple):
+    copy: Copy
+    segment: Segment
+    entry: Entry
+
+
+class Flag(NamedTuple):
+    """What the audit says, and whatever it knows of where."""
+
+    message: str
+    rank: int  # the lower, the graver
+    file: str = ""
+    key: str = ""
+    source: str = ""
+    task_ids: Collection[str] = ()
+
+
+@dataclass
+class Row:
+    domain: str
+    sheet: str
+    address: str
+    translated_address: str
+    english: str
+    shown: str
+    remarks: list[str]
+    flags: list[str] = field(default_factory=list)
+    rank: int = 0  # of its gravest finding
+
+
+def plain(text: str) -> str:
+    """For comparing texts that a spreadsheet or a person may have respaced."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def places_by_source(edition: Edition) -> dict[str, list[Place]]:
+    found: dict[str, list[Place]] = {}
+    for copy in edition.copies.values():
+        for segment, entry in copy.pairs():
+            found.setdefault(segment.text, []).append(Place(copy, segment, entry))
+    return found
+
+
+def list_rows(
+    edition: Edition, task_ids: Collection[str], flags: Sequence[Flag]
+) -> tuple[list[Row], list[Flag]]:
+    """The rows for these tasks, and the flags that belong to no one row."""
+    rows: dict[str, Row] = {}
+    by_source = places_by_source(edition)
+    for source, places in by_source.items():
+        chosen = (p for p in places if p.segment.task_id is None or p.segment.task_id in task_ids)
+        if first := next(chosen, None):
+            rows[source] = _row(edition, first, places)
+
+    listed = {source: by_source[source] for source in rows}
+    by_text: dict[str, list[str]] = {}
+    for source in rows:
+        by_text.setdefault(plain(source), []).append(source)
+    left = []
+    for flag in flags:
+        sources = by_text.get(plain(flag.source)) or list(_flagged(flag, listed))
+        for row in map(rows.__getitem__, (*sources, *_in_tasks(flag, listed))):
+            row.rank = min(row.rank, flag.rank) if row.flags else flag.rank
+            row.flags += [flag.message] * (flag.message not in row.flags)
+        left += [flag] * (not sources)
+    return list(rows.values()), left
+
+
+def _flagged(flag: Flag, listed: dict[str, list[Place]]) -> Iterator[str]:
+    """By its place, or, if it is about a whole policy, by the words that it quotes."""
+    quoted = _EXCERPT.findall(flag.message) if flag.file.endswith(".md") else []
+    for source, places in listed.items():
+        here = [place for place in places if place.copy.document.path == flag.file]
+        if any(place.segment.key == flag.key for place in here) or any(
+            words in plain(source) for words in quoted if here
+        ):
+            yield source
+
+
+def _in_tasks(flag: Flag, listed: dict[str, list[Place]]) -> Iterator[str]:
+    """The texts of its tasks that use the term that it is about."""
+    for source, places in listed.items() if flag.source and flag.task_ids else ():
+        is_used = flag.source.lower() in source.lower()
+        if is_used and any(place.segment.task_id in flag.task_ids for place in places):
+            yield source
+
+
+def _row(edition: Edition, first: Place, places: Iterable[Place]) -> Row:
+    domain, document, segment = edition.corpus.name, first.copy.document, first.segment
+    entries = [place.entry for place in places]
+    variants = [text for text, _ in Counter(entry.text for entry in entries).most_common()]
+    remarks = []
+    if len(variants) > 1:
+        passage = edition.passage(segment.text, {})
+        variants.sort(key=lambda text: len(list(faults(passage, text))))
+        others = "; ".join(map(_clipped, variants[1 : MOST_VARIANTS_SHOWN + 1]))
+        remarks.append(f"Approving or editing this row replaces {len(variants) - 1} more: {others}")
+    reviews = next(entry for entry in entries if entry.text == variants[0]).reviews
+    remarks += [f"Already {review.status} by {review.reviewer}." for review in reviews]
+
+    stem = GLOSSARY if segment.kind in TERMS else document.name.rpartition(".")[0]
+    sheet = GREETING if domain == GREETING else f"{domain}_{stem}"
+    translated_address = f"{document.name}::{segment.address.partition('::')[2]}"
+    return Row(
+        domain, sheet, segment.address, translated_address, segment.text, variants[0], remarks
+    )
+
+
+def _clipped(text: str) -> str:
+    line = plain(text)
+    return f"“{line if len(line) <= VARIANT_LENGTH else line[:VARIANT_LENGTH] + '…'}”"
