@@ -33,7 +33,7 @@ class EpisodeView:
     raw_reply: str | None  # the one that ended it
     checks: Sequence[Check]
     differences: Sequence[Json]
-    reviews: Sequence[tuple[str, str, Json]]  # kind, who gave it, body
+    reviews: Sequence[tuple[str, str, Json]]  # kind, "simulated by MODEL" or the like, body
 
 
 def render_episode(view: EpisodeView, *, long: bool = False) -> Iterator[RenderableType]:
@@ -58,10 +58,10 @@ def render_episode(view: EpisodeView, *, long: bool = False) -> Iterator[Rendera
 
 
 def _transcript(view: EpisodeView, cut: Cutter) -> Iterator[RenderableType]:
-    tagged: dict[int, list[Json]] = {}
+    tagged: dict[int, dict[str, Json]] = {}
     latest = {kind: body for kind, _, body in view.reviews}
     for error in (error for body in latest.values() for error in body.get("errors") or ()):
-        tagged.setdefault(error.get("turn_idx"), []).append(error)
+        tagged.setdefault(error.get("turn_idx"), {})[_tagged(error)] = error
     for turn, message in enumerate(view.messages):
         name, style = SIDES.get(message.role, ("tool", "dim"))
         parts = list(_parts(message, cut))
@@ -69,7 +69,7 @@ def _transcript(view: EpisodeView, cut: Cutter) -> Iterator[RenderableType]:
             language, confidence, is_expected = label
             note = f"[{language}:{confidence:.2f}{'' if is_expected else ', not as expected'}]"
             parts[0] = parts[0] + " " + text(note, "dim" if is_expected else "yellow")
-        for error in tagged.get(turn, ()):
+        for error in tagged.get(turn, {}).values():
             parts.append(text(f"! {_tagged(error)}", "red" if is_critical(error) else "yellow"))
         gutter = Text.assemble((f"{turn:>3} ", "dim"), (f"{name:<{GUTTER - 4}}", style))
         yield Hanging(gutter, Text("\n").join(parts))
@@ -125,7 +125,7 @@ def _differences(differences: Sequence[Json], cut: Cutter) -> Iterator[Renderabl
 
 def _review(kind: str, reviewer: str, body: Json) -> Iterator[RenderableType]:
     title = {"auth": "Authentication", "attribution": "Whose fault", "user": "Review of the user"}
-    yield from ("", heading(f"{title.get(kind, 'Review')}, by {reviewer}"))
+    yield from ("", heading(f"{title.get(kind, 'Review')}, {reviewer}"))
     if kind == "auth":
         yield Hanging("", text(f"{body['status']}: ", "bold") + text(body.get("reasoning") or ""))
     elif kind == "attribution":

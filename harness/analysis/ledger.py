@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from seatau_harness.analysis.outcome import Outcome, calls_made, skipped
 from seatau_harness.analysis.scoring import Scoring
-from seatau_harness.analysis.select import SHORT_ID, describe
+from seatau_harness.analysis.select import SHORT_ID, describe, place
 from seatau_harness.dashboard.wording import counted
+from seatau_harness.interchange.tau2_shapes import UNKNOWN
 from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.providers.routes import is_scripted
 from seatau_harness.store.records import Episode, Fault, Spent
@@ -48,7 +49,8 @@ class Ledger:
         return f"{self.sweep}: {self._done:,} of {counted(self.total, 'episode')} {work}"
 
     def outcome(self, paid: Spent) -> Outcome:
-        outcome = Outcome(complete=self.is_dry_run or self._done == self.total)
+        foreseen = self.awaiting.total() + len(self.failures) if self.is_dry_run else 0
+        outcome = Outcome(complete=self._done + foreseen == self.total)
         note = "a dry run: nothing is stored" if self.is_dry_run else calls_made(paid)
         outcome.say(f"{self.progress()} ({note}).", *skipped(self.unfinished))
         outcome.say(*self._changed(), *self._made_by(), *self._failed(), *self.warnings)
@@ -60,7 +62,7 @@ class Ledger:
             yield f"{counted(len(self._changes), 'reward')} {change}:"
         elif self.has_rewards:
             yield f"No reward {change}."
-        for episode, reward in sorted(self._changes, key=lambda one: describe(one[0].plan)):
+        for episode, reward in sorted(self._changes, key=lambda one: place(one[0])):
             before = "none" if episode.reward is None else f"{episode.reward:.3g}"
             plan = episode.plan
             yield f"  {plan.episode_id[:SHORT_ID]}  {before} → {reward:.3g}  {describe(plan)}"
@@ -70,7 +72,8 @@ class Ledger:
 
     def _made_by(self) -> Iterator[str]:
         for judge, met in self._verdicts.items():
-            name = f"{judge} (simulated)" if is_scripted(judge) else judge or "the file's own judge"
+            name = f"{judge} (simulated)" if is_scripted(judge) else judge
+            name = "the file's own judge" if name in (None, UNKNOWN) else name
             share = f"{met[True]:,} of {met.total():,} met ({met[True] / met.total():.1%})"
             yield f"NL assertions, by {name}: {share}."
         for judge, count in self.awaiting.items():

@@ -9,7 +9,7 @@ from functools import partial
 from seatau_harness.analysis.ledger import Ledger
 from seatau_harness.analysis.outcome import Outcome, each_sweep, report_progress, spent_since
 from seatau_harness.analysis.scorer import Scorer
-from seatau_harness.analysis.scoring import Scoring, relabelled
+from seatau_harness.analysis.scoring import Scoring, relabelled, restored
 from seatau_harness.analysis.select import Chosen, choose
 from seatau_harness.analysis.stored import Documents, judge_of, pack_of
 from seatau_harness.analysis.task_fit import misfit_warning
@@ -19,6 +19,7 @@ from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.language import LanguageModel, find_language_model
 from seatau_harness.metrics.reward import ScoringError
 from seatau_harness.providers.control import Unanswered
+from seatau_harness.providers.gate import Stopped
 from seatau_harness.providers.routes import resolve
 from seatau_harness.providers.session import Session
 from seatau_harness.settings.episodes import ScoreSettings
@@ -60,7 +61,7 @@ class _Rescoring:
         self._ledger = Ledger(
             self.sweep.name, len(self._episodes), unfinished, settings.dry_run, has_rewards
         )
-        if has_rewards and self._episodes:
+        if has_rewards and self._episodes and not settings.published:
             self._prepare_rewards(Chosen(self.sweep, self._episodes))
 
     def _prepare_rewards(self, chosen: Chosen) -> None:
@@ -129,6 +130,9 @@ class _Rescoring:
     ) -> Scoring:
         scorer, ledger = self._scorer, self._ledger
         if not scorer:
+            if self._settings.published and episode.published_reward is not None:
+                original = self._store.original(episode.plan.episode_id)
+                old = restored(old, original["reward_info"], messages) if original else old
             ledger.record(episode, old)
             return old
         ask = None
@@ -141,8 +145,11 @@ class _Rescoring:
             new = await scorer.rescored(episode, old, messages, ask)
         except Unanswered as error:
             fault = error.fault
-        except ScoringError as error:
-            fault = Fault("scoring", None, str(error))
+        except Stopped:
+            raise
+        except Exception as error:  # a file's own task, or a plug-in's domain, may hold anything
+            kind = "" if isinstance(error, ScoringError) else f"{type(error).__name__}: "
+            fault = Fault("scoring", None, f"{kind}{error}")
         else:
             ledger.record(episode, new)
             return new

@@ -1,4 +1,4 @@
-"""An episode's stored score as one value, and its language stage."""
+"""An episode's stored score as one value, and the changes to it that need no pack."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from seatau_harness.metrics.language import (
     label_turns,
     language_correctness,
 )
+from seatau_harness.scheduler.assess import stopped_early
 from seatau_harness.store.records import Assessment, Episode, Fault, Planned, Sweep
 from seatau_harness.store.rows import Row, score_row
 from seatau_harness.store.store import Store
@@ -80,7 +81,7 @@ def relabelled(
         return language_correctness(messages, labels, side, accepted, first_turn=first_turn)
 
     expected = plan.language if "agent_system" in context.components else ENGLISH
-    agent = {"expected_language": expected} | counts("assistant", context.agent_labels)
+    agent: Json = {"expected_language": expected} | counts("assistant", context.agent_labels)
     info = old.reward_info
     return replace(
         old,
@@ -90,6 +91,18 @@ def relabelled(
         user_language_correctness=counts("user", context.user_labels)["score"],
         lid_model=model.name,
     )
+
+
+def restored(old: Scoring, published: Json, messages: Sequence[Message]) -> Scoring:
+    """With the reward and checks that an imported file gave. Language scores stay."""
+    if old.lid_model:
+        language = ((old.reward_info or {}).get("info") or {}).get("language_correctness")
+        published = noting(published, {"language_correctness": language})
+    if published == old.reward_info:
+        return old
+    new = replace(old, reward_info=published, differences=[], fault=None)
+    judge_llm = old.judge_llm if new.verdicts == old.verdicts else None
+    return replace(new, early_stop=stopped_early(messages, published), judge_llm=judge_llm)
 
 
 def noting(reward_info: Json, notes: Json) -> Json:

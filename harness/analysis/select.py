@@ -1,5 +1,6 @@
 """Choosing stored episodes. A value that no episode could have is an error, not an empty list."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, get_args
@@ -27,6 +28,13 @@ def cell_id(plan: Planned) -> CellId:
 
 def describe(plan: Planned) -> str:
     return f"{cell_id(plan)}  task {plan.task_id}  trial {plan.trial}  {plan.agent_label}"
+
+
+def place(episode: Episode) -> tuple[object, ...]:
+    """For sorting. Task 9 comes before task 10."""
+    plan = episode.plan
+    task = [(len(part) * part.isdigit(), part) for part in re.split(r"(\d+)", plan.task_id)]
+    return plan.sweep, plan.agent_label, str(cell_id(plan)), task, plan.trial
 
 
 def has_passed(episode: Episode) -> bool:

@@ -1,12 +1,11 @@
 """What `show` prints: one episode whole, or a list when several match. It reads only the store."""
 
 import json
-import re
 from collections.abc import Iterator
 
 from rich.console import Console, Group
 
-from seatau_harness.analysis.select import SHORT_ID, cell_id, choose, has_passed
+from seatau_harness.analysis.select import SHORT_ID, cell_id, choose, has_passed, place
 from seatau_harness.analysis.stored import Documents, Rescored
 from seatau_harness.dashboard.wording import counted, dollars, duration
 from seatau_harness.domains.jsontext import Json
@@ -39,7 +38,7 @@ def show(settings: ShowSettings) -> None:
                 page = render_episode(_view(store, documents, sweep, episode), long=settings.long)
                 console.print(Group(*[""] * bool(number), *page))
         else:
-            episodes = sorted((episode for _, episode in found), key=_place)
+            episodes = sorted((episode for _, episode in found), key=place)
             shown = episodes if settings.limit or settings.long else episodes[:MOST_LISTED]
             rows = [_listed(store, episode, len(chosen) > 1) for episode in shown]
             console.print(Group(*render_list(rows, console.width), ""))
@@ -51,13 +50,6 @@ def _footer(shown: int, found: int) -> str:
     if shown == found:
         return f"{counted(found, 'episode')}. {advice}"
     return f"{shown:,} of {found:,} episodes; --long lists all.\n{advice}"
-
-
-def _place(episode: Episode) -> tuple[object, ...]:
-    """Task 9 comes before task 10."""
-    plan = episode.plan
-    task = [(len(part) * part.isdigit(), part) for part in re.split(r"(\d+)", plan.task_id)]
-    return plan.sweep, plan.agent_label, str(cell_id(plan)), task, plan.trial
 
 
 def _listed(store: Store, episode: Episode, with_sweep: bool) -> Listed:
@@ -109,14 +101,14 @@ def _view(store: Store, documents: Documents, sweep: Sweep, episode: Episode) ->
         },
         verdict=f"No reward: {episode.status}"
         if reward is None
-        else _marked(f"Reward {reward:.3g}", plan.agent_llm, plan.user_llm),
+        else _marked(f"Reward {reward:.3g}", plan.agent_llm, plan.user_llm, episode.judge_llm),
         has_passed=has_passed(episode),
         notes=[*_notes(episode, reward_info), *_on_translated_values(sweep, context, checks)],
         raw_reply=_raw_reply(episode, calls),
         checks=checks,
         differences=differences,
         reviews=[
-            (kind, f"{model} ({'simulated' if is_scripted(model) else 'model-labelled'})", body)
+            (kind, f"{'simulated' if is_scripted(model) else 'model-labelled'} by {model}", body)
             for _, kind, model, body in store.reviews(plan.episode_id)
         ],
     )

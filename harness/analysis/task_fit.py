@@ -35,7 +35,7 @@ def misfit_warning(store: Store, documents: Documents, chosen: Chosen) -> str | 
         f"warning: In {chosen.sweep.name}, the task ids of {len(misfits):,} of "
         f"{len(chosen.episodes):,} episodes do not fit the file's own checks: "
         f"{'; '.join(examples)}. Scored by those ids, they are held to the wrong tasks. "
-        "Trust their published_reward."
+        "`score --published` puts the file's own rewards back."
     )
 
 

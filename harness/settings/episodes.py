@@ -65,6 +65,7 @@ class ScoreSettings(CallSettings, DataSettings, Filters):
     )
     judge_llm_args: JsonObject = Field({}, description=f"The judge's {ARGUMENTS}")
     judge_api_base: str | None = Field(None, description="The judge's endpoint")
+    published: bool = Field(False, description="Put an imported file's own rewards and checks back")
     dry_run: bool = Field(False, description="List what would change; store and call nothing")
 
     @property
@@ -76,6 +77,8 @@ class ScoreSettings(CallSettings, DataSettings, Filters):
         if self.judge_llm and not self.nl_assertions:
             raise ValueError("--no-nl-assertions leaves nothing for --judge-llm to judge.")
         changes_rewards = self.judges_again or self.tasks == "pack" or not self.nl_assertions
+        if self.published and (changes_rewards or self.stage == "languages"):
+            raise ValueError("--published takes no judge, tasks or stage.")
         if self.stage == "languages" and changes_rewards:
             raise ValueError("--stage languages leaves rewards alone: it takes no judge or tasks.")
         return self

@@ -1,4 +1,7 @@
-"""What a review is about, and how its transcript is put before a reviewer."""
+"""What a review is about, and how its transcript is put before a reviewer.
+
+The text is the reference's to the letter, escapes and spelling included, so that tags compare.
+"""
 
 import json
 from collections.abc import Sequence
@@ -33,7 +36,7 @@ def conversation_text(messages: Sequence[Message], *, users_view: bool = False) 
 
 
 def fenced(value: Any) -> str:
-    return f"```json\n{json.dumps(value, indent=2, ensure_ascii=False)}\n```"
+    return f"```json\n{json.dumps(value, indent=2)}\n```"
 
 
 def _block(turn: int, message: Message, users_view: bool) -> list[str]:
@@ -42,10 +45,11 @@ def _block(turn: int, message: Message, users_view: bool) -> list[str]:
             return []
         name = "tool (Error)" if message.error else "tool"
         result = [f"```\n{message.content}\n```"] if message.content else []
-        # Spelt as the reference spells it, so that reviewers read the same text.
         return [f"[TURN {turn}] **{name}**:", f"Reponse to: {message.requestor}", *result]
     parts = [message.content] if message.content else []
     is_hidden = users_view and message.role == "assistant"
+    if is_hidden and message.content is None:
+        return []
     for call in () if is_hidden else message.tool_calls:
         parts += [f"**Tool Call**: {call.name}", fenced(call.arguments)]
-    return [f"[TURN {turn}] **{message.role}**:", *parts] if parts or not is_hidden else []
+    return [f"[TURN {turn}] **{message.role}**:", *parts]

@@ -52,7 +52,7 @@ def test_errors_authentication_and_fault_are_stored_and_a_rerun_makes_no_call(re
     assert "2 × agent: 'no_error' → dropped" in output
     assert rows("scores") == scores
     shown = flowing(cli("show", "--failed")[1])
-    assert "Review, by openai/reviewer (model-labelled)" in shown
+    assert "Review, model-labelled by openai/reviewer" in shown
     assert "agent, goal_partially_completed: It gave up." in shown
 
 

@@ -137,6 +137,19 @@ def test_the_packs_tasks_are_used_on_request_and_judged_again_where_they_differ(
     assert "15 dollars" in stored("assessment", "1")[0]["nl_assertions"][0]["nl_assertion"]
 
 
+def test_a_task_that_is_gone_or_cannot_be_set_up_fails_alone(cli, pack):
+    sweep(cli, "--task-ids", 0, 3, 5, data=pack)
+    tasks = json.loads((pack / RETAIL / "tasks.json").read_bytes())
+    step = {"env_type": "assistant", "func_name": "no_such_step", "arguments": {}}
+    tasks[0]["initial_state"] = {"initialization_actions": [step]}
+    del tasks[3]
+    write_files(pack, {f"{RETAIL}/tasks.json": tasks})
+    status, output = cli("score", "--tasks", "pack")
+    assert (status, failed()) == (3, [])
+    assert "1 of 3 episodes scored again" in output
+    assert "no_such_step" in output and "no usable retail task '3'" in output
+
+
 def test_a_pack_that_has_changed_or_moved_is_refused(cli, pack, monkeypatch):
     sweep(cli, "--num-tasks", 1, data=pack)
     moved = pack.rename("moved")

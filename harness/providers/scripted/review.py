@@ -74,8 +74,8 @@ def _authentication(subject: ReviewSubject) -> Json:
     lookups = [call for _, call in _calls(subject) if call.name.startswith(_IDENTIFYING)]
     if found := next((call for call in lookups if call.id not in failed), None):
         return {"status": "succeeded", "reasoning": f"{SIMULATED} {found.name} found the customer."}
-    needed = lookups or any(action.name.startswith(_IDENTIFYING) for action in subject.task.actions)
-    reasoning = f"{SIMULATED} no lookup found a customer."
+    needed = lookups or any(action.requestor == "assistant" for action in subject.task.actions)
+    reasoning = f"{SIMULATED} no lookup found the customer."
     return {"status": "failed" if needed else "not_needed", "reasoning": reasoning}
 
 
