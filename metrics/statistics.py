@@ -1,7 +1,7 @@
 """Intervals and tests whose unit is the task.
 
 Trials of one task are not independent, and nor are its translations. So a task is resampled, or has
-its sign tested, with all of its trials and in all of its cells at once. Domains are resampled apart.
+its sign tested, with all its trials and in all its cells at once. Domains are resampled apart.
 The draws are seeded: the same results always give the same interval.
 """
 

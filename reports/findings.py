@@ -64,7 +64,9 @@ def _leader(board: Board) -> Iterator[Finding]:
         return
     verb = "shares the lead" if others and others[0].rank == 1 else "leads"
     headline = f"{best.entry} {verb}" if others else f"pass^1 of {best.entry}"
-    text = f"The mean of {counted(len(best.runs), 'cell')}{_interval(found)}; {total(best.runs)}."
+    counts = total(best.runs)
+    episodes = "" if counts.unknown and counts.complete else f"; {counts}"
+    text = f"The mean of {counted(len(best.runs), 'cell')}{_interval(found)}{episodes}."
     if best.cells_missing:
         text += f" It lacks {counted(best.cells_missing, 'cell')} that others have."
     if others and (second := others[0].scores[PASS]):
@@ -89,6 +91,8 @@ def _gaps(gaps: Gaps) -> Iterator[Finding]:
                 f" It does worst in {board.variant_title(worst)} ({points(languages[worst])}) and "
                 f"best in {board.variant_title(best)} ({points(languages[best])})."
             )
+        elif entry.simulated and not gap.difference.value:
+            text += " Scripted models play alike in every language."
         headline = f"points from English to {scenario_title(scenario)}, for {entry}"
         yield Finding(points(gap.difference.value), headline, text)
 
@@ -176,9 +180,12 @@ def _faults(board: Board, seen: Observations) -> Iterator[Finding]:
         return
     kinds = [f"{n:,} × {kind.replace('_', ' ')}" for kind, n in seen.counted("fault").most_common()]
     if early := seen.counted("early_stop").total():
-        kinds.append(f"{early:,} × the user stopped before the agent could act")
+        kinds.append(f"{early:,} × the user spoke and stopped at once, with a write still to come")
     text = f"{'; '.join(kinds)}. The table of endings has them by language."
-    yield Finding(f"{faults.total():,}", "faults and early stops", text)
+    counts = {"faults": faults.total() - early, "early stops": early}
+    yield Finding(
+        f"{faults.total():,}", " and ".join(name for name, n in counts.items() if n), text
+    )
 
 
 def _cost(board: Board, seen: Observations) -> Iterator[Finding]:

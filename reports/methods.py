@@ -1,4 +1,4 @@
-"""The methods note: all that is needed to judge the results or to get them again, and no address."""
+"""The methods note: all that it takes to judge the results or get them again, and no address."""
 
 import json
 import platform
@@ -31,7 +31,7 @@ STATISTICS = {
 }
 RERUN = (
     "To run it again, save this as rerun.toml, set the keys and endpoints of its models, and run "
-    "`seatau-harness sweep rerun.toml`, with `--data` naming a pack that has the fingerprint above. "
+    "`seatau-harness sweep rerun.toml`, with `--data` naming a pack of the fingerprint above. "
     "If the sweep grew over several runs, the matrix is that of the latest."
 )
 

@@ -67,7 +67,10 @@ def render_page(results: Results, sections: Sequence[Section]) -> str:
         "rankings": rankings,
         "mix_rankings": mix_rankings,
         "choices": _choices,
-        **{"METRICS": METRICS, "SIMULATED": SIMULATED, "methods": methods, "names": names},
+        "METRICS": METRICS,
+        "SIMULATED": SIMULATED,
+        "methods": methods,
+        "names": names,
         **{
             function.__name__: function
             for function in (findings, heat_map, main_scenario, shade, total, value)

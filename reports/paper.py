@@ -25,8 +25,8 @@ KNOWN_DIFFERENCES = (
     "provider's default temperature.",
     "The reference reruns or drops a conversation in which the agent calls a tool that does not "
     "exist or gives a malformed reply. Here the first is scored as usual and the second scores 0.",
-    "The paper gives no intervals. Its cells have sampling noise too, so a faithful rerun can "
-    "miss them more often than one time in twenty.",
+    "The paper gives no intervals. Its cells have sampling noise too, so whether one lies in "
+    "our interval is a guide, not a test.",
     "Its tables and its released experiments.csv disagree in a few cells.",
 )
 

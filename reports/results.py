@@ -82,7 +82,7 @@ class Counts(NamedTuple):
         missing = {"failed": self.failed, "unscored": self.unscored, "pending": self.pending}
         parts += [f"{count:,} {status}" for status, count in missing.items() if count]
         if self.unknown:
-            parts = ["not counted"]
+            parts = ["counts not given"]
         if self.uneven and self.scored == self.planned:
             parts.append("incomplete" if self.unknown else "uneven trials")
         return ", ".join(parts)
@@ -170,8 +170,9 @@ class Board:
         """What has to stand beside any of this board's numbers."""
         found = [SIMULATED] if self.simulated else []
         if lacking := sum(not run.counts.complete for run in self.runs):
-            cells = f"{lacking:,} of {names.counted(len(self.runs), 'cell')}"
-            found.append(f"Incomplete: {cells} ({total(self.runs)}).")
+            counts = total(self.runs)
+            episodes = "" if counts.unknown else f" Episodes: {counts}."
+            found.append(f"Incomplete cells: {lacking:,} of {len(self.runs):,}.{episodes}")
         return found
 
     @property

@@ -17,7 +17,6 @@ from seatau_harness.metrics.statistics import (
     paired,
     paired_test,
 )
-
 from seatau_harness.reports.names import METRICS, PASS, RHO
 from seatau_harness.reports.results import Board, Counts, Entry, Run, grouped, total
 

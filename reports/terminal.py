@@ -1,5 +1,6 @@
 """Tables and notes on a terminal. No text is read as markup, and no number is cut short."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from rich import box
@@ -7,10 +8,13 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from seatau_harness.reports.comparison import Comparison
+from seatau_harness.reports.names import METRICS, PASS
 from seatau_harness.reports.results import Results
-from seatau_harness.reports.table import Table
+from seatau_harness.reports.table import Row, Table
 from seatau_harness.reports.tables.performance import leaderboard, mix_leaderboard
 from seatau_harness.reports.text import printable
+from seatau_harness.reports.viewer import without_urls
 
 UNWRAPPED = 1000
 
@@ -22,8 +26,8 @@ def say(text: str, style: str = "") -> None:
 def print_table(table: Table) -> None:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column in table.visible:
-        justify = "right" if column.numeric else "left"
-        grid.add_column(Text(printable(column.heading)), justify=justify, overflow="fold")  # type: ignore[arg-type]
+        heading = Text(printable(column.heading))
+        grid.add_column(heading, justify="right" if column.numeric else "left")
     for row in table.shown():
         grid.add_row(
             *(
@@ -36,7 +40,14 @@ def print_table(table: Table) -> None:
         )
     say(f"\n{table.title}", "bold")
     console = Console()
-    (console if console.is_terminal else Console(width=UNWRAPPED)).print(grid)
+    if not console.is_terminal:
+        console = Console(width=UNWRAPPED)
+    # Text wraps at its spaces in a narrow window. If that is not enough, the lines run over.
+    roomy = console.options.update_width(UNWRAPPED)
+    for column in grid.columns:
+        cells = (column.header, *column.cells)
+        column.min_width = max(console.measure(cell, options=roomy).minimum for cell in cells)
+    console.print(grid, crop=False)
     say(table.note, "dim")
 
 
@@ -47,6 +58,23 @@ def print_summary(results: Results, page: Path) -> None:
             say(caveat, "yellow")
         for table in leaderboard([board]), mix_leaderboard(board):
             if table.rows:
-                print_table(table)
+                print_table(replace(table, rows=list(map(_one_interval, table.rows))))
         say("")
     say(f"Report: {page}")
+
+
+def print_comparison(comparison: Comparison) -> None:
+    for line in comparison.heading:
+        say(line, "bold")
+    for table in comparison.tables:
+        print_table(table)
+    if comparison.differences:
+        say("\nDifferences in method", "bold")
+    for difference in comparison.differences:
+        say(f"- {without_urls(difference)}")
+    say("")
+
+
+def _one_interval(row: Row) -> Row:
+    """A terminal has room for pass^1's alone."""
+    return row | {key: row[key] and row[key].value for key in METRICS if key != PASS}

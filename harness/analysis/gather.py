@@ -123,7 +123,7 @@ def _run(entry: Entry, place: Place, episodes: Sequence[Episode], pack: str | No
     rewards = defaultdict(list)
     for episode in episodes:
         rewards[episode.plan.task_id].append(episode.reward)
-    statuses = Counter(episode.status for episode in episodes)
+    statuses: Counter[str] = Counter(episode.status for episode in episodes)
     counts = Counts(**statuses, uneven=not coverage(rewards).even)
     return Run(entry, place, counts, episodes[0].plan.agent_llm, pack, dict(rewards))
 

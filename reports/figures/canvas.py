@@ -53,6 +53,8 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
     "legend.frameon": False,
+    "boxplot.medianprops.color": INK,
+    **{f"boxplot.{part}props.linewidth": 0.7 for part in ("box", "whisker", "cap")},
     **{f"{axis}tick.labelsize": 7 for axis in "xy"},
     **{f"{axis}tick.color": GREY for axis in "xy"},
     **{f"{axis}tick.labelcolor": INK for axis in "xy"},
@@ -133,6 +135,8 @@ def marks(
 ) -> None:
     """Estimates in percent, with their intervals as thin lines."""
     known = [(place, one) for place, one in zip(at, found, strict=True) if one]
+    if not known:
+        return
     places, values = [place for place, _ in known], [100 * one.value for _, one in known]
     spans = [
         (p, 100 * low, 100 * high)
@@ -163,8 +167,6 @@ def save(figure: Figure, board: Board, path: Path) -> None:
         figure.text(0.05 / width, (0.05 + _LINE * number) / height, line, size=6, color=colour)
     # Laid out once, for both files.
     ConstrainedLayoutEngine(rect=(0, footer / height, 1, 1 - footer / height)).execute(figure)
-    for key in figure.legends:
-        key.set_bbox_to_anchor((0, 0, 1, 1))
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path.with_suffix(".png"), dpi=DPI, pil_kwargs={"compress_level": 3})
     figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})

@@ -77,17 +77,13 @@ def language_vs_perf(board: Board) -> Chart | None:
     }
     if len(dots) < 3 or (r := pearson(list(dots.values()))) is None:
         return None
-    figure, ((axes,),) = panels(1, 1, 2.5, width=4.6)
+    figure, ((axes,),) = panels(1, 1, 2.6, width=5.6)
     keys = {}
     for number, (scenario, runs) in enumerate(_by_scenario(list(dots)).items()):
         xs, ys = zip(*(dots[run] for run in runs), strict=True)
-        style = look(number) | {
-            "linestyle": "",
-            "alpha": 0.7,
-            "markeredgewidth": 0,
-            "markersize": 4,
-        }
-        (keys[scenario_title(scenario)],) = axes.plot(xs, ys, clip_on=False, **style)
+        (keys[scenario_title(scenario)],) = axes.plot(
+            xs, ys, linestyle="", alpha=0.7, mew=0, markersize=4, clip_on=False, **look(number)
+        )
     xs, ys = zip(*dots.values(), strict=True)
     slope, intercept = linear_regression(xs, ys)
     ends = [min(xs), max(xs)]
@@ -158,7 +154,7 @@ def language_drift(board: Board) -> Chart | None:
     return Chart(
         figure,
         "Drift out of the expected language as a conversation goes on, without the greeting. "
-        f"Positions count tool results too. Those with fewer than {FEWEST_TURNS} turns are left out.",
+        f"Positions count tool results too. One with under {FEWEST_TURNS} turns is left out.",
     )
 
 
@@ -182,11 +178,7 @@ def english_share(board: Board) -> Chart | None:
             xs = place + jitter.uniform(-0.22, 0.22, len(some))
             alpha = max(0.12, min(0.6, 25 / len(some)))
             axes.scatter(xs, some, 5, BLUE, alpha=alpha, linewidths=0, clip_on=False)
-        thin = {"color": INK, "linewidth": 0.7}
-        lines = dict.fromkeys(("boxprops", "whiskerprops", "capprops", "medianprops"), thin)
-        axes.boxplot(
-            shares, positions=at, widths=0.56, showfliers=False, manage_ticks=False, **lines
-        )
+        axes.boxplot(shares, positions=at, widths=0.56, showfliers=False, manage_ticks=False)
         axes.plot(at, list(map(fmean, shares)), color=RED, marker="D", zorder=5)
         titles = [label(board.variant_title(code)) for code in codes]
         axes.set_xticks(range(len(codes)), titles, rotation=35, ha="right", rotation_mode="anchor")

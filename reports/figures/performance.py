@@ -32,6 +32,10 @@ from seatau_harness.reports.tables.published import language_runs
 
 MOST_PANELS = 6  # in a row
 _BARS = "Bars are 95% intervals that resample tasks."
+_ENDS: dict[str, dict[str, Any]] = {
+    "English": {"color": INK, "marker": "o", "markersize": 6, "markerfacecolor": "white"},
+    "Mean of the second languages": {"color": RED, "marker": "o", "markersize": 3.2},
+}
 
 
 def gaps_to_english(board: Board) -> Chart | None:
@@ -60,6 +64,8 @@ def gaps_to_english(board: Board) -> Chart | None:
                 marks(axes, at, some, across=True, linestyle="", markerfacecolor=face, **style)
         axes.set(title=label(scenario_title(scenario)), xlabel="pass^1 minus English (points)")
         axes.grid(axis="x")
+        for place in range(1, len(languages), 2):
+            axes.axhspan(place - 0.5, place + 0.5, color="#f4f5f7", linewidth=0, zorder=0)
     row[0].set_yticks(range(len(languages)), [label(board.variant_title(c)) for c in languages])
     row[0].set_ylim(len(languages) - 0.5, -0.5)
     legend(figure, contestant_keys(board))
@@ -182,17 +188,12 @@ def en_vs_l2_perf(board: Board) -> Chart | None:
             ends = [score(english, metric), score(others, metric, by=lambda r: r.place.language)]
             known = [100 * end.value for end in ends if end]
             axes.plot(known, [place] * len(known), color="#c3c8d0", linewidth=2.5)
-            for end, colour, marker in zip(ends, (INK, RED), "oD", strict=True):
-                point = end and Estimate(end.value)
-                marks(
-                    axes, [place], [point], across=True, color=colour, marker=marker, markersize=4
-                )
+            for end, style in zip(ends, _ENDS.values(), strict=True):
+                marks(axes, [place], [end and Estimate(end.value)], across=True, **style)
         axes.set(xlabel=f"{METRICS[metric]} (%)", xlim=(0, 100), ylim=(len(both) - 0.5, -0.5))
         axes.grid(axis="x")
     row[0].set_yticks(range(len(both)), [f"{label(d)} · {label(e.name)}" for d, e in both])
-    english_key = Line2D([], [], color=INK, marker="o", linestyle="")
-    other_key = Line2D([], [], color=RED, marker="D", linestyle="")
-    legend(figure, {"English": english_key, "Mean of the second languages": other_key})
+    legend(figure, {name: Line2D([], [], linestyle="", **style) for name, style in _ENDS.items()})
     return Chart(figure, "English against the second languages, by domain and contestant.")
 
 

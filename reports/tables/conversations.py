@@ -93,7 +93,8 @@ class Conversations:
         }
         note = (
             "Episodes by how they ended, by the user's stop token and by fault. In an early stop "
-            "the user said something and stopped at once, with a write of the agent's still to come."
+            "the user said something and stopped at once, with a write of the agent's still to "
+            "come. A goodbye to an agent that skipped a write counts too: it is an upper bound."
         )
         return self._events("endings", "Endings, stop tokens and faults", note, kinds)
 

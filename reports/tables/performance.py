@@ -26,7 +26,7 @@ from seatau_harness.reports.table import (
     whole,
 )
 
-INTERVALS = "In percent, with 95% intervals that resample tasks."
+INTERVALS = "In percent. Brackets hold 95% intervals that resample tasks."
 SCENARIO = Column("scenario", "Scenario", names.scenario_title)
 DOMAIN = Column("domain", "Domain")
 SCORES = [Column(key, heading, percent, interval=True) for key, heading in METRICS.items()]

@@ -90,7 +90,7 @@ function ending(episode) {
   return [
     episode.termination && h("p", { class: "muted" }, `Ended by ${words(episode.termination)}`,
       episode.stop_token && ` with ${episode.stop_token}`, ` · episode ${episode.id}`),
-    episode.early_stop && h("p", { class: "warning" }, "Early stop: the user left before the agent could act."),
+    episode.early_stop && h("p", { class: "warning" }, "Early stop: the user spoke and stopped at once, with a write of the agent still to come."),
     kind && h("p", { class: "warning" }, `Fault${role ? ` (${role})` : ""}: ${words(kind)}. ${message}`),
   ];
 }

@@ -64,7 +64,7 @@ async function fetchFile(name) {
 
 /** A run's description with its list of episodes, by task. */
 async function loadRun(number) {
-  const index = await load(number);
+  const index = await load(String(number));
   const tasks = new Map();
   index.episodes.forEach((episode, position) => {
     if (!tasks.has(episode.task)) tasks.set(episode.task, []);

@@ -1,0 +1,164 @@
+"""Time and memory of `report` on a store of the paper's size: 153 runs, 42,534 episodes.
+
+    python benchmarks/report.py [--data PACK] [--keep DIR]
+    python benchmarks/report.py --store FILE
+
+The store is simulated. A scripted sweep is played once, and its episodes are copied for three
+contestants, each copy grown to 30 model calls with tool results and text of its own. The audit is
+part of the time only with a `--data` that has the paper's number of tasks.
+"""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from seatau_harness.domains.messages import Message, ToolCall
+from seatau_harness.reports.paper import TASKS, TRIALS
+from seatau_harness.store import rows
+from seatau_harness.store.records import Call, Episode, digest_of
+from seatau_harness.store.store import Store
+
+COMMAND = [sys.executable, "-m", "seatau_harness"]
+CONTESTANTS = ("first", "second", "third")  # as in the paper, the last is not run in l2_tools
+CALLS = 30
+RESULT_BYTES = 1000
+WORDS_A_TURN = 45
+STRAY_TURNS = 0.05
+
+
+def play(folder: Path, data: str) -> Path:
+    played = folder / "played.db"
+    flags = ["--store", played, "--data", data, "--num-trials", "2", "--no-report"]
+    subprocess.run([*COMMAND, "sweep", "demo", *flags], check=True, capture_output=True)
+    return played
+
+
+def build(played: Path, path: Path) -> None:
+    dice = random.Random(0)
+    with Store(played) as source, Store(path, create=True) as store:
+        (sweep,) = source.sweeps()
+        who = next(iter(sweep.contestants.values()))
+        sweep = replace(sweep, contestants=dict.fromkeys(CONTESTANTS, who))
+        documents = source.query("SELECT digest, body FROM documents")
+        store.write([rows.sweep_row(sweep)])
+        store.write(rows.Row("documents", ("digest", "body"), row) for row in documents)
+        cells = defaultdict(lambda: defaultdict(list))
+        for episode in source.episodes(sweep.name):
+            cells[episode.plan[3:7]][episode.plan.task_id].append(episode)
+        for (scenario, domain, *_), tasks in cells.items():
+            ids = sorted(tasks)
+            said = [m for task in ids for m in source.messages(tasks[task][0].plan.episode_id)]
+            for label in CONTESTANTS[: 2 if scenario == "l2_tools" else 3]:
+                for number in range(TASKS[domain]):
+                    task = ids[number % len(ids)]
+                    name = task if number < len(ids) else f"{task}-{number}"
+                    for trial in range(TRIALS):
+                        original = dice.choice(tasks[task])
+                        store.write(copy(source, original, (label, name, trial), said, dice))
+
+
+def copy(
+    source: Store,
+    original: Episode,
+    key: tuple[str, str, int],
+    said: list[Message],
+    dice: random.Random,
+) -> Iterator[rows.Row]:
+    old, (label, task, trial) = original.plan, key
+    name = digest_of([*old[3:7], *key])
+    yield rows.episode_row(
+        old._replace(episode_id=name, identity=name, agent_label=label, task_id=task, trial=trial)
+    )
+    *messages, last = source.messages(old.episode_id)
+    assessment = source.assessment(old.episode_id)
+    labels = [one for one in assessment.labels if one[0] < len(messages)]
+    expected = source.context(old.context_digest).agent_labels[0]
+    while sum(message.role != "tool" for message in messages) < CALLS:
+        for message in exchange(said, dice):
+            if message.role != "tool" and message.content:
+                language = "en" if dice.random() < STRAY_TURNS else expected
+                labels.append((len(messages), language, dice.random()))
+            messages.append(message)
+    yield rows.transcript_row(name, [*messages, last], original.termination_reason)
+    yield rows.score_row(
+        name,
+        assessment._replace(labels=labels),
+        agent_language_correctness=original.agent_language_correctness,
+        user_language_correctness=original.user_language_correctness,
+        judge_llm=original.judge_llm,
+        lid_model=original.lid_model,
+    )
+    for review in source.reviews(old.episode_id):
+        yield rows.review_row(review._replace(episode_id=name))
+    for number in range(CALLS):
+        usage = {"prompt_tokens": 3000 + 200 * number, "completion_tokens": 80, "cost": 0.0}
+        role = "agent" if number % 3 else "user"
+        yield rows.call_row(
+            Call(old.sweep, name, role, old.agent_llm, number, body=bytes(300), **usage)
+        )
+
+
+def exchange(said: list[Message], dice: random.Random) -> list[Message]:
+    """A tool call with its result and a turn of each side, which no other episode has."""
+
+    def text(role: str, size: int) -> str:
+        parts: list[str] = []
+        while sum(map(len, parts)) < size:
+            if (message := dice.choice(said)).role == role and message.content:
+                parts += [message.content[:size], f"{dice.getrandbits(64):x}"]
+        return " ".join(parts)
+
+    call = ToolCall(f"call_{dice.getrandbits(64):x}", "look_up", {"id": f"#{dice.getrandbits(32)}"})
+    return [
+        Message("assistant", None, (call,)),
+        Message("tool", text("tool", RESULT_BYTES), call_id=call.id),
+        Message("assistant", text("assistant", 6 * WORDS_A_TURN)),
+        Message("user", text("user", 3 * WORDS_A_TURN)),
+    ]
+
+
+def measure(path: Path, out: Path) -> None:
+    with Store(path) as store:
+        sizes = [len(zlib.decompress(b)) for (b,) in store.query("SELECT body FROM transcripts")]
+    print(f"{len(sizes):,} transcripts of {sum(sizes) / len(sizes) / 1e3:.1f} KB on average")
+    started = time.perf_counter()
+    command = [*COMMAND, "report", "--store", path, "--out", out]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, used = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    if status:
+        sys.exit("The report failed.")
+    peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    written = sum(file.stat().st_size for file in out.rglob("*") if file.is_file())
+    cpu, page = used.ru_utime + used.ru_stime, (out / "index.html").stat().st_size
+    print(f"report: {seconds:.1f} s, {cpu:.1f} s of CPU, {peak / 1e6:.0f} MB at the peak")
+    print(f"index.html: {page / 1e6:.1f} MB; the folder: {written / 1e6:.0f} MB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--store", type=Path, help="measure this store, and build none")
+    parser.add_argument("--data", default="starter", help="the pack to play")
+    parser.add_argument("--keep", type=Path, help="leave the store and the report in this folder")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (path := options.store):
+            path = folder / "paper-size.db"
+            path.unlink(missing_ok=True)
+            build(play(Path(scratch), options.data), path)
+        measure(path, folder / "report")
+
+
+if __name__ == "__main__":
+    main()
