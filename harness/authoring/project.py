@@ -20,6 +20,8 @@ from seatau_harness.localization.translation.draft import Draft
 from seatau_harness.localization.translation.edition import Edition
 from seatau_harness.localization.translation.languages import NO_GREETING, with_language
 from seatau_harness.localization.translation.memory import Entry, load_memory, memory_file
+from seatau_harness.localization.translation.todo import take_answers, todo_file, todo_list
+from seatau_harness.localization.translation.translator import Outcome
 from seatau_harness.settings.translation import TranslateSettings
 
 
@@ -48,17 +50,20 @@ class Project:
                     f"The old translation stays in {memory_file(self.language.code)}."
                 )
 
-    def save(self, translations: Mapping[str, Mapping[str, str]], *, terms: bool) -> list[str]:
-        """Take each corpus's new translations, and write the whole files. Returns their names."""
-        pack = self._pack()
-        self._open(pack, translations)
+    def save(self, outcomes: Mapping[str, Outcome], *, terms: bool) -> list[str]:
+        """Take each corpus's outcome, and write the files that are whole. Returns their names."""
+        pack, code = self._pack(), self.language.code
+        self._open(pack, {name: outcome.translations for name, outcome in outcomes.items()})
         changes = {}
         if self.language.greeting != NO_GREETING:
             changes[layout.LANGUAGES] = pack.read(layout.LANGUAGES)
         for draft in self.drafts:
             changes.update(draft.write(terms=terms))
-        changes[memory_file(self.language.code)] = self._memory.to_bytes()
-        return self.workspace.commit(changes, self.language.code)
+        for name, outcome in outcomes.items():
+            if outcome.failures or pack.exists(todo_file(code, name)):
+                changes[todo_file(code, name)] = todo_list(outcome.failures)
+        changes[memory_file(code)] = self._memory.to_bytes()
+        return self.workspace.commit(changes, code)
 
     def _pack(self) -> Pack:
         packs = [self.workspace.pack(), *self._bases]
@@ -71,6 +76,7 @@ class Project:
         self.drafts = []
         for corpus in (greeting_corpus(pack, code), *self._corpora):
             edition = Edition(pack, code, corpus, self._memory.shelf(corpus.name))
+            take_answers(pack, code, edition)
             for source, text in translations.get(corpus.name, {}).items():
                 entry = edition.shelf.add(
                     Entry(source=source, text=text, origin="model", model=model)

@@ -7,6 +7,7 @@ from seatau_harness.domains.jsontext import encode
 from seatau_harness.localization.translation.corpus import NOTES
 from seatau_harness.localization.translation.draft import Draft
 from seatau_harness.localization.translation.prompts import messages
+from seatau_harness.localization.translation.todo import todo_file
 from seatau_harness.localization.translation.translator import batches
 from seatau_harness.providers.budget import BYTES_A_TOKEN
 from seatau_harness.providers.catalog import cost_of
@@ -26,9 +27,7 @@ def print_plan(project: Project) -> None:
         sent += sum(len(encode(messages(brief, batch))) for batch in requests) / BYTES_A_TOKEN
         received += REPLY_GROWTH * sum(len(passage.masked) for passage in pending) / BYTES_A_TOKEN
         places = sum(len(document.segments) for document in draft.documents)
-        rows.append(
-            (_name(draft), places, _distinct(draft), len(terms), len(pending), len(requests))
-        )
+        rows.append((draft.name, places, _distinct(draft), len(terms), len(pending), len(requests)))
         short = (p.masked for p in others if p.masks and len(p.masked) < SAMPLE_LENGTH)
         samples += [" ".join(text.split()) for text in short][:SAMPLES]
     say(f"{language.display_name} by {settings.translate_llm}, into {settings.out}:")
@@ -48,9 +47,9 @@ def print_result(project: Project, result: Result) -> None:
         outcome = result.outcome(draft)
         waiting = {p.source for terms in (True, False) for p in draft.pending(terms=terms)}
         new, left = len(outcome.translations), len(waiting - outcome.translations.keys())
-        rows.append((_name(draft), _distinct(draft), _distinct(draft) - new - left, new, left))
+        rows.append((draft.name, _distinct(draft), _distinct(draft) - new - left, new, left))
         failures += [
-            f"{_name(draft)}, “{' '.join(source.split())[:40]}”: {reason}"
+            f"{draft.name}, “{' '.join(source.split())[:40]}”: {reason}"
             for source, reason in outcome.failures.items()
         ]
     print_table(("", "distinct texts", "kept", "translated", "left"), rows)
@@ -60,7 +59,10 @@ def print_result(project: Project, result: Result) -> None:
                 "No reply passed the checks for these, so their files are not written:", failures
             )
         )
-        say("Run the command again for new draws, or name another model for what is left.")
+        say(
+            "Run the command again for new draws, or with another model, or after writing the "
+            f"translations into {settings.out / todo_file(code, 'DOMAIN')}."
+        )
     if spent := result.spent:
         cost = "at no known price" if spent.unpriced_calls else f"for ${spent.cost:,.2f}"
         say(f"So far {counted(spent.calls, 'call')} for {code}, {cost}.")
@@ -71,10 +73,6 @@ def print_result(project: Project, result: Result) -> None:
             f"glossaries are in {NOTES}/{code}/. Edit them there, or have them reviewed with "
             f"`annotate export`, then run this again without --glossary-only."
         )
-
-
-def _name(draft: Draft) -> str:
-    return draft.edition.corpus.name
 
 
 def _distinct(draft: Draft) -> int:

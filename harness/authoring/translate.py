@@ -42,7 +42,7 @@ class Result:
     spent: Spent | None = None  # by all the runs for this language
 
     def outcome(self, draft: Draft) -> Outcome:
-        return self.outcomes.setdefault(draft.edition.corpus.name, Outcome())
+        return self.outcomes.setdefault(draft.name, Outcome())
 
 
 async def translate(project: Project) -> Result:
@@ -75,7 +75,10 @@ class _Run:
             await self._tell_apart(work)
         if self._session.control.stopped:
             return False
-        new = {draft.edition.corpus.name: self._new(draft, work) for draft in work}
+        new = {
+            draft.name: Outcome(self._new(draft, work), self.result.outcome(draft).failures)
+            for draft in work
+        }
         self.result.written += project.save(new, terms=terms)
         return not any(draft.pending(terms=terms) for draft in project.drafts)
 

@@ -31,9 +31,12 @@ class Draft:
         *,
         fresh: Collection[str] | None = None,
     ) -> None:
-        """With `fresh`, a model's translations stay only if their ids are in it."""
-        self.edition, self._fresh = edition, fresh
+        """Unless `fresh` is None, a model's translations stay only if it holds their ids."""
+        self.edition, self.name, self._fresh = edition, edition.corpus.name, fresh or ()
         self.documents = [d for d in edition.corpus.documents if d.component in components]
+        # A term is redone only along with a file that tools read it from.
+        redone = () if fresh is None else self.documents[1:] or self.documents
+        self._redone = {s.text for document in redone for s in document.segments.values()}
         self._known: dict[str, list[Entry]] = {}
         for entry in edition.shelf.entries.values():
             self._known.setdefault(entry.source, []).append(entry)
@@ -143,7 +146,7 @@ class Draft:
         if entry.is_human:
             return True
         if (pair := (entry.source, entry.text)) not in self._verdicts:
-            is_wanted = self._fresh is None or entry.id in self._fresh
+            is_wanted = entry.source not in self._redone or entry.id in self._fresh
             self._verdicts[pair] = is_wanted and (
                 entry.origin == "inherited" or not any(slips(self._passage(pair[0]), pair[1]))
             )

@@ -1,9 +1,11 @@
 """Writes a workbook. Every cell is text: none is a formula, a number or a date."""
 
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
+from unicodedata import east_asian_width
 
 from openpyxl import Workbook
 from openpyxl.styles import Alignment, Font, PatternFill
@@ -20,7 +22,8 @@ _WIDTHS = (22, 48, 22, 48, 48, 20, 12, 40, 10)  # of the `Columns`
 _BLUE, _YELLOW = (PatternFill("solid", fgColor=colour) for colour in ("D9EAF7", "FFFBE6"))
 _WRAPPED, _BOLD = Alignment(vertical="top", wrap_text=True), Font("Calibri", 11, b=True)
 _TO_FILL_IN = ("final", "note", "status")
-_NAME_LENGTH = 31
+_NAME_LENGTH, _MOST_POINTS = 31, 409  # Excel's limits
+_LINE_POINTS = 16
 
 
 def write_workbook(
@@ -107,11 +110,19 @@ def _fill(
                 cell.value = to_cell(cells.split(text)[0])
                 cell.data_type = "s"
                 cell.quotePrefix = text.startswith(("=", "+", "-", "@", "'"))
+        lines_high = max(map(_lines_high, line, widths))
+        sheet.row_dimensions[number].height = min(_LINE_POINTS * lines_high, _MOST_POINTS)
     for column, width in enumerate(widths, 1):
         sheet.column_dimensions[get_column_letter(column)].width = width
     sheet.freeze_panes = "A2"
     sheet.page_setup.orientation = "landscape"
     sheet.page_setup.fitToPage, sheet.page_setup.fitToHeight = True, 0
+
+
+def _lines_high(text: str, width: int) -> int:
+    """A guess, since not every program fits a row to its wrapped text."""
+    sizes = (sum(1 + (east_asian_width(c) in "WF") for c in line) for line in text.split("\n"))
+    return sum(math.ceil(size / (0.9 * width)) or 1 for size in sizes)
 
 
 def _letter(column: str) -> str:

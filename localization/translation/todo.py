@@ -1,0 +1,30 @@
+"""The texts that no model's reply passed for, in a file where a person may translate them."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from seatau_harness.domains.errors import InputError
+from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.translation.checks import faults
+from seatau_harness.localization.translation.corpus import NOTES
+from seatau_harness.localization.translation.documents import json_bytes
+from seatau_harness.localization.translation.edition import Edition
+from seatau_harness.localization.translation.memory import Entry
+
+
+def todo_file(code: str, corpus: str) -> str:
+    return f"{NOTES}/{code}/{corpus}.todo.json"
+
+
+def todo_list(sources: Iterable[str]) -> bytes:
+    return json_bytes(dict.fromkeys(sorted(sources), ""))
+
+
+def take_answers(pack: Pack, code: str, edition: Edition) -> None:
+    """Put what has been filled in into the memory."""
+    name = todo_file(code, edition.corpus.name)
+    for source, answer in pack.load(name, dict[str, str]).items() if pack.exists(name) else ():
+        if text := unicodedata.normalize("NFC", answer).strip():
+            if fault := next(faults(edition.passage(source, {}), text), None):
+                raise InputError(f"{name}: the translation of {source[:40]!r} is refused: {fault}.")
+            edition.shelf.add(Entry(source=source, text=text, origin="person"))
