@@ -163,8 +163,8 @@ def save(figure: Figure, board: Board, path: Path) -> None:
     footer = _LINE * len(lines) + 0.06
     height += footer
     figure.set_size_inches(width, height)
-    for number, (line, colour) in enumerate(reversed(lines)):
-        figure.text(0.05 / width, (0.05 + _LINE * number) / height, line, size=6, color=colour)
+    for number, (line, colour) in enumerate(lines, 1):
+        figure.text(0.05 / width, (footer - _LINE * number) / height, line, size=6, color=colour)
     # Laid out once, for both files.
     ConstrainedLayoutEngine(rect=(0, footer / height, 1, 1 - footer / height)).execute(figure)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,86 @@
+import pytest
+
+from seatau_harness.cli.main import main
+from support.reports import SCRIPTED, read_csv
+
+CELLS = ["--domains", "retail", "--scenarios", "english", "l2_domain", "--languages", "th"]
+
+
+@pytest.fixture(scope="module")
+def stores(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stores")
+    both = ["--agent-llm", "scripted/gold", "scripted/idle"]
+    for store, flags in (
+        ("one.db", ["--name", "first", *both]),
+        ("two.db", ["--name", "second", *both, "--protocol", "repaired", "--num-tasks", "4"]),
+        ("two.db", ["--name", "english", *both[:2], "--num-tasks", "1", "--domains", "airline"]),
+    ):
+        cells = CELLS if "english" not in flags else ["--scenarios", "english"]
+        assert main(["sweep", *SCRIPTED, *cells, "--store", str(folder / store), *flags]) == 0
+    return folder / "one.db", folder / "two.db"
+
+
+def test_two_contestants_are_paired_by_task(cli, stores):
+    status, output = cli(
+        "compare", "scripted/idle", "first/scripted/gold", "--store", stores[0], "--out", "out"
+    )
+    assert status == 0
+    assert "A: scripted/idle (simulated)" in output
+    assert 'agent model: A has "scripted/idle", B has "scripted/gold"' in output
+    rows = read_csv("out/compare_cells.csv")
+    assert [(row["language"], row["difference"], row["tasks"]) for row in rows] == [
+        ("en", "-0.875", "8"),
+        ("th", "-0.875", "8"),
+    ]
+    assert float(rows[0]["p_holm"]) == pytest.approx(2 * 0.00815, abs=1e-4)  # z = √7, twice tested
+    assert rows[0]["a_simulated"] == "true"
+
+
+def test_a_store_with_two_contestants_needs_no_names(cli, stores):
+    assert "+87.5" in cli("compare", "--store", stores[0])[1]
+
+
+def test_sweeps_in_two_stores_are_compared_like_with_like(cli, stores):
+    flags = ["--store", stores[0], "--other-store", stores[1], "--out", "out"]
+    status, output = cli("compare", "first", "second", *flags)
+    assert status == 0
+    assert 'protocol: A has "reference", B has "repaired"' in output
+    for number, label in (1, "scripted/gold"), (2, "scripted/idle"):
+        rows = read_csv(f"out/compare_cells_{number}.csv")
+        assert {(r["a"], r["b"], r["difference"], r["tasks"]) for r in rows} == {
+            (label, label, "0.0", "4")
+        }
+
+
+def test_against_the_paper(cli, stores):
+    flags = ["--against", "paper", "--store", stores[0], "--out", "out"]
+    status, output = cli("compare", "scripted/gold", *flags, "--paper-model", "openai/GPT-5-mini")
+    assert status == 0
+    (row,) = read_csv("out/paper_pass_hat_1.csv")
+    found = [
+        row[key] for key in ("pass_hat_1", "paper_gpt-5-mini", "difference", "paper_in_interval")
+    ]
+    assert found == ["1.0", "0.325", "0.675", "false"]
+    for said in "Not the released benchmark", "8 × 1; the paper's are 114 × 3", "Tables 20 and 21":
+        assert said in output
+
+    cli("compare", "scripted/gold", *flags)
+    assert {"paper_kimi-k2.5", "paper_qwen-3-235b-it"} < read_csv("out/paper_pass_hat_1.csv")[
+        0
+    ].keys()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["secnod", "english"], "Did you mean 'second'?"),
+        ([], "Name two sides to compare"),
+        (["english", "english"], "Both names mean the same results"),
+        (["english", "second/scripted/gold"], "No task is scored in the same cell"),
+        (["english", "--against", "paper"], "has none of the cells that the paper gives"),
+        (["--against", "paper", "--paper-model", "kimi"], "Did you mean 'kimi-k2.5'?"),
+    ],
+)
+def test_what_cannot_be_compared_is_said(cli, stores, words, message):
+    status, output = cli("compare", *words, "--store", stores[1])
+    assert (status, message in output) == (2, True), output
