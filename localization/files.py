@@ -8,6 +8,7 @@ import codecs
 import gc
 import json
 import os
+import re
 import stat
 import tomllib
 from collections.abc import Iterator
@@ -29,6 +30,15 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+# What copying from a web page, a word processor or a Windows path leaves on a line.
+_TOML_SLIPS = {
+    "^```": "Remove the ``` lines around the settings.",
+    "[\u00a0\u200b\u202f\u3000]": "That line holds a no-break or invisible space: retype it.",
+    "[\u2018\u2019\u201c\u201d]": "That line holds curly quotes: use straight ones.",
+    r'"[^"]*\\': "Put text with backslashes in 'single quotes'.",
+    r"=\s*(True|False)\b": "Write true and false in lower case.",
+    r"=\s*\[?\s*(?!true|false)[A-Za-z]": 'Put text in "quotes".',
+}
 
 
 def cache_dir() -> Path:
@@ -120,10 +130,23 @@ def parse_json(data: bytes, name: str) -> Any:
 
 
 def parse_toml(data: bytes, name: str) -> dict[str, Any]:
+    text = decode_text(data, name)
     try:
-        return tomllib.loads(decode_text(data, name))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not valid TOML: {error}.") from None
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        hint = next((hint for slip, hint in _TOML_SLIPS.items() if re.search(slip, line)), "")
+        raise InputError(f"{name} is not valid TOML: {error}. {hint}".rstrip()) from None
+
+
+def for_system(text: str) -> str:
+    """Text from a file as a path or a variable, even where the locale's encoding lacks it."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return os.fsdecode(text.encode(errors="replace"))
+    return text
 
 
 def parse_yaml(data: bytes, name: str) -> Any:

@@ -6,11 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from seatau_harness.domains.errors import InputError, unknown
-from seatau_harness.localization.files import decode_text, parse_toml, read_bytes
+from seatau_harness.localization.files import (
+    MEGABYTE,
+    decode_text,
+    for_system,
+    parse_toml,
+    read_bytes,
+)
 from seatau_harness.settings.base import Settings
 from seatau_harness.settings.calls import Limits
 
-LARGEST_FILE = 1 << 20
+LARGEST_FILE = MEGABYTE
 PATHS = ("data", "store", "lid_model")
 
 
@@ -24,7 +30,8 @@ def load_dotenv(path: Path = Path(".env")) -> None:
     text = decode_text(read_bytes(path, LARGEST_FILE), str(path))
     pairs = []
     for binding in parse_stream(io.StringIO(text)):
-        if binding.error or "\0" in binding.original.string:  # not quoted: it may hold a key
+        is_bad = binding.error or "\0" in binding.original.string or "=" in (binding.key or "")
+        if is_bad:  # the line is not quoted: it may hold a key
             written = binding.original.string
             line = binding.original.line + written.count("\n") - written.lstrip().count("\n")
             raise InputError(f"{path}, line {line}: expected NAME=value.")
@@ -32,7 +39,7 @@ def load_dotenv(path: Path = Path(".env")) -> None:
             pairs.append((binding.key, binding.value))
     for name, value in resolve_variables(pairs, override=False).items():
         if value is not None:
-            os.environ.setdefault(name, value)
+            os.environ.setdefault(for_system(name), for_system(value))
 
 
 def presets() -> dict[str, Path]:
@@ -51,8 +58,10 @@ def merge_over_file(source: str | Path | None, flags: dict[str, Any]) -> dict[st
     written = parse_toml(read_bytes(path, LARGEST_FILE), str(path))
     values = {"name": path.stem} | Settings.spelt_as_fields(written)
     for key in PATHS:  # a file means the same from wherever it is used
-        if isinstance(values.get(key), str) and values[key] != "starter":
-            values[key] = path.parent / os.path.expanduser(values[key])  # noqa: PTH111
+        if isinstance(values.get(key), str):
+            values[key] = _path(values[key], key, path)
+    if isinstance(values.get("agents"), dict):  # [agents] for [[agents]]
+        values["agents"] = [values["agents"]]
     flags = Settings.spelt_as_fields(flags)
     if "agent_llm" in flags:
         values.pop("agents", None)
@@ -60,6 +69,16 @@ def merge_over_file(source: str | Path | None, flags: dict[str, Any]) -> dict[st
         values.pop("agent_llm", None)
     _clear_overridden(values, flags)
     return values | flags
+
+
+def _path(written: str, key: str, file: Path) -> Path:
+    if key == "data" and written.strip().lower() == "starter":
+        return Path("starter")
+    if not written.strip() or any(character < " " for character in written):
+        raise InputError(
+            f"{file}: {key} = {written!r} is not a path. Put backslashes in 'single quotes'."
+        )
+    return file.parent / os.path.expanduser(for_system(written))  # noqa: PTH111
 
 
 def _clear_overridden(values: dict[str, Any], flags: dict[str, Any]) -> None:
