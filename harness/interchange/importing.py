@@ -84,15 +84,21 @@ def _pickled(run: Run) -> bytes:
         raise InputError(f"{run.name} is nested too deeply.") from None
 
 
-def _add(store: Store, name: str, run: Run, added: Counter[str]) -> Iterator[str]:
+def _place(store: Store, name: str, run: Run) -> tuple[Sweep, dict[Slot, Episode]]:
+    """The first of NAME, NAME-2, ... that has room for the run, and what it has of it."""
     for number in count(1):
-        sweep = store.sweep(chosen := name if number == 1 else f"{name}-{number}")
-        sweep = sweep or _new_sweep(chosen, run)
+        chosen = name if number == 1 else f"{name}-{number}"
+        sweep = store.sweep(chosen) or _new_sweep(chosen, run)
         stored = episodes_by_slot(store, chosen, run)
-        if (sweep.origin, sweep.protocol) == (run.origin, run.protocol) and fits(
-            store, stored, run
-        ):
+        is_alike = (sweep.origin, sweep.protocol) == (run.origin, run.protocol)
+        if is_alike and fits(store, stored, run):
             break
+    return sweep, stored
+
+
+def _add(store: Store, name: str, run: Run, added: Counter[str]) -> Iterator[str]:
+    sweep, stored = _place(store, name, run)
+    chosen = sweep.name
     rows = [sweep_row(_with_run(sweep, run)), *_planned_rows(chosen, run, stored)]
     plans = {slot: _plan(chosen, run, slot) for slot in run.simulations}
     rows += new_rows(store, run, plans, stored)

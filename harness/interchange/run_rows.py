@@ -4,8 +4,6 @@ Whatever no table has a place for goes into the episode's original, so that an e
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import datetime
 
 from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import Message
@@ -25,7 +23,6 @@ from seatau_harness.store.rows import (
 _IN_TABLES = {"task_id", "trial", "termination_reason", "messages", OURS}
 _IN_MESSAGES = {"role", "content", "tool_calls", "turn_idx", "id", "requestor", "error"}
 _NO_REWARD = Fault("scoring", None, "The imported file gives no reward.")
-_YEAR_3000 = 32_503_680_000
 
 
 def has_failed(simulation: Simulation) -> bool:
@@ -54,7 +51,7 @@ def simulation_rows(plan: Planned, simulation: Simulation, run_digest: str) -> I
         messages,
         None if failed else simulation.termination_reason,
         fault=ours.stored_fault or (Fault("infrastructure", None, cause) if failed else None),
-        started_at=_unix_time(simulation.start_time),
+        started_at=simulation.started_at,
         duration=simulation.duration,
         published_reward=scored.reward if scored else None,
     )
@@ -124,11 +121,3 @@ def _reviewed(simulation: Simulation) -> dict[str, str]:
         for key, kind, review in found
         if review and not getattr(review, "is_placeholder", False)
     }
-
-
-def _unix_time(text: str | None) -> float | None:
-    """tau2 writes local times with no zone, and never checks them."""
-    with suppress(ValueError, OverflowError, OSError):
-        if 0 < (seconds := datetime.fromisoformat(text or "").timestamp()) < _YEAR_3000:
-            return seconds
-    return None

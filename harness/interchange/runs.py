@@ -1,6 +1,5 @@
-"""Reading a result file into a run: one contestant's simulations in one cell, with no key in them."""
+"""A result file as a run: one contestant's simulations in one cell, with no key in them."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +8,6 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange import tau_bench
 from seatau_harness.interchange.sources import Found
@@ -129,8 +127,11 @@ def read_run(found: Found, hints: Hints) -> Run:
     simulations = results.simulations or list(_parts(results, found))
     for simulation in simulations:
         _check(simulation, run)
-        simulation.info = _scrubbed(simulation.info, secrets)
+        if simulation.info:
+            simulation.info = _scrubbed(simulation.info, secrets)
     _number(simulations, run)
+    if times := [one.start_time for one in simulations if one.start_time and not one.started_at]:
+        run.notes.append(f"Times such as {times[0][:40]!r} are not ISO times: started_at is empty.")
     return run
 
 
@@ -221,17 +222,12 @@ def _texts(value: Any) -> list[str]:
     return [w for w in value.split() if len(w) >= SHORTEST_KEY] if isinstance(value, str) else []
 
 
-def _scrubbed(diagnostics: Json | None, secrets: list[str]) -> Json | None:
+def _scrubbed(value: Any, secrets: list[str]) -> Any:
     """A provider's error may quote the key."""
-    if not diagnostics or not secrets:
-        return diagnostics
-
-    def scrub(value: Any) -> Any:
-        for secret in secrets if isinstance(value, str) else ():
-            value = value.replace(secret, "[key]")
-        return value
-
-    scrubbed: Json = json.loads(
-        json.dumps(diagnostics), object_hook=lambda part: {k: scrub(v) for k, v in part.items()}
-    )
-    return scrubbed
+    if isinstance(value, dict):
+        return {name: _scrubbed(item, secrets) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(item, secrets) for item in value]
+    for secret in secrets if isinstance(value, str) else ():
+        value = value.replace(secret, "[key]")
+    return value

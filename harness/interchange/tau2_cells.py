@@ -1,9 +1,10 @@
-"""Which cell and contestant a tau2 run is of. Older files say it only in the names of their folders."""
+"""Which cell and contestant a tau2 run is of. Older files say it only in their folders' names."""
 
 import re
 from collections.abc import Set
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from seatau_harness.domains.errors import InputError
@@ -87,7 +88,7 @@ def _scenario(
 ) -> str:
     scenarios = standard().scenarios
     folders = [name.lower() for name in reversed(place.parent.parts)]
-    for name, parent in zip(folders, folders[1:], strict=False):
+    for name, parent in pairwise(folders):
         if parent == "simulations" and name in scenarios:
             return name
     if stated.experiment_name in scenarios:

@@ -20,6 +20,7 @@ from seatau_harness.interchange.tau2_cells import MIX_FOLDERS, standard
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, UNKNOWN, USER_NAMES
 from seatau_harness.interchange.tau2_simulation import local_time, simulation_of
 from seatau_harness.localization import layout
+from seatau_harness.localization.files import for_system
 from seatau_harness.localization.matrix import CellId
 from seatau_harness.localization.tool_mix import ONE_LANGUAGE
 from seatau_harness.scheduler.plan import cell_of
@@ -42,7 +43,7 @@ def write_runs(store: Store, sweeps: Sequence[Sweep], folder: Path) -> Iterator[
             if name.lower() in taken:  # names that differ only in what a folder's cannot hold
                 name += f"_{digest_of([sweep.name, str(key)])}"
             taken.add(name.lower())
-            path = folder / "simulations" / name / "results.json"
+            path = folder / "simulations" / for_system(name) / "results.json"
             yield path, write_run(store, sweep, runs[key], path)
 
 
@@ -115,7 +116,7 @@ def _head(store: Store, sweep: Sweep, episodes: Sequence[Episode]) -> Json:
 
 def _info(store: Store, sweep: Sweep, plan: Planned) -> Json:
     context, conditions = store.context(plan.context_digest), sweep.conditions
-    is_preset = standard().scenarios.get(plan.scenario) == set(context.components)
+    is_preset = standard().scenarios.get(plan.scenario) == frozenset(context.components)
     is_translated = "tasks" in context.components
     root = layout.domain_file(plan.domain, "", plan.language if is_translated else None)
     scenario = {

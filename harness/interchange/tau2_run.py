@@ -10,6 +10,7 @@ from pathlib import Path
 
 from seatau_harness.domains.errors import InputError
 from seatau_harness.interchange.importing import episodes_by_slot, fits, new_rows
+from seatau_harness.interchange.run_rows import has_failed
 from seatau_harness.interchange.runs import Hints, Run, read_run
 from seatau_harness.interchange.sources import find_results
 from seatau_harness.interchange.tau2_cells import nearest_scenario, standard
@@ -92,11 +93,14 @@ def adopt_results(settings: SweepSettings, path: Path) -> None:
     plan = plan_sweep(settings)
     with find_results(path) as files:
         run = read_run(files[0], Hints(label=plan.episodes[0].agent_label))
-    run.simulations = {slot: one for slot, one in run.simulations.items() if one.reward_info}
+    run.simulations = {slot: one for slot, one in run.simulations.items() if not has_failed(one)}
     plans = {(episode.task_id, episode.trial): episode for episode in plan.episodes}
     differences = _differences(run, plan)
     if others := [task for task, trial in run.simulations if (task, trial) not in plans]:
         differences.append(f"it has other trials of the {name_some('task', sorted(set(others)))}")
+    cell, played = plan.lineups[0].cell, {task for task, _ in run.simulations}
+    if not differences and (changed := [t for t in played if run.tasks[t] != cell.task(t)]):
+        differences.append(f"the pack has another text for the {name_some('task', changed)}")
     if differences:
         raise _refusal(path, "; ".join(differences))
     with Store(settings.store, create=True) as store:

@@ -1,9 +1,11 @@
 """The shape of tau2's `results.json`. What we read is checked, and anything else is carried along.
 
-Under the key `seatau_harness`, which tau2 ignores, our exports add what its format has no place for.
+Under the key `seatau_harness`, which tau2 ignores, our exports add what it has no place for.
 """
 
 import math
+from contextlib import suppress
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -17,6 +19,7 @@ from seatau_harness.store.records import Fault
 OURS = "seatau_harness"
 UNKNOWN = "unknown"
 MOST_TRIALS = 1000
+_YEAR_3000 = 32_503_680_000
 
 
 def _name(value: Any) -> Any:
@@ -174,7 +177,7 @@ class Difference(Shape):
 class OurSimulation(Shape):
     fault: tuple[Name, Name | None, str] | None = None
     differences: list[Difference] = []
-    labels: list[tuple[Count, str, float]] = []
+    labels: list[tuple[Count, str, Share]] = []
     user_language_correctness: Share | None = None
     judge_llm: Name | None = None
     lid_model: Name | None = None
@@ -204,6 +207,14 @@ class Simulation(Shape):
     user_only_review: Review | None = None
     auth_classification: Authentication | None = None
     seatau_harness: OurSimulation = Field(default_factory=OurSimulation)
+
+    @property
+    def started_at(self) -> float | None:
+        """tau2 writes local times with no zone, and never checks them."""
+        with suppress(ValueError, OverflowError, OSError):
+            seconds = datetime.fromisoformat(self.start_time or "").timestamp()
+            return seconds if 0 < seconds < _YEAR_3000 else None
+        return None
 
 
 class Participant(Shape):

@@ -4,15 +4,24 @@ import json
 import re
 from contextlib import suppress
 from itertools import zip_longest
-from typing import Literal
+from typing import Annotated, Literal
 
 import pydantic
+from pydantic import Field
 
 from seatau_harness.domains.errors import InputError
 from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import STOP
 from seatau_harness.interchange.sources import Source
-from seatau_harness.interchange.tau2_shapes import UNKNOWN, Amount, Name, Shape, Share, Trial
+from seatau_harness.interchange.tau2_shapes import (
+    UNKNOWN,
+    Amount,
+    AnyCase,
+    Name,
+    Shape,
+    Share,
+    Trial,
+)
 from seatau_harness.localization.shapes import validate
 
 _DOMAIN = re.compile(r"[-_ ]?(airline|retail)", re.IGNORECASE)
@@ -34,7 +43,7 @@ class _Call(Shape):
 
 
 class _Message(Shape):
-    role: Literal["system", "assistant", "user", "tool"]
+    role: Annotated[Literal["system", "assistant", "user", "tool"], AnyCase]
     content: str | None = None
     tool_calls: list[_Call] | None = None
     tool_call_id: str = ""
@@ -42,22 +51,22 @@ class _Message(Shape):
 
 class _Action(Shape):
     name: str
-    kwargs: Json
+    arguments: Json = Field(alias="kwargs")
 
 
 class _Task(Shape):
     instruction: str = ""
-    actions: list[_Action] = []
-    outputs: list[Name] = []
+    actions: list[_Action] = Field([])
+    outputs: list[Name] = Field([])
 
 
 class _Checks(Shape):
     r_actions: Share | None = None
-    outputs: dict[str, bool] = {}
+    outputs: dict[str, bool] = Field({})
 
 
 class _RewardInfo(Shape):
-    info: _Checks = pydantic.Field(default_factory=_Checks)
+    info: _Checks = Field(default_factory=_Checks)
 
 
 class _Info(Shape):
@@ -107,7 +116,7 @@ def as_tau2(parsed: list[Json], source: Source, domain: str | None, agent_llm: s
 
 def _task(task_id: str, task: _Task) -> Json:
     actions = [
-        {"action_id": f"{task_id}_{number}", "name": action.name, "arguments": action.kwargs}
+        {"action_id": f"{task_id}_{number}", "name": action.name, "arguments": action.arguments}
         for number, action in enumerate(task.actions)
     ]
     return {

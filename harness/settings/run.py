@@ -27,7 +27,7 @@ Word = Annotated[str, Field(min_length=1, max_length=200)]
 
 
 class CellSettings(Settings):
-    domain: Word = Field(description="airline, retail, telecom or telecom-workflow (also -d)")
+    domain: Word = Field(description="airline, retail, telecom or telecom-workflow")
     seatau_scenario: Word | None = Field(
         None, description="english, l2_interaction, l2_tools or l2_domain"
     )

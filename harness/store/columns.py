@@ -1,4 +1,4 @@
-"""The columns of the result tables. Users' code depends on them: add, but never rename or retype."""
+"""The columns of the result tables. Users depend on them: add, but never rename or retype."""
 
 import pyarrow as pa
 

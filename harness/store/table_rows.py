@@ -13,6 +13,7 @@ from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import explain
 from seatau_harness.store.columns import SCHEMAS
+from seatau_harness.store.connection import StoreError
 from seatau_harness.store.records import Review, Sweep, Totals
 from seatau_harness.store.store import Store
 
@@ -21,6 +22,7 @@ _ROLES = ("agent", "user", "judge")
 _SUMMED = frozenset(Totals._fields) | {f"{role}_cost" for role in _ROLES}
 _LABELLED = frozenset(("detected_language", "confidence", "expected_language_match"))
 _CALLS_A_PAGE = 4096
+_JSON = json.JSONEncoder(ensure_ascii=False)  # which keeps every number as the model wrote it
 
 
 def episodes(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
@@ -91,7 +93,7 @@ def messages(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
 
 
 def _tool_calls(message: Message) -> str:
-    return json.dumps(message.to_json(0)["tool_calls"], ensure_ascii=False)
+    return _JSON.encode(message.to_json(0)["tool_calls"])
 
 
 def calls(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
@@ -105,7 +107,11 @@ def calls(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
     while page := list(store.query(statement, sweep.name, last)):
         last = page[-1][0]
         for row in page:
-            yield sweep.name, owners.get(row[1]), *row[2:-1], _reply(row[-1]) if row[-1] else None
+            try:
+                reply = _reply(row[-1]) if row[-1] else None
+            except ValueError:
+                raise StoreError(f"The store {store.path} is damaged: call {row[0]}.") from None
+            yield sweep.name, owners.get(row[1]), *row[2:-1], reply
 
 
 def _reply(body: bytes) -> bytes:
@@ -122,8 +128,10 @@ def checks(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
     for episode_id in [e.plan.episode_id for e in store.episodes(sweep.name)]:
         reward_info, differences, _ = store.assessment(episode_id)
         if reward_info:
-            transcript = store.messages(episode_id) if "detail" in wanted else []
-            for check in explain(reward_info, differences, transcript):
+            found = explain(reward_info, differences)
+            if "detail" in wanted and not all(check.met for check in found):
+                found = explain(reward_info, differences, store.messages(episode_id))
+            for check in found:
                 yield sweep.name, episode_id, *check
 
 

@@ -4,7 +4,6 @@ from seatau_harness.reports.text import printable
 from seatau_harness.settings.run import RunSettings
 
 Options = RunSettings
-SHORT = {"-d": "--domain"}
 _VOICE = """audio-native audio-native-provider audio-native-model audio-debug audio-taps
     cascaded-config tick-duration max-steps-seconds speech-complexity pcm-sample-rate telephony-rate
     wait-to-respond-other wait-to-respond-self yield-when-interrupted yield-when-interrupting
@@ -12,7 +11,7 @@ _VOICE = """audio-native audio-native-provider audio-native-model audio-debug au
     no-xml-prompt hallucination-retries user-persona"""
 REFUSED = {
     **{f"--{flag}": "it is for voice runs, and only text is run." for flag in _VOICE.split()},
-    "--reasoning-effort": """it is for voice runs. Use --agent-llm-args '{"reasoning_effort": ...}'.""",
+    "--reasoning-effort": "it is for voice runs. Put reasoning_effort in --agent-llm-args.",
     **dict.fromkeys(
         ("--retrieval-config", "--retrieval-config-kwargs"),
         "it is for the banking_knowledge domain, which is not part of SEATauBench.",
@@ -21,6 +20,7 @@ REFUSED = {
         ("--log-level", "--verbose-logs", "--llm-log-mode"),
         "there are no logs. The store keeps every reply: see `show` and `export`.",
     ),
+    "-d": "write --domain.",
     "--timeout": "a score never depends on the clock. See --request-timeout and --max-time.",
 }
 
