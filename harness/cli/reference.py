@@ -19,6 +19,7 @@ _INTRODUCTION = f"""# Commands
 This page is made from the code. Do not edit it: run `{REGENERATE}`.
 
 A flag shown with `...` takes several values, separated by spaces or by repeating the flag.
+A settings file or `.env` may be up to 1 MB, in UTF-8 or UTF-16, with any line ends.
 `{PROGRAM} --version` prints the version. For completion, add
 `eval "$({PROGRAM} completion bash)"` to `~/.bashrc`, or save the output of
 `{PROGRAM} completion zsh` as `_{PROGRAM}` in a folder of your `$fpath`.
