@@ -54,7 +54,7 @@ class Snapshot:
 
     @classmethod
     def from_json(cls, fields: Json) -> Self:
-        parts = {
+        parts: Json = {
             "squares": [Square(**square) for square in fields["squares"]],
             "endpoints": [Endpoint(**endpoint) for endpoint in fields["endpoints"]],
             "spent": Spent(*fields["spent"]),

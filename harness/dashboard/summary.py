@@ -66,10 +66,8 @@ def _grouped(episodes: Iterable[Episode], sweep: Sweep) -> dict[str, dict[tuple[
 def _table(cells: dict[tuple[str, ...], _Cell]) -> Table:
     trials = max(len(rewards) for cell in cells.values() for rewards in cell.rewards.values())
     ks = range(1, min(trials, MOST_K) + 1)
-    table = Table(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
-    for name in ("scenario", "domain", "lang"):
-        table.add_column(name)
-    scores = [*(f"pass^{k}" for k in ks), "ρ³", "in lang"]
+    table = Table("cell", box=box.SIMPLE_HEAD, padding=0, show_edge=False)
+    scores = [*(f"pass^{k}" for k in ks), "ρ³", "lang"]
     for name in (*scores, "scored", "failed", "planned"):
         table.add_column(name, justify="right")
     scenarios = list(dict.fromkeys(key[0] for key in cells))
@@ -79,7 +77,7 @@ def _table(cells: dict[tuple[str, ...], _Cell]) -> Table:
         values += [rho(cell.rewards), fmean(cell.language) if cell.language else None]
         is_whole = cell.counts["scored"] == planned
         table.add_row(
-            *map(one_line, key),
+            one_line("/".join(key)),
             *("-" if value is None else f"{value:.1%}".removesuffix("%") for value in values),
             f"{'' if is_whole else '*'}{cell.counts['scored']}",
             str(cell.counts["failed"]),
@@ -90,7 +88,7 @@ def _table(cells: dict[tuple[str, ...], _Cell]) -> Table:
 
 
 def _footer(store: Store, sweep: Sweep, counts: Counter[Status]) -> Iterator[str]:
-    yield "Scores are percentages; `in lang` is the share of agent turns in the expected language."
+    yield "In percent. lang: language correctness, the agent's turns in the right language."
     if counts["scored"] < counts.total():
         yield "* Incomplete: the scores cover the scored episodes only."
     yield (

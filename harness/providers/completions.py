@@ -132,8 +132,8 @@ def _usage(route: Route, usage: Json) -> Usage:
     prompt, completion = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
     cached = _count(usage.get("prompt_tokens_details"), "cached_tokens")
     reasoning = _count(usage.get("completion_tokens_details"), "reasoning_tokens")
-    cost = usage.get("cost")
-    if type(cost) not in (int, float) or not 0 <= cost < math.inf:  # type: ignore[operator]
+    cost: Any = usage.get("cost")
+    if type(cost) not in (int, float) or not 0 <= cost < math.inf:
         cost = None
         if route.price and prompt and completion is not None:
             cost = cost_of(route.price, prompt, completion, min(cached or 0, prompt))

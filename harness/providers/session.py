@@ -19,7 +19,15 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -142,7 +150,7 @@ class Session:
         jobs: Iterable[T],
         work: Callable[[T], Awaitable[Any]],
         *,
-        beside: Callable[[], Awaitable[Any]] | None = None,
+        beside: Callable[[], Coroutine[Any, Any, None]] | None = None,
     ) -> None:
         """Work on the jobs, `max_concurrency` at a time, until they are done or a stop comes.
 

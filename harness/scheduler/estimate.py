@@ -131,7 +131,7 @@ def _assumed(route: Route, opening: float) -> Load:
     calls = CALLS[route.role]
     prompt = calls * (opening + TOKENS_ADDED_A_CALL[route.role] * (calls - 1) / 2)
     completion = calls * REPLY_TOKENS
-    cost = route.price and cost_of(route.price, prompt, completion)
+    cost = cost_of(route.price, prompt, completion) if route.price else None
     return Load(
         calls, prompt, completion, calls * SECONDS_A_CALL * (route.provider != SCRIPTED), cost
     )

@@ -5,6 +5,7 @@ That way its own retries and connection caps never apply, and failures are class
 provider's real response rather than from an exception that has lost the detail.
 """
 
+import json
 import os
 import warnings
 from contextvars import ContextVar
@@ -12,11 +13,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import httpx
+import orjson
 from yarl import URL
 
 from seatau_harness.conversation.chat import Request
 from seatau_harness.domains.errors import InputError, unknown
-from seatau_harness.domains.jsontext import Json, decode, encode
+from seatau_harness.domains.jsontext import Json, decode, encode, well_formed
 from seatau_harness.providers.completions import Answer, read_completion, read_response
 from seatau_harness.providers.failures import Failure, classify
 from seatau_harness.providers.routes import DIRECT, KEYED, Route
@@ -74,7 +76,7 @@ def _import_litellm() -> Any:
 
     litellm.suppress_debug_info = True
     litellm.aclient_session = litellm.aclient_session or httpx.AsyncClient(transport=_Tap())
-    warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
+    warnings.filterwarnings("ignore", "Pydantic serializer warnings|.*the `ReadOnly` qualifier")
     return litellm
 
 
@@ -93,6 +95,9 @@ class LiteLLMTransport:
         if route.provider not in providers:
             hint = f" For a server of your own, write hosted_vllm/{route.model}."
             raise InputError(f"{unknown('provider', route.provider, providers)}{hint}")
+        if route.provider == "openai" and route.bare_model in self._litellm.model_cost:
+            # Where its table is silent, LiteLLM would send the system prompt as the user's.
+            self._litellm.model_cost[route.bare_model].setdefault("supports_system_messages", True)
         supported = self._litellm.get_supported_openai_params(route.bare_model, route.provider)
         if route.provider in DIRECT or not supported:
             return route.sent_args
@@ -121,7 +126,7 @@ class LiteLLMTransport:
         arguments = args | route.connection
         arguments |= {
             "model": f"{route.provider}/{route.bare_model}",
-            "messages": decode(request.chat.to_json()),
+            "messages": _messages(request),
             "api_base": route.api_base,
             "api_key": route.api_key or (NO_KEY if route.provider in KEYED else None),
             "timeout": route.timeout,
@@ -138,6 +143,15 @@ class LiteLLMTransport:
         if route.provider in TAKE_A_CLIENT:
             arguments["client"] = self._client
         return arguments
+
+
+def _messages(request: Request) -> Any:
+    """LiteLLM cannot encode a lone surrogate, which only orjson's refusal tells us of."""
+    text = request.chat.to_json()
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return decode(well_formed(json.dumps(decode(text), ensure_ascii=False)))
 
 
 def _failure(route: Route, error: Exception) -> Failure:

@@ -109,9 +109,7 @@ class Crew:
             while not (self._ready and self._has_hands.is_set()):
                 await self._has_hands.wait()
             member = min(self._ready, key=lambda member: len(member.jobs))
-            member.jobs[job.episode.episode_id] = result = (
-                asyncio.get_running_loop().create_future()
-            )
+            member.jobs[job.episode.episode_id] = result = asyncio.Future[Result]()
             member.outbox.post("start", job)
             with suppress(WorkerLost):
                 return await result

@@ -1,13 +1,17 @@
 """A worker as a Ray actor. Ray carries the letters, and notices when an actor or its node dies."""
 
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from seatau_harness.domains.errors import InputError
 from seatau_harness.scheduler.workers.mail import Letter, WorkerLost
 from seatau_harness.scheduler.workers.worker import Worker
+
+KNOCK_SECONDS = 10
 
 
 @contextmanager
@@ -15,6 +19,7 @@ def connected(address: str) -> Iterator[None]:
     """A program that has joined a cluster already stays on it."""
     if find_spec("ray") is None:
         raise InputError("--ray needs Ray: install seatau-harness with the extra `ray`.")
+    _knock(address)
     import ray
 
     if ray.is_initialized():
@@ -28,6 +33,16 @@ def connected(address: str) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray itself goes on trying a wrong address for many minutes."""
+    try:
+        url = urlsplit(address if "://" in address else f"//{address}")
+        if url.port:
+            socket.create_connection((url.hostname, url.port), KNOCK_SECONDS).close()
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from None
 
 
 class RayChannel:

@@ -79,7 +79,7 @@ class Worker:
 
     async def admit(self, route: str, size: int, priority: int) -> int:
         number = next(self._numbers)
-        self._admissions[number] = admission = asyncio.get_running_loop().create_future()
+        self._admissions[number] = admission = asyncio.Future[int]()
         self._outbox.post("admit", number, route, size, priority)
         return await admission
 
