@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from seatau_harness.domains.errors import InputError
+from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange.importing import episodes_by_slot, fits, new_rows
 from seatau_harness.interchange.run_rows import has_failed
 from seatau_harness.interchange.runs import Hints, Run, read_run
@@ -99,7 +100,7 @@ def adopt_results(settings: SweepSettings, path: Path) -> None:
     if others := [task for task, trial in run.simulations if (task, trial) not in plans]:
         differences.append(f"it has other trials of the {name_some('task', sorted(set(others)))}")
     cell, played = plan.lineups[0].cell, {task for task, _ in run.simulations}
-    if not differences and (changed := [t for t in played if run.tasks[t] != cell.task(t)]):
+    if not differences and (changed := [t for t in played if _differ(run.tasks[t], cell.task(t))]):
         differences.append(f"the pack has another text for the {name_some('task', changed)}")
     if differences:
         raise _refusal(path, "; ".join(differences))
@@ -134,6 +135,11 @@ def _differences(run: Run, plan: Plan) -> list[str]:
         "protocol": (run.protocol, plan.lineups[0].cell.repairs.name),
     }
     return [f"{name} was {was}, now {now}" for name, (was, now) in compared.items() if was != now]
+
+
+def _differ(theirs: Task, ours: Task) -> bool:
+    """Bookkeeping aside, which tau2 fills out with defaults of its own."""
+    return theirs.model_dump(exclude={"issues"}) != ours.model_dump(exclude={"issues"})
 
 
 def _refusal(path: Path, cause: str) -> InputError:

@@ -51,7 +51,7 @@ class _Message(Shape):
 
 class _Action(Shape):
     name: str
-    arguments: Json = Field(alias="kwargs")
+    arguments: Json = Field(validation_alias="kwargs")
 
 
 class _Task(Shape):
