@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Annotated, Literal
 
@@ -49,9 +50,10 @@ class _Message(Shape):
     tool_call_id: str = ""
 
 
-class _Action(Shape):
+@dataclass
+class _Action:
     name: str
-    arguments: Json = Field(validation_alias="kwargs")
+    kwargs: Json
 
 
 class _Task(Shape):
@@ -116,7 +118,7 @@ def as_tau2(parsed: list[Json], source: Source, domain: str | None, agent_llm: s
 
 def _task(task_id: str, task: _Task) -> Json:
     actions = [
-        {"action_id": f"{task_id}_{number}", "name": action.name, "arguments": action.arguments}
+        {"action_id": f"{task_id}_{number}", "name": action.name, "arguments": action.kwargs}
         for number, action in enumerate(task.actions)
     ]
     return {
