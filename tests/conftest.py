@@ -15,6 +15,23 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _skip_as_failure((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _skip_as_failure((yield))
+
+
+def _skip_as_failure(report):
+    """In CI nothing may be missing, so a skip would only hide a test."""
+    if report.skipped and os.environ.get("SEATAU_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _isolated(tmp_path_factory):
     """No test sees the developer's keys, endpoints, defaults, cache or `.env`."""

@@ -15,13 +15,18 @@ _MAY_HOLD_A_KEY = re.compile(
 )
 
 
-def conclude(reasons: Sequence[str], received: signal.Signals | None, complete: bool) -> int:
-    """Returns the exit status."""
+def conclude(
+    reasons: Sequence[str],
+    received: signal.Signals | None,
+    complete: bool,
+    added: Sequence[str] = (),
+) -> int:
+    """Returns the exit status. `added` are words that the command needs in order to resume."""
     if complete:
         return DONE
     lines = [*reasons, "Not all the work is done. Nothing stored is lost; to go on, run:"]
     print(printable("\n".join(lines)), file=sys.stderr)
-    print(f"  {printable(resume_command(sys.argv[1:]))}", file=sys.stderr)
+    print(f"  {printable(resume_command([*sys.argv[1:], *added]))}", file=sys.stderr)
     return INTERRUPTED if received == signal.SIGINT else INCOMPLETE
 
 

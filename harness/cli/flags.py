@@ -40,7 +40,8 @@ def parse_options(
 ) -> Any:
     """A command's options. Its `load(flags)`, if it has one, may merge them over a file."""
     add_flags(parser, command.Options)
-    parsed, extra = parser.parse_known_args(words)
+    short = getattr(command, "SHORT", {})
+    parsed, extra = parser.parse_known_args([short.get(word, word) for word in words])
     if extra:
         flag = extra[0].partition("=")[0]
         if reason := getattr(command, "REFUSED", {}).get(flag):

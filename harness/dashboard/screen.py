@@ -73,9 +73,9 @@ def _bar(now: Snapshot) -> Table:
     return row
 
 
-def _table(first: str, *columns: str) -> Table:
-    table = Table(box=None, padding=(0, 0, 0, 1), pad_edge=False, header_style="dim")
-    table.add_column(first, no_wrap=True, min_width=14, max_width=26)
+def _table(first: str, *columns: str, gap: int) -> Table:
+    table = Table(box=None, padding=(0, 0, 0, gap), pad_edge=False, header_style="dim")
+    table.add_column(first, no_wrap=True, min_width=14, max_width=21)
     for column in columns:
         table.add_column(one_line(column), justify="right", no_wrap=True, min_width=5)
     return table
@@ -84,7 +84,7 @@ def _table(first: str, *columns: str) -> Table:
 def _grid(squares: list[Square]) -> Table:
     columns = sorted(dict.fromkeys(s.column for s in squares), key=lambda c: c.startswith("mix"))
     found = {(square.scenario, square.column): square for square in squares}
-    table = _table("pass^1 so far", *columns)
+    table = _table("pass^1 so far", *columns, gap=1)
     for scenario in dict.fromkeys(square.scenario for square in squares):
         table.add_row(one_line(scenario), *(_rate(found.get((scenario, c))) for c in columns))
     return table
@@ -98,7 +98,7 @@ def _rate(square: Square | None) -> Text:
 
 
 def _endpoints(now: Snapshot) -> Table:
-    table = _table("provider", "calls/s", "  in flight", "latency", "429s", "retries", "")
+    table = _table("provider", "calls/s", "in flight", "latency", "429s", "retries", "", gap=2)
     busiest = sorted(now.endpoints, key=lambda e: (not e.state, -e.in_flight))
     shown = busiest[:MOST_ENDPOINTS]
     for endpoint in filter(shown.__contains__, now.endpoints):

@@ -49,8 +49,10 @@ def read_response(route: Route, status: int, headers: Mapping[str, str], body: b
     except ValueError:
         document = None
     if not isinstance(document, dict):
+        if body.lstrip()[:1] in (b"{", b""):
+            raise Failure("retry", "The response is cut off.")
         start = " ".join(route.scrub(body[:4000].decode(errors="replace")).split())[:120]
-        raise Failure("retry", f"The response is cut off, or is not JSON: {start}")
+        raise Failure("retry", f"The response is not JSON: {start}")
     if error := document.get("error") or (document.get("object") == "error" and document):
         raise classify_reported(error, headers, route.scrub(body.decode(errors="replace")))
     return document

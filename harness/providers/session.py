@@ -82,6 +82,7 @@ class Session:
         self.client = Client(self.control, settings.retry_delay)
         self.signal: signal.Signals | None = None
         self.interrupted: threading.Event | None = None  # another thread's Ctrl-C
+        self._tried: set[Route] = set()
         self._priorities = itertools.count()
         self._grace = min(GRACE_SECONDS, (settings.max_time or 100) / 10)
         self._give_up_at = started + (settings.max_time or math.inf) - self._grace
@@ -126,7 +127,10 @@ class Session:
 
     async def preflight(self, gets_tools: Mapping[Route, bool]) -> None:
         """Try each route, unless the settings say not to. One that is away stops the session."""
-        real = [route for route in gets_tools if route.provider != SCRIPTED]
+        real = [
+            route for route in gets_tools if route.provider != SCRIPTED and route not in self._tried
+        ]
+        self._tried.update(real)
 
         async def try_one(route: Route) -> None:
             try:

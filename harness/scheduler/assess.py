@@ -77,7 +77,8 @@ async def assess(
 def stopped_early(messages: Sequence[Message], reward_info: Json) -> bool:
     """Did the user say something and stop at once, with an expected write of the agent's untried?
 
-    That is "Yes, go ahead. ###STOP###" in any language: the agent never gets to go ahead.
+    That is "Yes, go ahead. ###STOP###" in any language: the agent never gets to go ahead. A
+    goodbye to an agent that skipped the write looks the same, so counts are upper bounds.
     """
     last = messages[-1] if messages else None
     token = stop_token(last) if last and last.role == "user" else None

@@ -62,14 +62,14 @@ class Progress:
 
     def snapshot(self, live: int) -> Snapshot:
         control, settings, spent = self._control, self._plan.settings, self._control.spent
-        rates = self._rates()
+        rates, elapsed = self._rates(), time.monotonic() - self._started
         seconds_left = projected = None
         if self._finished >= FEWEST_TO_PROJECT:
             # What the finished episodes took, for each one left, less what the live ones have had.
             share = (self._finished + self._left) / self._finished
-            calls_left = share * self._finished_calls - (spent.calls - self._spent_before.calls)
-            rate = sum(rates.values())
-            seconds_left = max(0.0, calls_left) / rate if rate else None
+            made = spent.calls - self._spent_before.calls
+            # At the whole run's pace: the last seconds' would swing with every pause.
+            seconds_left = elapsed * max(0.0, share * self._finished_calls - made) / max(made, 1)
             projected = max(spent.cost, self._spent_before.cost + share * self._finished_cost)
         cast = self._plan.cast
         models = (cast.user.model, *(entrant.route.model for entrant in cast.entrants.values()))
@@ -81,7 +81,7 @@ class Progress:
             failed=self._counts["failed"],
             unscored=self._counts["unscored"],
             live=live,
-            elapsed=time.monotonic() - self._started,
+            elapsed=elapsed,
             seconds_left=seconds_left,
             squares=list(self._squares.values()),
             endpoints=[_endpoint(gate, rate) for gate, rate in rates.items()],

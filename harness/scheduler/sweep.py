@@ -53,13 +53,12 @@ class Ending:
 def plan_sweep(settings: SweepSettings) -> Plan:
     cast = cast_of(settings)
     data = settings.data
-    real = [
-        entrant.route for entrant in cast.entrants.values() if entrant.route.provider != SCRIPTED
-    ]
-    if data is None and not real and cast.user.provider == SCRIPTED:
+    playing = [e for e in cast.entrants.values() if not settings.only or e.label in settings.only]
+    speakers = [e.route for e in playing] + [cast.user] * any(not e.is_solo for e in playing)
+    if data is None and all(route.provider == SCRIPTED for route in speakers):
         data = Path(STARTER)
-    if data is None and not settings.dry_run and not settings.store.exists():
-        for route in real[:1]:  # say so before a download, not after
+    if not settings.dry_run and not settings.store.exists():
+        for route in speakers:  # say so before a download, not after
             route.require()
     with collecting_rarely():
         return make_plan(

@@ -43,7 +43,7 @@ class MatrixSettings(Settings):
     task_split_name: str = Field("base", description="The split of tasks")
     task_ids: Names = Field((), description="Only these tasks")
     num_tasks: int | None = Field(None, gt=0, description="Only the first N tasks of each cell")
-    num_trials: int = Field(1, gt=0, le=1000, description="Trials of each task")
+    num_trials: int = Field(1, gt=0, le=10_000, description="Trials of each task")
     seed: int = Field(300, description="Gives the trials' seeds and the order of the tasks")
 
 

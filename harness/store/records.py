@@ -95,7 +95,7 @@ class Episode(NamedTuple):
     reward: float | None
     agent_language_correctness: float | None
     user_language_correctness: float | None
-    early_stop: bool  # the user said something and stopped, with the agent's write still to come
+    early_stop: bool  # the user said something and stopped, with an expected write untried
     judge_llm: str | None
     lid_model: str | None
     fault: Fault | None

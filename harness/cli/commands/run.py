@@ -9,6 +9,7 @@ _VOICE = """audio-native audio-native-provider audio-native-model audio-debug au
     wait-to-respond-other wait-to-respond-self yield-when-interrupted yield-when-interrupting
     interruption-check-interval integration-duration silence-annotation-threshold xml-prompt
     no-xml-prompt hallucination-retries user-persona"""
+SHORT = {"-d": "--domain"}
 REFUSED = {
     **{f"--{flag}": "it is for voice runs, and only text is run." for flag in _VOICE.split()},
     "--reasoning-effort": "it is for voice runs. Put reasoning_effort in --agent-llm-args.",
@@ -20,7 +21,6 @@ REFUSED = {
         ("--log-level", "--verbose-logs", "--llm-log-mode"),
         "there are no logs. The store keeps every reply: see `show` and `export`.",
     ),
-    "-d": "write --domain.",
     "--timeout": "a score never depends on the clock. See --request-timeout and --max-time.",
 }
 
@@ -37,5 +37,5 @@ def run(options: RunSettings) -> int:
     ending = run_loop(lambda: conduct(settings, started=started))
     write_results(ending.plan, path)
     print(printable(f"Results: {path}\nStore: {settings.store}"))
-    naming = [] if options.save_to else [f"Add `--save-to {settings.name}` to the command below."]
-    return conclude([*ending.reasons, *naming], ending.signal, ending.complete)
+    naming = () if options.save_to else ("--save-to", settings.name)
+    return conclude(ending.reasons, ending.signal, ending.complete, naming)

@@ -1,0 +1,69 @@
+#!/usr/bin/env python3
+"""Set up a virtual environment in this checkout, if need be, and run something in it.
+
+python3 start.py sweep demo    any seatau-harness command
+python3 start.py test          the tests; further words go to pytest
+python3 start.py check         ruff, mypy and import-linter
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PINS = ROOT / ".ci" / "constraints.txt"
+TASKS = {
+    "test": [
+        "-m",
+        "pytest",
+        "--numprocesses",
+        "auto",
+        "--maxprocesses",
+        "4",
+        "--dist",
+        "loadgroup",
+    ],
+    "check": [str(ROOT / ".ci" / "check")],
+}
+
+
+def install(extra: str) -> None:
+    recipe = (ROOT / "pyproject.toml").read_bytes() + PINS.read_bytes() + bytes(ROOT)
+    stamp = VENV / f"installed-{extra}-{hashlib.sha256(recipe).hexdigest()[:12]}"
+    if stamp.exists():
+        return
+    print(f"Installing into {VENV}. This takes a few minutes, once.", file=sys.stderr)
+    pip = [str(PYTHON), "-m", "pip"]
+    if subprocess.run([sys.executable, "-m", "venv", VENV], capture_output=True).returncode:
+        # Debian's Python cannot put pip into an environment, but its pip can fill one.
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", VENV], check=True)
+        pip = [sys.executable, "-m", "pip", "--python", str(PYTHON)]
+    quietly = ["--quiet", "--disable-pip-version-check"]
+    wanted = ["--constraint", str(PINS), "--editable", f".[{extra}]"]
+    if subprocess.run([*pip, "install", *quietly, *wanted], cwd=ROOT).returncode:
+        sys.exit("The installation failed: see pip's message above.")
+    stamp.touch()
+
+
+def main(words: list[str]) -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036 (this runs before anything is installed)
+        sys.exit("seatau-harness needs Python 3.11 or later.")
+    if words and words[0] in TASKS:
+        install("dev")
+        os.chdir(ROOT)
+        command = [str(PYTHON), *TASKS[words[0]], *words[1:]]
+    else:
+        install("demo")
+        command = [str(PYTHON), "-m", "seatau_harness", *words]
+    os.environ["PATH"] = f"{PYTHON.parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    if os.name == "nt":
+        sys.exit(subprocess.run(command).returncode)
+    os.execv(PYTHON, command)  # so that signals reach the command itself
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

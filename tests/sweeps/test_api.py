@@ -1,0 +1,69 @@
+import asyncio
+
+import pytest
+
+import seatau_harness
+from seatau_harness import InputError, SweepSettings, sweep, sweep_async
+from support.server import error
+
+SMALL = {"scenarios": ["english"], "num_tasks": 2, "review": False, "report": False, "quiet": True}
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_every_public_name_exists():
+    assert all(getattr(seatau_harness, name) for name in seatau_harness.__all__)
+
+
+def test_a_sweep_runs_with_or_without_a_loop_and_gives_arrow(capsys):
+    async def in_a_notebook():
+        return sweep("demo", name="inside", **SMALL), await sweep_async(
+            "demo", name="awaited", **SMALL
+        )
+
+    runs = [sweep("demo", **SMALL), *asyncio.run(in_a_notebook())]
+    assert [(run.name, run.complete, run.calls > 0) for run in runs] == [
+        ("demo", True, True),
+        ("inside", True, False),
+        ("awaited", True, False),
+    ]
+    rewards = [run.table()["reward"].to_pylist() for run in runs]
+    assert len(rewards[0]) == 18 and rewards[0] == rewards[1] == rewards[2]
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_settings_object_resumes_after_a_stop_and_a_cancellation(provider):
+    settings = SweepSettings(
+        data="starter",
+        scenarios="english",
+        domains="retail",
+        num_tasks=1,
+        agent_llm="openai/agent",
+        user_llm="openai/user",
+        api_base=provider.url,
+        preflight=False,
+        report=False,
+    )
+    provider.behaviour = lambda call: error(401) if call.number == 2 else None
+    stopped = sweep(settings, quiet=True)
+    assert not stopped.complete and "key was refused" in stopped.reasons[0]
+
+    async def cancel_halfway():
+        provider.behaviour = lambda call: asyncio.sleep(600) if call.number == 5 else None
+        running = asyncio.create_task(sweep_async(settings, quiet=True))
+        while len(provider.calls) < 5:
+            await asyncio.sleep(0.01)
+        running.cancel()
+        await asyncio.wait([running])
+
+    asyncio.run(cancel_halfway())
+    resumed = sweep(settings, quiet=True)
+    assert (resumed.complete, resumed.calls) == (True, 3)
+
+
+def test_bad_settings_raise_input_error():
+    with pytest.raises(InputError, match="Did you mean 'num_trials'"):
+        sweep("demo", num_trails=2)

@@ -1,0 +1,133 @@
+"""Settings, bad input, the demo and the paper's preset."""
+
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from seatau_harness.cli.commands.sweep import load
+from seatau_harness.scheduler.plan import trial_seeds
+from support.sweeps import episodes, finish, start
+
+SCRIPTED = (
+    "--agent-llm",
+    "scripted/gold",
+    "--user-llm",
+    "scripted/gold",
+    "--judge-llm",
+    "scripted/gold",
+)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("--data", "nowhere.tar.xz"), "nowhere.tar.xz"),
+        (("--languages", "thia"), "Did you mean 'thai'?"),
+        (("--domains", "retial"), "Did you mean 'retail'?"),
+        (("--domains", "retail", "--task-ids", 99), "has no task '99'"),
+        (("--num-trails", 2), "Did you mean '--num-trials'?"),
+        (("--num-trials", 0), "num_trials"),
+        (("--agent", "reakt"), "Did you mean 'react'?"),
+        (("--agent", "llm_agent_solo", "--domains", "retail"), "solo"),
+        (("--user-llm", "openrouter/some/model"), "set OPENROUTER_API_KEY"),
+        (("--user-llm", "scripted/golf"), "Did you mean 'scripted/gold'?"),
+        (("--user-llm", "no-such-model"), "names no provider"),
+        (("--user-llm", "openai/x", "--api-base", "localhost:8000"), "not a URL"),
+        (("--user-llm-args", "{temperature: 1}"), "should be a JSON object"),
+        (("--shard", "0/2"), "from 1 to N"),
+        (("--only", "nobody"), "Unknown contestant"),
+        (("--max-time", "soon"), "such as 90, 45m"),
+    ],
+)
+def test_bad_input_gives_one_message_and_runs_nothing(cli, flags, message):
+    status, output = cli("sweep", *SCRIPTED, *flags)
+    assert (status, list(Path().iterdir())) == (2, [])
+    assert message in output and len(output.splitlines()) == 1
+
+
+def test_a_flag_beats_the_file_and_lists_take_any_form(tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text("""
+        num_trials = 3
+        no-cache = true
+        store = "runs/s.db"
+        task_ids = [1, 2]
+        [providers.openrouter]
+        rpm = 10
+        tpm = 99
+        [[agents]]
+        model = "openai/a"
+    """)
+    settings = load(
+        {"preset": str(path), "num_trials": "2", "rpm": "5", "languages": ["th,vi", "id"]}
+    )
+    assert (settings.name, settings.num_trials, settings.cache) == ("mine", 2, False)
+    assert (settings.store, settings.task_ids) == (tmp_path / "runs/s.db", ("1", "2"))
+    assert settings.languages == ("th", "vi", "id")
+    assert (settings.providers["openrouter"].rpm, settings.providers["openrouter"].tpm) == (
+        None,
+        99,
+    )
+
+
+def test_trials_get_the_references_seeds():
+    assert trial_seeds(300, 3) == [626729, 373753, 361454]
+
+
+def test_the_demo_covers_the_matrix_and_says_that_it_is_simulated(cli):
+    status, output = cli("sweep", "demo", "--num-tasks", 1, "--no-report")
+    found = episodes("seatau.db", "demo")
+    assert (status, {episode.status for episode in found}) == (0, {"scored"})
+    cells = {(e.plan.scenario, e.plan.domain, e.plan.tool_mix or e.plan.language) for e in found}
+    assert len(cells) == 60
+    assert "simulated" in output and "pass^3" in output and "ρ³" in output
+    assert max(len(line) for line in output.splitlines() if line.startswith("l2_")) <= 80
+
+
+def test_strategies_and_models_are_axes(cli):
+    flags = (
+        "--agent-llm",
+        "scripted/idle",
+        "--agent",
+        "tool-calling",
+        "react",
+        "--user",
+        "llm",
+        "verify",
+    )
+    one = ("--scenarios", "english", "--domains", "retail", "--num-tasks", 1, "--no-report")
+    assert cli("sweep", *SCRIPTED, *flags, *one)[0] == 0
+    rewards = Counter((e.plan.agent_label, e.reward) for e in episodes("seatau.db"))
+    assert rewards == {
+        ("scripted/gold", 1): 2,
+        ("scripted/gold+react", 1): 2,
+        ("scripted/idle", 0): 2,
+        ("scripted/idle+react", 0): 2,
+    }
+
+
+def test_the_papers_matrix(cli, shared):
+    flags = ("--data", shared / "benchmark.tar.xz", "--agent-llm", "openai/gpt-5-mini")
+    status, output = cli("sweep", "paper", *flags, "--dry-run")
+    assert status == 0 and "16,680 episodes in 60 cells" in output
+
+
+def test_an_ascii_locale_and_a_pipe_crash_nothing(tmp_path, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    flags = ("--languages", "th", "--domains", "telecom", "--num-tasks", 1, "--no-report")
+    status, output = finish(start("sweep", "demo", *flags, cwd=tmp_path))
+    assert status == 0 and "ρ³" in output
+
+
+def test_help_imports_nothing_heavy():
+    heavy = {"aiohttp", "litellm", "numpy", "pyarrow", "rich", "sqlalchemy"}
+    script = "import sys; from seatau_harness.cli import main as m\n"
+    script += "for name in m.COMMANDS: m.command_module(name)\nprint(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert heavy & set(loaded.stdout.split()) == set()
