@@ -1,6 +1,7 @@
 """A table with a row for each run, such as `experiments.csv`, as results with no episodes."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from seatau_harness.reports import names
@@ -85,7 +86,8 @@ def _first(line: Line, columns: Iterable[str]) -> str:
 
 def _place(line: Line) -> Place:
     scenario, domain, variant = (
-        line.text(key).lower() for key in ("scenario", "domain", "language")
+        unicodedata.normalize("NFKC", line.text(key)).lower().rstrip(".")
+        for key in ("scenario", "domain", "language")
     )
     scenario = _SCENARIOS.get(plain(scenario), scenario)
     if plain(variant) in _MIXES or re.match(r"\d+lang_|tool_mix_", variant):

@@ -18,12 +18,17 @@ from seatau_harness.reports.tables.performance import DOMAIN, SCENARIO, TEST, te
 
 ALL = "all"
 _LANGUAGE = Column("language", "Language", lambda code: LANGUAGES.get(code) or mix_title(code))
+_AGAINST = (
+    "In percent, with 95% intervals that resample tasks. The difference is here minus the paper, "
+    "and inside means that the paper's figure lies in the interval."
+)
 
 
 class Side(NamedTuple):
     entry: Entry
     runs: list[Run]
     source: Source
+    tasks: dict[tuple[Place, str], str]  # digests, by cell and id
     store: str = ""  # named only if the two sides' differ
 
     def __str__(self) -> str:
@@ -67,7 +72,7 @@ def compare(first: Side, second: Side) -> Comparison:
         *(Column("a"), Column("b"), SCENARIO, DOMAIN, _LANGUAGE),
         *(Column(f"{side}_{PASS}", side.upper(), percent) for side in "ab"),
         Column("difference", "A − B", points, interval=True),
-        *(column._replace(heading="") if column.key == "p" else column for column in TEST),
+        *(column if column.key == "p_holm" else Column(column.key) for column in TEST),
         EPISODES,
     ]
     note = (
@@ -100,6 +105,8 @@ def compare(first: Side, second: Side) -> Comparison:
     differences = list(_unlike(first.conditions, second.conditions))
     if alone := len({run.place for run in [*first.runs, *second.runs]}) - len(by_cell):
         differences.append(f"Cells left out, as only one side has scores there: {alone}.")
+    if unlike := sum(second.tasks.get(key, one) != one for key, one in first.tasks.items()):
+        differences.append(f"Tasks that are paired by id, though their texts differ: {unlike}.")
     heading = [
         f"{name}: {side}. {side.source.pack_statement}."
         for name, side in zip("AB", (first, second), strict=True)
@@ -134,11 +141,11 @@ def against_paper(side: Side, model: str | None = None) -> Comparison:
             *(Column("model"), SCENARIO, DOMAIN, _LANGUAGE),
             Column(metric, "Here", percent, interval=True),
             *(Column(f"paper_{name}", "Paper" if model else name, percent) for name in theirs),
-            Column("difference", "Here − paper", points),
-            Column("paper_in_interval", "In interval", lambda inside: "yes" if inside else "no"),
+            Column("difference", "Diff.", points),
+            Column("paper_in_interval", "Inside", lambda inside: "yes" if inside else "no"),
             EPISODES,
         ]
-        note = f"In percent, with 95% intervals that resample tasks. Source: {paper.CITATION}."
+        note = f"{_AGAINST} Source: {paper.CITATION}."
         if any(row[metric] for row in rows) or metric == PASS:
             tables.append(Table(f"paper_{metric}", METRICS[metric], note, columns, rows))
     heading = [f"Here: {side}. {side.source.pack_statement}.", f"Paper: {', '.join(theirs)}."]

@@ -6,7 +6,7 @@ A gap is called real only if it survives the correction for many comparisons.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from seatau_harness.metrics.statistics import Estimate
+from seatau_harness.metrics.statistics import ALPHA, Estimate
 from seatau_harness.reports import names
 from seatau_harness.reports.names import PASS, counted, scenario_title
 from seatau_harness.reports.observations import Observations
@@ -71,6 +71,10 @@ def _leader(board: Board) -> Iterator[Finding]:
         text += f" It lacks {counted(best.cells_missing, 'cell')} that others have."
     if others and (second := others[0].scores[PASS]):
         text += f" Next is {others[0].entry}, at {percent(second.value)}%."
+        theirs = {run.place: run for run in others[0].runs}
+        lead = contrast([(run, theirs[run.place]) for run in best.runs if run.place in theirs])
+        if lead and lead.p is not None and lead.p >= ALPHA:
+            text += " Chance could explain the lead."
     yield Finding(f"{percent(found.value)}%", f"{headline} in {scenario_title(scenario)}", text)
 
 
@@ -88,8 +92,8 @@ def _gaps(gaps: Gaps) -> Iterator[Finding]:
         if len(set(languages.values())) > 1:
             worst, best = (pick(languages, key=languages.__getitem__) for pick in (min, max))
             text += (
-                f" It does worst in {board.variant_title(worst)} ({points(languages[worst])}) and "
-                f"best in {board.variant_title(best)} ({points(languages[best])})."
+                f" It runs from {points(languages[worst])} in {board.variant_title(worst)} to "
+                f"{points(languages[best])} in {board.variant_title(best)}."
             )
         elif entry.simulated and not gap.difference.value:
             text += " Scripted models play alike in every language."
@@ -163,15 +167,15 @@ def _reviews(board: Board) -> Iterator[Finding]:
         return f"{percent(found['critical'] / found.total())}%" if found else None
 
     user, agent = critical(scenario, "user"), critical(scenario, "agent")
-    if not user:
+    if not (figure := agent or user):
         return
     role = "agent" if agent else "user"
     english = critical(names.BASELINE, role) if scenario != names.BASELINE else None
     text = f"In English it is {english}. " if english else ""
-    if agent:
+    if agent and user:
         text += f"The simulated user makes one in {user}. "
     headline = f"of reviewed {scenario_title(scenario)} episodes have a critical {role} error"
-    yield Finding(agent or user, headline, text + review_note(board))
+    yield Finding(figure, headline, text + review_note(board))
 
 
 def _faults(board: Board, seen: Observations) -> Iterator[Finding]:

@@ -78,7 +78,7 @@ def _square(run: Run, gaps: Gaps) -> Square:
     }
     faces["gap"] = Face(NOTHING, "")
     if gap := gaps.by_cell.get(run):
-        size = gap.difference.value
+        size = round(gap.difference.value, 9)
         strength = shade(abs(size) / WIDEST_GAP)
         colour = f"{strength} worse" if size < 0 else strength
         faces["gap"] = Face(points(size) + "*" * gap.significant, colour)

@@ -26,7 +26,7 @@ STATISTICS = {
     "Gaps": "The same contestant's L2 and English pass^1, paired by task. The test is McNemar's, "
     "extended to several trials a task. Holm's correction is over the rows that one contestant has "
     "in a table.",
-    "Audit": "A task is flagged in a cell if `seatau-harness audit` finds an error in it there. "
+    "Audit": "A task is flagged in a cell if the audit finds an error in it there. "
     "The floor is the share of tasks passed by doing nothing, if the judge agrees to everything.",
 }
 RERUN = (
@@ -68,10 +68,10 @@ def _facts(source: Source, results: Results) -> Iterator[tuple[str, str]]:
     stored = source.facts
     runs = [run for run in results.runs if run.entry.sweep == source.name] or results.runs
     is_own = source.origin == "sweep"
-    yield "Simulated", SIMULATED if any(run.entry.simulated for run in runs) else ""
+    yield "Scores", SIMULATED if any(run.entry.simulated for run in runs) else ""
     yield "Source", "" if is_own else source.origin
     yield "Run by" if is_own else "Imported by", _prefixed("seatau-harness", stored.get("version"))
-    yield "Started", stored.get("created_at", "")
+    yield "Started" if is_own else "Imported", stored.get("created_at", "")
     fingerprint = _prefixed("; fingerprint", stored.get("pack_fingerprint"))
     yield "Pack", source.pack_statement + fingerprint
     yield "Protocol", stored.get("protocol", "")

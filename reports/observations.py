@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, Self
 
 from seatau_harness.domains.jsontext import Json
@@ -25,7 +26,7 @@ class Turn(NamedTuple):
     greeting: bool  # the scripted opening
 
 
-@dataclass(slots=True)
+@dataclass
 class Played:
     """One planned episode, with all that is stored about it."""
 
@@ -48,6 +49,7 @@ class Played:
     reviews: Mapping[str, tuple[str, Json]] = field(default_factory=dict)  # kind: model, body
     measures: Mapping[str, float | None] = field(default_factory=dict)  # to be averaged
 
+    @cached_property
     def turns(self) -> list[Turn]:
         found = []
         for turn, language, _ in self.labels:
@@ -56,6 +58,7 @@ class Played:
             found.append(Turn(role, turn, language, expected, self.has_greeting and not turn))
         return found
 
+    @cached_property
     def errors(self) -> dict[str, list[Json]]:
         """The tagged errors of each role that was reviewed."""
         found: dict[str, list[Json]] = {}
@@ -64,9 +67,11 @@ class Played:
         if "full" in self.reviews:
             errors = self.reviews["full"][1].get("errors") or ()
             found["agent"] = [error for error in errors if error.get("source") != "user"]
-            found["user"] = [error for error in errors if error.get("source") == "user"]
+            if any(message.role == "user" for message in self.messages):
+                found["user"] = [error for error in errors if error.get("source") == "user"]
         return found
 
+    @cached_property
     def causes(self) -> list[str]:
         """Why a scored episode did not pass: the counted checks that it missed, else its ending."""
         if self.reward is None or is_pass(self.reward):
@@ -144,7 +149,7 @@ class Observations:
         if episode.fault:
             kind, role, _ = episode.fault
             self.events["fault", f"{role}: {kind}" if role else kind] += 1
-        for cause in episode.causes():
+        for cause in episode.causes:
             self.events["cause", cause] += 1
 
     def _add_checks(self, episode: Played) -> None:
@@ -161,7 +166,7 @@ class Observations:
                 self._measure(component, met)
 
     def _add_languages(self, episode: Played) -> None:
-        turns = episode.turns()
+        turns = episode.turns
         self.turns.update(turns)
         self.in_l2 |= bool(turns) and ENGLISH not in episode.expected_labels["agent"]
         agent = [turn for turn in turns if turn.role == "agent"]
@@ -172,7 +177,7 @@ class Observations:
         self.english_turns.update([(episode.task_id, turn.language == ENGLISH) for turn in own])
 
     def _add_reviews(self, episode: Played) -> None:
-        errors = episode.errors()
+        errors = episode.errors
         for role in ROLES:
             if role in errors:
                 worst = min(map(severity, errors[role]), key=SEVERITIES.index, default="correct")

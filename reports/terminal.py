@@ -9,72 +9,75 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from seatau_harness.reports.comparison import Comparison
-from seatau_harness.reports.names import METRICS, PASS
+from seatau_harness.reports.names import RHO
 from seatau_harness.reports.results import Results
-from seatau_harness.reports.table import Row, Table
+from seatau_harness.reports.table import EPISODES, Shown, Table
 from seatau_harness.reports.tables.performance import leaderboard, mix_leaderboard
 from seatau_harness.reports.text import printable
 from seatau_harness.reports.viewer import without_urls
 
 UNWRAPPED = 1000
-
-
-def say(text: str, style: str = "") -> None:
-    Console().print(Text(printable(text), style), soft_wrap=True)
-
-
-def print_table(table: Table) -> None:
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for column in table.visible:
-        heading = Text(printable(column.heading))
-        grid.add_column(heading, justify="right" if column.numeric else "left")
-    for row in table.shown():
-        grid.add_row(
-            *(
-                Text.assemble(
-                    (one.text, "bold yellow" if one.warning else ""),
-                    (one.interval and f" {one.interval}", "dim"),
-                )
-                for one in row
-            )
-        )
-    say(f"\n{table.title}", "bold")
-    console = Console()
-    if not console.is_terminal:
-        console = Console(width=UNWRAPPED)
-    # Text wraps at its spaces in a narrow window. If that is not enough, the lines run over.
-    roomy = console.options.update_width(UNWRAPPED)
-    for column in grid.columns:
-        cells = (column.header, *column.cells)
-        column.min_width = max(console.measure(cell, options=roomy).minimum for cell in cells)
-    console.print(grid, crop=False)
-    say(table.note, "dim")
+ROOMY = 110
+NARROWEST_TEXT = 8  # of a column
+_ON_THE_PAGE_ONLY = ("pass_hat_2", "pass_hat_3", "rank")
 
 
 def print_summary(results: Results, page: Path) -> None:
     for board in results.boards():
-        say(". ".join(board.conditions) + ".", "bold")
+        _say(". ".join(board.conditions) + ".", "bold")
         for caveat in *board.caveats, *board.notes:
-            say(caveat, "yellow")
+            _say(caveat, "yellow")
         for table in leaderboard([board]), mix_leaderboard(board):
-            if table.rows:
-                print_table(replace(table, rows=list(map(_one_interval, table.rows))))
-        say("")
-    say(f"Report: {page}")
+            columns = [one for one in table.columns if one.key not in _ON_THE_PAGE_ONLY]
+            if rows := [row | {RHO: row[RHO] and row[RHO].value} for row in table.rows]:
+                _print_table(replace(table, columns=columns, rows=rows))
+        _say("")
+    print(f"Report: {printable(str(page))}")
 
 
 def print_comparison(comparison: Comparison) -> None:
     for line in comparison.heading:
-        say(line, "bold")
+        _say(line, "bold")
     for table in comparison.tables:
-        print_table(table)
+        _print_table(table)
     if comparison.differences:
-        say("\nDifferences in method", "bold")
+        _say("\nDifferences in method", "bold")
     for difference in comparison.differences:
-        say(f"- {without_urls(difference)}")
-    say("")
+        _say(f"- {without_urls(difference)}")
+    _say("")
 
 
-def _one_interval(row: Row) -> Row:
-    """A terminal has room for pass^1's alone."""
-    return row | {key: row[key] and row[key].value for key in METRICS if key != PASS}
+def _console() -> Console:
+    console = Console()
+    return console if console.is_terminal else Console(width=UNWRAPPED)
+
+
+def _say(text: str, style: str = "") -> None:
+    _console().print(Text(printable(text), style))
+
+
+def _print_table(table: Table) -> None:
+    console = _console()
+    padding = (0, 0, 0, int(console.width >= ROOMY))
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding)
+    rows, needed = table.shown(), 0
+    for at, column in enumerate(table.visible):
+        heading = Text("Scored" if column is EPISODES else printable(column.heading))
+        if column.numeric:
+            grid.add_column(heading, justify="right", no_wrap=True)
+            needed += 1 + max(len(heading), *(len(str(row[at])) for row in rows))
+        else:
+            grid.add_column(heading, overflow="fold")
+            needed += 1 + NARROWEST_TEXT
+    for row in rows:
+        grid.add_row(*map(_cell, row))
+    _say(f"\n{table.title}", "bold")
+    console.width = max(console.width, needed)  # in a narrower window the lines run over
+    console.print(grid)
+    _say(table.note, "dim")
+
+
+def _cell(shown: Shown) -> Text:
+    interval = shown.interval and f" {shown.interval}"
+    text = (shown.text, "bold yellow") if shown.warning else shown.text.removesuffix(" scored")
+    return Text.assemble(text, (interval, "dim"))

@@ -5,10 +5,11 @@ over compressed JSON in base64. No stored text is ever part of a script's source
 """
 
 import base64
-import json
 import re
 import zlib
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -30,93 +31,94 @@ def without_urls(text: str) -> str:
 
 def add_episodes(run: Run, episodes: Iterable[Played], folder: Path) -> None:
     """Count a run's episodes into it, and write their list and their transcripts."""
+    (folder / FOLDER).mkdir(exist_ok=True)
     listed: list[Json] = []
-    part = _Part()
-    for episode in episodes:
-        run.seen.add(episode)
-        listed.append(_summary(episode))
-        part.add(episode)
-        if len(part.episodes) == EPISODES_A_FILE or len(listed) == run.counts.planned:
-            _write(folder, f"{run.number}-{(len(listed) - 1) // EPISODES_A_FILE}", part.body())
-            part = _Part()
+    remaining, written = iter(episodes), []
+    with ThreadPoolExecutor(1) as writer:  # zlib lets go of the interpreter
+        while some := list(islice(remaining, EPISODES_A_FILE)):
+            for episode in some:
+                run.seen.add(episode)
+                listed.append(_summary(episode))
+            name = f"{run.number}-{len(written)}"
+            written.append(writer.submit(_write, folder, name, encode(_in_full(some))))
+    for one in written:
+        one.result()
     index = {
         "episodes": listed,
         "flagged": list((run.flagged or {}).items()),
         "idle": sorted(run.idle_passes or ()),
         "assertions": list(assertion_rows(run)),
     }
-    _write(folder, str(run.number), index)
+    _write(folder, str(run.number), encode(index))
 
 
 def _summary(episode: Played) -> Json:
     outcome = episode.status
     if episode.reward is not None:
         outcome = "pass" if is_pass(episode.reward) else "fail"
-    errors = episode.errors()
+    errors = episode.errors
     return {
         "task": episode.task_id,
         "trial": episode.trial,
         "outcome": outcome,
-        "causes": episode.causes() or ([episode.fault[0]] if episode.fault else []),
+        "causes": episode.causes or ([episode.fault[0]] if episode.fault else []),
         "critical": [role for role, some in errors.items() if "critical" in map(severity, some)],
     }
 
 
-class _Part:
-    """Some episodes in full. Trials repeat each other's tool results, so each text is kept once."""
+def _in_full(episodes: Iterable[Played]) -> Json:
+    """Trials repeat each other's tool results, so each text is kept once, under a number."""
+    texts: dict[str | None, int] = {}
+    whole = [_details(episode) | _transcript(episode, texts) for episode in episodes]
+    return {"texts": list(texts), "episodes": whole}
 
-    def __init__(self) -> None:
-        self.episodes: list[Json] = []
-        self.texts: dict[str | None, int] = {}
 
-    def body(self) -> Json:
-        return {"texts": list(self.texts), "episodes": self.episodes}
-
-    def add(self, episode: Played) -> None:
-        texts, fault = self.texts, episode.fault
-        messages = [
-            (
-                message.role,
-                texts.setdefault(message.content, len(texts)),
-                [(call.name, _exact(call.arguments)) for call in message.tool_calls],
-                message.error,
-            )
-            for message in episode.messages
-        ]
-        labelled = zip(episode.turns(), episode.labels, strict=True)
-        self.episodes.append(
-            {
-                "id": episode.episode_id,
-                "reward": episode.reward,
-                "termination": episode.termination,
-                "stop_token": episode.stop_token,
-                "early_stop": episode.early_stop,
-                "fault": fault and (*fault[:2], without_urls(fault[2] or "")),
-                "scenario": texts.setdefault(episode.scenario, len(texts)),
-                "greeting": episode.has_greeting,
-                "messages": messages,
-                "labels": [
-                    (turn.turn_idx, turn.language, round(label[2], 2), turn.expected)
-                    for turn, label in labelled
-                ],
-                "checks": [tuple(check) for check in episode.checks],
-                "differences": [
-                    (one["path"], _exact(one["expected"]), _exact(one["actual"]))
-                    for one in episode.differences
-                ],
-                "errors": episode.errors(),
-                "reviews": [
-                    (kind, model, {key: one for key, one in body.items() if isinstance(one, str)})
-                    for kind, (model, body) in episode.reviews.items()
-                ],
-            }
+def _transcript(episode: Played, texts: dict[str | None, int]) -> Json:
+    messages = [
+        (
+            message.role,
+            texts.setdefault(message.content, len(texts)),
+            message.tool_calls and [(c.name, _exact(c.arguments)) for c in message.tool_calls],
+            message.error,
         )
+        for message in episode.messages
+    ]
+    labels = [
+        (turn, language, int(100 * confidence + 0.5), one.expected)
+        for one, (turn, language, confidence) in zip(episode.turns, episode.labels, strict=True)
+    ]
+    scenario = texts.setdefault(episode.scenario, len(texts))
+    return {"messages": messages, "labels": labels, "scenario": scenario}
 
 
-_exact = json.JSONEncoder(ensure_ascii=False).encode  # as text: JavaScript would make 1.0 into 1
+def _details(episode: Played) -> Json:
+    fault = episode.fault
+    return {
+        "id": episode.episode_id,
+        "reward": episode.reward,
+        "termination": episode.termination,
+        "stop_token": episode.stop_token,
+        "early_stop": episode.early_stop,
+        "fault": fault and (*fault[:2], without_urls(fault[2] or "")),
+        "greeting": episode.has_greeting,
+        "checks": list(map(tuple, episode.checks)),
+        "differences": [
+            (one["path"], _exact(one["expected"]), _exact(one["actual"]))
+            for one in episode.differences
+        ],
+        "errors": episode.errors,
+        "reviews": [
+            (kind, model, {key: one for key, one in body.items() if isinstance(one, str)})
+            for kind, (model, body) in episode.reviews.items()
+        ],
+    }
 
 
-def _write(folder: Path, name: str, body: Any) -> None:
-    (folder / FOLDER).mkdir(exist_ok=True)
-    packed = base64.b64encode(zlib.compress(encode(body), 1))
+def _exact(value: Any) -> str:
+    """JSON as text, because JavaScript would make 1.0 into 1."""
+    return encode(value).decode()
+
+
+def _write(folder: Path, name: str, body: bytes) -> None:
+    packed = base64.b64encode(zlib.compress(body, 1))
     (folder / FOLDER / f"{name}.js").write_bytes(b'received("%b","%b")\n' % (name.encode(), packed))

@@ -68,7 +68,9 @@ def _sides(path: Path, sweeps: Sequence[str], *, named: bool) -> list[Side]:
         for sweep in store.sweeps(sweeps):
             source, runs = runs_of(store, sweep)
             for entry, own in grouped(runs, lambda run: run.entry).items():
-                sides.append(Side(entry, own, source, str(path) if named else ""))
+                plans = ((run.place, episode.plan) for run in own for episode in runs[run])
+                tasks = {(place, plan.task_id): plan.task_digest for place, plan in plans}
+                sides.append(Side(entry, own, source, tasks, str(path) if named else ""))
     if not sides:
         raise InputError(f"There is no episode to compare in {path}.")
     return sides

@@ -33,8 +33,10 @@ def audit_runs(store: Store, sweep: Sweep, runs: Episodes, given: Pack | None) -
     changed = sweep.pack_fingerprint not in (None, pack.fingerprint)
     if skipped:
         how = "has changed since" if changed else "does not hold the tasks that"
-        cells = f"{skipped} of {len(by_place)} cells have"
-        return [f"The pack {how} the sweep {sweep.name} ran, so {cells} {_WITHOUT}."]
+        cells = (
+            f"{skipped} of its {len(by_place)} cells" if skipped < len(by_place) else "its cells"
+        )
+        return [f"The pack {how} the sweep {sweep.name} ran, so for {cells} there is {_WITHOUT}."]
     same = f"The pack has changed since the sweep {sweep.name} ran, but not in any of its cells."
     return [same] if changed else []
 

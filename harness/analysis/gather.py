@@ -44,13 +44,18 @@ def runs_of(store: Store, sweep: Sweep) -> tuple[Source, Episodes]:
         entry = Entry(label, sweep.name, sweep.protocol, user, (label, user) in simulated)
         runs[_run(entry, place, episodes, sweep.pack_fingerprint)] = episodes
     named = {role: sorted(found) for role, found in models.items()}
-    return Source(sweep.name, sweep.origin, asdict(sweep), named), runs
+    source = Source(sweep.name, sweep.origin, asdict(sweep), named)
+    if "language detector" not in named and any(run.counts.scored for run in runs):
+        fix = "`seatau-harness score --stage languages` adds them."
+        source.notes.append(f"The turns of the sweep {sweep.name} have no language labels. {fix}")
+    return source, runs
 
 
 class Transcripts:
     """Reads all that one sweep has stored about its episodes."""
 
     def __init__(self, store: Store, sweep: Sweep) -> None:
+        self.unjudged = 0  # episodes read so far that were scored without their NL assertions
         self._store = store
         self._totals = store.totals(sweep.name)
         self._task = lru_cache(maxsize=4096)(self._read_task)
@@ -69,6 +74,8 @@ class Transcripts:
         messages = store.messages(plan.episode_id)
         reward_info, differences, labels = store.assessment(plan.episode_id)
         scenario, has_history = self._task(plan.task_digest)
+        rescored = ((reward_info or {}).get("info") or {}).get("rescored") or {}
+        self.unjudged += rescored.get("nl_assertions") is False
         opens = bool(messages) and messages[0].role == "assistant" and not messages[0].tool_calls
         return Played(
             plan.episode_id,

@@ -1,6 +1,8 @@
 """Writing the report of some sweeps, or of a table of cells."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from seatau_harness.analysis.fairness import audit_runs
@@ -14,6 +16,7 @@ from seatau_harness.reports.folder import replacing, slug
 from seatau_harness.reports.report import write_files
 from seatau_harness.reports.results import Results
 from seatau_harness.reports.viewer import add_episodes
+from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 from seatau_harness.store.tables import snapshot
 
@@ -39,17 +42,9 @@ def report_store(path: Path, names: Sequence[str], out: Path, pack: Pack | None)
     with Store(path) as store:
         sweeps = store.sweeps(names)
         with replacing(out) as folder:
-            with snapshot(store):
-                for sweep in sweeps:
-                    source, runs = runs_of(store, sweep)
-                    source.notes += audit_runs(store, sweep, runs, pack)
-                    source.rerun = rerun_file(sweep)
-                    results.sources.append(source)
-                    transcripts = Transcripts(store, sweep)
-                    for run, episodes in runs.items():
-                        run.number = len(results.runs)
-                        results.runs.append(run)
-                        add_episodes(run, transcripts.played(episodes), folder)
+            for sweep in sweeps:
+                with snapshot(store), _collector_paused():
+                    _add_sweep(results, store, sweep, pack, folder)
             if not results.runs:
                 raise InputError(f"There is no episode to report on in {path}.")
             write_files(results, folder)
@@ -66,3 +61,32 @@ def report_cells(path: Path, out: Path) -> Results:
     with replacing(out) as folder:
         write_files(results, folder)
     return results
+
+
+def _add_sweep(
+    results: Results, store: Store, sweep: Sweep, pack: Pack | None, folder: Path
+) -> None:
+    source, runs = runs_of(store, sweep)
+    source.notes += audit_runs(store, sweep, runs, pack)
+    source.rerun = rerun_file(sweep)
+    results.sources.append(source)
+    transcripts = Transcripts(store, sweep)
+    for run, episodes in runs.items():
+        run.number = len(results.runs)
+        results.runs.append(run)
+        add_episodes(run, transcripts.played(episodes), folder)
+    if transcripts.unjudged:
+        which = f"{transcripts.unjudged:,} episodes of the sweep {sweep.name}"
+        source.notes.append(f"NL assertions were left out when {which} were scored again.")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Transcripts make millions of objects and no cycles, so looking for some only costs time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

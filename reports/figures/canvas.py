@@ -166,7 +166,8 @@ def save(figure: Figure, board: Board, path: Path) -> None:
     for number, (line, colour) in enumerate(lines, 1):
         figure.text(0.05 / width, (footer - _LINE * number) / height, line, size=6, color=colour)
     # Laid out once, for both files.
-    ConstrainedLayoutEngine(rect=(0, footer / height, 1, 1 - footer / height)).execute(figure)
+    above_footer = (0, footer / height, 1, 1 - footer / height)
+    ConstrainedLayoutEngine(rect=above_footer, wspace=0.04).execute(figure)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path.with_suffix(".png"), dpi=DPI, pil_kwargs={"compress_level": 3})
     figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})

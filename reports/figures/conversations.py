@@ -33,9 +33,7 @@ _SEVERITY_COLOURS = dict(zip(SEVERITIES, (RED, AMBER, "#c9d3e2"), strict=True))
 
 
 def error_breakdown(board: Board) -> Chart | None:
-    reviewed = [
-        run for run in board.runs if run.seen.counted("user_review") and not run.place.tool_mix
-    ]
+    reviewed = [run for run in board.runs if _is_reviewed(run) and not run.place.tool_mix]
     if not reviewed:
         return None
     english = [run for run in reviewed if run.place.is_baseline]
@@ -149,7 +147,7 @@ def language_drift(board: Board) -> Chart | None:
         axes.locator_params(axis="x", integer=True)
         axes.grid(axis="y")
     highest = max(share for curve in curves.values() for share in curve.values())
-    row[0].set(ylabel="Turns in another language (%)", ylim=(0, max(5, 1.08 * highest)))
+    row[0].set(ylabel="Off-target turns (%)", ylim=(0, max(5, 1.08 * highest)))
     legend(figure, {role.title(): Line2D([], [], **look(n)) for n, role in enumerate(ROLES)})
     return Chart(
         figure,
@@ -184,7 +182,7 @@ def english_share(board: Board) -> Chart | None:
         axes.set_xticks(range(len(codes)), titles, rotation=35, ha="right", rotation_mode="anchor")
         axes.set(title=label(scenario_title(scenario)), xlim=(-0.6, len(codes) - 0.4))
         axes.grid(axis="y")
-    row[0].set_ylabel("Agent's turns in English (%)")
+    row[0].set_ylabel("Turns in English (%)")
     row[0].set_ylim(top=max(5, row[0].get_ylim()[1]))
     task = Line2D([], [], color=BLUE, marker="o", markersize=2.5, linestyle="")
     legend(figure, {"One task in one cell": task, "Mean": Line2D([], [], color=RED, marker="D")})
@@ -195,6 +193,10 @@ def english_share(board: Board) -> Chart | None:
 def _by_scenario(runs: list[Run]) -> dict[str, list[Run]]:
     ordered = sorted(runs, key=lambda run: names.position(run.place.scenario, names.SCENARIOS))
     return grouped(ordered, lambda run: run.place.scenario)
+
+
+def _is_reviewed(run: Run) -> bool:
+    return any(run.seen.counted(f"{role}_review") for role in ROLES)
 
 
 def _joined(runs: list[Run]) -> Observations:

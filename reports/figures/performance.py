@@ -295,8 +295,6 @@ def _polygon(axes: Axes, found: Sequence[Estimate | None], style: dict[str, Any]
     angles = np.linspace(0, 2 * np.pi, len(found) + 1)
     radii = [100 * one.value if one else np.nan for one in [*found, found[0]]]
     axes.plot(angles, radii, clip_on=False, **style)
-    if all(found):
-        axes.fill(angles, radii, color=style["color"], alpha=0.06)
 
 
 def _radar_axes(axes: Any, titles: Sequence[str]) -> None:

@@ -42,7 +42,7 @@ _RANKED = [
     Column("cells_missing", "Cells missing", whole),
     EPISODES,
 ]
-_RULE = f"Each cell weighs the same, and ρ³ is the mean of the cells' own. {INTERVALS}"
+_RULE = f"{INTERVALS} Each cell weighs the same, and ρ³ is the mean of the cells' own."
 
 
 def language_column(board: Board) -> Column:

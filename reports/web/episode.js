@@ -4,6 +4,11 @@ const SPEAKERS = { assistant: "Agent", user: "User" };
 const REVIEWS = { full: "Review", user: "Review of the user", auth: "Authentication", attribution: "Fault" };
 const ESCAPES = /(?<!\\)\\u([0-9a-fA-F]{4})/g;
 
+/** JSON text with a space after each comma and colon that is outside a string. */
+function spaced(json) {
+  return json.replace(/"(?:[^"\\]+|\\.)*"|[,:]/g, (token) => (token.length > 1 ? token : `${token} `));
+}
+
 function checkList(episode) {
   const row = ([component, name, met, counted, , detail]) =>
     h("li", { class: counted ? "" : "muted" },
@@ -27,7 +32,7 @@ function stateDifference({ differences, checks }) {
     h("summary", {}, `State difference (${differences.length})`, counted ? "" : ", not counted"),
     h("div", { class: "scroll short" }, h("table", {},
       h("thead", {}, h("tr", {}, ["Field", "Expected", "Actual"].map((title) => h("th", {}, title)))),
-      h("tbody", {}, differences.map((cells) => h("tr", {}, cells.map((text) => h("td", {}, text))))))));
+      h("tbody", {}, differences.map((cells) => h("tr", {}, cells.map((text, at) => h("td", {}, at ? spaced(text) : text))))))));
 }
 
 function taggedErrors(episode) {
@@ -78,9 +83,9 @@ function transcript(episode) {
         language && h("span", {
           class: `badge language ${expected ? "" : "amber"}`,
           title: "fastText's label and confidence",
-        }, `${language} ${confidence.toFixed(2)}`, !expected && ", not as expected")),
+        }, `${language} ${confidence}%`, !expected && ", not as expected")),
       text && h("p", { lang: language }, text),
-      calls.map(([name, given]) => h("code", { class: "call" }, h("b", {}, name), " ", given)),
+      calls.map(([name, given]) => h("code", { class: "call" }, h("b", {}, name), " ", spaced(given))),
       notes);
   });
 }
@@ -145,7 +150,7 @@ async function episodeView(place) {
     h("h2", {}, `Task ${task} `, taskBadges(run, task)),
     h("p", { class: "subtitle" }, run.contestant),
     h("div", { class: "controls" },
-      h("label", {}, run.isEnglish ? "Set beside " : "Cell ", h("select", { change: go }, siblings.map(([number, other]) =>
+      siblings.length > 1 && h("label", {}, run.isEnglish ? "Set beside " : "Cell ", h("select", { change: go }, siblings.map(([number, other]) =>
         h("option", { value: number, selected: number === run.number && "selected" }, other.title)))),
       h("div", { class: "switch" }, step(-1, "← Previous task"), step(1, "Next task →"))),
     h("div", { class: `sides ${beside === null ? "single" : ""}` }, sides),
