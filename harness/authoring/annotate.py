@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seatau_harness.authoring.auditing import own_findings
-from seatau_harness.authoring.wording import counted, listed, print_table, say
+from seatau_harness.authoring.wording import listed, print_table, say
 from seatau_harness.authoring.workspace import Workspace
+from seatau_harness.dashboard.wording import counted
 from seatau_harness.domains.domain import get_domain
 from seatau_harness.domains.errors import InputError, unknown
 from seatau_harness.localization.contents import write_atomically

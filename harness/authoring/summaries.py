@@ -2,7 +2,8 @@
 
 from seatau_harness.authoring.project import Project
 from seatau_harness.authoring.translate import Result
-from seatau_harness.authoring.wording import counted, listed, print_table, say
+from seatau_harness.authoring.wording import listed, print_table, say
+from seatau_harness.dashboard.wording import amount, counted, dollars, spending
 from seatau_harness.domains.jsontext import encode
 from seatau_harness.localization.translation.corpus import NOTES
 from seatau_harness.localization.translation.draft import Draft
@@ -10,7 +11,7 @@ from seatau_harness.localization.translation.prompts import messages
 from seatau_harness.localization.translation.todo import todo_file
 from seatau_harness.localization.translation.translator import batches
 from seatau_harness.providers.budget import BYTES_A_TOKEN
-from seatau_harness.providers.catalog import cost_of
+from seatau_harness.providers.catalog import cost_of, listed_price
 from seatau_harness.providers.routes import resolve
 
 REPLY_GROWTH = 2  # tokens of translation for each of English: a guess, and scripts differ widely
@@ -34,9 +35,11 @@ def print_plan(project: Project) -> None:
     print_table(("", "texts", "distinct", "new terms", "to translate", "requests"), rows)
     if samples:
         say(listed("Some texts as the model would get them:", samples))
-    price = resolve("translate", settings.translator, settings).price
-    cost = f"${cost_of(price, sent, received):,.2f}" if price else "no known price (see --prices)"
-    say(f"Roughly {sent:,.0f} tokens in and {received:,.0f} out, before retries: {cost}.")
+    route = resolve("translate", settings.translator, settings)
+    vendor, _, name = route.bare_model.partition("/")  # a router charges about what the vendor does
+    price = route.price or (listed_price(vendor, name) if route.provider == "openrouter" else None)
+    cost = dollars(cost_of(price, sent, received)) if price else "no known price (see --prices)"
+    say(f"Roughly {amount(sent)} tokens in and {amount(received)} out, before retries: {cost}.")
     say("Nothing was sent or written.")
 
 
@@ -64,8 +67,7 @@ def print_result(project: Project, result: Result) -> None:
             f"translations into {settings.out / todo_file(code, 'DOMAIN')}."
         )
     if spent := result.spent:
-        cost = "at no known price" if spent.unpriced_calls else f"for ${spent.cost:,.2f}"
-        say(f"So far {counted(spent.calls, 'call')} for {code}, {cost}.")
+        say(f"All runs for {code} so far: {counted(spent.calls, 'call')}, {spending(spent)}.")
     say(f"Wrote {counted(len(set(result.written)), 'file')} to {settings.out}.")
     if result.complete and settings.glossary_only:
         say(

@@ -16,10 +16,6 @@ def say(text: str = "") -> None:
     print(printable(text), flush=True)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def listed(title: str, lines: Sequence[str], most: int | None = MOST_LISTED) -> str:
     shown = [f"  {line}".replace("\n", "\n  ") for line in lines[:most]]
     more = [f"  and {len(lines) - len(shown):,} more"] if len(lines) > len(shown) else []

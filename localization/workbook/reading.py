@@ -117,10 +117,14 @@ def _read_sheets(book: Book, workbook: Any) -> None:
 
 
 def _reviewer(rows: Iterable[Sequence[Any]]) -> str:
+    """Under the heading `value`, in the row that is called `reviewer`."""
+    column = None
     for row in rows:
-        texts = [str(cell.value or "").strip() for cell in row]
-        if cells.REVIEWER in texts:
-            return "".join(texts[texts.index(cells.REVIEWER) + 1 :][:1])
+        texts = [" ".join(str(cell.value or "").split()) for cell in row]
+        titles = [text.lower() for text in texts]
+        if column is not None and cells.REVIEWER in titles:
+            return "".join(texts[column : column + 1])
+        column = titles.index("value") if "value" in titles else column
     return ""
 
 

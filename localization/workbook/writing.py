@@ -8,7 +8,7 @@ from itertools import zip_longest
 from unicodedata import east_asian_width
 
 from openpyxl import Workbook
-from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
@@ -21,6 +21,7 @@ from seatau_harness.localization.workbook.listing import Row
 _WIDTHS = (22, 48, 22, 48, 48, 20, 12, 40, 10)  # of the `Columns`
 _BLUE, _YELLOW = (PatternFill("solid", fgColor=colour) for colour in ("D9EAF7", "FFFBE6"))
 _WRAPPED, _BOLD = Alignment(vertical="top", wrap_text=True), Font("Calibri", 11, b=True)
+_RULED = Border(bottom=Side("thin", "D9D9D9"), right=Side("thin", "D9D9D9"))
 _TO_FILL_IN = ("final", "note", "status")
 _NAME_LENGTH, _MOST_POINTS = 31, 409  # Excel's limits
 _LINE_POINTS = 16
@@ -103,7 +104,7 @@ def _fill(
     for number, line in enumerate((header, *lines), 1):
         for column, text in enumerate(line, 1):
             cell = sheet.cell(number, column)
-            cell.alignment, cell.number_format = _WRAPPED, "@"
+            cell.alignment, cell.border, cell.number_format = _WRAPPED, _RULED, "@"
             if number == 1:
                 cell.fill, cell.font = _BLUE, _BOLD
             if text:

@@ -185,14 +185,15 @@ def test_moved_columns_and_extra_rows_and_sheets_change_nothing(export, take):
     review(export(), NAME, {FINAL: " Nồi mới\r\n"})
     book = Workbook()
     book.active.append(["my own notes", "=1+1"])
-    for sheet in load_workbook("a.xlsx").worksheets[1:]:
+    for sheet in load_workbook("a.xlsx").worksheets:
         header, *lines = ([*reversed(line), "mine"] for line in sheet.values)
         moved = book.create_sheet(sheet.title)
         header = [f" {title.upper()}" for title in header]
         for line in (["A title"], [], header, [None, "a remark"], *reversed(lines), [], header):
             moved.append(line)
     book.save("b.xlsx")
-    assert take("a.xlsx", out="a")[0] == take("b.xlsx", "--reviewer", "B", out="b")[0] == 0
+    assert take("a.xlsx", out="a")[0] == take("b.xlsx", out="b")[0] == 0
+    assert assets("a")["db.json"]["review"] == assets("b")["db.json"]["review"]
     assert names_in("a") == names_in("b") and "Nồi mới" in names_in("b")
 
 
