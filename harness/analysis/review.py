@@ -152,7 +152,7 @@ class _Reviewing:
             assert self.pack
             calls[subject.kind] += 1
             size += len(encode(review_request(self.pack, subject)))
-        outcome, model, price = Outcome(), self.route.model, self.route.price
+        outcome, model, price = Outcome(), self.route.model, self.route.likely_price
         outcome.say(f"{self._progress()} by {model}.")
         if calls:
             prompt = size / BYTES_A_TOKEN

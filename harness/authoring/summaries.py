@@ -11,7 +11,7 @@ from seatau_harness.localization.translation.prompts import messages
 from seatau_harness.localization.translation.todo import todo_file
 from seatau_harness.localization.translation.translator import batches
 from seatau_harness.providers.budget import BYTES_A_TOKEN
-from seatau_harness.providers.catalog import cost_of, listed_price
+from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.routes import resolve
 
 REPLY_GROWTH = 2  # tokens of translation for each of English: a guess, and scripts differ widely
@@ -35,9 +35,7 @@ def print_plan(project: Project) -> None:
     print_table(("", "texts", "distinct", "new terms", "to translate", "requests"), rows)
     if samples:
         say(listed("Some texts as the model would get them:", samples))
-    route = resolve("translate", settings.translator, settings)
-    vendor, _, name = route.bare_model.partition("/")  # a router charges about what the vendor does
-    price = route.price or (listed_price(vendor, name) if route.provider == "openrouter" else None)
+    price = resolve("translate", settings.translator, settings).likely_price
     cost = dollars(cost_of(price, sent, received)) if price else "no known price (see --prices)"
     say(f"Roughly {amount(sent)} tokens in and {amount(received)} out, before retries: {cost}.")
     say("Nothing was sent or written.")

@@ -83,7 +83,8 @@ def _notes(plan: Plan, estimate: Estimate) -> Iterator[str]:
             "real prompt and tools at 4 bytes a token and growing by "
             f"{TOKENS_ADDED_A_CALL['agent']} and "
             f"{TOKENS_ADDED_A_CALL['user']} tokens a call; {REPLY_TOKENS} tokens and "
-            f"{SECONDS_A_CALL:g} s a reply; list prices with no cache discount. Reasoning models "
+            f"{SECONDS_A_CALL:g} s a reply; list prices (for OpenRouter, the hosts' median) with "
+            "no cache discount. Reasoning models "
             "write far more: run --num-tasks 2 first for a better figure."
         )
     if any(load.cost is None for load in estimate.loads.values()):

@@ -45,7 +45,21 @@ def provider_of(bare_name: str) -> str | None:
 
 
 def listed_price(provider: str, name: str) -> Price | None:
-    facts = facts_about(provider, name)
+    return _price(facts_about(provider, name))
+
+
+def going_price(name: str) -> Price | None:
+    """The median of what the table's hosts charge for a model: good enough for an estimate."""
+
+    def plain(model: str) -> str:
+        return model.rpartition("/")[2].lower().replace("-instruct", "")
+
+    offers = (_price(facts) for key, facts in _table().items() if plain(key) == plain(name))
+    prices = sorted(filter(None, offers), key=lambda price: price.input)
+    return prices[len(prices) // 2] if prices else None
+
+
+def _price(facts: Json) -> Price | None:
     if not facts.get("input_cost_per_token") or facts.get("output_cost_per_token") is None:
         return None  # the table writes 0 for prices that it does not know
     cached = facts.get("cache_read_input_token_cost")

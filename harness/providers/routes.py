@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -65,6 +66,12 @@ class Route:
     api_key: str | None = field(repr=False)
     connection: Json = field(repr=False)  # headers and logins
     secrets: tuple[str, ...] = field(repr=False)
+
+    @cached_property
+    def likely_price(self) -> Price | None:
+        """For estimates only. OpenRouter passes on its hosts' prices, and the table lists few."""
+        is_routed = self.provider == "openrouter" and not self.price
+        return catalog.going_price(self.bare_model) if is_routed else self.price
 
     def require(self) -> None:
         if self.lacks:

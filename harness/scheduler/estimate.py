@@ -121,8 +121,8 @@ def _measured(route: Route, sample: list[list[Call]]) -> Load | None:
     for call in (call for calls in episodes for call in calls):
         prompt, completion = call.prompt_tokens or 0, call.completion_tokens or 0
         cost = call.cost
-        if cost is None and route.price:
-            cost = cost_of(route.price, prompt, completion)
+        if cost is None and route.likely_price:
+            cost = cost_of(route.likely_price, prompt, completion)
         total = total.plus(Load(1, prompt, completion, call.seconds or 0, cost), 1 / len(episodes))
     return total if episodes else None
 
@@ -131,7 +131,7 @@ def _assumed(route: Route, opening: float) -> Load:
     calls = CALLS[route.role]
     prompt = calls * (opening + TOKENS_ADDED_A_CALL[route.role] * (calls - 1) / 2)
     completion = calls * REPLY_TOKENS
-    cost = cost_of(route.price, prompt, completion) if route.price else None
+    cost = cost_of(route.likely_price, prompt, completion) if route.likely_price else None
     return Load(
         calls, prompt, completion, calls * SECONDS_A_CALL * (route.provider != SCRIPTED), cost
     )
