@@ -9,7 +9,6 @@ part of the time only with a `--data` that has the paper's number of tasks.
 """
 
 import argparse
-import os
 import random
 import subprocess
 import sys
@@ -18,8 +17,11 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+
+import psutil
 
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.reports.paper import TASKS, TRIALS
@@ -132,15 +134,19 @@ def measure(path: Path, out: Path) -> None:
     print(f"{len(sizes):,} transcripts of {sum(sizes) / len(sizes) / 1e3:.1f} KB on average")
     started = time.perf_counter()
     command = [*COMMAND, "report", "--store", path, "--out", out]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, used = os.wait4(process.pid, 0)
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(one.memory_info().rss for one in family))
+        time.sleep(0.1)
     seconds = time.perf_counter() - started
-    if status:
+    if process.returncode:
         sys.exit("The report failed.")
-    peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     written = sum(file.stat().st_size for file in out.rglob("*") if file.is_file())
-    cpu, page = used.ru_utime + used.ru_stime, (out / "index.html").stat().st_size
-    print(f"report: {seconds:.1f} s, {cpu:.1f} s of CPU, {peak / 1e6:.0f} MB at the peak")
+    page = (out / "index.html").stat().st_size
+    print(f"report: {seconds:.1f} s, {peak / 1e6:.0f} MB at the peak over all its processes")
     print(f"index.html: {page / 1e6:.1f} MB; the folder: {written / 1e6:.0f} MB")
 
 

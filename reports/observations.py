@@ -1,7 +1,7 @@
 """What a run's episodes add up to. Each is counted once as it streams by, and then dropped."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -35,6 +35,7 @@ class Played:
     trial: int
     status: str
     reward: float | None = None
+    unjudged: bool = False  # scored without its NL assertions
     termination: str | None = None
     stop_token: str | None = None
     early_stop: bool = False
@@ -47,7 +48,6 @@ class Played:
     checks: Sequence[Check] = ()
     differences: Sequence[Json] = ()
     reviews: Mapping[str, tuple[str, Json]] = field(default_factory=dict)  # kind: model, body
-    measures: Mapping[str, float | None] = field(default_factory=dict)  # to be averaged
 
     @cached_property
     def turns(self) -> list[Turn]:
@@ -126,24 +126,30 @@ class Observations:
                 found[turn.language] += count
         return found
 
+    def assertion_rates(self) -> Iterator[Json]:
+        for assertion in dict.fromkeys(assertion for assertion, _ in self.assertions):
+            met = self.assertions[assertion, True]
+            checked = met + self.assertions[assertion, False]
+            yield assertion._asdict() | {"met": met, "checked": checked, "rate": met / checked}
+
     def add(self, episode: Played) -> None:
-        for measure, value in episode.measures.items():
-            if value is not None:
-                self._measure(measure, value)
         self._add_ending(episode)
         self._add_checks(episode)
         self._add_languages(episode)
         self._add_reviews(episode)
 
-    def _measure(self, name: str, value: float) -> None:
-        self.sums[name] += value
-        self.sizes[name] += 1
+    def measure(self, name: str, value: float | None) -> None:
+        if value is not None:
+            self.sums[name] += value
+            self.sizes[name] += 1
 
     def _add_ending(self, episode: Played) -> None:
         if episode.termination:
             self.events["termination", episode.termination] += 1
         if episode.stop_token:
             self.events["stop_token", episode.stop_token] += 1
+        if episode.unjudged:
+            self.events["scoring", "unjudged"] += 1
         if episode.early_stop:
             self.events["early_stop", "user"] += 1
         if episode.fault:
@@ -156,14 +162,14 @@ class Observations:
         positions: dict[str, int] = {}
         for component, text, met, counted, tool_type, _ in episode.checks:
             if component == "DB":
-                self._measure("db_match", met)
+                self.measure("db_match", met)
             elif component == "ACTION":
-                self._measure(f"{tool_type}_action", met)
+                self.measure(f"{tool_type}_action", met)
             elif component in ASSERTIONS:
                 position = positions[component] = positions.get(component, -1) + 1
                 assertion = Assertion(episode.task_id, component, position, text, counted)
                 self.assertions[assertion, met] += 1
-                self._measure(component, met)
+                self.measure(component, met)
 
     def _add_languages(self, episode: Played) -> None:
         turns = episode.turns
@@ -173,7 +179,7 @@ class Observations:
         own = [turn for turn in agent if not turn.greeting]
         for measure, chosen in ("agent_with_greeting", agent), ("agent_without_greeting", own):
             if chosen:
-                self._measure(measure, sum(turn.expected for turn in chosen) / len(chosen))
+                self.measure(measure, sum(turn.expected for turn in chosen) / len(chosen))
         self.english_turns.update([(episode.task_id, turn.language == ENGLISH) for turn in own])
 
     def _add_reviews(self, episode: Played) -> None:

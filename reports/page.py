@@ -146,4 +146,6 @@ def _described(run: Run, gaps: Gaps, board_number: int) -> Json:
         "counts": str(run.counts),
         "complete": run.counts.complete,
         "figures": figures,
+        "flagged": list((run.flagged or {}).items()),
+        "idle": sorted(run.idle_passes or ()),
     }

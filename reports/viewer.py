@@ -7,17 +7,14 @@ over compressed JSON in base64. No stored text is ever part of a script's source
 import base64
 import re
 import zlib
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from seatau_harness.domains.jsontext import Json, encode
 from seatau_harness.metrics.passk import is_pass
-from seatau_harness.reports.observations import Played, severity
-from seatau_harness.reports.results import Run
-from seatau_harness.reports.tables.conversations import assertion_rows
+from seatau_harness.reports.observations import Observations, Played, severity
 
 FOLDER = "episodes"
 EPISODES_A_FILE = 60
@@ -29,27 +26,18 @@ def without_urls(text: str) -> str:
     return _URL.sub("[address]", text)
 
 
-def add_episodes(run: Run, episodes: Iterable[Played], folder: Path) -> None:
-    """Count a run's episodes into it, and write their list and their transcripts."""
+def write_episodes(number: int, episodes: Iterator[Played], folder: Path) -> Observations:
+    """Write a run's list of episodes and their transcripts. Returns what they add up to."""
     (folder / FOLDER).mkdir(exist_ok=True)
+    seen = Observations()
     listed: list[Json] = []
-    remaining, written = iter(episodes), []
-    with ThreadPoolExecutor(1) as writer:  # zlib lets go of the interpreter
-        while some := list(islice(remaining, EPISODES_A_FILE)):
-            for episode in some:
-                run.seen.add(episode)
-                listed.append(_summary(episode))
-            name = f"{run.number}-{len(written)}"
-            written.append(writer.submit(_write, folder, name, encode(_in_full(some))))
-    for one in written:
-        one.result()
-    index = {
-        "episodes": listed,
-        "flagged": list((run.flagged or {}).items()),
-        "idle": sorted(run.idle_passes or ()),
-        "assertions": list(assertion_rows(run)),
-    }
-    _write(folder, str(run.number), encode(index))
+    while some := list(islice(episodes, EPISODES_A_FILE)):
+        _write(folder, f"{number}-{len(listed) // EPISODES_A_FILE}", _in_full(some))
+        for episode in some:
+            seen.add(episode)
+            listed.append(_summary(episode))
+    _write(folder, str(number), {"episodes": listed, "assertions": list(seen.assertion_rates())})
+    return seen
 
 
 def _summary(episode: Played) -> Json:
@@ -119,6 +107,6 @@ def _exact(value: Any) -> str:
     return encode(value).decode()
 
 
-def _write(folder: Path, name: str, body: bytes) -> None:
-    packed = base64.b64encode(zlib.compress(body, 1))
+def _write(folder: Path, name: str, body: Json) -> None:
+    packed = base64.b64encode(zlib.compress(encode(body), 1))
     (folder / FOLDER / f"{name}.js").write_bytes(b'received("%b","%b")\n' % (name.encode(), packed))

@@ -1,13 +1,12 @@
 """Writing the report of some sweeps, or of a table of cells."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from seatau_harness.analysis.fairness import audit_runs
-from seatau_harness.analysis.gather import Transcripts, runs_of
+from seatau_harness.analysis.gather import measures, runs_of
 from seatau_harness.analysis.rerun import rerun_file
+from seatau_harness.analysis.transcripts import reading
 from seatau_harness.domains.errors import InputError
 from seatau_harness.localization.files import decode_text, read_bytes
 from seatau_harness.localization.pack import Pack
@@ -15,10 +14,9 @@ from seatau_harness.reports.cell_table import LARGEST_FILE, read_cell_table
 from seatau_harness.reports.folder import replacing, slug
 from seatau_harness.reports.report import write_files
 from seatau_harness.reports.results import Results
-from seatau_harness.reports.viewer import add_episodes
+from seatau_harness.scheduler.process import collecting_rarely
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
-from seatau_harness.store.tables import snapshot
 
 PAGE = "index.html"
 
@@ -43,7 +41,7 @@ def report_store(path: Path, names: Sequence[str], out: Path, pack: Pack | None)
         sweeps = store.sweeps(names)
         with replacing(out) as folder:
             for sweep in sweeps:
-                with snapshot(store), _collector_paused():
+                with collecting_rarely():
                     _add_sweep(results, store, sweep, pack, folder)
             if not results.runs:
                 raise InputError(f"There is no episode to report on in {path}.")
@@ -67,26 +65,19 @@ def _add_sweep(
     results: Results, store: Store, sweep: Sweep, pack: Pack | None, folder: Path
 ) -> None:
     source, runs = runs_of(store, sweep)
-    source.notes += audit_runs(store, sweep, runs, pack)
     source.rerun = rerun_file(sweep)
-    results.sources.append(source)
-    transcripts = Transcripts(store, sweep)
+    for number, run in enumerate(runs, len(results.runs)):
+        run.number = number
+    with reading(store.path, {run.number: some for run, some in runs.items()}, folder) as seen:
+        source.notes += audit_runs(store, sweep, runs, pack)
+        totals = store.totals(sweep.name)
     for run, episodes in runs.items():
-        run.number = len(results.runs)
-        results.runs.append(run)
-        add_episodes(run, transcripts.played(episodes), folder)
-    if transcripts.unjudged:
-        which = f"{transcripts.unjudged:,} episodes of the sweep {sweep.name}"
+        run.seen = seen[run.number]
+        for episode in episodes:
+            for name, value in measures(episode, totals):
+                run.seen.measure(name, value)
+    if unjudged := sum(run.seen.events["scoring", "unjudged"] for run in runs):
+        which = f"{unjudged:,} episodes of the sweep {sweep.name}"
         source.notes.append(f"NL assertions were left out when {which} were scored again.")
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Transcripts make millions of objects and no cycles, so looking for some only costs time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
+    results.runs.extend(runs)
+    results.sources.append(source)

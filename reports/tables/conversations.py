@@ -1,10 +1,8 @@
 """Tables of what happened in the conversations: languages, endings, reviews and cost."""
 
-from collections.abc import Iterator
-
 from seatau_harness.reports.names import ROLES, is_scripted
 from seatau_harness.reports.observations import ASSERTIONS, SEVERITIES, Observations
-from seatau_harness.reports.results import Board, Run, grouped, total
+from seatau_harness.reports.results import Board, grouped, total
 from seatau_harness.reports.table import (
     EPISODES,
     MODEL,
@@ -118,7 +116,7 @@ class Conversations:
 
     def assertions(self) -> Table:
         keys = ("task_id", "component", "position", "text", "counted", "met", "checked", "rate")
-        rows = [where(run) | row for run in self.board.runs for row in assertion_rows(run)]
+        rows = [where(run) | row for run in self.board.runs for row in run.seen.assertion_rates()]
         note = "How often each assertion of each task was met, in each cell."
         columns = [*self.key, DOMAIN, *map(Column, keys)]
         return Table("assertions", "Every assertion", note, columns, rows, printed=False)
@@ -215,17 +213,6 @@ def drift(seen: Observations, role: str) -> dict[int, tuple[int, int]]:
             off, turns = found.get(turn.turn_idx, (0, 0))
             found[turn.turn_idx] = (off + (0 if turn.expected else count), turns + count)
     return dict(sorted(found.items()))
-
-
-def assertion_rows(run: Run) -> Iterator[Row]:
-    counts = run.seen.assertions
-    for assertion in dict.fromkeys(assertion for assertion, _ in counts):
-        met, missed = counts[assertion, True], counts[assertion, False]
-        yield assertion._asdict() | {
-            "met": met,
-            "checked": met + missed,
-            "rate": met / (met + missed),
-        }
 
 
 def review_note(board: Board) -> str:

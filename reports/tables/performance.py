@@ -167,6 +167,6 @@ def _ranked(runs: Sequence[Run]) -> Iterator[Row]:
             "model": one.entry,
             "rank": one.rank,
             "cells": len(one.runs),
-            "cells_missing": one.cells_missing or None,
+            "cells_missing": one.cells_missing or None,  # an empty column is not shown
             "episodes": total(one.runs),
         }

@@ -9,6 +9,10 @@ function spaced(json) {
   return json.replace(/"(?:[^"\\]+|\\.)*"|[,:]/g, (token) => (token.length > 1 ? token : `${token} `));
 }
 
+function breakable(path) {
+  return path.split(/(?=\/)/).map((part) => [part, h("wbr")]);
+}
+
 function checkList(episode) {
   const row = ([component, name, met, counted, , detail]) =>
     h("li", { class: counted ? "" : "muted" },
@@ -32,7 +36,7 @@ function stateDifference({ differences, checks }) {
     h("summary", {}, `State difference (${differences.length})`, counted ? "" : ", not counted"),
     h("div", { class: "scroll short" }, h("table", {},
       h("thead", {}, h("tr", {}, ["Field", "Expected", "Actual"].map((title) => h("th", {}, title)))),
-      h("tbody", {}, differences.map((cells) => h("tr", {}, cells.map((text, at) => h("td", {}, at ? spaced(text) : text))))))));
+      h("tbody", {}, differences.map((cells) => h("tr", {}, cells.map((text, at) => h("td", {}, at ? spaced(text) : breakable(text)))))))));
 }
 
 function taggedErrors(episode) {
@@ -95,7 +99,7 @@ function ending(episode) {
   return [
     episode.termination && h("p", { class: "muted" }, `Ended by ${words(episode.termination)}`,
       episode.stop_token && ` with ${episode.stop_token}`, ` · episode ${episode.id}`),
-    episode.early_stop && h("p", { class: "warning" }, "Early stop: the user spoke and stopped at once, with a write of the agent still to come."),
+    episode.early_stop && h("p", { class: "warning" }, "Early stop? The user spoke and stopped at once, with a write of the agent still to come."),
     kind && h("p", { class: "warning" }, `Fault${role ? ` (${role})` : ""}: ${words(kind)}. ${message}`),
   ];
 }

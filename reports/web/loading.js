@@ -70,7 +70,8 @@ async function loadRun(number) {
     if (!tasks.has(episode.task)) tasks.set(episode.task, []);
     tasks.get(episode.task).push({ ...episode, position });
   });
-  return { ...DATA.runs[number], ...index, number, tasks, flagged: new Map(index.flagged) };
+  const run = DATA.runs[number];
+  return { ...run, ...index, number, tasks, flagged: new Map(run.flagged) };
 }
 
 async function loadEpisode(run, { position }) {

@@ -37,6 +37,8 @@ def test_the_demo_ends_with_a_report_that_leads_from_leaderboard_to_transcripts(
         expect(image).not_to_have_js_property("naturalWidth", 0)
         assert (index.parent / image.get_attribute("src")).with_suffix(".pdf").is_file()
     assert page.locator("figure img").count() >= 7
+    page.get_by_role("button", name="pass^3").click()
+    expect(page.get_by_role("button", name="pass^3")).to_have_attribute("aria-pressed", "true")
     page.get_by_role("button", name="Gap to English").click()
     expect(page.locator(".heat td span:visible").nth(1)).to_have_text("0.0")
     assert "สวัสดี" not in index.read_text("utf-8")  # transcripts come on demand

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from seatau_harness.analysis import transcripts
 from seatau_harness.localization.pack import starter_pack
 from seatau_harness.store.store import Store
 from support.reports import SCRIPTED, page_text, read_csv
@@ -176,3 +177,35 @@ def test_the_audit_follows_the_pack_that_was_played(cli, tmp_path):
     tasks.write_text(tasks.read_text("utf-8").replace("ถนนมาบินี", "Mabini Street"), "utf-8")
     assert "The pack has changed since" in report(cli, "--data", moved)
     assert audited() == {"en": english, "th": unknown}
+
+
+def test_several_processes_write_the_same_report_and_name_a_damaged_store(cli, monkeypatch):
+    def written():
+        return {path: path.read_bytes() for path in Path("out").rglob("*.*")}
+
+    sweep(cli, *FALLIBLE, *RETAIL, "--review")
+    report(cli)
+    alone = written()
+    monkeypatch.setattr(transcripts, "EPISODES_A_PROCESS", 8)
+    monkeypatch.setattr(transcripts.os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(transcripts, "_read", None)  # not in this process
+    report(cli)
+    assert written() == alone
+
+    with Store("s.db") as store, store.transaction():
+        store.connection.execute("UPDATE transcripts SET body = x'00' WHERE rowid = 3")
+    status, output = cli("report", "--store", "s.db", "--out", "out")
+    assert (status != 0, "s.db is damaged" in output) == (True, True)
+    assert written() == alone
+
+
+def test_imported_results_get_a_report_and_with_their_pack_an_audit(cli):
+    sweep(cli, *FALLIBLE, *RETAIL)
+    report(cli)
+    ours = {code: row["pass_hat_1"] for code, row in by_language("cells").items()}
+    assert cli("export", "--store", "s.db", "--format", "tau2", "--out", "files")[0] == 0
+    Path("s.db").unlink()
+    assert cli("import", "files", "--store", "s.db")[0] == 0
+    assert "Not known to be the released benchmark" in report(cli, "--data", "starter")
+    found = {code: (row["pass_hat_1"], row["floor"]) for code, row in by_language("cells").items()}
+    assert found == {code: (score, "0.125") for code, score in ours.items()}
