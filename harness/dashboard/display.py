@@ -1,7 +1,8 @@
 """Where snapshots and notices go: a live screen on a terminal, else a plain line now and then."""
 
+import os
 import time
-from typing import Self
+from typing import Any, Self
 
 from rich.console import Console
 from rich.live import Live
@@ -14,9 +15,23 @@ from seatau_harness.reports.text import printable
 FIRST_LINE_SECONDS, LINE_SECONDS = 5.0, 30.0
 
 
+class LastingConsole(Console):
+    """A sweep outlives its reader: `| head`, or a terminal that has hung up."""
+
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+    def __exit__(self, *details: Any) -> None:
+        try:
+            super().__exit__(*details)  # which is where rich writes
+        except OSError:
+            self.on_broken_pipe()
+
+
 class Display:
-    def __init__(self, console: Console | None = None) -> None:
-        self.console = console or Console(stderr=True, highlight=False)
+    def __init__(self, console: Console) -> None:
+        self.console = console
         self._live: Live | None = None
         self._next_line = time.monotonic() + FIRST_LINE_SECONDS
 

@@ -22,7 +22,8 @@ def plain_line(now: Snapshot) -> str:
     refusals = sum(endpoint.refusals for endpoint in now.endpoints)
     parts = [_counts(now), f"{rate:,.1f} calls/s", spending(now.spent), _times(now)]
     parts += [f"{refusals:,} rate-limited"] if refusals else []
-    return printable(f"{now.sweep}: {', '.join(parts)}")
+    stopping = f". {now.stopping}" if now.stopping else ""
+    return printable(f"{now.sweep}: {', '.join(parts)}{stopping}")
 
 
 class Screen:

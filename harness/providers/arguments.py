@@ -32,14 +32,29 @@ def split(args: Json) -> tuple[Json, Json]:
             raise InputError(f"{name!r} cannot be a model argument: the harness sets it.")
     if args.get("stream"):
         raise InputError("'stream' cannot be a model argument: replies are read whole.")
-    for name in ("extra_body", "extra_headers", "headers"):
-        if not isinstance(args.get(name) or {}, dict):
-            raise InputError(f"The model argument {name!r} should be a JSON object.")
-    connection = {
-        k: v for k, v in args.items() if _CONNECTION.fullmatch(k) and k not in _NOT_SECRET
-    }
+    for name, value in args.items():
+        _check(name, value)
+    connection = {k: v for k, v in args.items() if _is_connection(k)}
     shaping = {k: v for k, v in (DEFAULTS | args).items() if k not in connection and v is not None}
     return shaping, connection
+
+
+def _check(name: str, value: object) -> None:
+    if value is None:
+        return
+    if name in ("extra_body", "extra_headers", "headers") and not isinstance(value, dict):
+        raise InputError(f"The model argument {name!r} should be a JSON object.")
+    if re.fullmatch(r"api_.*|base_url|organization", name) and not isinstance(value, str):
+        raise InputError(f"The model argument {name!r} should be text.")
+    for key, text in value.items() if isinstance(value, dict) else ():
+        if name == "extra_body" and _is_connection(key):
+            raise InputError(f"extra_body is stored, so it cannot hold {key!r}. Use a header.")
+        if name.endswith("headers") and not f"{key}{text}".isprintable():
+            raise InputError(f"The header {key!r} holds a line break or a control character.")
+
+
+def _is_connection(name: str) -> bool:
+    return bool(_CONNECTION.fullmatch(name)) and name not in _NOT_SECRET
 
 
 def without(args: Json, refused: str) -> Json:

@@ -10,6 +10,8 @@ from seatau_harness.store.records import Usage
 
 BYTES_A_TOKEN = 4.0
 LIKELY_LONGEST_REPLY = 1024  # tokens, until a longer one is seen
+MOST_GROWTH = 2  # of one call's cost over the dearest before it, however much larger it is
+UNKNOWN_COST = 1e-9  # all that is known of it is that it is not nothing
 PROMPT_MARGIN = 1.5  # scripts differ in bytes a token
 
 
@@ -18,12 +20,12 @@ class Meter:
     """What a route's calls have been like so far."""
 
     route: Route
+    dearest_call: float | None = None
     tokens_a_byte: float = 1 / BYTES_A_TOKEN
     longest_reply: int = LIKELY_LONGEST_REPLY
     largest_request: int = 0
-    dearest_call: float | None = None
     in_flight: int = 0
-    is_tried: bool = False
+    replies: int = 0
 
     def tokens(self, size: int) -> int:
         return round(size * self.tokens_a_byte)
@@ -32,7 +34,8 @@ class Meter:
         """None until either a price or a reported cost is known."""
         costs = []
         if self.dearest_call is not None:
-            costs.append(self.dearest_call * max(1, size / self.largest_request))
+            growth = size / (self.largest_request or size)
+            costs.append(self.dearest_call * min(max(1, growth), MOST_GROWTH))
         if self.route.price:
             args = self.route.args
             cap = args.get("max_tokens") or args.get("max_completion_tokens")
@@ -41,7 +44,7 @@ class Meter:
         return max(costs, default=None)
 
     def observe(self, size: int, usage: Usage) -> None:
-        self.is_tried = True
+        self.replies += 1
         if usage.prompt_tokens:
             self.tokens_a_byte += 0.1 * (usage.prompt_tokens / size - self.tokens_a_byte)
         self.longest_reply = max(self.longest_reply, usage.completion_tokens or 0)
@@ -61,12 +64,10 @@ class Budget:
         """The dollars set aside for a call, or None if it would not fit even alone."""
         while True:
             cost = meter.most_cost(size)
-            fits = self.spent + self._reserved + (cost or 0) <= self.dollars + 1e-12
-            # A route's first call goes alone: it shows what the provider really charges.
-            if not meter.is_tried:
-                fits = (
-                    fits and not meter.in_flight and (cost is not None or self.spent < self.dollars)
-                )
+            room = self.dollars - self.spent - self._reserved + 1e-12
+            fits = (UNKNOWN_COST if cost is None else cost) <= room
+            # A route starts with one call and doubles: only replies show what they really cost.
+            fits = fits and meter.in_flight < max(1, meter.replies)
             if fits or not self._in_flight:
                 break
             self._waiting.append(turn := asyncio.get_running_loop().create_future())

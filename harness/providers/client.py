@@ -63,7 +63,7 @@ class Client:
                 return await self._retry(failure, route, request, seed, priority)
         except Failure as failure:
             message = f"{route.model} at {route.host}: {failure.message}"
-            if failure.kind == "stop":
+            if failure.kind in ("stop", "stop_model"):
                 raise Stopped(message) from None
             raise Unanswered(Fault("provider", route.role, message)) from None
 
@@ -115,13 +115,18 @@ class Client:
                     answer = await self._transports[route].send(route, request, args)
             except TimeoutError:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."
-                raise Failure("retry", late) from None
+                raise Failure("retry", late, is_billed=True) from None
             answer.seconds = time.monotonic() - started
             outcome = Outcome(answer.seconds, answer.usage)
             return answer
         except Failure as failure:
             failure.message = route.scrub(failure.message)
-            outcome = Outcome(kind=failure.kind, message=failure.message, wait=failure.wait)
+            outcome = Outcome(
+                kind=failure.kind,
+                message=failure.message,
+                wait=failure.wait,
+                is_billed=failure.is_billed,
+            )
             raise
         finally:
             self.link.settle(ticket, outcome)

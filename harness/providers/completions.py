@@ -25,7 +25,6 @@ CARRIED = (
 )
 FILTERED = ("content_filter", "safety", "prohibited_content", "refusal", "sensitive", "recitation")
 BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "timeout", "cancel")
-SHORTEST_KEY = 8  # a stand-in key such as EMPTY may well be a word in a reply
 
 
 @dataclass(slots=True)
@@ -42,7 +41,7 @@ def read_response(route: Route, status: int, headers: Mapping[str, str], body: b
     if status != 200:
         raise classify(status, headers, route.scrub(body.decode(errors="replace")))
     for secret in route.secrets:
-        if len(secret) >= SHORTEST_KEY:
+        if is_no_word(secret):
             body = body.replace(secret.encode(), b"[key]")
     try:
         document = decode(body)
@@ -50,12 +49,17 @@ def read_response(route: Route, status: int, headers: Mapping[str, str], body: b
         document = None
     if not isinstance(document, dict):
         if body.lstrip()[:1] in (b"{", b""):
-            raise Failure("retry", "The response is cut off.")
+            raise Failure("retry", "The response is cut off.", is_billed=True)
         start = " ".join(route.scrub(body[:4000].decode(errors="replace")).split())[:120]
         raise Failure("retry", f"The response is not JSON: {start}")
     if error := document.get("error") or (document.get("object") == "error" and document):
         raise classify_reported(error, headers, route.scrub(body.decode(errors="replace")))
     return document
+
+
+def is_no_word(secret: str) -> bool:
+    """A stand-in key, such as `anything` or `12345678`, may well be part of an honest reply."""
+    return len(secret) >= (20 if secret.isalpha() or secret.isdigit() else 8)
 
 
 def read_completion(route: Route, completion: Json) -> Answer:
@@ -88,6 +92,8 @@ def _choice(route: Route, choice: Json) -> tuple[Reply, Fault | None]:
         cause = f"The reply ended with the reason {reasons.removesuffix(' none')!r}."
         if "malformed" in reasons:
             fault = Fault("malformed", route.role, cause)
+        elif "context_window" in reasons:
+            fault = Fault("context_overflow", route.role, cause)
         elif any(word in reasons for word in FILTERED):
             fault = Fault("content_filter", route.role, cause)
         elif any(word in reasons for word in BROKEN_OFF):

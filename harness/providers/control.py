@@ -6,7 +6,7 @@ A worker reaches it through a `Link`. In a single process the link is the contro
 import itertools
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import anyio
@@ -40,6 +40,7 @@ class Outcome(NamedTuple):
     kind: Kind | None = None
     message: str = ""
     wait: float | None = None
+    is_billed: bool = True  # as far as we can tell
 
 
 class Link(Protocol):
@@ -67,18 +68,22 @@ class Control:
         self,
         settings: CallSettings,
         writer: Writer | None,
-        spent: Sequence[Spent],
+        spent: Mapping[str, Spent],
         notify: Callable[[str], None],
     ) -> None:
         self.notify = notify
         self.gates: dict[tuple[bytes, str | None], Gate] = {}
-        self.sent_args: dict[str, Json] = {}
+        self._sent_args: dict[str, Json] = {}
         self.errors: deque[str] = deque(maxlen=8)
         self.stopped: str | None = None
         self.is_unpriced = False
-        self.spent = Spent.sum(spent)
+        self.spent = Spent.sum(spent.values())
         self.budget = None if settings.budget is None else Budget(settings.budget, self.spent.cost)
-        self._settings, self._writer = settings, writer
+        if self.budget and self.spent.unpriced_calls:
+            notify(f"The budget leaves out {self.spent.unpriced_calls:,} calls of unknown cost.")
+        self._settings, self._writer, self._spent_by_role = settings, writer, spent
+        self._stopped_routes: dict[str, str] = {}
+        self._failing_since: dict[str, float] = {}  # with no reply in between
         self._routes: dict[str, tuple[Meter, Gate]] = {}
         self._tickets: dict[int, _Ticket] = {}
         self._numbers = itertools.count()
@@ -88,21 +93,30 @@ class Control:
         place = (route.endpoint, route.api_key)
         if place not in self.gates:
             self.gates[place] = Gate(route.host, route.limits, self._settings.max_concurrency)
-        self._routes[route.name] = (Meter(route), self.gates[place])
-        self.sent_args[route.name] = route.args
+        before = self._spent_by_role.get(route.role)
+        typical_cost = before.cost / before.calls if before and before.cost else None
+        self._routes[route.name] = (Meter(route, typical_cost), self.gates[place])
+        self._sent_args[route.name] = route.args
+
+    @property
+    def sent_args(self) -> dict[str, Json]:
+        """Of the routes that have had a reply: only they have shown what they accept."""
+        return {
+            name: args for name, args in self._sent_args.items() if self._routes[name][0].replies
+        }
 
     @property
     def in_flight(self) -> int:
         return len(self._tickets)
 
-    def is_stopped(self, route: str) -> bool:
-        return bool(self.stopped or self._routes[route][1].stopped)
+    def why_stopped(self, route: str) -> str | None:
+        return self.stopped or self._routes[route][1].stopped or self._stopped_routes.get(route)
 
     @property
     def reasons(self) -> list[str]:
         """Why the work, or some endpoint's part of it, was stopped."""
         reasons = [self.stopped, *(gate.stopped for gate in self.gates.values())]
-        return list(dict.fromkeys(filter(None, reasons)))
+        return list(dict.fromkeys(filter(None, [*reasons, *self._stopped_routes.values()])))
 
     def stop(self, reason: str) -> None:
         self.stopped = self.stopped or reason
@@ -110,6 +124,8 @@ class Control:
             gate.stop(self.stopped)
 
     async def admit(self, route: str, size: int, priority: int) -> int:
+        if reason := self.why_stopped(route):
+            raise Stopped(reason)
         meter, gate = self._routes[route]
         tokens = meter.tokens(size)
         if gate.limits.tpm and tokens > gate.limits.tpm:
@@ -132,9 +148,9 @@ class Control:
             raise Stopped(self.stopped)
         number = next(self._numbers)
         self._tickets[number] = _Ticket(meter, gate, size, tokens, reserved)
-        if gate.stopped:  # while this call was being woken
-            self.settle(number, Outcome())
-            raise Stopped(gate.stopped)
+        if reason := self.why_stopped(route):  # while this call was waiting
+            self.settle(number, Outcome(is_billed=False))
+            raise Stopped(reason)
         return number
 
     def settle(self, ticket: int, outcome: Outcome) -> None:
@@ -150,20 +166,21 @@ class Control:
             )
             meter.observe(size, usage)
             gate.answered(outcome.seconds)
+            self._failing_since.pop(meter.route.name, None)
         gate.leave(used - tokens)
         if outcome.kind:
             self._failed(meter.route, gate, outcome)
         if self.budget:
-            if not outcome.kind and (usage is None or usage.cost is None):
-                cost = reserved  # it may well have been charged
+            if outcome.is_billed and (usage is None or usage.cost is None):
+                cost = reserved
                 if usage and meter.most_cost(size) is None:
                     self._refuse_unpriced(meter.route)
             self.budget.settle(meter, reserved, cost)
 
     def adapted(self, route: str, sent_args: Json) -> None:
-        if dropped := [name for name in self.sent_args[route] if name not in sent_args]:
+        if dropped := [name for name in self._sent_args[route] if name not in sent_args]:
             model = self._routes[route][0].route.model
-            self.sent_args[route] = sent_args
+            self._sent_args[route] = sent_args
             changes = (
                 "max_tokens is sent as max_completion_tokens"
                 if name == "max_tokens"
@@ -188,8 +205,13 @@ class Control:
             gate.stop(message)
         elif outcome.kind == "wait":
             gate.refused(outcome.wait)
-            if time.monotonic() - (gate.refusing_since or 0) > self._settings.max_wait:
-                gate.stop(f"{message} It has said only that for longer than --max-wait.")
+        now = time.monotonic()
+        if now - self._failing_since.setdefault(route.name, now) > self._settings.max_wait:
+            self._stopped_routes.setdefault(
+                route.name, f"{message} There has been no reply for longer than --max-wait."
+            )
+        elif outcome.kind == "stop_model":
+            self._stopped_routes.setdefault(route.name, message)
 
     def _over_budget(self) -> str:
         assert self.budget

@@ -14,6 +14,7 @@ Kind = Literal[
     "retry",  # may pass: try again, a limited number of times
     "wait",  # the endpoint is busy: everyone waits, and nothing fails
     "stop",  # no call to this endpoint can work until a person acts
+    "stop_model",  # the same, for this one model
     "argument",  # an optional argument was refused: send the request without it
     "refused",  # this request can never work
     "context_overflow",  # these three are the model's own doing
@@ -33,7 +34,9 @@ _OVERFLOW = _any_of(
     r"context[ _-]?(length|window|size)",
     r"(prompt|input) is too long",
     r"maximum (model|prompt) length",
-    r"exceeds? (the )?(context limit|maximum number of tokens|configured limit|model token limit)",
+    r"range of input length|max_tokens must be at least 1, got -",
+    r"exceed(s|ed)? (the )?(context limit|maximum number of tokens|max length)",
+    r"exceed(s|ed)? (the )?(configured limit|model token limit)",
     r"`inputs` tokens \+ `max_new_tokens`",
 )
 _FILTERED = _any_of(
@@ -43,6 +46,7 @@ _FILTERED = _any_of(
 )
 _OUT_OF_MONEY = _any_of(
     r"insufficient[ _](quota|credit|balance|funds)|credit balance|exceeded_current_quota",
+    r"spend(ing)? cap|credits are depleted",
     r"billing[ _](hard[ _])?limit|billing_not_active",
     r"(spend(ing)?|usage|key|budget|credit)[ _-]limit|budget (has been )?exceeded",
 )
@@ -56,7 +60,14 @@ _NO_TOOLS = _any_of(
 _UNSUPPORTED = _any_of(
     r"unsupported|not support|unrecognized|unknown (parameter|name|field)|unexpected",
     r"not (allowed|permitted)|only the default|deprecated|only 1 is allowed|extra_forbidden",
+    r"may only be set",
 )
+_MALFORMED = _any_of(
+    r"tool_use_failed|output_parse_failed|error parsing tool call",
+    r"invalid sequence as part of ToolUse",
+)
+# Fields that quote the conversation, where "insufficient balance" is about a gift card.
+_QUOTED = re.compile(r'"(failed_generation|flagged_input|input)"\s*:\s*"(\\.|[^"\\])*("|$)')
 _TOO_LARGE_FOR_LIMIT = _any_of(r"request too large for")
 _RETRY_DELAY = re.compile(r"""retryDelay\\*["']\s*:\s*\\*["']([\d.]+s)|try again in ([\d.hms]+)""")
 _UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
@@ -64,15 +75,22 @@ _UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
 
 class Failure(Exception):
     def __init__(
-        self, kind: Kind, message: str, *, wait: float | None = None, argument: str = ""
+        self,
+        kind: Kind,
+        message: str,
+        *,
+        wait: float | None = None,
+        argument: str = "",
+        is_billed: bool = False,
     ) -> None:
         super().__init__(message)
         self.kind, self.message, self.wait, self.argument = kind, message, wait, argument
+        self.is_billed = is_billed  # the provider has probably done the work all the same
 
 
 def classify(status: int, headers: Mapping[str, str], body: str) -> Failure:
     """`headers` are looked up in lower case. `body` holds no key."""
-    body = body[:LONGEST_READ]
+    body = _QUOTED.sub(r'"\1": ""', body[:LONGEST_READ])
     message = f"HTTP {status}: {_summary(body)}"
     wait = _wait(headers, body)
     asks_to_wait = "retry-after" in headers or "retry-after-ms" in headers
@@ -82,12 +100,17 @@ def classify(status: int, headers: Mapping[str, str], body: str) -> Failure:
             return Failure("wait", message, wait=wait)
         return Failure("stop", f"Out of credit. {message}")
     if status == 429:
-        if _OUT_OF_MONEY.search(body) or (_DAILY_QUOTA.search(body) and not asks_to_wait):
+        is_for_today = _DAILY_QUOTA.search(body) and not (asks_to_wait or "try again in" in body)
+        if _OUT_OF_MONEY.search(body) or is_for_today:
             return Failure("stop", f"The quota is used up. {message}")
         if _TOO_LARGE_FOR_LIMIT.search(body):
             return Failure("refused", message)
         return Failure("wait", message, wait=wait)
-    if status >= 500 or status in (408, 409, 425, 499):
+    if _MALFORMED.search(body):
+        return Failure("malformed", message)
+    if status in (400, 413, 422, 500) and _OVERFLOW.search(body):
+        return Failure("context_overflow", message)
+    if status >= 500 or status in (408, 409, 424, 425, 498, 499):
         return Failure(
             "wait" if asks_to_wait and status in (503, 529) else "retry", message, wait=wait
         )
@@ -95,8 +118,6 @@ def classify(status: int, headers: Mapping[str, str], body: str) -> Failure:
         return Failure("stop", f"The key was refused. {message}")
     if _OUT_OF_MONEY.search(body):
         return Failure("stop", f"A spending limit was reached. {message}")
-    if _OVERFLOW.search(body):
-        return Failure("context_overflow", message)
     if _FILTERED.search(body):
         return Failure("content_filter", message)
     if _NO_TOOLS.search(body):
@@ -104,11 +125,11 @@ def classify(status: int, headers: Mapping[str, str], body: str) -> Failure:
             "The server does not do tool calling. Start vLLM with --enable-auto-tool-choice "
             "--tool-call-parser PARSER, or use --agent react, which needs none."
         )
-        return Failure("stop", f"{advice} {message}")
+        return Failure("stop_model", f"{advice} {message}")
     if status == 403:
-        return Failure("stop", f"The key may not use this model: change either. {message}")
+        return Failure("stop_model", f"The key may not use this model: change either. {message}")
     if status < 400 or status in (404, 405, 407) or _NO_SUCH_MODEL.search(body):
-        return Failure("stop", f"Check the model's name and the endpoint's URL. {message}")
+        return Failure("stop_model", f"Check the model's name and the endpoint's URL. {message}")
     if _UNSUPPORTED.search(body) and (named := re.search(rf"\b({'|'.join(OPTIONAL)})\b", message)):
         return Failure("argument", message, argument=named[1])
     return Failure("refused", message)

@@ -43,7 +43,6 @@ class Gate:
         self.stopped: str | None = None
         self.ceiling = self.window = float(limits.max_in_flight or ceiling)
         self.paused_until = 0.0
-        self.refusing_since: float | None = None  # with no reply in between
         self._last_refusal = -math.inf
         self._next_pause = FIRST_PAUSE
         self._requests = _paced(limits.rpm * RATE_MARGIN / 60) if limits.rpm else None
@@ -85,7 +84,7 @@ class Gate:
             seconds if traffic.latency is None else 0.95 * traffic.latency + 0.05 * seconds
         )
         self.window = min(self.ceiling, self.window + 0.5)
-        self.refusing_since, self._next_pause = None, FIRST_PAUSE
+        self._next_pause = FIRST_PAUSE
 
     def refused(self, wait: float | None) -> None:
         now = time.monotonic()
@@ -95,7 +94,7 @@ class Gate:
         else:
             self.window -= 2
         self.window = max(1.0, self.window)
-        self._last_refusal, self.refusing_since = now, self.refusing_since or now
+        self._last_refusal = now
         if now >= self.paused_until:  # the refusals of calls that left together count once
             self.paused_until = now + self._next_pause
             self._next_pause = min(2 * self._next_pause, LONGEST_PAUSE)

@@ -61,7 +61,7 @@ class Journal:
                 self._rejected[call.number, call.digest] += 1
             elif call.sweep == sweep:
                 self._own[call.number, call.digest] = call
-            elif not call.rejected:
+            elif not call.rejected and not _is_refusal(call):
                 self._others.setdefault((call.number, call.digest, call.endpoint), call)
 
     async def converse(
@@ -173,6 +173,11 @@ class Journal:
         if fault:
             call = call._replace(fault=fault.kind, rejected=rejected)
         self._client.link.write([call_row(call)])
+
+
+def _is_refusal(call: Call) -> bool:
+    """It cost nothing, and the server may since have been given a longer context."""
+    return call.fault in ("context_overflow", "content_filter") and call.prompt_tokens is None
 
 
 def stored_reply(call: Call) -> Reply:

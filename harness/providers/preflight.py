@@ -1,7 +1,6 @@
 """One tiny call to each model, so that a wrong key or server shows before money is spent."""
 
 import time
-from collections.abc import Callable
 
 import anyio
 
@@ -29,7 +28,6 @@ async def try_route(
     with_tools: bool,
     wait: float,
     retry_delay: float,
-    notify: Callable[[str], None],
 ) -> None:
     """Raises `InputError` if a setting must change, and `Stopped` if the server is just away."""
     chat = Chat(messages=[{"role": "user", "content": "Reply with the word OK."}])
@@ -47,10 +45,11 @@ async def try_route(
             if failures >= min(route.max_retries, MOST_RETRIES) and time.monotonic() > deadline:
                 advice = "If the server is still starting, give --preflight-wait."
                 raise Stopped(f"{failed} {failure.message} {advice}") from None
-            if wait and not failures:
-                notify(f"Waiting up to {wait:g} s for {route.host}.")
             failures += 1
             await anyio.sleep(min(retry_delay, 1) if not wait else 1)
         else:
             client.link.write([call_row(Journal(client, sweep, OWNER).record_of(route, answer))])
+            if answer.fault and answer.fault.kind != "malformed":  # every episode would score 0
+                advice = "Check its arguments, such as max_tokens."
+                raise InputError(f"{failed} {answer.fault.message} {advice}")
             return

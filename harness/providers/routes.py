@@ -1,6 +1,7 @@
 """A route is a model in a role, with its endpoint, key and price worked out once."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
@@ -17,6 +18,7 @@ from seatau_harness.store.records import digest_of
 
 SCRIPTED = "scripted"
 SHORTEST_SECRET = 4
+_LOGIN = re.compile("auth|key|token|secret|password|credentials|cookie", re.IGNORECASE)
 
 
 class Provider(NamedTuple):
@@ -72,6 +74,10 @@ class Route:
         """For estimates only. OpenRouter passes on its hosts' prices, and the table lists few."""
         is_routed = self.provider == "openrouter" and not self.price
         return catalog.going_price(self.bare_model) if is_routed else self.price
+
+    @property
+    def provider_names(self) -> list[str]:
+        return _names(self.provider, self.api_base)
 
     def require(self) -> None:
         if self.lacks:
@@ -134,7 +140,7 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
         endpoint=blake2b((base or provider).rstrip("/").encode(), digest_size=4).digest(),
         host=host,
         price=_price(model, settings, provider, bare),
-        limits=_limits(settings, (provider, host, base and urlsplit(base).hostname, base)),
+        limits=_limits(settings, _names(provider, base)),
         is_direct=provider in DIRECT and settings.transport == "auto",
         max_retries=patience.max_retries,
         timeout=patience.request_timeout,
@@ -191,13 +197,21 @@ def _price(model: Model, settings: CallSettings, provider: str, bare: str) -> Pr
     return model.price or settings.prices.get(model.model) or catalog.listed_price(provider, bare)
 
 
-def _limits(settings: CallSettings, names: tuple[str | None, ...]) -> Limits:
-    """The sweep's limits, under those of each table that names this provider, narrowest last."""
+def _names(provider: str, base: str | None) -> list[str]:
+    """What a `[providers.NAME]` table may call it, narrowest last."""
+    places = [urlsplit(base).hostname or "", _host(base), base] if base else []
+    return [table_name(name) for name in (provider, *places)]
+
+
+def table_name(name: str) -> str:
+    return name.rstrip("/").lower()
+
+
+def _limits(settings: CallSettings, names: list[str]) -> Limits:
     limits = settings.model_dump(include=set(Limits.model_fields))
-    tables = {name.rstrip("/").lower(): table for name, table in settings.providers.items()}
-    for name in filter(None, names):
-        if table := tables.get(name.rstrip("/").lower()):
-            limits |= table.model_dump(exclude_none=True)
+    tables = {table_name(name): table for name, table in settings.providers.items()}
+    for table in filter(None, map(tables.get, names)):
+        limits |= table.model_dump(exclude_none=True)
     return Limits(**limits)
 
 
@@ -209,8 +223,9 @@ def _secrets(provider: str, key: object, base: str | None, connection: Json) -> 
         found += [url.password, unquote(url.password or ""), url.query]
     for name, value in connection.items():
         if isinstance(value, dict):
-            found += [word for text in value.values() for word in str(text).split()[-1:]]
-        elif any(word in name for word in ("key", "token", "secret", "password", "credentials")):
+            logins = (str(text) for header, text in value.items() if _LOGIN.search(header))
+            found += [word for text in logins for word in text.split()[-1:]]
+        elif _LOGIN.search(name):
             found.append(value)
     if provider not in DIRECT:  # LiteLLM may find a login that we do not know by name
         endings = ("_KEY", "_TOKEN", "_SECRET")

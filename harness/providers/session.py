@@ -77,7 +77,7 @@ class Session:
         started: float,
     ) -> None:
         self.settings, self.name, self.store, self.writer = settings, name, store, writer
-        spent = list(store.spending(name).values()) if store else []
+        spent = store.spending(name) if store else {}
         self.control = Control(settings, writer, spent, notify)
         self.client = Client(self.control, settings.retry_delay)
         self.signal: signal.Signals | None = None
@@ -141,13 +141,17 @@ class Session:
                     with_tools=gets_tools[route],
                     wait=self.settings.preflight_wait,
                     retry_delay=self.settings.retry_delay,
-                    notify=self.control.notify,
                 )
             except Stopped as error:
                 self.control.stop(str(error))
 
+        async def explain_a_long_wait() -> None:
+            await anyio.sleep(GRACE_SECONDS)
+            cause = self.control.errors[-1] if self.control.errors else "No reply yet."
+            self.control.notify(f"The preflight is waiting. {cause}")
+
         if self.settings.preflight:
-            await self.run(real, try_one)
+            await self.run(real, try_one, beside=explain_a_long_wait)
 
     async def run(
         self,

@@ -1,11 +1,13 @@
 """Who takes part in a sweep: its contestants, users and judge, each with its route."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.domains.errors import InputError, unknown
 from seatau_harness.domains.jsontext import Json
-from seatau_harness.providers.routes import Route, resolve
+from seatau_harness.providers.routes import KEYED, Route, resolve, table_name
 from seatau_harness.settings.models import Contestant
 from seatau_harness.settings.sweep import SweepSettings
 
@@ -73,6 +75,24 @@ def cast_of(settings: SweepSettings) -> Cast:
         resolve("judge", settings.judge_model, settings),
         resolve("review", reviewer, settings) if settings.review else None,
     )
+
+
+def idle_settings(settings: SweepSettings, cast: Cast) -> Iterator[str]:
+    """Notices of settings that change nothing. One that looks like a slip is refused."""
+    providers = {name for route in cast.routes for name in route.provider_names}
+    for name in settings.providers:
+        if table_name(name) not in providers:
+            if (
+                name.isidentifier()
+                and name not in KEYED
+                and get_close_matches(name, providers, cutoff=0.8)
+            ):
+                raise unknown("provider", name, {route.provider for route in cast.routes})
+            yield "A [providers] table names none of this sweep's providers, and limits nothing."
+    for model in settings.prices.keys() - {route.model for route in cast.routes}:
+        yield f"--prices names {model}, which this sweep does not use."
+    if any("seed" in route.args for route in cast.routes if route.role in ("agent", "user")):
+        yield "A `seed` among a model's arguments gives way to each trial's own: see --seed."
 
 
 def _entrants(contestant: Contestant, settings: SweepSettings) -> list[Entrant]:

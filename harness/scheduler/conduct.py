@@ -2,12 +2,11 @@
 
 import threading
 
-from rich.console import Console
-
-from seatau_harness.dashboard.display import Display
+from seatau_harness.dashboard.display import Display, LastingConsole
 from seatau_harness.dashboard.screen import one_line
 from seatau_harness.dashboard.summary import print_summary
 from seatau_harness.dashboard.wording import counted
+from seatau_harness.scheduler.cast import idle_settings
 from seatau_harness.scheduler.sweep import Ending, plan_sweep, run_sweep
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.store import Store
@@ -23,8 +22,11 @@ async def conduct(
     started: float | None = None,
 ) -> Ending:
     """With an `interrupt`, that stops the sweep as Ctrl-C would, and signals are left alone."""
-    console = Console(highlight=False, quiet=quiet)
+    console = LastingConsole(highlight=False, quiet=quiet)
+    display = Display(LastingConsole(stderr=True, highlight=False, quiet=quiet))
     plan = plan_sweep(settings)
+    for notice in idle_settings(settings, plan.cast):
+        display.notify(notice)
     if settings.dry_run:
         from seatau_harness.dashboard.forecast import print_forecast
         from seatau_harness.scheduler.estimate import estimate
@@ -35,7 +37,6 @@ async def conduct(
     def say(line: str, style: str = "") -> None:
         console.print(one_line(line, style), soft_wrap=True)
 
-    display = Display(Console(stderr=True, highlight=False, quiet=quiet))
     ending = await run_sweep(plan, display, interrupt=interrupt, started=started)
     if ending.has_news or not ending.reasons:
         with Store(settings.store) as store:

@@ -47,7 +47,8 @@ class Progress:
             self._finished_cost += result.cost
         if result.fault and result.fault.kind != "deferred":
             kind, role, message = result.fault
-            text = f"{role or kind}: {message}"[:400]
+            blamed = f"{role} ({kind}, scored 0)" if result.status == "scored" else role or kind
+            text = f"{blamed}: {message}"[:400]
             self.faults[text] += len(self.faults) < 100 or text in self.faults
             if kind != "provider":  # the control has listed those
                 self._control.errors.append(f"{episode.domain} task {episode.task_id[:20]}, {text}")
@@ -90,7 +91,7 @@ class Progress:
             projected=projected,
             reused=self.reused,
             errors=list(control.errors),
-            stopping=control.stopped,
+            stopping=next(iter(control.reasons), None),
         )
 
     def _rates(self) -> dict[Gate, float]:

@@ -68,17 +68,28 @@ class Runner:
             priority=job.priority,
             agent_redraws=self._settings.model_fault_retries,
         )
-        played = job.transcript or await self._play(episode, cell, task, journal)
-        result = (
-            played
-            if isinstance(played, Result)
-            else await self._score(episode, cell, task, played, journal)
+        played, fault = job.transcript, None
+        try:
+            if played is None:
+                played, fault = await self._play(episode, cell, task, journal)
+        except Stopped:
+            result = Result("pending")
+        else:
+            result = (
+                await self._score(episode, cell, task, played, journal)
+                if played
+                else Result("failed")
+            )
+        return result._replace(
+            fault=result.fault or fault,
+            calls=journal.paid_calls,
+            cost=journal.cost,
+            reused=journal.reused,
         )
-        return result._replace(calls=journal.paid_calls, cost=journal.cost, reused=journal.reused)
 
     async def _play(
         self, episode: Planned, cell: Cell, task: Task, journal: Journal
-    ) -> Transcript | Result:
+    ) -> tuple[Transcript | None, Fault | None]:
         routes = {"agent": self._cast.entrants[episode.agent_label].route, "user": self._cast.user}
         started = time.time()
         messages: list[Message] = []
@@ -90,7 +101,7 @@ class Runner:
             fault = await journal.converse(dialogue, routes, episode.seed)
             termination = dialogue.conversation.termination
         except Stopped:
-            return Result("pending")
+            raise
         except Unanswered as error:
             fault = error.fault
         except Exception as error:
@@ -104,7 +115,7 @@ class Runner:
             duration=time.time() - started,
         )
         self._client.link.write([row])
-        return (messages, termination) if termination else Result("failed", fault=fault)
+        return (messages, termination) if termination else None, fault
 
     async def _score(
         self, episode: Planned, cell: Cell, task: Task, played: Transcript, journal: Journal

@@ -158,7 +158,7 @@ async def _work(
             cast.entrants[episode.agent_label].route,
             *([cast.user] if episode.user_llm else []),
         ]
-        return not is_played(episode) and any(control.is_stopped(route.name) for route in speakers)
+        return not is_played(episode) and any(control.why_stopped(route.name) for route in speakers)
 
     async def work(episode: Planned) -> None:
         try:

@@ -65,7 +65,7 @@ class CallSettings(Limits):
     retry_delay: Seconds = Field(1.0, description="Seconds before the first retry; it doubles")
     request_timeout: Seconds = Field(600.0, gt=0, description="Seconds that one attempt may take")
     max_wait: Seconds = Field(
-        3600.0, gt=0, description="Stop using a provider that has only said 'wait' for this long"
+        3600.0, gt=0, description="Stop using a model that has only refused or failed for this long"
     )
     cache: bool = Field(True, description="Reuse the replies that other sweeps in the store got")
     preflight: bool = Field(True, description="Try each model with one tiny call first")

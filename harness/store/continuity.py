@@ -16,7 +16,7 @@ def continued(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Sweep:
     """The stored sweep of this name with the new one added to it, or InputError."""
     stored = store.sweep(sweep.name)
     # A contestant that never got a reply, perhaps for a slip in its name, is free to change or go.
-    played = _played_labels(store, sweep.name)
+    played = played_labels(store, sweep.name)
     if stored is None or not played:
         return sweep
     contestants = {label: who for label, who in stored.contestants.items() if label in played}
@@ -55,15 +55,20 @@ def continued(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Sweep:
 
 def forget_unplayed(store: Store, sweep: str, keep: set[str]) -> None:
     """Remove the plans, other than these, of contestants that have nothing stored."""
-    played = _played_labels(store, sweep)
+    played = played_labels(store, sweep)
     listed = store.query("SELECT episode_id, agent_label FROM episodes WHERE sweep = ?", sweep)
-    unplayed = [(key,) for key, label in listed if label not in played and key not in keep]
+    unplayed = {key for key, label in listed if label not in played and key not in keep}
     with store.transaction():
-        for table in ("episodes", "transcripts") if unplayed else ():
-            store.connection.executemany(f"DELETE FROM {table} WHERE episode_id = ?", unplayed)
+        forget(store, unplayed)
 
 
-def _played_labels(store: Store, sweep: str) -> set[str]:
+def forget(store: Store, episode_ids: set[str]) -> None:
+    for table in ("episodes", "transcripts"):
+        statement = f"DELETE FROM main.{table} WHERE episode_id = ?"
+        store.connection.executemany(statement, [(key,) for key in episode_ids])
+
+
+def played_labels(store: Store, sweep: str) -> set[str]:
     labels = store.query("SELECT DISTINCT agent_label FROM episodes WHERE sweep = ?", sweep)
     statement = """SELECT 1 FROM episodes e WHERE sweep = ? AND agent_label = ? AND (
         EXISTS (SELECT 1 FROM calls WHERE owner = e.identity AND sweep = e.sweep AND role = 'agent')

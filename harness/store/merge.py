@@ -4,7 +4,7 @@ from pathlib import Path
 
 from seatau_harness.domains.errors import InputError
 from seatau_harness.store.claims import holder_of
-from seatau_harness.store.continuity import continued
+from seatau_harness.store.continuity import continued, forget, played_labels
 from seatau_harness.store.records import Call, Sweep
 from seatau_harness.store.rows import sweep_row
 from seatau_harness.store.store import Store
@@ -47,32 +47,47 @@ def merge(target: Store, path: Path) -> int:
     if path.exists() and path.samefile(target.path):
         raise InputError(f"{path} is the store that is being merged into.")
     with Store(path) as source:
-        sweeps = [_joined(target, source, sweep) for sweep in source.sweeps()]
+        joined = [_joined(target, source, sweep) for sweep in source.sweeps()]
     connection = target.connection
     list(target.query("ATTACH ? AS other", str(path)))
     try:
         with target.transaction():
             for step in _STEPS:
                 connection.execute(step)
-            for sweep in sweeps:
+            for sweep, outdated in joined:
                 connection.execute(
                     "INSERT OR REPLACE INTO main.sweeps VALUES (?, ?)", sweep_row(sweep).values
                 )
+                forget(target, outdated)
             (taken,) = connection.execute("SELECT count(*) FROM temp.taken").fetchone()
     finally:
         list(target.query("DETACH other"))
     return int(taken)
 
 
-def _joined(target: Store, source: Store, sweep: Sweep) -> Sweep:
+def _joined(target: Store, source: Store, sweep: Sweep) -> tuple[Sweep, set[str]]:
+    """Also the episodes to forget: a contestant may have changed before it first played."""
     if (holder := holder_of(target, sweep.name)) and holder.seems_alive():
         raise InputError(f"{sweep.name!r} is running in {target.path}, as {holder}.")
     sweep.settings |= {"shard": None, "only": []}
-    stored = target.sweep(sweep.name)
-    if stored and not source.is_judged(sweep.name):  # a judge that never spoke decides nothing
+    if (stored := target.sweep(sweep.name)) is None:
+        return sweep, set()
+    if not source.is_judged(sweep.name):  # a judge that never spoke decides nothing
         sweep.judge = stored.judge
+    ours, theirs = ([e.plan for e in store.episodes(sweep.name)] for store in (target, source))
+    differing = {
+        label
+        for label, who in sweep.contestants.items()
+        if stored.contestants.get(label, who) != who
+    }
+    ours_win = (differing & played_labels(target, sweep.name)) - played_labels(source, sweep.name)
+    outdated = {e.episode_id for e in theirs if e.agent_label in ours_win}
+    outdated |= {e.episode_id for e in ours if e.agent_label in differing - ours_win}
+    sweep.contestants |= {label: stored.contestants[label] for label in ours_win}
     try:
-        return continued(target, sweep, (episode.plan for episode in source.episodes(sweep.name)))
+        sweep = continued(target, sweep, theirs)
     except InputError as error:
         differences = str(error).rpartition("\n")[0]
         raise InputError(f"{source.path} cannot be merged. {differences}") from None
+    sweep.contestants = stored.contestants | sweep.contestants
+    return sweep, outdated

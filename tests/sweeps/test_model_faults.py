@@ -37,13 +37,15 @@ def failing(role, fault):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_agents_fault_scores_zero_and_is_not_retried(on_both, provider, fault):
     provider.behaviour = failing("agent", fault)
-    assert on_both()[0] == 0
+    status, output = on_both()
+    assert status == 0 and "scored 0" in output
     (episode,) = episodes()
     assert (episode.fault.kind, episode.termination_reason) == OUTCOMES[fault]
     assert (episode.reward, episode.fault.role) == (0, "agent")
     assert on_both("--name", "again")[0] == 0
     assert episodes(name="again")[0].fault == episode.fault
-    assert len(provider.calls_to("agent")) == 1
+    was_refused = fault in ("too long", "prompt too long", "length code", "filter")
+    assert len(provider.calls_to("agent")) == 1 + was_refused  # a refusal is free, and not cached
 
 
 @pytest.mark.parametrize("fault", ["empty", "malformed", "too long", "filter"])
@@ -148,3 +150,18 @@ def test_a_user_who_confirms_and_stops_at_once_is_counted(sweep, provider):
     assert sweep("--name", "bare", "--no-cache")[0] == 0
     (episode,) = episodes(name="bare")
     assert (episode.stop_token, episode.early_stop) == ("###TRANSFER###", False)
+
+
+def test_a_model_that_overflows_on_the_preflight_is_not_scored(sweep, provider):
+    provider.behaviour = failing("agent", "too long")
+    status, output = sweep("--preflight")
+    assert (status, statuses()) == (2, ["pending"])
+    assert "max_tokens" in output
+
+
+def test_a_stand_in_key_does_not_rewrite_replies(sweep, provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "anything")
+    line = "Is there anything on my reservation? ###STOP###"
+    provider.behaviour = lambda call: completion(line)
+    assert sweep("--user-llm-args", '{"extra_headers": {"X-Title": "Air reservation?"}}')[0] == 0
+    assert line.encode() in calls()[0].body

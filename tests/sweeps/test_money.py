@@ -68,3 +68,24 @@ def test_a_dry_run_calls_nothing_and_then_projects_from_what_is_done(sweep, prov
     assert "2 done, 8 to run" in output and "2 finished episodes" in output
     assert "$12.00" in output and "Spent so far: $3.00" in output
     assert len(statuses()) == 2
+
+
+@pytest.mark.parametrize("priced", [True, False])
+def test_a_cheap_preflight_does_not_open_the_floodgates(sweep, provider, priced):
+    def long_replies(call):
+        tokens = 2 if "word OK" in call.messages[0]["content"] else 6000
+        reported = {} if priced else {"cost": tokens / 10_000}
+        return default_reply(call, usage=USAGE | {"completion_tokens": tokens} | reported)
+
+    provider.behaviour, provider.latency = long_replies, 0.02
+    assert (
+        sweep("--preflight", "--num-trials", 64, "--budget", 5, *(PRICES if priced else ()))[0] == 3
+    )
+    assert 4 < sum(call.cost for call in calls()) <= 5
+
+
+def test_calls_that_time_out_count_against_the_budget(sweep, provider):
+    provider.latency = 60
+    status, output = sweep("--budget", 0.3, "--request-timeout", 0.2, *PRICES)
+    assert status == 3 and "Raise --budget" in output
+    assert len(provider.calls) <= 2

@@ -125,3 +125,33 @@ def test_stops_at_any_calls_change_nothing_and_waste_nothing(tmp_path):
         assert run_until_done(stops) == undisturbed
 
     holds()
+
+
+@pytest.mark.parametrize(
+    ("status", "error_fields", "kind"),
+    [
+        (400, {"message": "Your request exceeded model token limit: 262144"}, "context_overflow"),
+        (400, {"message": "Range of input length should be [1, 129024]"}, "context_overflow"),
+        (500, {"message": "the request exceeds the available context size"}, "context_overflow"),
+        (
+            400,
+            {"code": "tool_use_failed", "failed_generation": "insufficient balance"},
+            "malformed",
+        ),
+        (
+            403,
+            {"message": "was flagged", "metadata": {"flagged_input": "my usage limit"}},
+            "content_filter",
+        ),
+        (
+            400,
+            {"message": "`temperature` may only be set to 1 when thinking is enabled"},
+            "argument",
+        ),
+        (429, {"message": "The project has exceeded its monthly spending cap"}, "stop"),
+        (429, {"message": "Limit on requests per day. Please try again in 8.64s."}, "wait"),
+        (422, {"message": "Something else"}, "refused"),
+    ],
+)
+def test_providers_own_wordings(status, error_fields, kind):
+    assert classify(status, {}, json.dumps({"error": error_fields})).kind == kind

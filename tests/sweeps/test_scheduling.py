@@ -104,3 +104,22 @@ def test_a_pause_is_bounded(wait):
     gate = Gate("host", Limits(), 8)
     gate.refused(wait)
     assert gate.paused_until - time.monotonic() == pytest.approx(LONGEST_PAUSE, abs=5)
+
+
+def test_one_models_refusal_leaves_the_others_behind_its_key_running(sweep, provider):
+    provider.behaviour = lambda call: error(403) if call.model in ("judge", "agent-2") else None
+    assert sweep("--agent-llm", "openai/agent-2", "--num-tasks", 8, "--max-concurrency", 2)[0] == 3
+    assert Counter(statuses()) == {"scored": 5, "unscored": 3, "pending": 8}
+
+
+def test_a_model_that_stays_down_is_given_up(sweep, provider):
+    provider.behaviour = lambda call: error(502)
+    status, output = sweep("--num-trials", 500, "--max-concurrency", 2, "--max-wait", 0.3)
+    assert status == 3 and "--max-wait" in output
+    assert statuses().count("pending") > 400
+
+
+def test_a_misspelt_providers_table_is_refused(cli, provider):
+    Path("mine.toml").write_text("[providers.opnai]\nrpm = 1")
+    status, output = cli("sweep", "mine.toml", *provider.flags())
+    assert status == 2 and "Did you mean 'openai'?" in output

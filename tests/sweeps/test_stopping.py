@@ -9,6 +9,8 @@ import sqlite3
 import time
 from contextlib import closing
 
+import pytest
+
 from support.server import Provider, completion, error
 from support.sweeps import calls, finish, results, start, statuses, wait_until
 
@@ -118,3 +120,19 @@ def test_a_time_limit_stops_resumably_even_with_a_call_hanging(sweep, provider):
     status, output = sweep("--max-time", "2s")
     assert status == 3 and "--max-time" in output
     assert sweep()[0] == 0
+
+
+@pytest.mark.parametrize("order", [("a.db", "b.db"), ("b.db", "a.db")])
+def test_a_contestant_that_changed_before_it_played_is_merged_once(sweep, cli, order):
+    both = ("--agent-llm", "openai/agent-b")
+    assert sweep(*both, "--store", "a.db", "--only", "openai/agent")[0] == 0
+    warm = ("--agent-llm-args", '{"temperature": 1}')
+    assert sweep(*both, *warm, "--store", "b.db", "--only", "openai/agent-b")[0] == 0
+    assert cli("merge", *order, "--store", "s.db")[0] == 0
+    assert statuses() == ["scored", "scored"]
+
+
+def test_a_sweep_outlives_the_reader_of_its_output(cli, provider):
+    process = start("sweep", *provider.flags())
+    process.stdout.close()
+    assert (process.wait(120), statuses()) == (0, ["scored"] * 8)

@@ -32,7 +32,7 @@ def test_every_version_has_its_migration():
 
 
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
-def test_an_old_store_opens_whole(tmp_path, version):
+def test_an_old_store_opens_whole_and_pays_for_nothing_again(cli, tmp_path, version):
     with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
         connection.executescript((FORMATS / f"{version}.sql").read_text("utf-8"))
     assert shape(tmp_path / "old.db") == shape(tmp_path / "new.db")
@@ -41,3 +41,9 @@ def test_an_old_store_opens_whole(tmp_path, version):
         {"task_id": "1", "language": "th", "status": "scored"}
     ]
     assert all(table.num_rows for table in tables.values())
+
+    cell = ("--scenarios", "l2_interaction", "--domains", "retail", "--languages", "th")
+    episode = (*cell, "--task-ids", 1, "--num-trials", 1, "--no-report", "--store", "old.db")
+    for name in ("demo", "from the cache"):
+        status, output = cli("sweep", "demo", *episode, "--name", name)
+        assert status == 0 and "1 of 1 scored" in output and "made 0 calls" in output

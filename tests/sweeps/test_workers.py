@@ -8,6 +8,7 @@ import pytest
 from support.server import USAGE, Provider, default_reply
 from support.sweeps import calls, results
 
+pytestmark = pytest.mark.xdist_group("one Ray cluster")
 SIZE = ("--num-trials", 3, "--scenarios", "l2_domain", "--languages", "th", "--max-concurrency", 8)
 
 

@@ -63,4 +63,6 @@ def _address(route: Route) -> tuple[URL, dict[str, str]]:
         headers["OpenAI-Organization"] = organization
     for name in ("headers", "extra_headers"):
         headers |= {key: str(value) for key, value in (route.connection.get(name) or {}).items()}
+    if any(name.lower() == "authorization" for name in headers):
+        base = base.with_user(None)  # aiohttp refuses two logins
     return base.with_path(path).with_query(base.query), headers
