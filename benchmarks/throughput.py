@@ -54,6 +54,9 @@ class Bench:
 
     def settings(self, load: Load, url: str) -> dict[str, Any]:
         tasks = min(len(self._pack.task_ids(load.domain, "base")), load.episodes)
+        # One episode more than the concurrency would be a second wave, as long as the first.
+        while load.episodes == load.concurrency and load.episodes % tasks:
+            tasks -= 1
         return {
             "data": self.data,
             "store": str(self.store),

@@ -14,7 +14,8 @@ Json = dict[str, Any]
 
 def encode(value: Any) -> bytes:
     try:
-        return orjson.dumps(value)
+        # A copy, since orjson's bytes keep its whole buffer: 4 KB at least, or 10 times the text.
+        return bytes(memoryview(orjson.dumps(value)))
     except TypeError:
         return json.dumps(value, separators=(",", ":")).encode()
 
