@@ -110,8 +110,11 @@ class Gate:
         if self._keeper:
             self._keeper.cancel()
 
+    def _has_room(self) -> bool:
+        return self.traffic.in_flight + 1 <= self.window
+
     def _is_open(self) -> bool:
-        return self.traffic.in_flight + 1 <= self.window and time.monotonic() >= self.paused_until
+        return self._has_room() and time.monotonic() >= self.paused_until
 
     async def _let_through(self) -> None:
         while self._waiting:
@@ -132,9 +135,10 @@ class Gate:
                     turn.set_result(None)
 
     async def _opened(self) -> None:
+        """Waits for a call to leave only when the window is full, so that one is sure to."""
         while not self._is_open():
-            if (pause := self.paused_until - time.monotonic()) > 0:
-                await asyncio.sleep(pause)
+            if self._has_room():
+                await asyncio.sleep(self.paused_until - time.monotonic())
             else:
                 self._room.clear()
                 await self._room.wait()

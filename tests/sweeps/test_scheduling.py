@@ -1,7 +1,9 @@
 import asyncio
+import itertools
 import time
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -123,3 +125,14 @@ def test_a_misspelt_providers_table_is_refused(cli, provider):
     Path("mine.toml").write_text("[providers.opnai]\nrpm = 1")
     status, output = cli("sweep", "mine.toml", *provider.flags())
     assert status == 2 and "Did you mean 'openai'?" in output
+
+
+@pytest.mark.parametrize("readings", range(1, 9))
+def test_a_pause_that_ends_between_two_looks_at_the_clock_still_ends(monkeypatch, readings):
+    ticks = itertools.count()
+    clock = SimpleNamespace(monotonic=lambda: next(ticks) / 1000)
+    monkeypatch.setattr("seatau_harness.providers.gate.time", clock)
+    gate = Gate("host", Limits(), 8)
+    gate.paused_until = readings / 1000
+    asyncio.run(asyncio.wait_for(gate.enter(1, 0), 10))
+    assert gate.traffic.in_flight == 1
