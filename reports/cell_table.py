@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.reports import names
 from seatau_harness.reports.names import METRICS, PASS, RHO
 from seatau_harness.reports.results import Counts, Entry, Place, Results, Run, Source
@@ -73,7 +74,7 @@ def _run(line: Line, given: dict[str, float], spellings: dict[str, str]) -> Run:
         _first(line, ["sweep"]),
         line.text("protocol").lower(),
         line.text("user_strategy"),
-        bool(_flag(line, "simulated")) or names.is_scripted(model.lower()),
+        bool(_flag(line, "simulated")) or is_scripted(model.lower()),
     )
     given |= {key: count for key in TOTALS if (count := line.count(key)) is not None}
     return Run(entry, _place(line), _counts(line, given), model, given=given)

@@ -185,7 +185,8 @@ def _faults(board: Board, seen: Observations) -> Iterator[Finding]:
     kinds = [f"{n:,} × {kind.replace('_', ' ')}" for kind, n in seen.counted("fault").most_common()]
     if early := seen.counted("early_stop").total():
         kinds.append(f"{early:,} × the user spoke and stopped at once, with a write still to come")
-    text = f"{'; '.join(kinds)}. The table of endings has them by language."
+    bound = " Early stops are an upper bound: a plain goodbye counts too." if early else ""
+    text = f"{'; '.join(kinds)}.{bound} The table of endings has them by language."
     counts = {"faults": faults.total() - early, "early stops": early}
     yield Finding(
         f"{faults.total():,}", " and ".join(name for name, n in counts.items() if n), text

@@ -52,7 +52,3 @@ def position(name: str, known: Collection[str]) -> tuple[int, str]:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def is_scripted(model: str) -> bool:
-    return model.startswith("scripted/")

@@ -17,6 +17,7 @@ from seatau_harness.reports.text import inert, printable
 
 Row = dict[str, Any]
 NOTHING = "–"
+BRACKETS = " Brackets hold 95% intervals that resample tasks."
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -108,6 +109,11 @@ class Table:
     columns: Sequence[Column]
     rows: list[Row]
     printed: bool = True  # False if it is too long for anything but CSV
+
+    def __post_init__(self) -> None:
+        values = (value for row in self.rows for value in row.values())
+        if not any(isinstance(value, Estimate) and value.high is not None for value in values):
+            self.note = self.note.replace(BRACKETS, "")  # a table of cells has no tasks to resample
 
     @property
     def visible(self) -> list[Column]:

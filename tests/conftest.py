@@ -82,3 +82,9 @@ def cli(capsys, tmp_path, monkeypatch):
         return status, captured.out + captured.err
 
     return run
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Figures take most of a small report's time, and have tests of their own."""
+    monkeypatch.setattr("seatau_harness.reports.figures.gallery.FIGURES", ())

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 from seatau_harness.metrics.passk import coverage
-from seatau_harness.reports.names import is_scripted
 from seatau_harness.reports.results import Counts, Entry, Place, Run, Source
-from seatau_harness.store.records import Episode, Sweep, Totals
+from seatau_harness.store.records import Episode, Sweep, Totals, simulated_contestants
 from seatau_harness.store.store import Store
 
 Episodes = dict[Run, list[Episode]]
@@ -15,24 +14,22 @@ Episodes = dict[Run, list[Episode]]
 
 def runs_of(store: Store, sweep: Sweep) -> tuple[Source, Episodes]:
     """A sweep's runs with their episodes, in the order of tasks and trials."""
-    groups: dict[tuple[str, str, Place], list[Episode]] = defaultdict(list)
-    simulated = set()
+    groups: dict[tuple[str, str | None, Place], list[Episode]] = defaultdict(list)
+    stored = list(store.episodes(sweep.name))
+    simulated = simulated_contestants(stored)
     models: dict[str, set[str]] = defaultdict(set)
-    for episode in store.episodes(sweep.name):
+    for episode in stored:
         plan = episode.plan
-        who = (plan.agent_label, plan.user_strategy or "")
         place = Place(plan.scenario, plan.domain, plan.language, plan.tool_mix)
-        groups[*who, place].append(episode)
+        groups[plan.agent_label, plan.user_strategy, place].append(episode)
         used = {"agent": plan.agent_llm, "user": plan.user_llm, "judge": episode.judge_llm}
         for role, model in (used | {"language detector": episode.lid_model}).items():
             if model:
                 models[role].add(model)
-                if is_scripted(model):
-                    simulated.add(who)
     runs = {}
     for (label, user, place), episodes in groups.items():
         episodes.sort(key=lambda one: (_task_order(one.plan.task_id), one.plan.trial))
-        entry = Entry(label, sweep.name, sweep.protocol, user, (label, user) in simulated)
+        entry = Entry(label, sweep.name, sweep.protocol, user or "", (label, user) in simulated)
         runs[_run(entry, place, episodes, sweep.pack_fingerprint)] = episodes
     named = {role: sorted(found) for role, found in models.items()}
     source = Source(sweep.name, sweep.origin, asdict(sweep), named)

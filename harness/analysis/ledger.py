@@ -10,7 +10,7 @@ from seatau_harness.analysis.select import SHORT_ID, describe, place
 from seatau_harness.dashboard.wording import counted
 from seatau_harness.interchange.tau2_shapes import UNKNOWN
 from seatau_harness.metrics.passk import TOLERANCE
-from seatau_harness.providers.routes import is_scripted
+from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.store.records import Episode, Fault, Spent
 
 MOST_FAILURES = 20

@@ -14,8 +14,8 @@ from seatau_harness.localization.scenario_text import render_scenario
 from seatau_harness.metrics.explain import Check, explain
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.near_misses import FORMAT_ONLY, ORDER_ONLY
+from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.journal import stored_reply
-from seatau_harness.providers.routes import is_scripted
 from seatau_harness.reports.episode import EpisodeView, render_episode
 from seatau_harness.reports.episode_list import Listed, render_list
 from seatau_harness.settings.episodes import ShowSettings

@@ -14,6 +14,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from seatau_harness.analysis.select import has_passed
 from seatau_harness.domains.errors import InputError
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.scenario_text import render_scenario
@@ -110,7 +111,12 @@ class _Reader:
             expected_labels=self._labels(plan.context_digest),
             checks=explain(reward_info, differences, messages),
             differences=differences,
-            reviews={r.kind: (r.review_llm, r.body) for r in store.reviews(plan.episode_id)},
+            reviews={
+                review.kind: (review.review_llm, review.body)
+                for review in store.reviews(plan.episode_id)
+                # A failure that was scored again may have become a pass, which is nobody's fault.
+                if review.kind != "attribution" or not has_passed(episode)
+            },
         )
 
     def _read_task(self, digest: str) -> tuple[str, bool]:

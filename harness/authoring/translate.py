@@ -21,9 +21,9 @@ from seatau_harness.localization.translation.draft import Draft
 from seatau_harness.localization.translation.passage import Passage
 from seatau_harness.localization.translation.slots import TERMS
 from seatau_harness.localization.translation.translator import Outcome, batches, clashes
+from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.control import Unanswered
 from seatau_harness.providers.gate import Stopped
-from seatau_harness.providers.routes import is_scripted
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store

@@ -1,7 +1,7 @@
 """The closing table: each cell's scores, with the counts that say how far to trust them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -13,8 +13,7 @@ from rich.table import Table
 from seatau_harness.dashboard.screen import one_line
 from seatau_harness.dashboard.wording import amount, column_of, counted, spending
 from seatau_harness.metrics.passk import pass_hat, rho
-from seatau_harness.providers.routes import is_scripted
-from seatau_harness.store.records import Episode, Status, Sweep
+from seatau_harness.store.records import Episode, Status, Sweep, simulated_contestants
 from seatau_harness.store.store import Store
 
 MOST_K = 8
@@ -28,7 +27,7 @@ class _Cell:
 
 
 def print_summary(console: Console, store: Store, sweep: Sweep) -> None:
-    groups = _grouped(store.episodes(sweep.name), sweep)
+    groups = _grouped(list(store.episodes(sweep.name)), sweep)
     for title, cells in groups.items():
         console.print(one_line(title, "bold"), soft_wrap=True)
         print_whole(console, _table(cells))
@@ -44,8 +43,9 @@ def print_whole(console: Console, table: Table) -> None:
     (console if table.width <= console.width else wide).print(table)
 
 
-def _grouped(episodes: Iterable[Episode], sweep: Sweep) -> dict[str, dict[tuple[str, ...], _Cell]]:
+def _grouped(episodes: list[Episode], sweep: Sweep) -> dict[str, dict[tuple[str, ...], _Cell]]:
     groups: dict[str, dict[tuple[str, ...], _Cell]] = defaultdict(lambda: defaultdict(_Cell))
+    simulated = simulated_contestants(episodes)
     for episode in episodes:
         plan = episode.plan
         title = plan.agent_label
@@ -53,7 +53,7 @@ def _grouped(episodes: Iterable[Episode], sweep: Sweep) -> dict[str, dict[tuple[
             title += f", with the {plan.user_strategy} user"
         if sweep.protocol != "reference":
             title += f", protocol {sweep.protocol}"
-        if is_scripted(plan.agent_llm) or is_scripted(plan.user_llm):
+        if (plan.agent_label, plan.user_strategy) in simulated:
             title += " (simulated: scripted models)"
         cell = groups[title][plan.scenario, plan.domain, column_of(plan)]
         cell.rewards[plan.task_id].append(episode.reward)

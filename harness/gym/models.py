@@ -16,10 +16,11 @@ from seatau_harness.domains.jsontext import Json
 from seatau_harness.gym.settings import GymSettings
 from seatau_harness.localization.asking import NoAnswer
 from seatau_harness.metrics.judge import Verdict, judge
+from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers import scripted
 from seatau_harness.providers.gate import Stopped
 from seatau_harness.providers.journal import Journal
-from seatau_harness.providers.routes import Route, is_scripted, resolve
+from seatau_harness.providers.routes import Route, resolve
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import digest_of

@@ -9,12 +9,13 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait
 
 from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.domains.jsontext import Json
+from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers import arguments
 from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.control import Link, Outcome, Unanswered
 from seatau_harness.providers.failures import MODELS_OWN, Failure
 from seatau_harness.providers.gate import Stopped
-from seatau_harness.providers.routes import SCRIPTED, Route
+from seatau_harness.providers.routes import Route
 from seatau_harness.providers.transports import Transport
 from seatau_harness.providers.transports.direct import DirectTransport
 from seatau_harness.providers.transports.pool import Pool

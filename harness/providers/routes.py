@@ -11,12 +11,12 @@ from urllib.parse import unquote, urlsplit
 from seatau_harness.conversation.chat import Role
 from seatau_harness.domains.errors import InputError, unknown
 from seatau_harness.domains.jsontext import Json
+from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers import arguments, catalog, scripted
 from seatau_harness.settings.calls import CallSettings, Limits, Price
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import digest_of
 
-SCRIPTED = "scripted"
 SHORTEST_SECRET = 4
 _LOGIN = re.compile("auth|key|token|secret|password|credentials|cookie", re.IGNORECASE)
 
@@ -87,10 +87,6 @@ class Route:
         for secret in self.secrets:
             text = text.replace(secret, "[key]")
         return text
-
-
-def is_scripted(model: str | None) -> bool:
-    return model is not None and model.startswith(f"{SCRIPTED}/")
 
 
 def resolve(role: Role, model: Model, settings: CallSettings, label: str | None = None) -> Route:

@@ -37,12 +37,13 @@ import anyio
 
 from seatau_harness.conversation.chat import Role
 from seatau_harness.domains.errors import InputError
+from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.control import Control
 from seatau_harness.providers.gate import Stopped
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.preflight import try_route
-from seatau_harness.providers.routes import SCRIPTED, Route, resolve
+from seatau_harness.providers.routes import Route, resolve
 from seatau_harness.providers.stopping import on_signals
 from seatau_harness.reports.text import printable
 from seatau_harness.settings.calls import CallSettings

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.localization.cell import CellId
+from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.budget import BYTES_A_TOKEN
 from seatau_harness.providers.catalog import cost_of
-from seatau_harness.providers.routes import SCRIPTED, Route
+from seatau_harness.providers.routes import Route
 from seatau_harness.scheduler.enrol import (
     PENDING,
     Statuses,

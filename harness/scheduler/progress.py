@@ -6,9 +6,9 @@ from collections import Counter, deque
 from seatau_harness.dashboard.snapshot import Endpoint, Snapshot, Square
 from seatau_harness.dashboard.wording import column_of
 from seatau_harness.metrics.passk import is_pass
+from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.control import Control
 from seatau_harness.providers.gate import Gate
-from seatau_harness.providers.routes import is_scripted
 from seatau_harness.scheduler.enrol import PENDING, Statuses
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Result
@@ -73,10 +73,10 @@ class Progress:
             seconds_left = elapsed * max(0.0, share * self._finished_calls - made) / max(made, 1)
             projected = max(spent.cost, self._spent_before.cost + share * self._finished_cost)
         cast = self._plan.cast
-        models = (cast.user.model, *(entrant.route.model for entrant in cast.entrants.values()))
+        scorers = (cast.user, cast.judge, *(entrant.route for entrant in cast.entrants.values()))
         return Snapshot(
             sweep=settings.name,
-            simulated=any(map(is_scripted, models)),
+            simulated=any(is_scripted(route.model) for route in scorers),
             planned=len(self._plan.asked),
             scored=self._counts["scored"],
             failed=self._counts["failed"],

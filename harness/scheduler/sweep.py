@@ -15,7 +15,8 @@ from seatau_harness.dashboard.display import Display
 from seatau_harness.datasets.locate import locate_pack
 from seatau_harness.localization.pack import STARTER
 from seatau_harness.metrics.language import LanguageModel, find_language_model
-from seatau_harness.providers.routes import SCRIPTED, Route
+from seatau_harness.metrics.simulated import SCRIPTED
+from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.scheduler.cast import cast_of
 from seatau_harness.scheduler.enrol import cached_elsewhere, enrol, job_for, remaining, routes_for

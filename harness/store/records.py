@@ -9,6 +9,7 @@ import orjson
 
 from seatau_harness.domains.jsontext import Json, encode
 from seatau_harness.domains.messages import Termination
+from seatau_harness.metrics.simulated import is_scripted
 
 Status = Literal["pending", "unscored", "scored", "failed"]
 
@@ -99,6 +100,15 @@ class Episode(NamedTuple):
     judge_llm: str | None
     lid_model: str | None
     fault: Fault | None
+
+
+def simulated_contestants(episodes: Iterable[Episode]) -> set[tuple[str, str | None]]:
+    """Their labels and user strategies. One scripted verdict is enough to taint a mean."""
+    return {
+        (one.plan.agent_label, one.plan.user_strategy)
+        for one in episodes
+        if any(map(is_scripted, (one.plan.agent_llm, one.plan.user_llm, one.judge_llm)))
+    }
 
 
 class Assessment(NamedTuple):

@@ -14,7 +14,7 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import explain
 from seatau_harness.store.columns import SCHEMAS
 from seatau_harness.store.connection import StoreError
-from seatau_harness.store.records import Review, Sweep, Totals
+from seatau_harness.store.records import Review, Sweep, Totals, simulated_contestants
 from seatau_harness.store.store import Store
 
 Rows = Iterator[tuple[Any, ...]]
@@ -28,7 +28,9 @@ _JSON = json.JSONEncoder(ensure_ascii=False)  # which keeps every number as the 
 def episodes(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
     totals = store.totals(sweep.name) if wanted & _SUMMED else {}
     columns = SCHEMAS["episodes"].names
-    for episode in list(store.episodes(sweep.name)):
+    stored = list(store.episodes(sweep.name))
+    simulated = simulated_contestants(stored)
+    for episode in stored:
         plan = episode.plan
         by_role = [totals.get((plan.identity, role), Totals()) for role in _ROLES]
         fields = plan._asdict() | episode._asdict()
@@ -38,9 +40,7 @@ def episodes(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
             fields |= _as_published(store.original(plan.episode_id), fields)
         fields["fault"], fields["fault_role"], fields["fault_message"] = episode.fault or [None] * 3
         fields["protocol"] = sweep.protocol
-        fields["simulated"] = any(
-            model.startswith("scripted/") for model in (plan.agent_llm, plan.user_llm or "")
-        )
+        fields["simulated"] = (plan.agent_label, plan.user_strategy) in simulated
         yield tuple(fields[column] for column in columns)
 
 

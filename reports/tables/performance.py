@@ -15,6 +15,7 @@ from seatau_harness.reports.scores import (
     unflagged_score,
 )
 from seatau_harness.reports.table import (
+    BRACKETS,
     EPISODES,
     MODEL,
     Column,
@@ -26,7 +27,7 @@ from seatau_harness.reports.table import (
     whole,
 )
 
-INTERVALS = "In percent. Brackets hold 95% intervals that resample tasks."
+INTERVALS = f"In percent.{BRACKETS}"
 SCENARIO = Column("scenario", "Scenario", names.scenario_title)
 DOMAIN = Column("domain", "Domain")
 SCORES = [Column(key, heading, percent, interval=True) for key, heading in METRICS.items()]

@@ -1,8 +1,10 @@
 import json
 import struct
+from pathlib import Path
 
 import pytest
 
+from seatau_harness import read_tables
 from seatau_harness.store.rows import transcript_row
 from seatau_harness.store.store import Store
 from support.inspecting import (
@@ -213,3 +215,25 @@ def test_only_a_named_language_model_replaces_labels(cli, tmp_path):
 def test_flags_that_contradict_each_other_are_refused(cli, flags):
     status, output = cli("score", *flags)
     assert status == 2 and flags[0] in output
+
+
+def test_a_scripted_judge_alone_makes_the_scores_simulated(cli):
+    with Provider() as provider:
+        models = ["--user-llm", "openai/user", *through(provider)]
+        status, output = sweep(cli, *models, agent="openai/agent")
+    assert status == 0 and "openai/agent (simulated: scripted models)" in output
+    assert set(read_tables("seatau.db")["episodes"]["simulated"].to_pylist()) == {True}
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_failure_that_becomes_a_pass_is_nobodys_fault(cli):
+    def report():
+        assert cli("report", "--out", "out")[0] == 0
+        return "".join(path.read_text("utf-8") for path in Path("out").rglob("attribution.csv"))
+
+    with Provider(judging(False)) as provider:
+        sweep(cli, *STERN, *through(provider))
+    assert cli("review", "--review-llm", "scripted/gold", "--mode", "attribution")[0] == 0
+    assert "scripted/gold" in report()
+    assert cli("score", "--judge-llm", "scripted/gold")[0] == 0
+    assert "scripted/gold" not in report()

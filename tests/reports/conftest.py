@@ -4,14 +4,6 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import sync_playwright
 
-from seatau_harness.reports.figures import gallery
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Figures take most of a small report's time, and have tests of their own."""
-    monkeypatch.setattr(gallery, "FIGURES", ())
-
 
 @pytest.fixture
 def browse():

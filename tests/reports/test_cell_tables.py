@@ -47,6 +47,7 @@ def test_a_windows_file_gives_a_report(cli, tmp_path, encoding):
     assert cli("report", "--cells", "t.csv")[0] == 0
     assert [row["gap"] for row in read_csv("t-report/tables/gaps_by_cell.csv")] == ["-0.3"]
     assert "Not known to be the released benchmark" in page_text("t-report")
+    assert "Brackets hold" not in page_text("t-report")
 
 
 @pytest.mark.parametrize(
