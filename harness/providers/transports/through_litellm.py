@@ -32,6 +32,9 @@ ENVIRONMENT = {
     "LITELLM_LOG": "CRITICAL",
     "AIOHTTP_CONNECTOR_LIMIT": "0",
     "AIOHTTP_CONNECTOR_LIMIT_PER_HOST": "0",
+    # It queues each call for logging, even under no-log. Taken 100 at a time, the queue falls
+    # behind on a busy loop and holds on to every request.
+    "LOGGING_WORKER_CONCURRENCY": "50000",
 }
 # These take an HTTP client with each call. Those built on OpenAI's SDK take `aclient_session`.
 TAKE_A_CLIENT = ("anthropic", "bedrock", "gemini", "hosted_vllm", "openrouter", "vertex_ai")
