@@ -14,7 +14,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from seatau_harness.analysis.select import has_passed
 from seatau_harness.domains.errors import InputError
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.scenario_text import render_scenario
@@ -114,8 +113,6 @@ class _Reader:
             reviews={
                 review.kind: (review.review_llm, review.body)
                 for review in store.reviews(plan.episode_id)
-                # A failure that was scored again may have become a pass, which is nobody's fault.
-                if review.kind != "attribution" or not has_passed(episode)
             },
         )
 

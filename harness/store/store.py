@@ -12,6 +12,7 @@ from typing import Any, Self
 from seatau_harness.domains.errors import InputError, unknown
 from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import Message, Termination
+from seatau_harness.metrics.passk import is_pass
 from seatau_harness.store.connection import StoreError, connect, explain, transaction
 from seatau_harness.store.records import (
     Assessment,
@@ -161,10 +162,14 @@ class Store:
         return self._body("snapshots", "sweep", sweep)  # type: ignore[no-any-return]
 
     def reviews(self, episode_id: str) -> list[Review]:
-        """Oldest first."""
-        statement = "SELECT kind, review_llm, body FROM reviews WHERE episode_id = ? ORDER BY rowid"
-        rows = self.query(statement, episode_id)
-        return [Review(episode_id, kind, model, unpack(body)) for kind, model, body in rows]
+        """Oldest first. A failure that has since been scored as a pass is nobody's fault."""
+        statement = """SELECT kind, review_llm, r.body, reward FROM reviews r
+            LEFT JOIN scores USING (episode_id) WHERE episode_id = ? ORDER BY r.rowid"""
+        return [
+            Review(episode_id, kind, model, unpack(body))
+            for kind, model, body, reward in self.query(statement, episode_id)
+            if kind != "attribution" or not is_pass(reward or 0)
+        ]
 
     def journal(self, owner: str) -> list[Call]:
         """An owner's calls in all sweeps, oldest first."""

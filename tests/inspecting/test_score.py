@@ -235,5 +235,7 @@ def test_a_failure_that_becomes_a_pass_is_nobodys_fault(cli):
         sweep(cli, *STERN, *through(provider))
     assert cli("review", "--review-llm", "scripted/gold", "--mode", "attribution")[0] == 0
     assert "scripted/gold" in report()
+    blamed = read_tables("seatau.db")["reviews"].num_rows
     assert cli("score", "--judge-llm", "scripted/gold")[0] == 0
     assert "scripted/gold" not in report()
+    assert read_tables("seatau.db")["reviews"].num_rows == 0 < blamed
