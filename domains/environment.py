@@ -137,25 +137,23 @@ class Environment:
         }
         return other
 
-    def same_state(self, other: "Environment") -> bool:
-        return next(self._differences(other), None) is None
-
     def differences(self, other: "Environment") -> list[Json]:
         """Each `path` at which this state (`actual`) departs from the other (`expected`).
 
         A path is a JSON Pointer that starts with `/db` or `/user_db`.
         """
-        return list(self._differences(other))
+        return [
+            difference
+            for side, database in self.state.items()
+            for name, table in database.items()
+            for difference in table_differences(
+                f"/{DATABASE_NAMES[side]}/{name}", other.state[side][name], table
+            )
+        ]
 
     def dump(self, side: Side = "assistant") -> Json:
         """One side's whole database as plain JSON."""
         return {name: table.dump() for name, table in self.state[side].items()}
-
-    def _differences(self, other: "Environment") -> Iterator[Json]:
-        for side, database in self.state.items():
-            for name, table in database.items():
-                path = f"/{DATABASE_NAMES[side]}/{name}"
-                yield from table_differences(path, other.state[side][name], table)
 
     def _run(self, side: Side, name: str, arguments: Json) -> str:
         domain = self.domain

@@ -133,7 +133,7 @@ def test_any_calls_get_replies_replay_alike_and_leave_other_episodes_alone(start
         live = live.fork()
     replayed = start.fork()
     replayed.replay(messages)
-    assert replayed.same_state(live)
+    assert not replayed.differences(live)
     assert json.dumps([start.dump(side) for side in start.state]) == before
 
 

@@ -33,7 +33,7 @@ def test_a_refused_call_changes_nothing(shop):
     assert (
         use(shop, "cancel_pending_order", order_id=ORDER, reason="late") == "Error: Invalid reason"
     )
-    assert shop.same_state(start)
+    assert not shop.differences(start)
 
 
 def test_empty_lists_succeed_with_an_integer_or_a_float_zero(shop):

@@ -59,7 +59,7 @@ def test_a_new_bills_id_follows_from_the_episode(world):
     new_id = use(world, "get_customer_by_id", customer_id="C7110")["bill_ids"][-1]
     assert re.fullmatch("B[0-9a-f]{8}", new_id)
     assert use(world, "get_details_by_id", id=new_id)["due_date"] == "2025-03-15"
-    assert world.same_state(twin)
+    assert not world.differences(twin)
 
 
 def test_two_and_two_point_zero_gigabytes_leave_different_states(world):

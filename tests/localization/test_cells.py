@@ -139,12 +139,12 @@ def test_episodes_share_nothing_they_can_change(starter):
     played = cell.environment(task)
     for action in task.actions:
         played.execute(ToolCall("", action.name, action.arguments))
-    assert played.same_state(cell.expected_environment(task))
-    assert not played.same_state(cell.environment(task))
+    assert not played.differences(cell.expected_environment(task))
+    assert played.differences(cell.environment(task))
     other = compile_cell(starter, CellId("l2_interaction", "retail", "th"))
     assert other.expected_environment(other.task("0")) is cell.expected_environment(task)
     namesake = task.model_copy(update={"evaluation_criteria": None})
-    assert cell.expected_environment(namesake).same_state(cell.environment(task))
+    assert not cell.expected_environment(namesake).differences(cell.environment(task))
 
 
 def test_scenario_text():
