@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from seatau_harness.analysis.outcome import Outcome, calls_made, skipped
 from seatau_harness.analysis.scoring import Scoring
 from seatau_harness.analysis.select import SHORT_ID, describe, place
-from seatau_harness.dashboard.wording import counted
 from seatau_harness.interchange.tau2_shapes import UNKNOWN
 from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.reports.names import counted
 from seatau_harness.store.records import Episode, Fault, Spent
 
 MOST_FAILURES = 20

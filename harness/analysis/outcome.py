@@ -9,8 +9,9 @@ from typing import Protocol
 
 import anyio
 
-from seatau_harness.dashboard.wording import counted, spending
+from seatau_harness.dashboard.wording import spending
 from seatau_harness.providers.session import Session, open_session
+from seatau_harness.reports.names import counted
 from seatau_harness.reports.text import printable
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.store.records import Spent, Sweep

@@ -13,7 +13,6 @@ from seatau_harness.analysis.scoring import Scoring, relabelled, restored
 from seatau_harness.analysis.select import Chosen, choose
 from seatau_harness.analysis.stored import Documents, judge_of, pack_of
 from seatau_harness.analysis.task_fit import misfit_warning
-from seatau_harness.dashboard.wording import counted
 from seatau_harness.domains.errors import InputError
 from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.language import LanguageModel, find_language_model
@@ -22,6 +21,7 @@ from seatau_harness.providers.control import Unanswered
 from seatau_harness.providers.gate import Stopped
 from seatau_harness.providers.routes import resolve
 from seatau_harness.providers.session import Session
+from seatau_harness.reports.names import counted
 from seatau_harness.settings.episodes import ScoreSettings
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import Episode, Fault

@@ -19,7 +19,7 @@ from seatau_harness.analysis.outcome import (
 )
 from seatau_harness.analysis.select import Chosen, choose, has_passed
 from seatau_harness.analysis.stored import Documents, judge_of, pack_of
-from seatau_harness.dashboard.wording import amount, counted, dollars
+from seatau_harness.dashboard.wording import amount, dollars
 from seatau_harness.domains.jsontext import encode
 from seatau_harness.localization.pack import Pack
 from seatau_harness.metrics.explain import explain
@@ -32,6 +32,7 @@ from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.control import Unanswered
 from seatau_harness.providers.routes import Route, resolve
 from seatau_harness.providers.session import Session
+from seatau_harness.reports.names import counted
 from seatau_harness.reports.review_counts import count_lines
 from seatau_harness.settings.episodes import ReviewSettings
 from seatau_harness.store.records import Episode, Review

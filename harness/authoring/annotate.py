@@ -10,7 +10,6 @@ from typing import NamedTuple
 from seatau_harness.authoring.auditing import own_findings
 from seatau_harness.authoring.wording import listed, print_table, say
 from seatau_harness.authoring.workspace import Workspace
-from seatau_harness.dashboard.wording import counted
 from seatau_harness.domains.domain import get_domain
 from seatau_harness.domains.errors import InputError, unknown
 from seatau_harness.localization.contents import write_atomically
@@ -33,6 +32,7 @@ from seatau_harness.localization.workbook.reading import Book, read_workbook
 from seatau_harness.localization.workbook.writing import write_workbook
 from seatau_harness.metrics.audit.finding import SEVERITIES, Finding
 from seatau_harness.metrics.language import LanguageModel
+from seatau_harness.reports.names import counted
 
 
 class Imported(NamedTuple):

@@ -3,7 +3,7 @@
 from seatau_harness.authoring.project import Project
 from seatau_harness.authoring.translate import Result
 from seatau_harness.authoring.wording import listed, print_table, say
-from seatau_harness.dashboard.wording import amount, counted, dollars, spending
+from seatau_harness.dashboard.wording import amount, dollars, spending
 from seatau_harness.domains.jsontext import encode
 from seatau_harness.localization.translation.corpus import NOTES
 from seatau_harness.localization.translation.draft import Draft
@@ -13,6 +13,7 @@ from seatau_harness.localization.translation.translator import batches
 from seatau_harness.providers.budget import BYTES_A_TOKEN
 from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.routes import resolve
+from seatau_harness.reports.names import counted
 
 REPLY_GROWTH = 2  # tokens of translation for each of English: a guess, and scripts differ widely
 SAMPLES, SAMPLE_LENGTH = 2, 90

@@ -11,8 +11,9 @@ from rich.measure import Measurement
 from rich.table import Table
 
 from seatau_harness.dashboard.screen import one_line
-from seatau_harness.dashboard.wording import amount, column_of, counted, spending
+from seatau_harness.dashboard.wording import amount, column_of, spending
 from seatau_harness.metrics.passk import pass_hat, rho
+from seatau_harness.reports.names import counted
 from seatau_harness.store.records import Episode, Status, Sweep, simulated_contestants
 from seatau_harness.store.store import Store
 

@@ -33,10 +33,6 @@ def spending(spent: Spent) -> str:
     return f"{dollars(spent.cost)} + {spent.unpriced_calls:,} unpriced calls"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def column_of(episode: Planned) -> str:
     """Its language, or a short name for its mix: `mix3` for the benchmark's of three languages."""
     if episode.tool_mix is None:

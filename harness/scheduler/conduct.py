@@ -5,7 +5,7 @@ import threading
 from seatau_harness.dashboard.display import Display, LastingConsole
 from seatau_harness.dashboard.screen import one_line
 from seatau_harness.dashboard.summary import print_summary
-from seatau_harness.dashboard.wording import counted
+from seatau_harness.reports.names import counted
 from seatau_harness.scheduler.cast import idle_settings
 from seatau_harness.scheduler.sweep import Ending, plan_sweep, run_sweep
 from seatau_harness.settings.sweep import SweepSettings
