@@ -17,12 +17,12 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import psutil
 
+from rig.measure import usage_of
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.reports.paper import TASKS, TRIALS
 from seatau_harness.store import rows
@@ -137,9 +137,8 @@ def measure(path: Path, out: Path) -> None:
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     peak = 0
     while process.poll() is None:
-        with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(one.memory_info().rss for one in family))
+        _, memory = usage_of(process)
+        peak = max(peak, memory)
         time.sleep(0.1)
     seconds = time.perf_counter() - started
     if process.returncode:

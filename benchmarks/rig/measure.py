@@ -97,7 +97,7 @@ def measure(command: Sequence[str], folder: Path, server: Server | None = None) 
     waiter.start()
     is_starting = server is not None
     while waiter.is_alive():
-        cpu, memory = _usage(process)
+        cpu, memory = usage_of(process)
         result.memory.append(memory)
         if is_starting and server:
             is_starting = server.stats()["first_request"] is None
@@ -121,7 +121,8 @@ def _drain(screen: int, output: deque[bytes]) -> None:
     os.close(screen)
 
 
-def _usage(process: psutil.Process) -> tuple[float, int]:
+def usage_of(process: psutil.Process) -> tuple[float, int]:
+    """CPU seconds and bytes of memory, with those of all its descendants."""
     cpu, memory = 0.0, 0
     with suppress(psutil.Error):
         for member in (process, *process.children(recursive=True)):
