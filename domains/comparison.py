@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.records import private
 from seatau_harness.domains.state import Table
 
@@ -18,10 +18,10 @@ _spelling = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 def table_differences(path: str, expected: Table, actual: Table) -> Iterator[Json]:
     """Field by field. A list whose length differs is given whole, and what is absent is None."""
-    if expected.stock is not actual.stock:
+    if expected.loaded is not actual.loaded:
         yield from _differences(path, expected.dump(), actual.dump())
     elif expected.written or actual.written:
-        if actual.stock.is_list and len(expected) != len(actual):
+        if actual.loaded.is_list and len(expected) != len(actual):
             yield _difference(path, expected.dump(), actual.dump())
         else:
             yield from _by_member(path, expected, actual, expected.written | actual.written)

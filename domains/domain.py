@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Side
 from seatau_harness.domains.plugins import load_plugin, plugin_names
-from seatau_harness.domains.state import Database, Stock
+from seatau_harness.domains.state import Database, SharedTable
 from seatau_harness.domains.tool import Function, Tool, ToolError, build
 
 GROUP = "seatau_harness.domains"
 
-Databases = Mapping[Side, Mapping[str, Stock]]
+Databases = Mapping[Side, Mapping[str, SharedTable]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Toolkit:
     def callables(self) -> dict[str, Function]:
         return {f.__name__: f for f in (*(tool.run for tool in self.tools), *self.functions)}
 
-    def load(self, parsed: Any) -> dict[str, Stock]:
+    def load(self, parsed: Any) -> dict[str, SharedTable]:
         try:
             tables = build(self.schema, parsed) if self.schema else parsed
             if not isinstance(tables, dict):
@@ -41,7 +41,7 @@ class Toolkit:
             for name, table in tables.items():
                 if not isinstance(table, dict | list):
                     raise ValueError(f"{name!r} should be an object or a list")
-            return {name: Stock(table) for name, table in tables.items()}
+            return {name: SharedTable(table) for name, table in tables.items()}
         except (ToolError, ValueError) as error:
             raise InputError(f"{self.file} is not a database for this domain. {error}") from None
 

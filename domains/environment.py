@@ -8,10 +8,10 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.domains.comparison import table_differences
 from seatau_harness.domains.domain import Databases, Domain
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json, encode
 from seatau_harness.domains.messages import Message, Side, ToolCall
 from seatau_harness.domains.records import SharedDict, private
 from seatau_harness.domains.state import Database, Table
@@ -56,8 +56,8 @@ class Environment:
         self.solo = solo
         self.mapping = mapping
         self.state: dict[Side, Database] = {
-            side: {name: Table(stock) for name, stock in stocks.items()}
-            for side, stocks in databases.items()
+            side: {name: Table(loaded) for name, loaded in tables.items()}
+            for side, tables in databases.items()
         }
 
     def initialize(self, task: Task) -> None:
@@ -187,8 +187,8 @@ class Environment:
             return
         if side not in self.state:
             raise ToolError(f"The domain has no {side} database")
-        stocks = self.domain.toolkits[side].load(_merged(self.dump(side), data))
-        self.state[side] = {name: Table(stock) for name, stock in stocks.items()}
+        tables = self.domain.toolkits[side].load(_merged(self.dump(side), data))
+        self.state[side] = {name: Table(loaded) for name, loaded in tables.items()}
 
 
 def _check_size(arguments: Json) -> None:

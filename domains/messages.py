@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 
 Side = Literal["assistant", "user"]
 Termination = Literal[

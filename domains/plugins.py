@@ -6,7 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
-from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.common.errors import InputError, unknown
 
 
 def plugin_names(group: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Copy-on-write tables.
 
-A database file is loaded once, and each of its top-level members becomes a `Stock` that all
+A database file is loaded once, and each of its top-level members becomes a `SharedTable` that all
 episodes share. An episode's `Table` holds only the records that it wrote, so a fork costs as much
 as the writes so far, and two states can differ only where one of them wrote.
 """
@@ -9,7 +9,7 @@ import marshal
 from collections.abc import Callable, Hashable, Iterator, MutableMapping
 from typing import Any
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.records import SharedDict, SharedList, private, shared, unshared
 
 IndexKey = str | Callable[[Json], Hashable]
@@ -18,7 +18,7 @@ _UNTOUCHED: Any = object()
 _REMOVED: Any = object()
 
 
-class Stock(dict[Any, Any]):
+class SharedTable(dict[Any, Any]):
     """A table as loaded. Records stay packed, at a tenth of their size, until first read."""
 
     def __init__(self, records: Json | list[Any]) -> None:
@@ -46,16 +46,16 @@ class Table(MutableMapping[Any, Any]):
     `table[key]` is read-only; `table.edit(key)` is the episode's own copy.
     """
 
-    __slots__ = ("stock", "written")
+    __slots__ = ("loaded", "written")
 
-    def __init__(self, stock: Stock) -> None:
-        self.stock = stock
+    def __init__(self, loaded: SharedTable) -> None:
+        self.loaded = loaded
         self.written: dict[Any, Any] = {}
 
     def __getitem__(self, key: Any) -> Any:
         record = self.written.get(key, _UNTOUCHED)
         if record is _UNTOUCHED:
-            return self.stock[key]
+            return self.loaded[key]
         if record is _REMOVED:
             raise KeyError(key)
         return record
@@ -69,7 +69,7 @@ class Table(MutableMapping[Any, Any]):
         self.written[key] = _REMOVED
 
     def __iter__(self) -> Iterator[Any]:
-        keys = self.stock.packed | self.written if self.written else self.stock.packed
+        keys = self.loaded.packed | self.written if self.written else self.loaded.packed
         return (key for key in keys if self.written.get(key) is not _REMOVED)
 
     def __len__(self) -> int:
@@ -92,7 +92,7 @@ class Table(MutableMapping[Any, Any]):
 
     def append(self, record: Any) -> int:
         """Add a record to the end of a list, and return its position."""
-        position = max(len(self.stock.packed) - 1, -1, *self.written) + 1
+        position = max(len(self.loaded.packed) - 1, -1, *self.written) + 1
         self.written[position] = record
         return position
 
@@ -102,7 +102,7 @@ class Table(MutableMapping[Any, Any]):
         `by` may also be a function of a record. It names an index that is kept, so pass a
         module-level function and not a new lambda each time.
         """
-        index = self.stock.index(by)
+        index = self.loaded.index(by)
         try:
             loaded = index.get(value, ())
         except TypeError:  # a list or an object, which no field that is indexed can equal
@@ -120,7 +120,7 @@ class Table(MutableMapping[Any, Any]):
         return [key for key in self if key in matching]
 
     def fork(self) -> "Table":
-        other = Table(self.stock)
+        other = Table(self.loaded)
         if self.written:
             self.written = {key: shared(record) for key, record in self.written.items()}
             other.written = dict(self.written)
@@ -131,10 +131,10 @@ class Table(MutableMapping[Any, Any]):
         records = {
             key: private(self[key])
             if key in self.written
-            else marshal.loads(self.stock.packed[key])
+            else marshal.loads(self.loaded.packed[key])
             for key in self
         }
-        return list(records.values()) if self.stock.is_list else records
+        return list(records.values()) if self.loaded.is_list else records
 
 
 Database = dict[str, Table]

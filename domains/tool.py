@@ -12,7 +12,7 @@ from typing import Any, Literal, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError, create_model
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 
 Kind = Literal["read", "write", "think", "generic"]
 Function = Callable[..., Any]

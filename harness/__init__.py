@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from seatau_harness.api import SweepResult, sweep, sweep_async
+    from seatau_harness.common.asking import NoAnswer, UnusableReply
+    from seatau_harness.common.errors import InputError
     from seatau_harness.conversation.agents import Agent
     from seatau_harness.conversation.users import User
     from seatau_harness.domains.domain import Domain, Toolkit
-    from seatau_harness.domains.errors import InputError
     from seatau_harness.domains.messages import Message, ToolCall
     from seatau_harness.domains.state import Database
     from seatau_harness.domains.tasks import Task
     from seatau_harness.domains.tool import ToolError, generic, read, write
-    from seatau_harness.localization.asking import NoAnswer, UnusableReply
     from seatau_harness.localization.pack import open_pack
     from seatau_harness.settings.sweep import SweepSettings
     from seatau_harness.store.tables import read_tables
@@ -27,11 +27,11 @@ _MODULES = {
     "conversation.agents": ("Agent",),
     "conversation.users": ("User",),
     "domains.domain": ("Domain", "Toolkit"),
-    "domains.errors": ("InputError",),
+    "common.errors": ("InputError",),
     "domains.messages": ("Message", "ToolCall"),
     "domains.tasks": ("Task",),
     "domains.tool": ("ToolError", "generic", "read", "write"),
-    "localization.asking": ("NoAnswer", "UnusableReply"),
+    "common.asking": ("NoAnswer", "UnusableReply"),
     "localization.pack": ("open_pack",),
     "domains.state": ("Database",),
     "settings.sweep": ("SweepSettings",),

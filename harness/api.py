@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seatau_harness.providers.session import run_loop
-from seatau_harness.scheduler.conduct import conduct
-from seatau_harness.scheduler.sweep import Ending
+from seatau_harness.scheduler.execution import RunSummary
 from seatau_harness.settings.files import load_dotenv, merge_over_file
 from seatau_harness.settings.sweep import SweepSettings
+from seatau_harness.workflows.sweep import run_sweep
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -43,15 +43,15 @@ def sweep(
     """
     chosen = _settings(settings, overrides)
     if not _is_in_a_loop():
-        return _result(run_loop(lambda: conduct(chosen, quiet=quiet)))
+        return _result(run_loop(lambda: run_sweep(chosen, quiet=quiet)))
     # A notebook's loop is busy running this very call, so the sweep gets a loop of its own.
     interrupted = threading.Event()
-    outcome: Future[Ending] = Future()
+    outcome: Future[RunSummary] = Future()
 
     def work() -> None:
         try:
             outcome.set_result(
-                run_loop(lambda: conduct(chosen, quiet=quiet, interrupt=interrupted))
+                run_loop(lambda: run_sweep(chosen, quiet=quiet, interrupt=interrupted))
             )
         except BaseException as error:
             outcome.set_exception(error)
@@ -70,7 +70,7 @@ async def sweep_async(
 ) -> SweepResult:
     """`sweep` on the caller's event loop. Cancelling it stops the sweep, resumably."""
     chosen = _settings(settings, overrides)
-    return _result(await conduct(chosen, quiet=quiet, interrupt=threading.Event()))
+    return _result(await run_sweep(chosen, quiet=quiet, interrupt=threading.Event()))
 
 
 def _settings(
@@ -90,7 +90,7 @@ def _is_in_a_loop() -> bool:
     return True
 
 
-def _result(ending: Ending) -> SweepResult:
+def _result(ending: RunSummary) -> SweepResult:
     if ending.signal == signal.SIGINT:
         raise KeyboardInterrupt
     if ending.signal:  # the program was told to end, and we only held that up

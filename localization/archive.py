@@ -18,7 +18,8 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import FILE_LIMIT, MEGABYTE, cache_dir, too_large
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import (
     MOST_FILES,
@@ -30,7 +31,6 @@ from seatau_harness.localization.contents import (
     remember,
     write_atomically,
 )
-from seatau_harness.localization.files import FILE_LIMIT, MEGABYTE, cache_dir, too_large
 
 UNPACKED_LIMIT = 2_000 * MEGABYTE
 _WRITES_AHEAD = 16

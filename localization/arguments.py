@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 
 Convert = Callable[[str, list[Any]], str]  # a string, and the values allowed at its place
 _UNIONS = ("anyOf", "oneOf", "allOf")

@@ -8,16 +8,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import clean
+from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.domains.domain import get_domain
 from seatau_harness.domains.environment import Environment
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json, encode
 from seatau_harness.domains.messages import Side, ToolCall
 from seatau_harness.domains.tasks import Action, Task
 from seatau_harness.localization import layout
 from seatau_harness.localization.components import expand_components
 from seatau_harness.localization.contents import blob_hash
-from seatau_harness.localization.files import clean
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.mapping import Mapper
 from seatau_harness.localization.matrix import CellId, domain_name, plan_cells, spelt

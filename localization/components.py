@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from seatau_harness.domains.errors import unknown
+from seatau_harness.common.errors import unknown
 
 COMPONENTS = (
     "user_system",

@@ -14,8 +14,8 @@ from typing import Any
 
 import orjson
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.localization.files import cache_dir, read_bytes
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import cache_dir, read_bytes
 
 MOST_FILES = 20_000
 _LITTER = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")

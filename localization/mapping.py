@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.localization.protocol import Repairs
 from seatau_harness.localization.toolset import LocalTool

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.domains.domain import domain_names, get_domain
-from seatau_harness.domains.errors import InputError, unknown
 from seatau_harness.localization import layout
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.pack import Pack

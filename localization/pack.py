@@ -10,19 +10,14 @@ from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.files import decode_text, parse_json, parse_toml, parse_yaml
+from seatau_harness.common.process import in_bulk
 from seatau_harness.domains.domain import Databases, Domain, domain_names, get_domain
-from seatau_harness.domains.errors import InputError, unknown
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization import layout, release
 from seatau_harness.localization.components import expand_components
 from seatau_harness.localization.contents import Content, Held, hash_all, list_folder, read
-from seatau_harness.localization.files import (
-    decode_text,
-    in_bulk,
-    parse_json,
-    parse_toml,
-    parse_yaml,
-)
 from seatau_harness.localization.shapes import Language, Prompt, ScenarioFile, validate
 from seatau_harness.localization.task_file import TaskFile, name_some, task_id
 from seatau_harness.localization.tree import Tree, open_tree

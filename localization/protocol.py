@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from seatau_harness.domains.errors import unknown
+from seatau_harness.common.errors import unknown
 
 PROTOCOLS = ("reference", "repaired")
 REPAIRS = {

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import orjson
 
+from seatau_harness.common.files import clean
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import blob_hash
-from seatau_harness.localization.files import clean
 
 
 class Release(NamedTuple):

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from docstring_parser import ParseError, parse
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
 from seatau_harness.localization import layout
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.shapes import Described, Record

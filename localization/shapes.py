@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 
 T = TypeVar("T")
 

@@ -7,10 +7,10 @@ A pack holds no Python, so a Python source counts as unchanged while the file ex
 import hashlib
 import re
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import clean
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import blob_hash
-from seatau_harness.localization.files import clean
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.release import release
 from seatau_harness.localization.shapes import Shape

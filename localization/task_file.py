@@ -4,7 +4,7 @@ import marshal
 from collections.abc import Iterable
 from typing import Any
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.shapes import validate
 

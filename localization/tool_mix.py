@@ -7,8 +7,8 @@ import math
 import random
 from collections.abc import Iterable, Mapping, Sequence
 
+from seatau_harness.common.errors import unknown
 from seatau_harness.domains.domain import Domain
-from seatau_harness.domains.errors import unknown
 from seatau_harness.localization import layout
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.shapes import Mix

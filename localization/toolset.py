@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.domain import Domain
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import Side
 from seatau_harness.domains.tool import Tool
 from seatau_harness.localization import layout

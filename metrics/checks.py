@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.environment import Environment
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.domains.tasks import Action, Assertion
 from seatau_harness.localization.cell import Cell

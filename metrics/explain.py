@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.metrics.near_misses import FORMAT_ONLY, argument_miss, state_miss
 from seatau_harness.metrics.numbers import find_number

@@ -11,10 +11,10 @@ from typing import Any, TypedDict
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from seatau_harness.domains.jsontext import Json, decode
+from seatau_harness.common.asking import Ask, EmptyReply, UnusableReply
+from seatau_harness.common.jsontext import Json, decode
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.asking import Ask, EmptyReply, UnusableReply
 from seatau_harness.localization.cell import Cell
 
 NORMAL_ENDINGS = ("user_stop", "agent_stop")

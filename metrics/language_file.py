@@ -9,7 +9,7 @@ import struct
 from pathlib import Path
 from typing import Any
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 
 _MAGIC = struct.pack("<i", 793712314)
 _SUPERVISED = 3

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.environment import Environment, ReplayError
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import Message, Side, Termination
 from seatau_harness.domains.tasks import Criteria, Task
 from seatau_harness.localization.cell import Cell

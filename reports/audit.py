@@ -8,9 +8,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from seatau_harness.common.text import printable
 from seatau_harness.metrics.audit.finding import CHECKS, SEVERITIES, Finding
 from seatau_harness.metrics.audit.measures import Measures, Share
-from seatau_harness.reports.text import printable
 
 MOST_ERRORS_SHOWN = 3  # for each check
 MOST_TASKS_SHOWN = 20

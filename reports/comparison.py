@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.reports import paper
 from seatau_harness.reports.names import LANGUAGES, METRICS, PASS, RHO, mix_title
 from seatau_harness.reports.results import Entry, Place, Run, Source, grouped, total

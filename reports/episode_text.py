@@ -9,8 +9,8 @@ from rich.console import Console, ConsoleOptions
 from rich.rule import Rule
 from rich.text import Text
 
+from seatau_harness.common.text import printable
 from seatau_harness.metrics.explain import brief
-from seatau_harness.reports.text import printable
 
 T = TypeVar("T")
 NARROWEST = 10

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 
 MANIFEST = ".report-files"
 TOP_LEVEL = (

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
+from seatau_harness.common.text import printable
+from seatau_harness.common.wording import counted
 from seatau_harness.metrics.statistics import RESAMPLES, SEED
-from seatau_harness.reports.names import counted
 from seatau_harness.reports.results import SIMULATED, Results, Source, total
-from seatau_harness.reports.text import printable
 from seatau_harness.reports.viewer import without_urls
 
 STATISTICS = {

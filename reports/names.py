@@ -48,7 +48,3 @@ def mix_title(mix: str) -> str:
 def position(name: str, known: Collection[str]) -> tuple[int, str]:
     """A sort key."""
     return (list(known).index(name) if name in known else len(known), name)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

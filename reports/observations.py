@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.explain import Check
 from seatau_harness.metrics.passk import is_pass
@@ -27,7 +27,7 @@ class Turn(NamedTuple):
 
 
 @dataclass
-class Played:
+class ReportedEpisode:
     """One planned episode, with all that is stored about it."""
 
     episode_id: str
@@ -132,7 +132,7 @@ class Observations:
             checked = met + self.assertions[assertion, False]
             yield assertion._asdict() | {"met": met, "checked": checked, "rate": met / checked}
 
-    def add(self, episode: Played) -> None:
+    def add(self, episode: ReportedEpisode) -> None:
         self._add_ending(episode)
         self._add_checks(episode)
         self._add_languages(episode)
@@ -143,7 +143,7 @@ class Observations:
             self.sums[name] += value
             self.sizes[name] += 1
 
-    def _add_ending(self, episode: Played) -> None:
+    def _add_ending(self, episode: ReportedEpisode) -> None:
         if episode.termination:
             self.events["termination", episode.termination] += 1
         if episode.stop_token:
@@ -158,7 +158,7 @@ class Observations:
         for cause in episode.causes:
             self.events["cause", cause] += 1
 
-    def _add_checks(self, episode: Played) -> None:
+    def _add_checks(self, episode: ReportedEpisode) -> None:
         positions: dict[str, int] = {}
         for component, text, met, counted, tool_type, _ in episode.checks:
             if component == "DB":
@@ -171,7 +171,7 @@ class Observations:
                 self.assertions[assertion, met] += 1
                 self.measure(component, met)
 
-    def _add_languages(self, episode: Played) -> None:
+    def _add_languages(self, episode: ReportedEpisode) -> None:
         turns = episode.turns
         self.turns.update(turns)
         self.in_l2 |= bool(turns) and ENGLISH not in episode.expected_labels["agent"]
@@ -182,7 +182,7 @@ class Observations:
                 self.measure(measure, sum(turn.expected for turn in chosen) / len(chosen))
         self.english_turns.update([(episode.task_id, turn.language == ENGLISH) for turn in own])
 
-    def _add_reviews(self, episode: Played) -> None:
+    def _add_reviews(self, episode: ReportedEpisode) -> None:
         errors = episode.errors
         for role in ROLES:
             if role in errors:

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
+from seatau_harness.common.text import printable
+from seatau_harness.common.wording import counted
 from seatau_harness.metrics.audit.finding import CHECKS
 from seatau_harness.reports import methods, names
 from seatau_harness.reports.figures.gallery import Drawn
@@ -28,7 +30,6 @@ from seatau_harness.reports.scores import (
     value,
 )
 from seatau_harness.reports.table import Column, Table, p_value, percent, points
-from seatau_harness.reports.text import printable
 from seatau_harness.reports.viewer import EPISODES_A_FILE
 
 ALL = ""
@@ -129,7 +130,7 @@ def _described(run: Run, gaps: Gaps, board_number: int) -> Json:
         text, interval, _ = _GAP.shown(gap.difference)
         figures.append(("Gap to English", text, f"{interval} p (Holm) {p_value(gap.p_holm)}"))
     if run.flagged:
-        title = f"{METRICS[PASS]} without {names.counted(len(run.flagged), 'flagged task')}"
+        title = f"{METRICS[PASS]} without {counted(len(run.flagged), 'flagged task')}"
         figures.append((title, *_SCORE.shown(unflagged_score([run]))[:2]))
     if idle is not None:
         figures.append(("Doing nothing", percent(idle), ""))

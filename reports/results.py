@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.statistics import Ratio, pass_ratio, rho_ratio
 from seatau_harness.reports import names
 from seatau_harness.reports.observations import Observations

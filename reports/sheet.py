@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 
 DELIMITERS = ",;\t|"
 MOST_ROWS = 5000

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from seatau_harness.common.text import inert, printable
 from seatau_harness.metrics.statistics import Estimate
 from seatau_harness.reports.results import Counts, Entry
-from seatau_harness.reports.text import inert, printable
 
 Row = dict[str, Any]
 NOTHING = "–"

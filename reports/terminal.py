@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from seatau_harness.common.text import printable
 from seatau_harness.reports.comparison import Comparison
 from seatau_harness.reports.names import RHO
 from seatau_harness.reports.results import Results
 from seatau_harness.reports.table import EPISODES, Shown, Table
 from seatau_harness.reports.tables.performance import leaderboard, mix_leaderboard
-from seatau_harness.reports.text import printable
 from seatau_harness.reports.viewer import without_urls
 
 UNWRAPPED = 1000

@@ -12,9 +12,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from seatau_harness.domains.jsontext import Json, encode
+from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.metrics.passk import is_pass
-from seatau_harness.reports.observations import Observations, Played, severity
+from seatau_harness.reports.observations import Observations, ReportedEpisode, severity
 
 FOLDER = "episodes"
 EPISODES_A_FILE = 60
@@ -26,7 +26,7 @@ def without_urls(text: str) -> str:
     return _URL.sub("[address]", text)
 
 
-def write_episodes(number: int, episodes: Iterator[Played], folder: Path) -> Observations:
+def write_episodes(number: int, episodes: Iterator[ReportedEpisode], folder: Path) -> Observations:
     """Write a run's list of episodes and their transcripts. Returns what they add up to."""
     (folder / FOLDER).mkdir(exist_ok=True)
     seen = Observations()
@@ -40,7 +40,7 @@ def write_episodes(number: int, episodes: Iterator[Played], folder: Path) -> Obs
     return seen
 
 
-def _summary(episode: Played) -> Json:
+def _summary(episode: ReportedEpisode) -> Json:
     outcome = episode.status
     if episode.reward is not None:
         outcome = "pass" if is_pass(episode.reward) else "fail"
@@ -54,14 +54,14 @@ def _summary(episode: Played) -> Json:
     }
 
 
-def _in_full(episodes: Iterable[Played]) -> Json:
+def _in_full(episodes: Iterable[ReportedEpisode]) -> Json:
     """Trials repeat each other's tool results, so each text is kept once, under a number."""
     texts: dict[str | None, int] = {}
     whole = [_details(episode) | _transcript(episode, texts) for episode in episodes]
     return {"texts": list(texts), "episodes": whole}
 
 
-def _transcript(episode: Played, texts: dict[str | None, int]) -> Json:
+def _transcript(episode: ReportedEpisode, texts: dict[str | None, int]) -> Json:
     messages = [
         (
             message.role,
@@ -79,7 +79,7 @@ def _transcript(episode: Played, texts: dict[str | None, int]) -> Json:
     return {"messages": messages, "labels": labels, "scenario": scenario}
 
 
-def _details(episode: Played) -> Json:
+def _details(episode: ReportedEpisode) -> Json:
     fault = episode.fault
     return {
         "id": episode.episode_id,

@@ -22,8 +22,8 @@ from typing import Any
 import uvloop
 
 from rig.scripts import LINES, Call, scripts_for
+from seatau_harness.common.process import room_for
 from seatau_harness.localization.pack import open_pack
-from seatau_harness.scheduler.process import room_for
 
 USER_TURNS = 11
 _MODEL = re.compile(rb'"model":\s*"([^"]*)"')

@@ -7,6 +7,7 @@ that fails halfway leaves behind, and so is storing some arguments exactly as th
 from collections.abc import Container
 from typing import Any
 
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.airline.lookups import (
     flight_day,
     get_reservation_details,
@@ -22,7 +23,6 @@ from seatau_harness.domains.airline.records import (
     Reservation,
     StoredValue,
 )
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.state import Database
 from seatau_harness.domains.tool import ToolError, build, lookup, write
 

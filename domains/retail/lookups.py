@@ -1,6 +1,6 @@
 """The shop's read tools."""
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.state import Database
 from seatau_harness.domains.tool import ToolError, lookup, read
 

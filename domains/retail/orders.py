@@ -4,7 +4,7 @@ The order of checks, their wording and the floating-point steps are the benchmar
 the expected state unrounded, so even the order of a sum counts.
 """
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.retail.records import UserAddress
 from seatau_harness.domains.state import Database
 from seatau_harness.domains.tool import ToolError, build, lookup, write

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.state import Database
 from seatau_harness.domains.telecom.carrier_records import Bill
 from seatau_harness.domains.tool import ToolError, build

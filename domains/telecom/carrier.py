@@ -3,7 +3,7 @@
 from hashlib import sha256
 from operator import itemgetter
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.state import Database
 from seatau_harness.domains.telecom.accounts import (
     TODAY,

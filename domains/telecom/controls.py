@@ -3,7 +3,7 @@
 Only some controls make the phone search for a network, and which ones do decides scores.
 """
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.state import Database
 from seatau_harness.domains.telecom import network
 from seatau_harness.domains.telecom.phone_records import APNSettings, NetworkModePreference

@@ -5,7 +5,7 @@ Connection, technology and signal are stored, and change only when the phone sea
 
 from typing import Any
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.state import Database
 from seatau_harness.domains.tool import ToolError
 

@@ -1,6 +1,6 @@
 """What the user can look at on the phone. A negative answer is not an error."""
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.state import Database
 from seatau_harness.domains.telecom import network
 from seatau_harness.domains.tool import read

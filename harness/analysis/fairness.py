@@ -7,8 +7,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from seatau_harness.analysis.gather import Episodes
+from seatau_harness.common.errors import InputError
 from seatau_harness.datasets.locate import locate_pack
-from seatau_harness.domains.errors import InputError
 from seatau_harness.localization.cell import CellId, compile_cell
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.protocol import Repairs

@@ -7,14 +7,14 @@ from seatau_harness.analysis.fairness import audit_runs
 from seatau_harness.analysis.gather import measures, runs_of
 from seatau_harness.analysis.rerun import rerun_file
 from seatau_harness.analysis.transcripts import reading
-from seatau_harness.domains.errors import InputError
-from seatau_harness.localization.files import decode_text, read_bytes
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import decode_text, read_bytes
+from seatau_harness.common.process import collecting_rarely
 from seatau_harness.localization.pack import Pack
 from seatau_harness.reports.cell_table import LARGEST_FILE, read_cell_table
 from seatau_harness.reports.folder import replacing, slug
 from seatau_harness.reports.report import write_files
 from seatau_harness.reports.results import Results
-from seatau_harness.scheduler.process import collecting_rarely
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 

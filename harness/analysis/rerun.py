@@ -5,7 +5,7 @@ from typing import Any
 
 import tomlkit
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.store.records import Sweep
 

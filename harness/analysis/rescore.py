@@ -6,39 +6,39 @@ A stored score is replaced only by a whole new one: when a redo fails, the old s
 from dataclasses import replace
 from functools import partial
 
-from seatau_harness.analysis.ledger import Ledger
-from seatau_harness.analysis.outcome import Outcome, each_sweep, report_progress, spent_since
+from seatau_harness.analysis.passes import PassSummary, each_sweep, report_progress, spent_since
+from seatau_harness.analysis.score_changes import ScoreChanges
 from seatau_harness.analysis.scorer import Scorer
 from seatau_harness.analysis.scoring import Scoring, relabelled, restored
 from seatau_harness.analysis.select import Chosen, choose
 from seatau_harness.analysis.stored import Documents, judge_of, pack_of
 from seatau_harness.analysis.task_fit import misfit_warning
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.wording import counted
 from seatau_harness.domains.messages import Message
-from seatau_harness.metrics.language import LanguageModel, find_language_model
+from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.reward import ScoringError
-from seatau_harness.providers.control import Unanswered
-from seatau_harness.providers.gate import Stopped
+from seatau_harness.providers.coordinator import Unanswered
+from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import resolve
 from seatau_harness.providers.session import Session
-from seatau_harness.reports.names import counted
 from seatau_harness.settings.episodes import ScoreSettings
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import Episode, Fault
 from seatau_harness.store.store import Store
 
-NO_LANGUAGE_MODEL = (
+NO_DETECTOR = (
     "There is no fastText model. Get one with `seatau-harness data fetch`, or name one with "
     "--lid-model."
 )
 
 
-async def rescore_store(settings: ScoreSettings) -> Outcome:
+async def rescore_store(settings: ScoreSettings) -> PassSummary:
     with Store(settings.store) as store:
-        path = find_language_model(settings.lid_model)
+        path = find_detector_file(settings.lid_model)
         if path is None and settings.stage == "languages":
-            raise InputError(NO_LANGUAGE_MODEL)
-        model = LanguageModel(path) if path else None
+            raise InputError(NO_DETECTOR)
+        model = LanguageDetector(path) if path else None
         # All that could be refused is looked at before anything is changed.
         works = [_Rescoring(store, one, model, settings) for one in choose(store, settings)]
         return await each_sweep(works, settings, None if settings.dry_run else store.path)
@@ -46,7 +46,7 @@ async def rescore_store(settings: ScoreSettings) -> Outcome:
 
 class _Rescoring:
     def __init__(
-        self, store: Store, chosen: Chosen, model: LanguageModel | None, settings: ScoreSettings
+        self, store: Store, chosen: Chosen, model: LanguageDetector | None, settings: ScoreSettings
     ) -> None:
         self.sweep = chosen.sweep
         self._store, self._documents = store, Documents(store)
@@ -58,7 +58,7 @@ class _Rescoring:
             len(chosen.episodes) - len(self._episodes),
             settings.stage == "all",
         )
-        self._ledger = Ledger(
+        self._changes_made = ScoreChanges(
             self.sweep.name, len(self._episodes), unfinished, settings.dry_run, has_rewards
         )
         if has_rewards and self._episodes and not settings.published:
@@ -79,9 +79,9 @@ class _Rescoring:
             if settings.tasks == "stored":
                 advice = "Name that one with --data, or give --tasks pack to score against this."
                 raise InputError(f"{problem} {advice}")
-            self._ledger.warnings.append(f"warning: {problem}")
+            self._changes_made.warnings.append(f"warning: {problem}")
         if warning := misfit_warning(self._store, self._documents, chosen):
-            self._ledger.warnings.append(warning)
+            self._changes_made.warnings.append(warning)
         self._to_judge = {
             episode.plan.episode_id
             for episode in chosen.episodes
@@ -93,18 +93,18 @@ class _Rescoring:
                 f"{route.lacks} --no-nl-assertions and --stage languages need no judge."
             )
 
-    async def run(self, session: Session) -> Outcome:
-        before, scorer, ledger = session.control.spent, self._scorer, self._ledger
+    async def run(self, session: Session) -> PassSummary:
+        before, scorer, changes = session.coordinator.spent, self._scorer, self._changes_made
         if scorer:
             if self._to_judge and not self._settings.dry_run:
                 session.add([scorer.route])
                 await session.preflight({scorer.route: False})
             session.write(list(scorer.task_rows.values()))
-        watch = partial(report_progress, session, ledger.progress)
+        watch = partial(report_progress, session, changes.progress)
         await session.run(self._episodes, partial(self._redo, session), beside=watch)
         if not self._model and any(not episode.lid_model for episode in self._episodes):
-            ledger.warnings.append(f"warning: Languages are not scored. {NO_LANGUAGE_MODEL}")
-        return ledger.outcome(spent_since(before, session))
+            changes.warnings.append(f"warning: Languages are not scored. {NO_DETECTOR}")
+        return changes.outcome(spent_since(before, session))
 
     async def _redo(self, session: Session, episode: Episode) -> None:
         plan = episode.plan
@@ -118,7 +118,7 @@ class _Rescoring:
             and (not old.lid_model or self._settings.lid_model)
         ):
             new = relabelled(old, model, self.sweep, plan, self._documents, messages)
-            self._ledger.relabelled[model.name] += 1
+            self._changes_made.relabelled[model.name] += 1
         try:
             new = await self._reward(session, episode, new, messages)
         finally:  # new labels are kept even if the judge is stopped
@@ -128,17 +128,17 @@ class _Rescoring:
     async def _reward(
         self, session: Session, episode: Episode, old: Scoring, messages: list[Message]
     ) -> Scoring:
-        scorer, ledger = self._scorer, self._ledger
+        scorer, changes = self._scorer, self._changes_made
         if not scorer:
             if self._settings.published and episode.published_reward is not None:
                 original = self._store.original(episode.plan.episode_id)
                 old = restored(old, original["reward_info"], messages) if original else old
-            ledger.record(episode, old)
+            changes.record(episode, old)
             return old
         ask = None
         if episode.plan.episode_id in self._to_judge:
             if self._settings.dry_run:
-                ledger.awaiting[scorer.route.model] += 1
+                changes.awaiting[scorer.route.model] += 1
                 return old
             ask = session.journal(episode.plan.identity).asker(scorer.route)
         try:
@@ -151,7 +151,7 @@ class _Rescoring:
             kind = "" if isinstance(error, ScoringError) else f"{type(error).__name__}: "
             fault = Fault("scoring", None, f"{kind}{error}")
         else:
-            ledger.record(episode, new)
+            changes.record(episode, new)
             return new
-        ledger.failures.append((episode, fault))
+        changes.failures.append((episode, fault))
         return old if old.reward_info else replace(old, fault=fault)

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from seatau_harness.analysis.outcome import (
-    Outcome,
+from seatau_harness.analysis.passes import (
+    PassSummary,
     calls_made,
     each_sweep,
     report_progress,
@@ -19,8 +19,8 @@ from seatau_harness.analysis.outcome import (
 )
 from seatau_harness.analysis.select import Chosen, choose, has_passed
 from seatau_harness.analysis.stored import Documents, judge_of, pack_of
-from seatau_harness.dashboard.wording import amount, dollars
-from seatau_harness.domains.jsontext import encode
+from seatau_harness.common.jsontext import encode
+from seatau_harness.common.wording import amount, counted, dollars
 from seatau_harness.localization.pack import Pack
 from seatau_harness.metrics.explain import explain
 from seatau_harness.metrics.review.reviewer import review, review_request
@@ -29,10 +29,9 @@ from seatau_harness.metrics.review.tally import Tally
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.budget import BYTES_A_TOKEN
 from seatau_harness.providers.catalog import cost_of
-from seatau_harness.providers.control import Unanswered
+from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.providers.routes import Route, resolve
 from seatau_harness.providers.session import Session
-from seatau_harness.reports.names import counted
 from seatau_harness.reports.review_counts import count_lines
 from seatau_harness.settings.episodes import ReviewSettings
 from seatau_harness.store.records import Episode, Review
@@ -53,7 +52,7 @@ class _Job(NamedTuple):
     kinds: list[Kind]  # those that are still to be asked for
 
 
-async def review_store(settings: ReviewSettings) -> Outcome:
+async def review_store(settings: ReviewSettings) -> PassSummary:
     kinds = KINDS[settings.mode]
     if settings.mode == "full" and not settings.attribution:
         kinds = kinds[:-1]
@@ -65,7 +64,7 @@ async def review_store(settings: ReviewSettings) -> Outcome:
 
 async def review_sweep(
     session: Session, route: Route, name: str, mode: str, *, pack: Pack | None = None
-) -> Outcome:
+) -> PassSummary:
     """All of a sweep's played episodes, in a session that has the route already."""
     store = session.store
     assert store and session.writer
@@ -122,20 +121,20 @@ class _Reviewing:
         else:
             self._reviewed += 1
 
-    async def run(self, session: Session) -> Outcome:
+    async def run(self, session: Session) -> PassSummary:
         if not session.store:  # a dry run
             return self._estimate()
         if self.jobs:
             session.add([self.route])
         return await self.review(session)
 
-    async def review(self, session: Session, *, brief: bool = False) -> Outcome:
-        before = session.control.spent
+    async def review(self, session: Session, *, brief: bool = False) -> PassSummary:
+        before = session.coordinator.spent
         if self.jobs:
             await session.preflight({self.route: False})
             watch = partial(report_progress, session, self._progress)
             await session.run(self.jobs, partial(self._review, session), beside=watch)
-        outcome = Outcome(complete=self._reviewed == self._wanted)
+        outcome = PassSummary(complete=self._reviewed == self._wanted)
         marking = "simulated" if is_scripted(self.route.model) else "model-labelled"
         paid = calls_made(spent_since(before, session))
         outcome.say(f"{self._progress()} by {self.route.model} ({marking}; {paid}).")
@@ -147,14 +146,14 @@ class _Reviewing:
             outcome.say(f"  {count:,} × {' '.join(reason.split())}")
         return outcome
 
-    def _estimate(self) -> Outcome:
+    def _estimate(self) -> PassSummary:
         calls: Counter[Kind] = Counter()
         size = 0
         for subject in (subject for job in self.jobs for subject in self._subjects(job)):
             assert self.pack
             calls[subject.kind] += 1
             size += len(encode(review_request(self.pack, subject)))
-        outcome, model, price = Outcome(), self.route.model, self.route.likely_price
+        outcome, model, price = PassSummary(), self.route.model, self.route.likely_price
         outcome.say(f"{self._progress()} by {model}.")
         if calls:
             prompt = size / BYTES_A_TOKEN

@@ -10,17 +10,17 @@ from dataclasses import replace
 from seatau_harness.analysis.scoring import Scoring, noting
 from seatau_harness.analysis.select import Chosen, cell_id
 from seatau_harness.analysis.stored import Documents, Rescored
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.asking import Ask
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.asking import Ask
 from seatau_harness.localization.cell import Cell, CellId, compile_cell
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.protocol import Repairs
 from seatau_harness.metrics.judge import judge, judged_assertions, needs_judge
 from seatau_harness.metrics.reward import ScoringError, score
 from seatau_harness.providers.routes import Route
-from seatau_harness.scheduler.assess import stopped_early
+from seatau_harness.scoring.episode import stopped_early
 from seatau_harness.settings.episodes import ScoreSettings
 from seatau_harness.store.records import Episode, Planned
 from seatau_harness.store.rows import Row, document_row

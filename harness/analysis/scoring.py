@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from seatau_harness.analysis.stored import Documents
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message, Side
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.protocol import Repairs
 from seatau_harness.metrics.judge import Verdict
 from seatau_harness.metrics.language import (
-    LanguageModel,
+    LanguageDetector,
     TurnLabel,
     label_turns,
     language_correctness,
 )
-from seatau_harness.scheduler.assess import stopped_early
+from seatau_harness.scoring.episode import stopped_early
 from seatau_harness.store.records import Assessment, Episode, Fault, Planned, Sweep
 from seatau_harness.store.rows import Row, score_row
 from seatau_harness.store.store import Store
@@ -66,7 +66,7 @@ class Scoring:
 
 def relabelled(
     old: Scoring,
-    model: LanguageModel,
+    model: LanguageDetector,
     sweep: Sweep,
     plan: Planned,
     documents: Documents,

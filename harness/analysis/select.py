@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, get_args
 
-from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.domains.messages import Termination
 from seatau_harness.localization.matrix import CellId
 from seatau_harness.metrics.passk import is_pass

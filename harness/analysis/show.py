@@ -7,8 +7,8 @@ from rich.console import Console, Group
 
 from seatau_harness.analysis.select import SHORT_ID, cell_id, choose, has_passed, place
 from seatau_harness.analysis.stored import Documents, Rescored
-from seatau_harness.dashboard.wording import dollars, duration
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
+from seatau_harness.common.wording import counted, dollars, duration
 from seatau_harness.localization.protocol import Repairs
 from seatau_harness.localization.scenario_text import render_scenario
 from seatau_harness.metrics.explain import Check, explain
@@ -18,7 +18,6 @@ from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.journal import stored_reply
 from seatau_harness.reports.episode import EpisodeView, render_episode
 from seatau_harness.reports.episode_list import Listed, render_list
-from seatau_harness.reports.names import counted
 from seatau_harness.settings.episodes import ShowSettings
 from seatau_harness.store.records import Call, Context, Episode, Sweep
 from seatau_harness.store.store import Store

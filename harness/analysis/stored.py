@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
 from seatau_harness.datasets.locate import locate_pack
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.pack import Pack, means_starter
 from seatau_harness.settings.episodes import ReviewSettings, ScoreSettings

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from seatau_harness.analysis.select import SHORT_ID, Chosen
 from seatau_harness.analysis.stored import Documents
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.tasks import Task
 from seatau_harness.store.records import Episode, digest_of
 from seatau_harness.store.store import Store

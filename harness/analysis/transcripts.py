@@ -14,13 +14,13 @@ from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.process import collecting_rarely
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.scenario_text import render_scenario
 from seatau_harness.metrics.explain import explain
-from seatau_harness.reports.observations import Observations, Played
+from seatau_harness.reports.observations import Observations, ReportedEpisode
 from seatau_harness.reports.viewer import write_episodes
-from seatau_harness.scheduler.process import collecting_rarely
 from seatau_harness.store.records import Episode
 from seatau_harness.store.store import Store
 
@@ -83,16 +83,16 @@ class _Reader:
         self._task = lru_cache(maxsize=4096)(self._read_task)
         self._labels = cache(self._read_labels)
 
-    def played(self, episode: Episode) -> Played:
+    def played(self, episode: Episode) -> ReportedEpisode:
         plan, store = episode.plan, self._store
         if episode.status == "pending":
-            return Played(plan.episode_id, plan.task_id, plan.trial, episode.status)
+            return ReportedEpisode(plan.episode_id, plan.task_id, plan.trial, episode.status)
         messages = store.messages(plan.episode_id)
         reward_info, differences, labels = store.assessment(plan.episode_id)
         rescored = ((reward_info or {}).get("info") or {}).get("rescored") or {}
         scenario, has_history = self._task(plan.task_digest)
         opens = bool(messages) and messages[0].role == "assistant" and not messages[0].tool_calls
-        return Played(
+        return ReportedEpisode(
             plan.episode_id,
             plan.task_id,
             plan.trial,

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from seatau_harness.authoring.auditing import own_findings
 from seatau_harness.authoring.wording import listed, print_table, say
 from seatau_harness.authoring.workspace import Workspace
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.wording import counted
 from seatau_harness.domains.domain import get_domain
-from seatau_harness.domains.errors import InputError, unknown
 from seatau_harness.localization.contents import write_atomically
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.pack import Language, Pack
@@ -31,8 +32,7 @@ from seatau_harness.localization.workbook.merging import Verdicts, ambiguities, 
 from seatau_harness.localization.workbook.reading import Book, read_workbook
 from seatau_harness.localization.workbook.writing import write_workbook
 from seatau_harness.metrics.audit.finding import SEVERITIES, Finding
-from seatau_harness.metrics.language import LanguageModel
-from seatau_harness.reports.names import counted
+from seatau_harness.metrics.language import LanguageDetector
 
 
 class Imported(NamedTuple):
@@ -47,7 +47,7 @@ def export_workbook(
     split: str,
     reviewer: str,
     out: Path,
-    model: LanguageModel | None,
+    model: LanguageDetector | None,
 ) -> None:
     language = _second_language(pack, name)
     editions = _editions(pack, language.code, domains, load_memory(pack, language.code))

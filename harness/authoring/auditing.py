@@ -7,27 +7,31 @@ from seatau_harness.authoring.wording import say
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.pack import Pack, open_pack
 from seatau_harness.metrics.audit import Finding, audit
-from seatau_harness.metrics.language import LanguageModel, find_language_model
+from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.reports.audit import print_findings
 
 
-def language_model(given: Path | None) -> LanguageModel | None:
-    path = find_language_model(given)
-    return LanguageModel(path) if path else None
+def detector(given: Path | None) -> LanguageDetector | None:
+    path = find_detector_file(given)
+    return LanguageDetector(path) if path else None
 
 
 def own_findings(
-    pack: Pack, code: str, domains: Iterable[str], model: LanguageModel | None, split: str = "base"
+    pack: Pack,
+    code: str,
+    domains: Iterable[str],
+    model: LanguageDetector | None,
+    split: str = "base",
 ) -> list[Finding]:
     """What is wrong in English too is no fault of the translation."""
     languages = [ENGLISH, code]
-    findings = audit(pack, domains=domains, languages=languages, language_model=model, split=split)
+    findings = audit(pack, domains=domains, languages=languages, detector=model, split=split)
     in_english = {_gist(finding) for finding in findings if finding.language == ENGLISH}
     return [finding for finding in findings if _gist(finding) not in in_english]
 
 
 def print_audit(
-    folder: Path, code: str, domains: Iterable[str], model: LanguageModel | None
+    folder: Path, code: str, domains: Iterable[str], model: LanguageDetector | None
 ) -> None:
     say(f"\nThe audit of {code}, leaving out what it also finds in English:")
     print_findings(own_findings(open_pack(folder.absolute()), code, domains, model))

@@ -21,7 +21,7 @@ from seatau_harness.localization.translation.edition import Edition
 from seatau_harness.localization.translation.languages import NO_GREETING, with_language
 from seatau_harness.localization.translation.memory import Entry, load_memory, memory_file
 from seatau_harness.localization.translation.todo import take_answers, todo_file, todo_list
-from seatau_harness.localization.translation.translator import Outcome
+from seatau_harness.localization.translation.translator import Translations
 from seatau_harness.settings.translation import TranslateSettings
 
 
@@ -50,7 +50,7 @@ class Project:
                     f"The old translation stays in {memory_file(self.language.code)}."
                 )
 
-    def save(self, outcomes: Mapping[str, Outcome], *, terms: bool) -> list[str]:
+    def save(self, outcomes: Mapping[str, Translations], *, terms: bool) -> list[str]:
         """Take each corpus's outcome, and write the files that are whole. Returns their names."""
         pack, code = self._pack(), self.language.code
         self._open(pack, {name: outcome.translations for name, outcome in outcomes.items()})

@@ -3,8 +3,8 @@
 from seatau_harness.authoring.project import Project
 from seatau_harness.authoring.translate import Result
 from seatau_harness.authoring.wording import listed, print_table, say
-from seatau_harness.dashboard.wording import amount, dollars, spending
-from seatau_harness.domains.jsontext import encode
+from seatau_harness.common.jsontext import encode
+from seatau_harness.common.wording import amount, counted, dollars
 from seatau_harness.localization.translation.corpus import NOTES
 from seatau_harness.localization.translation.draft import Draft
 from seatau_harness.localization.translation.prompts import messages
@@ -13,7 +13,6 @@ from seatau_harness.localization.translation.translator import batches
 from seatau_harness.providers.budget import BYTES_A_TOKEN
 from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.routes import resolve
-from seatau_harness.reports.names import counted
 
 REPLY_GROWTH = 2  # tokens of translation for each of English: a guess, and scripts differ widely
 SAMPLES, SAMPLE_LENGTH = 2, 90
@@ -66,7 +65,7 @@ def print_result(project: Project, result: Result) -> None:
             f"translations into {settings.out / todo_file(code, 'DOMAIN')}."
         )
     if spent := result.spent:
-        say(f"All runs for {code} so far: {counted(spent.calls, 'call')}, {spending(spent)}.")
+        say(f"All runs for {code} so far: {counted(spent.calls, 'call')}, {spent}.")
     say(f"Wrote {counted(len(set(result.written)), 'file')} to {settings.out}.")
     if result.complete and settings.glossary_only:
         say(

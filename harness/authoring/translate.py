@@ -13,17 +13,17 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from seatau_harness.authoring.project import Project
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
-from seatau_harness.localization.asking import Ask
+from seatau_harness.common.asking import Ask
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
 from seatau_harness.localization.translation import translator
 from seatau_harness.localization.translation.draft import Draft
 from seatau_harness.localization.translation.passage import Passage
 from seatau_harness.localization.translation.slots import TERMS
-from seatau_harness.localization.translation.translator import Outcome, batches, clashes
+from seatau_harness.localization.translation.translator import Translations, batches, clashes
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.providers.control import Unanswered
-from seatau_harness.providers.gate import Stopped
+from seatau_harness.providers.coordinator import Unanswered
+from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
@@ -34,15 +34,15 @@ Work = Mapping[Draft, Sequence[Passage]]
 
 @dataclass
 class Result:
-    outcomes: dict[str, Outcome] = field(default_factory=dict)  # by corpus
+    outcomes: dict[str, Translations] = field(default_factory=dict)  # by corpus
     written: list[str] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)  # why it is not complete
     signal: Signals | None = None
     complete: bool = False
     spent: Spent | None = None  # by all the runs for this language
 
-    def outcome(self, draft: Draft) -> Outcome:
-        return self.outcomes.setdefault(draft.name, Outcome())
+    def outcome(self, draft: Draft) -> Translations:
+        return self.outcomes.setdefault(draft.name, Translations())
 
 
 async def translate(project: Project) -> Result:
@@ -73,10 +73,10 @@ class _Run:
         await self._translate(work, "Glossary" if terms else "Texts")
         if terms:
             await self._tell_apart(work)
-        if self._session.control.stopped:
+        if self._session.coordinator.stopped:
             return False
         new = {
-            draft.name: Outcome(self._new(draft, work), self.result.outcome(draft).failures)
+            draft.name: Translations(self._new(draft, work), self.result.outcome(draft).failures)
             for draft in work
         }
         self.result.written += project.save(new, terms=terms)

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from seatau_harness.reports.text import printable
+from seatau_harness.common.text import printable
 
 MOST_LISTED = 20
 

@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from importlib.resources import files as package_files
 from pathlib import Path
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import encode
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import cache_dir, read_bytes
+from seatau_harness.common.jsontext import encode
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import Held, blob_hash, is_litter, list_folder, recall
-from seatau_harness.localization.files import cache_dir, read_bytes
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.tree import Tree
 

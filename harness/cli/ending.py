@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from seatau_harness.cli.main import PROGRAM
 from seatau_harness.cli.status import DONE, INCOMPLETE, INTERRUPTED
-from seatau_harness.reports.text import printable
+from seatau_harness.common.text import printable
 
 _MAY_HOLD_A_KEY = re.compile(
     r"key|token\"|secret|password|credential|headers|://[^/]*@|://.*\?", re.IGNORECASE

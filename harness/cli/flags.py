@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.settings.base import FileOnly, Positional, Settings
 from seatau_harness.settings.files import load_dotenv
 

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from seatau_harness.cli.status import BAD_INPUT, INCOMPLETE, INTERRUPTED
-from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.common.errors import InputError, unknown
 
 PROGRAM = "seatau-harness"
 COMMANDS = {
@@ -99,7 +99,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _complain(error: Exception, status: int) -> int:
-    from seatau_harness.reports.text import printable
+    from seatau_harness.common.text import printable
 
     print(f"error: {printable(str(error))}", file=sys.stderr)
     return status

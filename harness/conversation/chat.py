@@ -9,7 +9,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Literal, NamedTuple, Self
 
-from seatau_harness.domains.jsontext import Json, encode
+from seatau_harness.common.jsontext import Json, encode
 
 Role = Literal["agent", "user", "judge", "review", "translate"]
 

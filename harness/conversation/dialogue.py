@@ -12,13 +12,13 @@ from collections.abc import Generator
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
+from seatau_harness.common.asking import UnusableReply
 from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.conversation.conversation import DEFAULT_RULES, Conversation, Rules, visible
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.conversation.strategy import Asking, Question, Strategy
 from seatau_harness.domains.messages import Message, Side, Termination
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.asking import UnusableReply
 from seatau_harness.localization.cell import Cell
 
 __all__ = ["Cue", "Dialogue", "agent_strategy", "user_strategy"]

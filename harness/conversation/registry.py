@@ -3,10 +3,10 @@
 from functools import cache
 from typing import TypeVar
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.agents import Agent
 from seatau_harness.conversation.strategy import Strategy
 from seatau_harness.conversation.users import User
-from seatau_harness.domains.errors import InputError
 from seatau_harness.domains.plugins import load_plugin
 
 S = TypeVar("S", bound=Strategy)

@@ -10,14 +10,14 @@ from collections.abc import Callable, Generator, Mapping
 from hashlib import blake2b
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
+from seatau_harness.common.asking import EmptyReply
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.conversation.chat import Chat, Reply, Request, Role, Tools
 from seatau_harness.conversation.conversation import Rules, is_empty
 from seatau_harness.conversation.wire import Draft, from_wire, to_wire
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json, encode
 from seatau_harness.domains.messages import Message, Side
 from seatau_harness.domains.tasks import Task, UserScenario
-from seatau_harness.localization.asking import EmptyReply
 from seatau_harness.localization.cell import Cell
 
 T = TypeVar("T")

@@ -8,10 +8,10 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Reply
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import Message, Side, ToolCall
-from seatau_harness.localization.asking import UnusableReply
 
 MAX_ARGUMENT_CHARACTERS = 1_000_000
 MAX_ARGUMENT_DEPTH = 100  # tools refuse less deep ones too, but with an error reply

@@ -8,9 +8,9 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from seatau_harness.common.text import printable
 from seatau_harness.dashboard.screen import Screen, plain_line
-from seatau_harness.dashboard.snapshot import Snapshot
-from seatau_harness.reports.text import printable
+from seatau_harness.scheduler.snapshot import Snapshot
 
 FIRST_LINE_SECONDS, LINE_SECONDS = 5.0, 30.0
 

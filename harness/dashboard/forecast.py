@@ -7,11 +7,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from seatau_harness.common.text import printable
+from seatau_harness.common.wording import amount, counted, dollars, duration
 from seatau_harness.dashboard.screen import one_line
 from seatau_harness.dashboard.summary import print_whole
-from seatau_harness.dashboard.wording import amount, dollars, duration
-from seatau_harness.reports.names import counted
-from seatau_harness.reports.text import printable
 from seatau_harness.scheduler.estimate import (
     CALLS,
     REPLY_TOKENS,

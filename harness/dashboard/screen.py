@@ -6,9 +6,9 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
-from seatau_harness.dashboard.snapshot import Snapshot, Square
-from seatau_harness.dashboard.wording import amount, dollars, duration, spending
-from seatau_harness.reports.text import printable
+from seatau_harness.common.text import printable
+from seatau_harness.common.wording import amount, dollars, duration
+from seatau_harness.scheduler.snapshot import Snapshot, Square
 
 MOST_ENDPOINTS = 4
 
@@ -20,7 +20,7 @@ def one_line(text: str, style: str = "") -> Text:
 def plain_line(now: Snapshot) -> str:
     rate = sum(endpoint.rate for endpoint in now.endpoints)
     refusals = sum(endpoint.refusals for endpoint in now.endpoints)
-    parts = [_counts(now), f"{rate:,.1f} calls/s", spending(now.spent), _times(now)]
+    parts = [_counts(now), f"{rate:,.1f} calls/s", str(now.spent), _times(now)]
     parts += [f"{refusals:,} rate-limited"] if refusals else []
     stopping = f". {now.stopping}" if now.stopping else ""
     return printable(f"{now.sweep}: {', '.join(parts)}{stopping}")
@@ -119,7 +119,7 @@ def _endpoints(now: Snapshot) -> Table:
 
 def _money(now: Snapshot) -> list[RenderableType]:
     spent = now.spent
-    money = spending(spent)
+    money = str(spent)
     if now.budget is not None:
         money += f" of {dollars(now.budget)}"
     if now.projected:

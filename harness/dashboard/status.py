@@ -9,9 +9,8 @@ from rich.table import Table
 
 from seatau_harness.dashboard.display import Display
 from seatau_harness.dashboard.screen import Screen, one_line
-from seatau_harness.dashboard.snapshot import Snapshot
 from seatau_harness.dashboard.summary import print_summary, print_whole
-from seatau_harness.dashboard.wording import spending
+from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.store.claims import holder_of
 from seatau_harness.store.records import Spent, Sweep
 from seatau_harness.store.store import Store
@@ -42,7 +41,7 @@ def print_sweeps(console: Console, store: Store, sweeps: list[Sweep]) -> None:
                 f"{n:,}"
                 for n in (counts["scored"], counts["failed"], counts["unscored"], counts.total())
             ),
-            spending(Spent.sum(store.spending(sweep.name).values())),
+            str(Spent.sum(store.spending(sweep.name).values())),
         )
     print_whole(console, table)
 

@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.measure import Measurement
 from rich.table import Table
 
+from seatau_harness.common.wording import amount, counted
 from seatau_harness.dashboard.screen import one_line
-from seatau_harness.dashboard.wording import amount, column_of, spending
 from seatau_harness.metrics.passk import pass_hat, rho
-from seatau_harness.reports.names import counted
+from seatau_harness.scheduler.snapshot import column_of
 from seatau_harness.store.records import Episode, Status, Sweep, simulated_contestants
 from seatau_harness.store.store import Store
 
@@ -98,4 +98,4 @@ def _footer(store: Store, sweep: Sweep, counts: Counter[Status]) -> Iterator[str
     )
     for role, spent in store.spending(sweep.name).items():
         tokens = f"{amount(spent.prompt_tokens)} tokens in, {amount(spent.completion_tokens)} out"
-        yield f"{role}: {counted(spent.calls, 'call')}, {tokens}, {spending(spent)}"
+        yield f"{role}: {counted(spent.calls, 'call')}, {tokens}, {spent}"

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.domains.errors import InputError
 from seatau_harness.localization.cell import CellId, compile_cell, plan_cells
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.staleness import stale_files

@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import clean
 from seatau_harness.datasets.python_source import (
     parse_python,
     schema_file,
@@ -18,10 +20,8 @@ from seatau_harness.datasets.python_source import (
     tool_docstrings,
 )
 from seatau_harness.domains.domain import domain_names, get_domain
-from seatau_harness.domains.errors import InputError
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import Content, Held, blob_hash, read
-from seatau_harness.localization.files import clean
 from seatau_harness.localization.tree import Tree
 
 _MIXES = "src/seatau/l2_tools_mix"

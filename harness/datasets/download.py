@@ -22,8 +22,8 @@ from rich.console import Console
 from rich.progress import BarColumn, FileSizeColumn, MofNCompleteColumn, Progress
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.localization.files import FILE_LIMIT
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import FILE_LIMIT
 
 ATTEMPTS = 4
 FIRST_WAIT_SECONDS = 0.5

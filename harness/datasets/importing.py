@@ -4,8 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.datasets.checkout import Converted, convert
-from seatau_harness.domains.errors import InputError
 from seatau_harness.localization.contents import read
 from seatau_harness.localization.pack import Pack, open_pack
 from seatau_harness.localization.tree import Tree, open_tree

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import cache_dir
 from seatau_harness.localization import release
-from seatau_harness.localization.files import cache_dir
 from seatau_harness.localization.pack import Pack, means_starter, starter_pack
 from seatau_harness.localization.tree import open_tree
 

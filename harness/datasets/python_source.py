@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
-from seatau_harness.localization.files import MEGABYTE, decode_text, too_large
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import MEGABYTE, decode_text, too_large
+from seatau_harness.common.jsontext import Json
 
 SOURCE_LIMIT = 2 * MEGABYTE
 _Scope = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef

@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from seatau_harness.common.text import printable
 from seatau_harness.datasets.check import Checked
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.release import release
-from seatau_harness.reports.text import printable
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")

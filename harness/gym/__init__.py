@@ -3,7 +3,7 @@
 Importing this package registers them, which is how Gymnasium reads `seatau_harness.gym:SeaTau-v0`.
 """
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 
 try:
     import gymnasium

@@ -12,11 +12,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.conversation import is_empty
 from seatau_harness.conversation.wire import checked_arguments, parse_arguments
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import Message, Side, ToolCall
-from seatau_harness.localization.asking import UnusableReply
 
 Action = str | Json | ToolCall | BaseModel | list[Any] | tuple[Any, ...] | None
 

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.dialogue import Dialogue, agent_strategy, user_strategy
 from seatau_harness.conversation.offers import agent_tools
 from seatau_harness.conversation.strategy import Strategy
 from seatau_harness.datasets.locate import locate_pack
-from seatau_harness.domains.errors import InputError, unknown
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.tasks import Task
 from seatau_harness.gym.episode import Episode, Stage
 from seatau_harness.gym.models import Models
@@ -101,7 +101,7 @@ class Arena:
             rules=self._rules,
             solo=settings.solo_mode,
         )
-        episode = Episode(self._stage, dialogue, seed, self._briefing(chosen))
+        episode = Episode(self._stage, dialogue, seed, self._config(chosen))
         await episode.open()
         return episode
 
@@ -147,18 +147,18 @@ class Arena:
             raise unknown(f"{self.settings.task_split_name} task", task_id, self._ids)
         return self._ids[task_id]
 
-    def _briefing(self, task: Task) -> Json:
+    def _config(self, task: Task) -> Json:
         """What the caller's side is told at the start. Never the expected actions."""
         cell, solo = self.cell, self.settings.solo_mode
-        briefing: Json = {"task_id": task.id, "policy": cell.policy(solo)}
+        config: Json = {"task_id": task.id, "policy": cell.policy(solo)}
         if self._plays_agent:
-            briefing["tools"] = agent_tools(cell, solo=solo, done=True).schemas
+            config["tools"] = agent_tools(cell, solo=solo, done=True).schemas
             strategy = agent_strategy("llm_agent_solo" if solo else "llm_agent")
-            briefing["system_prompt"] = strategy(cell, task, self._rules).system_prompt()
-            return briefing | ({"ticket": task.ticket} if solo else {})
+            config["system_prompt"] = strategy(cell, task, self._rules).system_prompt()
+            return config | ({"ticket": task.ticket} if solo else {})
         user = user_strategy("llm")(cell, task, self._rules)
         tools = user.tools.schemas if user.tools else []
-        return briefing | {
+        return config | {
             "system_prompt": user.system_prompt(),
             "tools": tools,
             "user_tools": tools,

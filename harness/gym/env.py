@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import gymnasium
 
-from seatau_harness.domains.errors import unknown
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.errors import unknown
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.tasks import Task
 from seatau_harness.gym.actions import Action
 from seatau_harness.gym.arena import SEEDS

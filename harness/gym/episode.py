@@ -8,10 +8,10 @@ import copy
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.conversation import DONE, visible
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.conversation.wire import to_wire
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import Message, Side
 from seatau_harness.domains.tasks import Task
 from seatau_harness.gym.actions import Action, InvalidAction, message_of
@@ -41,14 +41,14 @@ class Stage:
 class Episode:
     """Made by `Arena.start`. `observation` and `info` are always the latest."""
 
-    def __init__(self, stage: Stage, dialogue: Dialogue, seed: int, briefing: Json) -> None:
+    def __init__(self, stage: Stage, dialogue: Dialogue, seed: int, config: Json) -> None:
         self.seed = seed
         self.observation = ""
         self.info: Json = {}
         self.done = False  # the last reward has been given
         self._stage = stage
         self._dialogue = dialogue
-        self._briefing = briefing
+        self._config = config
         self._fault: str | None = None
         self._stepping = False
 
@@ -130,7 +130,7 @@ class Episode:
         self.observation, self.info = "\n".join(map(_line, shown)), self._info(new)
 
     def _info(self, new: list[Message]) -> Json:
-        return self._briefing | {
+        return self._config | {
             "messages": [to_wire(message, self._stage.side) for message in new],
             "termination_reason": self._dialogue.conversation.termination,
             "fault": self._fault,

@@ -9,17 +9,17 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from typing import TypeVar
 
+from seatau_harness.common.asking import NoAnswer
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Chat, Request, Role
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.gym.settings import GymSettings
-from seatau_harness.localization.asking import NoAnswer
 from seatau_harness.metrics.judge import Verdict, judge
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers import scripted
-from seatau_harness.providers.gate import Stopped
 from seatau_harness.providers.journal import Journal
+from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route, resolve
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.settings.models import Model

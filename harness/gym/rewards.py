@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.conversation import Conversation
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.judge import Verdict
-from seatau_harness.metrics.language import LanguageModel, find_language_model, label_turns
+from seatau_harness.metrics.language import LanguageDetector, find_detector_file, label_turns
 from seatau_harness.metrics.reward import Score, score
 
 
@@ -29,8 +29,8 @@ RewardFunctions = Mapping[str, RewardFunction] | Iterable[RewardFunction]
 
 class Rewards:
     def __init__(self, functions: RewardFunctions, lid_model: Path | None) -> None:
-        path = find_language_model(lid_model)
-        self._language_model = LanguageModel(path) if path else None
+        path = find_detector_file(lid_model)
+        self._detector = LanguageDetector(path) if path else None
         self._functions = _named(functions)
 
     def of(
@@ -38,7 +38,7 @@ class Rewards:
     ) -> tuple[float, Json]:
         """The reward, and what `info` says about it."""
         cell, task, messages = conversation.cell, conversation.task, tuple(conversation.messages)
-        labels = label_turns(self._language_model, messages) if self._language_model else None
+        labels = label_turns(self._detector, messages) if self._detector else None
         scored = score(cell, task, messages, termination, verdicts=verdicts, labels=labels)
         outcome = Outcome(task, messages, termination, scored)
         extras = {name: float(function(outcome)) for name, function in self._functions.items()}

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from seatau_harness.common.process import collecting_rarely
+from seatau_harness.common.wording import counted
 from seatau_harness.interchange.table_files import write_tables
 from seatau_harness.interchange.tau2_files import write_runs
-from seatau_harness.reports.names import counted
-from seatau_harness.scheduler.process import collecting_rarely
 from seatau_harness.store.store import Store
 from seatau_harness.store.tables import snapshot
 

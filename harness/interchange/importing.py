@@ -14,7 +14,8 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.wording import counted
 from seatau_harness.interchange.run_rows import (
     fingerprint,
     has_failed,
@@ -27,7 +28,6 @@ from seatau_harness.interchange.runs import Hints, NotARun, Run, Slot, read_run
 from seatau_harness.interchange.sources import find_results
 from seatau_harness.interchange.tau2_cells import standard
 from seatau_harness.interchange.tau2_shapes import Simulation
-from seatau_harness.reports.names import counted
 from seatau_harness.store.claims import Claim
 from seatau_harness.store.records import Episode, Planned, Sweep, digest_of
 from seatau_harness.store.rows import Row, document_row, episode_row, review_row, sweep_row

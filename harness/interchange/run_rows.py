@@ -5,12 +5,12 @@ Whatever no table has a place for goes into the episode's original, so that an e
 
 from collections.abc import Iterator
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
 from seatau_harness.interchange.runs import Run
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, UNKNOWN, Simulation
 from seatau_harness.metrics.review.tags import with_normal_tags
-from seatau_harness.scheduler.assess import stopped_early
+from seatau_harness.scoring.episode import stopped_early
 from seatau_harness.store.records import Assessment, Call, Fault, Planned, Review, digest_of
 from seatau_harness.store.rows import (
     Row,

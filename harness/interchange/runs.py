@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange import tau_bench
 from seatau_harness.interchange.sources import Found
@@ -24,7 +24,7 @@ from seatau_harness.localization.matrix import CellId
 from seatau_harness.localization.shapes import validate
 from seatau_harness.localization.task_file import name_some
 from seatau_harness.providers import arguments
-from seatau_harness.providers.completions import is_no_word
+from seatau_harness.providers.completions import looks_like_a_secret
 from seatau_harness.store.records import Context
 
 MOST_EPISODES = 500_000  # in one file
@@ -219,7 +219,7 @@ def _texts(value: Any) -> list[str]:
     if isinstance(value, list | dict):
         items = value.values() if isinstance(value, dict) else value
         return [text for item in items for text in _texts(item)]
-    return list(filter(is_no_word, value.split())) if isinstance(value, str) else []
+    return list(filter(looks_like_a_secret, value.split())) if isinstance(value, str) else []
 
 
 def _scrubbed(value: Any, secrets: list[str]) -> Any:

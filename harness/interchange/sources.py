@@ -20,9 +20,9 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import MEGABYTE, parse_json, too_large
 from seatau_harness.localization.contents import is_litter
-from seatau_harness.localization.files import MEGABYTE, parse_json, too_large
 
 FILE_LIMIT = 500 * MEGABYTE  # unpacked
 ARCHIVE_LIMIT = 20_000 * MEGABYTE

@@ -11,8 +11,8 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from seatau_harness.interchange.output import replacing
-from seatau_harness.reports.text import inert
+from seatau_harness.common.atomic import replacing
+from seatau_harness.common.text import inert
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 from seatau_harness.store.tables import SCHEMAS, batches

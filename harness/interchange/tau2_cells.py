@@ -7,7 +7,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.interchange.tau2_shapes import Info, ScenarioInfo
 from seatau_harness.localization.components import expand_components
 from seatau_harness.localization.layout import ENGLISH

@@ -14,13 +14,13 @@ from typing import Any
 
 import orjson
 
-from seatau_harness.domains.jsontext import Json
-from seatau_harness.interchange.output import replacing
+from seatau_harness.common.atomic import replacing
+from seatau_harness.common.files import for_system
+from seatau_harness.common.jsontext import Json
 from seatau_harness.interchange.tau2_cells import MIX_FOLDERS, standard
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, UNKNOWN, USER_NAMES
 from seatau_harness.interchange.tau2_simulation import local_time, simulation_of
 from seatau_harness.localization import layout
-from seatau_harness.localization.files import for_system
 from seatau_harness.localization.matrix import CellId
 from seatau_harness.localization.tool_mix import ONE_LANGUAGE
 from seatau_harness.scheduler.plan import cell_of

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from seatau_harness.domains.jsontext import Json, well_formed
+from seatau_harness.common.jsontext import Json, well_formed
+from seatau_harness.common.names import AnyCase
 from seatau_harness.domains.messages import Side, Termination
 from seatau_harness.domains.tasks import Action, Assertion, Task
 from seatau_harness.localization.task_file import task_id
@@ -27,10 +28,6 @@ def _name(value: Any) -> Any:
     return well_formed(text) if text else value
 
 
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 def _known(number: float | None) -> float | None:
     """pandas writes NaN for a missing number."""
     return number if number is not None and math.isfinite(number) else None
@@ -40,7 +37,6 @@ def _wrapped(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-AnyCase = BeforeValidator(_lower)
 Name = Annotated[str, Field(min_length=1, max_length=2000), BeforeValidator(_name)]
 Code = Annotated[Name, AnyCase]
 Whole = Annotated[int, Field(gt=-(1 << 63), lt=1 << 63)]

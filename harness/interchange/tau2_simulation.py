@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS
 from seatau_harness.store.records import Call, Episode, Review
 from seatau_harness.store.store import Store

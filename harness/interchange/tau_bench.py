@@ -10,19 +10,12 @@ from typing import Annotated, Literal
 import pydantic
 from pydantic import Field
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
+from seatau_harness.common.names import AnyCase
 from seatau_harness.domains.messages import STOP
 from seatau_harness.interchange.sources import Source
-from seatau_harness.interchange.tau2_shapes import (
-    UNKNOWN,
-    Amount,
-    AnyCase,
-    Name,
-    Shape,
-    Share,
-    Trial,
-)
+from seatau_harness.interchange.tau2_shapes import UNKNOWN, Amount, Name, Shape, Share, Trial
 from seatau_harness.localization.shapes import validate
 
 _DOMAIN = re.compile(r"[-_ ]?(airline|retail)", re.IGNORECASE)

@@ -5,8 +5,8 @@ Both transports take their arguments from here, so both put the same ones on the
 
 import re
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
 from seatau_harness.providers.catalog import facts_about
 
 DEFAULTS = {"temperature": 0.0}

@@ -4,7 +4,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from seatau_harness.domains.jsontext import Json, decode
+from seatau_harness.common.jsontext import Json, decode
 from seatau_harness.settings.calls import Price
 
 MILLION = 1_000_000

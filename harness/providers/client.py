@@ -1,4 +1,4 @@
-"""One model call: as many attempts as it takes, each admitted by the control."""
+"""One model call: as many attempts as it takes, each admitted by the coordinator."""
 
 import asyncio
 import time
@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import anyio
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Reply, Request
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers import arguments
 from seatau_harness.providers.completions import Answer
-from seatau_harness.providers.control import Link, Outcome, Unanswered
+from seatau_harness.providers.coordinator import AttemptResult, CoordinatorClient, Unanswered
 from seatau_harness.providers.failures import MODELS_OWN, Failure
-from seatau_harness.providers.gate import Stopped
+from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.transports import Transport
 from seatau_harness.providers.transports.direct import DirectTransport
@@ -26,8 +26,8 @@ LONGEST_BACKOFF = 60.0
 
 
 class Client:
-    def __init__(self, link: Link, retry_delay: float) -> None:
-        self.link = link
+    def __init__(self, coordinator: CoordinatorClient, retry_delay: float) -> None:
+        self.coordinator = coordinator
         self._retry_delay = retry_delay
         self._pool = Pool()
         self._transports: dict[Route, Transport] = {}
@@ -48,7 +48,7 @@ class Client:
                 self._transports[route] = transport = LiteLLMTransport(self._pool)
                 args = transport.acceptable(route)
             self._args[route], self._refused[route] = args, set()
-            self.link.adapted(route.name, args)
+            self.coordinator.adapted(route.name, args)
 
     async def close(self) -> None:
         await self._pool.close()
@@ -91,7 +91,7 @@ class Client:
     ) -> Answer:
         """One attempt. Being told to wait, or to leave an argument out, does not count as one."""
         while True:
-            ticket = await self.link.admit(route.name, request.size, priority)
+            ticket = await self.coordinator.admit(route.name, request.size, priority)
             args = self._args[route]
             if seed is not None and "seed" not in self._refused[route]:
                 args = args | {"seed": seed}
@@ -104,12 +104,12 @@ class Client:
                 if failure.kind == "argument" and failure.argument in args:
                     self._refused[route].add(failure.argument)
                     self._args[route] = arguments.without(self._args[route], failure.argument)
-                    self.link.adapted(route.name, self._args[route])
+                    self.coordinator.adapted(route.name, self._args[route])
                 elif failure.kind != "wait":
                     raise
 
     async def _send(self, ticket: int, route: Route, request: Request, args: Json) -> Answer:
-        outcome, started = Outcome(), time.monotonic()
+        outcome, started = AttemptResult(), time.monotonic()
         try:
             try:
                 async with asyncio.timeout(route.timeout):
@@ -118,11 +118,11 @@ class Client:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."
                 raise Failure("retry", late, is_billed=True) from None
             answer.seconds = time.monotonic() - started
-            outcome = Outcome(answer.seconds, answer.usage)
+            outcome = AttemptResult(answer.seconds, answer.usage)
             return answer
         except Failure as failure:
             failure.message = route.scrub(failure.message)
-            outcome = Outcome(
+            outcome = AttemptResult(
                 kind=failure.kind,
                 message=failure.message,
                 wait=failure.wait,
@@ -130,4 +130,4 @@ class Client:
             )
             raise
         finally:
-            self.link.settle(ticket, outcome)
+            self.coordinator.settle(ticket, outcome)

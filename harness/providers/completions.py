@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from seatau_harness.common.jsontext import Json, decode, well_formed
 from seatau_harness.conversation.chat import RawCall, Reply
-from seatau_harness.domains.jsontext import Json, decode, well_formed
 from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.failures import Failure, classify, classify_reported
 from seatau_harness.providers.routes import Route
@@ -41,7 +41,7 @@ def read_response(route: Route, status: int, headers: Mapping[str, str], body: b
     if status != 200:
         raise classify(status, headers, route.scrub(body.decode(errors="replace")))
     for secret in route.secrets:
-        if is_no_word(secret):
+        if looks_like_a_secret(secret):
             body = body.replace(secret.encode(), b"[key]")
     try:
         document = decode(body)
@@ -57,7 +57,7 @@ def read_response(route: Route, status: int, headers: Mapping[str, str], body: b
     return document
 
 
-def is_no_word(secret: str) -> bool:
+def looks_like_a_secret(secret: str) -> bool:
     """A stand-in key, such as `anything` or `12345678`, may well be part of an honest reply."""
     return len(secret) >= (20 if secret.isalpha() or secret.isdigit() else 8)
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-from seatau_harness.domains.jsontext import decode
+from seatau_harness.common.jsontext import decode
 from seatau_harness.providers.arguments import OPTIONAL
 
 Kind = Literal[

@@ -11,14 +11,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from hashlib import blake2b
 from typing import TypeVar
 
+from seatau_harness.common.asking import Ask, EmptyReply, UnusableReply
+from seatau_harness.common.jsontext import Json, decode, encode
 from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.domains.jsontext import Json, decode, encode
 from seatau_harness.domains.messages import Termination
-from seatau_harness.localization.asking import Ask, EmptyReply, UnusableReply
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.completions import Answer
-from seatau_harness.providers.control import Unanswered
+from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.providers.routes import Route
 from seatau_harness.store.records import Call, Fault
 from seatau_harness.store.rows import call_row
@@ -172,7 +172,7 @@ class Journal:
             self.cost += call.cost or 0.0
         if fault:
             call = call._replace(fault=fault.kind, rejected=rejected)
-        self._client.link.write([call_row(call)])
+        self._client.coordinator.write([call_row(call)])
 
 
 def _is_refusal(call: Call) -> bool:

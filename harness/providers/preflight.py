@@ -4,13 +4,13 @@ import time
 
 import anyio
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.chat import Chat, Request, Tools
-from seatau_harness.domains.errors import InputError
 from seatau_harness.providers.client import Client
-from seatau_harness.providers.control import Unanswered
+from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.providers.failures import Failure
-from seatau_harness.providers.gate import Stopped
 from seatau_harness.providers.journal import Journal
+from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.store.rows import call_row
 
@@ -48,7 +48,9 @@ async def try_route(
             failures += 1
             await anyio.sleep(min(retry_delay, 1) if not wait else 1)
         else:
-            client.link.write([call_row(Journal(client, sweep, OWNER).record_of(route, answer))])
+            client.coordinator.write(
+                [call_row(Journal(client, sweep, OWNER).record_of(route, answer))]
+            )
             if answer.fault and answer.fault.kind != "malformed":  # every episode would score 0
                 advice = "Check its arguments, such as max_tokens."
                 raise InputError(f"{failed} {answer.fault.message} {advice}")

@@ -8,9 +8,9 @@ from hashlib import blake2b
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Role
-from seatau_harness.domains.errors import InputError, unknown
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers import arguments, catalog, scripted
 from seatau_harness.settings.calls import CallSettings, Limits, Price

@@ -35,17 +35,17 @@ from typing import Any, TypeVar
 
 import anyio
 
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.text import printable
 from seatau_harness.conversation.chat import Role
-from seatau_harness.domains.errors import InputError
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.client import Client
-from seatau_harness.providers.control import Control
-from seatau_harness.providers.gate import Stopped
+from seatau_harness.providers.coordinator import Coordinator
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.preflight import try_route
+from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route, resolve
 from seatau_harness.providers.stopping import on_signals
-from seatau_harness.reports.text import printable
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import Call
@@ -79,8 +79,8 @@ class Session:
     ) -> None:
         self.settings, self.name, self.store, self.writer = settings, name, store, writer
         spent = store.spending(name) if store else {}
-        self.control = Control(settings, writer, spent, notify)
-        self.client = Client(self.control, settings.retry_delay)
+        self.coordinator = Coordinator(settings, writer, spent, notify)
+        self.client = Client(self.coordinator, settings.retry_delay)
         self.signal: signal.Signals | None = None
         self.interrupted: threading.Event | None = None  # another thread's Ctrl-C
         self._tried: set[Route] = set()
@@ -90,7 +90,7 @@ class Session:
 
     @property
     def reasons(self) -> list[str]:
-        return self.control.reasons
+        return self.coordinator.reasons
 
     @property
     def seconds_left(self) -> float:
@@ -104,12 +104,12 @@ class Session:
     def add(self, routes: Sequence[Route]) -> None:
         for route in routes:
             route.require()
-            self.control.add(route)
+            self.coordinator.add(route)
         self.client.add(routes)
 
     def write(self, rows: Sequence[Row]) -> None:
         """Committed together, within a tenth of a second."""
-        self.control.write(rows)
+        self.coordinator.write(rows)
 
     def stored_calls(self, owner: str) -> list[Call]:
         calls = self.store.journal(owner) if self.store else []
@@ -144,12 +144,12 @@ class Session:
                     retry_delay=self.settings.retry_delay,
                 )
             except Stopped as error:
-                self.control.stop(str(error))
+                self.coordinator.stop(str(error))
 
         async def explain_a_long_wait() -> None:
             await anyio.sleep(GRACE_SECONDS)
-            cause = self.control.errors[-1] if self.control.errors else "No reply yet."
-            self.control.notify(f"The preflight is waiting. {cause}")
+            cause = self.coordinator.errors[-1] if self.coordinator.errors else "No reply yet."
+            self.coordinator.notify(f"The preflight is waiting. {cause}")
 
         if self.settings.preflight:
             await self.run(real, try_one, beside=explain_a_long_wait)
@@ -173,7 +173,7 @@ class Session:
                 with suppress(Stopped):
                     await work(job)
                 await asyncio.sleep(0)  # a job that is replayed from the journal never waits
-                if self.control.stopped:
+                if self.coordinator.stopped:
                     return
 
         try:
@@ -183,7 +183,7 @@ class Session:
                     outer.start_soon(beside)
                 async with anyio.create_task_group() as group:
                     firsts = itertools.islice(pending, self.settings.max_concurrency)
-                    for count, job in enumerate(() if self.control.stopped else firsts, 1):
+                    for count, job in enumerate(() if self.coordinator.stopped else firsts, 1):
                         group.start_soon(work_through, job)
                         if count % RAMP_JOBS == 0:
                             await anyio.sleep(RAMP_SECONDS)
@@ -193,26 +193,30 @@ class Session:
             while isinstance(first, BaseExceptionGroup):
                 first = first.exceptions[0]
             raise first from first.__cause__
-        if self.control.is_unpriced:
-            raise InputError(self.control.stopped)
+        if self.coordinator.is_unpriced:
+            raise InputError(self.coordinator.stopped)
 
     def interrupt(self, received: signal.Signals) -> None:
         self.signal = self.signal or received
         self._give_up_at = min(self._give_up_at, time.monotonic() + self._grace)
-        self.control.stop(f"Stopped by {'Ctrl-C' if received == signal.SIGINT else received.name}.")
-        self.control.notify("Stopping: saving the replies in flight. Ctrl-C again quits at once.")
+        self.coordinator.stop(
+            f"Stopped by {'Ctrl-C' if received == signal.SIGINT else received.name}."
+        )
+        self.coordinator.notify(
+            "Stopping: saving the replies in flight. Ctrl-C again quits at once."
+        )
 
     async def _cancel_once_stopped(self, scope: anyio.CancelScope) -> None:
-        while not self.control.stopped:
+        while not self.coordinator.stopped:
             await anyio.sleep(0.05)
             if self.writer and self.writer.error:
-                self.control.stop(str(self.writer.error))
+                self.coordinator.stop(str(self.writer.error))
                 self._give_up_at = 0  # their replies could not be saved
             if self.interrupted and self.interrupted.is_set():
                 self.interrupt(signal.SIGINT)
             if self.seconds_left < self._grace:
-                self.control.stop("The time given by --max-time is nearly up.")
-        while self.control.in_flight and self.seconds_left > 0:
+                self.coordinator.stop("The time given by --max-time is nearly up.")
+        while self.coordinator.in_flight and self.seconds_left > 0:
             await anyio.sleep(0.05)
         await anyio.sleep(0.05)
         scope.cancel()

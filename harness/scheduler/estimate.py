@@ -11,14 +11,14 @@ from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.budget import BYTES_A_TOKEN
 from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.routes import Route
-from seatau_harness.scheduler.enrol import (
+from seatau_harness.scheduler.plan import Condition, Plan, cell_of, rules_of
+from seatau_harness.scheduler.registration import (
     PENDING,
     Statuses,
     cached_elsewhere,
     describe,
     remaining,
 )
-from seatau_harness.scheduler.plan import Lineup, Plan, cell_of, rules_of
 from seatau_harness.store.continuity import continued
 from seatau_harness.store.records import Call, Planned
 from seatau_harness.store.store import Store
@@ -98,7 +98,7 @@ def _add_loads(
     statuses: Statuses,
     samples: dict[tuple[str, str], list[list[Call]]],
 ) -> None:
-    lineups = {(one.cell.id, one.entrant.label, one.user_strategy): one for one in plan.lineups}
+    conditions = {(one.cell.id, one.agent.label, one.user_strategy): one for one in plan.conditions}
     needs: Counter[tuple[tuple[CellId, str, str | None], str]] = Counter()
     for episode in episodes:
         key = (cell_of(episode), episode.agent_label, episode.user_strategy)
@@ -108,10 +108,12 @@ def _add_loads(
         needs[key, "judge"] += plan.is_judged(episode) and not plan.settings.defer_judge
         result.assumed += not samples[episode.agent_label, episode.domain]
     for (key, role), count in (+needs).items():
-        lineup = lineups[key]
-        route = {"agent": lineup.entrant.route, "user": plan.cast.user}.get(role, plan.cast.judge)
-        sample = samples[lineup.entrant.label, lineup.cell.id.domain]
-        load = _measured(route, sample) or _assumed(route, _opening_tokens(plan, lineup, role))
+        condition = conditions[key]
+        route = {"agent": condition.agent.route, "user": plan.roles.user}.get(
+            role, plan.roles.judge
+        )
+        sample = samples[condition.agent.label, condition.cell.id.domain]
+        load = _measured(route, sample) or _assumed(route, _opening_tokens(plan, condition, role))
         result.loads[route] = result.loads[route].plus(load, count)
 
 
@@ -138,27 +140,27 @@ def _assumed(route: Route, opening: float) -> Load:
     )
 
 
-def _opening_tokens(plan: Plan, lineup: Lineup, role: str) -> float:
+def _opening_tokens(plan: Plan, condition: Condition, role: str) -> float:
     if role == "judge":
         return JUDGE_PROMPT_TOKENS
     kind = (
-        agent_strategy(lineup.entrant.strategy)
+        agent_strategy(condition.agent.strategy)
         if role == "agent"
-        else user_strategy(lineup.user_strategy or "")
+        else user_strategy(condition.user_strategy or "")
     )
     settings = plan.settings
     task = next(
         filter(
             kind.accepts,
-            lineup.cell.tasks(settings.task_split_name, settings.task_ids, settings.num_tasks),
+            condition.cell.tasks(settings.task_split_name, settings.task_ids, settings.num_tasks),
         )
     )
     with suppress(Exception):  # a plug-in's faults belong to its episodes
-        strategy = kind(lineup.cell, task, rules_of(plan.settings))
+        strategy = kind(condition.cell, task, rules_of(plan.settings))
         return (
             strategy.chat.size + (len(strategy.tools.encoded) if strategy.tools else 0)
         ) / BYTES_A_TOKEN
-    return len(lineup.cell.policy().encode()) / BYTES_A_TOKEN
+    return len(condition.cell.policy().encode()) / BYTES_A_TOKEN
 
 
 def _seconds(loads: dict[Route, Load], concurrency: int) -> float:

@@ -3,15 +3,14 @@
 import time
 from collections import Counter, deque
 
-from seatau_harness.dashboard.snapshot import Endpoint, Snapshot, Square
-from seatau_harness.dashboard.wording import column_of
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.providers.control import Control
-from seatau_harness.providers.gate import Gate
-from seatau_harness.scheduler.enrol import PENDING, Statuses
+from seatau_harness.providers.coordinator import Coordinator
+from seatau_harness.providers.rate_limiter import RateLimiter
 from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.registration import PENDING, Statuses
 from seatau_harness.scheduler.runner import Result
+from seatau_harness.scheduler.snapshot import Endpoint, Snapshot, Square, column_of
 from seatau_harness.store.records import Planned, Status
 
 RATE_SECONDS = 15.0
@@ -19,19 +18,19 @@ FEWEST_TO_PROJECT = 3
 
 
 class Progress:
-    def __init__(self, plan: Plan, statuses: Statuses, left: int, control: Control) -> None:
+    def __init__(self, plan: Plan, statuses: Statuses, left: int, coordinator: Coordinator) -> None:
         self.statuses = dict(statuses)
         self.reused = 0
         self.faults: Counter[str] = Counter()
-        self._plan, self._control, self._left = plan, control, left
+        self._plan, self._coordinator, self._left = plan, coordinator, left
         self._started = time.monotonic()
-        self._spent_before = control.spent
+        self._spent_before = coordinator.spent
         self._counts: Counter[Status] = Counter()
         self._squares: dict[tuple[str, str], Square] = {}
         for episode in plan.asked:
             self._count(episode, *statuses.get(episode.episode_id, PENDING))
         self._finished, self._finished_calls, self._finished_cost = 0, 0, 0.0
-        self._history: deque[tuple[float, dict[Gate, int]]] = deque()
+        self._history: deque[tuple[float, dict[RateLimiter, int]]] = deque()
 
     def record(self, episode: Planned, result: Result) -> None:
         self.reused += result.reused
@@ -50,8 +49,10 @@ class Progress:
             blamed = f"{role} ({kind}, scored 0)" if result.status == "scored" else role or kind
             text = f"{blamed}: {message}"[:400]
             self.faults[text] += len(self.faults) < 100 or text in self.faults
-            if kind != "provider":  # the control has listed those
-                self._control.errors.append(f"{episode.domain} task {episode.task_id[:20]}, {text}")
+            if kind != "provider":  # the coordinator has listed those
+                self._coordinator.errors.append(
+                    f"{episode.domain} task {episode.task_id[:20]}, {text}"
+                )
 
     def _count(self, episode: Planned, status: Status, reward: float | None) -> None:
         self._counts[status] += 1
@@ -62,7 +63,11 @@ class Progress:
             square.passed += is_pass(reward)
 
     def snapshot(self, live: int) -> Snapshot:
-        control, settings, spent = self._control, self._plan.settings, self._control.spent
+        coordinator, settings, spent = (
+            self._coordinator,
+            self._plan.settings,
+            self._coordinator.spent,
+        )
         rates, elapsed = self._rates(), time.monotonic() - self._started
         seconds_left = projected = None
         if self._finished >= FEWEST_TO_PROJECT:
@@ -72,8 +77,8 @@ class Progress:
             # At the whole run's pace: the last seconds' would swing with every pause.
             seconds_left = elapsed * max(0.0, share * self._finished_calls - made) / max(made, 1)
             projected = max(spent.cost, self._spent_before.cost + share * self._finished_cost)
-        cast = self._plan.cast
-        scorers = (cast.user, cast.judge, *(entrant.route for entrant in cast.entrants.values()))
+        roles = self._plan.roles
+        scorers = (roles.user, roles.judge, *(agent.route for agent in roles.agents.values()))
         return Snapshot(
             sweep=settings.name,
             simulated=any(is_scripted(route.model) for route in scorers),
@@ -85,37 +90,38 @@ class Progress:
             elapsed=elapsed,
             seconds_left=seconds_left,
             squares=list(self._squares.values()),
-            endpoints=[_endpoint(gate, rate) for gate, rate in rates.items()],
+            endpoints=[_endpoint(limiter, rate) for limiter, rate in rates.items()],
             spent=spent,
             budget=settings.budget,
             projected=projected,
             reused=self.reused,
-            errors=list(control.errors),
-            stopping=next(iter(control.reasons), None),
+            errors=list(coordinator.errors),
+            stopping=next(iter(coordinator.reasons), None),
         )
 
-    def _rates(self) -> dict[Gate, float]:
+    def _rates(self) -> dict[RateLimiter, float]:
         now = time.monotonic()
-        calls = {gate: gate.traffic.calls for gate in self._control.gates.values()}
+        calls = {limiter: limiter.traffic.calls for limiter in self._coordinator.limiters.values()}
         while len(self._history) > 1 and now - self._history[0][0] > RATE_SECONDS:
             self._history.popleft()
         then, before = self._history[0] if self._history else (self._started, {})
         self._history.append((now, calls))
         return {
-            gate: (n - before.get(gate, 0)) / max(now - then, 1e-3) for gate, n in calls.items()
+            limiter: (n - before.get(limiter, 0)) / max(now - then, 1e-3)
+            for limiter, n in calls.items()
         }
 
 
-def _endpoint(gate: Gate, rate: float) -> Endpoint:
-    traffic = gate.traffic
-    waiting = gate.paused_until - time.monotonic()
+def _endpoint(limiter: RateLimiter, rate: float) -> Endpoint:
+    traffic = limiter.traffic
+    waiting = limiter.paused_until - time.monotonic()
     return Endpoint(
-        name=gate.name,
+        name=limiter.name,
         rate=rate,
         in_flight=traffic.in_flight,
-        window=int(gate.window),
+        window=int(limiter.window),
         latency=traffic.latency,
         refusals=traffic.refusals,
         retries=traffic.retries,
-        state="stopped" if gate.stopped else f"wait {waiting:.0f}s" if waiting > 0.5 else "",
+        state="stopped" if limiter.stopped else f"wait {waiting:.0f}s" if waiting > 0.5 else "",
     )

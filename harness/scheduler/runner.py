@@ -9,14 +9,14 @@ from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell, CellId
-from seatau_harness.metrics.language import LanguageModel
+from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.providers.client import Client
-from seatau_harness.providers.control import Unanswered
-from seatau_harness.providers.gate import Stopped
+from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.providers.journal import Journal
-from seatau_harness.scheduler.assess import assess
-from seatau_harness.scheduler.cast import Cast
+from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.scheduler.plan import cell_of, rules_of
+from seatau_harness.scheduler.roles import ModelRoles
+from seatau_harness.scoring.episode import assess
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.records import Assessment, Call, Fault, Planned, Status
 from seatau_harness.store.rows import score_row, transcript_row
@@ -46,13 +46,13 @@ class Runner:
     def __init__(
         self,
         settings: SweepSettings,
-        cast: Cast,
+        roles: ModelRoles,
         cells: Mapping[CellId, Cell],
-        language_model: LanguageModel | None,
+        detector: LanguageDetector | None,
         client: Client,
     ) -> None:
-        self._settings, self._cast, self._cells = settings, cast, cells
-        self._language_model, self._client = language_model, client
+        self._settings, self._roles, self._cells = settings, roles, cells
+        self._detector, self._client = detector, client
         self._rules = rules_of(settings)
 
     async def run(self, job: Job) -> Result:
@@ -90,7 +90,7 @@ class Runner:
     async def _play(
         self, episode: Planned, cell: Cell, task: Task, journal: Journal
     ) -> tuple[Transcript | None, Fault | None]:
-        routes = {"agent": self._cast.entrants[episode.agent_label].route, "user": self._cast.user}
+        routes = {"agent": self._roles.agents[episode.agent_label].route, "user": self._roles.user}
         started = time.time()
         messages: list[Message] = []
         termination = None
@@ -114,13 +114,13 @@ class Runner:
             started_at=started,
             duration=time.time() - started,
         )
-        self._client.link.write([row])
+        self._client.coordinator.write([row])
         return (messages, termination) if termination else None, fault
 
     async def _score(
         self, episode: Planned, cell: Cell, task: Task, played: Transcript, journal: Journal
     ) -> Result:
-        judge = self._cast.judge
+        judge = self._roles.judge
         try:
             row, reward, fault = await assess(
                 episode.episode_id,
@@ -129,14 +129,14 @@ class Runner:
                 *played,
                 ask=None if self._settings.defer_judge else journal.asker(judge),
                 judge_llm=judge.model,
-                language_model=self._language_model,
+                detector=self._detector,
             )
         except Stopped:
             return Result("unscored")
         except Exception as error:
             reward, fault = None, _crash(error)
             row = score_row(episode.episode_id, Assessment(None, [], []), fault=fault)
-        self._client.link.write([row])
+        self._client.coordinator.write([row])
         return Result("unscored" if reward is None else "scored", reward, fault)
 
 

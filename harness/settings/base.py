@@ -8,7 +8,8 @@ from typing import Annotated, Any, NoReturn, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.names import normalised
 
 
 class Positional:
@@ -77,7 +78,7 @@ class Settings(BaseModel):
         """Take `num-trials` for `num_trials`, and `no_cache = true` for `cache = false`."""
         fields: dict[str, Any] = {}
         for key, value in values.items():
-            name = str(key).strip().lower().replace("-", "_")
+            name = normalised(str(key))
             if name.startswith("no_") and isinstance(value, bool):
                 name, value = name[3:], not value
             if name in fields:

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from seatau_harness.domains.errors import InputError, unknown
-from seatau_harness.localization.files import (
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.files import (
     MEGABYTE,
     decode_text,
     for_system,

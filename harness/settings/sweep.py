@@ -1,10 +1,11 @@
 """Everything that `sweep` can be told."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from seatau_harness.common.names import AnyCase
 from seatau_harness.settings.base import (
     DataSettings,
     FileOnly,
@@ -22,10 +23,6 @@ from seatau_harness.settings.models import (
     ReviewMode,
     UserSettings,
 )
-
-
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
 
 
 class MatrixSettings(Settings):
@@ -77,7 +74,7 @@ class RuleSettings(Settings):
         0, ge=0, description="Further draws after a malformed reply of the agent"
     )
     carry_reasoning: bool = Field(True, description="Send a model's reasoning back to it")
-    protocol: Annotated[Literal["reference", "repaired"], BeforeValidator(_lower)] = Field(
+    protocol: Annotated[Literal["reference", "repaired"], AnyCase] = Field(
         "reference", description="`repaired` removes the confounds that a harness can"
     )
     repairs: Names = Field((), description="Single repairs to add to the reference protocol")

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.settings.base import DataSettings, JsonObject, Names, StoreSettings, UserPath
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import ARGUMENTS, DEFAULT_JUDGE, Model

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import psutil
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.store.connection import StoreError
 from seatau_harness.store.store import Store
 

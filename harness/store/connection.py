@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"STau")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.store.claims import holder_of
 from seatau_harness.store.continuity import continued, forget, played_labels
 from seatau_harness.store.records import Call, Sweep

@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 import orjson
 
-from seatau_harness.domains.jsontext import Json, encode
+from seatau_harness.common.jsontext import Json, encode
+from seatau_harness.common.wording import dollars
 from seatau_harness.domains.messages import Termination
 from seatau_harness.metrics.simulated import is_scripted
 
@@ -180,6 +181,14 @@ class Spent(NamedTuple):
     prompt_tokens: int
     completion_tokens: int
     cost: float
+
+    def __str__(self) -> str:
+        """An unknown cost is never shown as nothing."""
+        if not self.unpriced_calls:
+            return dollars(self.cost)
+        if self.unpriced_calls == self.calls:
+            return "cost unknown"
+        return f"{dollars(self.cost)} + {self.unpriced_calls:,} unpriced calls"
 
     @classmethod
     def sum(cls, parts: Iterable["Spent"]) -> "Spent":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from seatau_harness.domains.jsontext import Json, decode, encode, well_formed
+from seatau_harness.common.jsontext import Json, decode, encode, well_formed
 from seatau_harness.domains.messages import Message, Termination, ToolCall, stop_token
 from seatau_harness.store.records import (
     Assessment,

@@ -9,8 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from seatau_harness.domains.errors import InputError, unknown
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.store.connection import StoreError, connect, explain, transaction

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cache
 from typing import Any
 
-from seatau_harness.domains.jsontext import Json, decode, encode
+from seatau_harness.common.jsontext import Json, decode, encode
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import explain

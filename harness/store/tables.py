@@ -10,8 +10,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from seatau_harness.domains.errors import unknown
-from seatau_harness.domains.jsontext import well_formed
+from seatau_harness.common.errors import unknown
+from seatau_harness.common.jsontext import well_formed
 from seatau_harness.store.columns import FLAG, NUMBER, SCHEMAS, TIME
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
+from seatau_harness.common.errors import unknown
 from seatau_harness.domains.domain import get_domain
-from seatau_harness.domains.errors import unknown
 from seatau_harness.localization import layout
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.matrix import plan_cells

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, Self
 
 import tomlkit
 
+from seatau_harness.common.files import clean, decode_text, parse_json, parse_toml
 from seatau_harness.localization import layout
-from seatau_harness.localization.files import clean, decode_text, parse_json, parse_toml
 from seatau_harness.localization.translation import outline
 from seatau_harness.localization.translation.slots import Kind, Slot, at, joined
 

@@ -7,9 +7,9 @@ once the glossary's terms in it have changed. A term has one translation everywh
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import parse_json
 from seatau_harness.localization import layout
-from seatau_harness.localization.files import parse_json
 from seatau_harness.localization.shapes import Language
 from seatau_harness.localization.translation import slots
 from seatau_harness.localization.translation.checks import slips

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from seatau_harness.domains.errors import InputError, unknown
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.jsontext import Json
 from seatau_harness.localization import layout
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.shapes import Language, validate

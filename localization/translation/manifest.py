@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.files import clean
+from seatau_harness.common.jsontext import Json
 from seatau_harness.localization import layout
-from seatau_harness.localization.files import clean
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.shapes import validate
 from seatau_harness.localization.translation.documents import Document, json_bytes

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from seatau_harness.domains.jsontext import Json, decode
+from seatau_harness.common.jsontext import Json, decode
 from seatau_harness.localization.translation.passage import Passage
 from seatau_harness.localization.translation.slots import Kind
 

@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.domain import Domain
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization import layout
 from seatau_harness.localization.arguments import has_enums, map_enums

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.translation.checks import faults
 from seatau_harness.localization.translation.corpus import NOTES

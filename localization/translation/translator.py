@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from seatau_harness.localization.asking import Ask, NoAnswer, UnusableReply
+from seatau_harness.common.asking import Ask, NoAnswer, UnusableReply
 from seatau_harness.localization.translation.checks import doubts, dropped, slips
 from seatau_harness.localization.translation.passage import Passage
 from seatau_harness.localization.translation.prompts import Brief, messages, read_reply
@@ -19,7 +19,7 @@ _MISSING = "the reply held no entry for it"
 
 
 @dataclass
-class Outcome:
+class Translations:
     """Both by English text."""
 
     translations: dict[str, str] = field(default_factory=dict)
@@ -39,7 +39,9 @@ def batches(passages: Iterable[Passage], size: int) -> Iterator[list[Passage]]:
     yield from filling.values()
 
 
-async def translate(ask: Ask, brief: Brief, batch: Sequence[Passage], outcome: Outcome) -> None:
+async def translate(
+    ask: Ask, brief: Brief, batch: Sequence[Passage], outcome: Translations
+) -> None:
     try:
         replies = await ask(messages(brief, batch), read_reply)
     except NoAnswer:  # too long, filtered or empty
@@ -61,7 +63,7 @@ async def translate(ask: Ask, brief: Brief, batch: Sequence[Passage], outcome: O
         await translate(ask, brief, refused, outcome)
 
 
-async def _insist(ask: Ask, brief: Brief, passage: Passage, outcome: Outcome) -> None:
+async def _insist(ask: Ask, brief: Brief, passage: Passage, outcome: Translations) -> None:
     """Line by line if it has several, and otherwise until the draws run out."""
     pieces = passage.pieces()
     if not passage.is_piece and [piece.source for piece in pieces.values()] != [passage.source]:
@@ -81,8 +83,8 @@ async def _insist(ask: Ask, brief: Brief, passage: Passage, outcome: Outcome) ->
         outcome.failures[passage.source] = str(error)
 
 
-async def _piece_by_piece(ask: Ask, brief: Brief, passage: Passage, outcome: Outcome) -> None:
-    pieces, parts = passage.pieces(), Outcome()
+async def _piece_by_piece(ask: Ask, brief: Brief, passage: Passage, outcome: Translations) -> None:
+    pieces, parts = passage.pieces(), Translations()
     worded = {piece.source: piece for piece in pieces.values() if piece.has_words}
     for batch in batches(worded.values(), len(worded)):
         await translate(ask, brief, batch, parts)

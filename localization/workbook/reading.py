@@ -15,8 +15,8 @@ from typing import Any
 
 from openpyxl import load_workbook
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.localization.files import MEGABYTE, read_bytes, too_large
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import MEGABYTE, read_bytes, too_large
 from seatau_harness.localization.workbook import cells
 
 FILE_LIMIT, UNPACKED_LIMIT = 20 * MEGABYTE, 60 * MEGABYTE

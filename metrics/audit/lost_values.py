@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization import layout

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell
@@ -12,7 +12,7 @@ from seatau_harness.metrics.audit.finding import Finding
 from seatau_harness.metrics.audit.plays import expected_calls
 from seatau_harness.metrics.audit.texts import leaves
 from seatau_harness.metrics.checks import check_actions
-from seatau_harness.metrics.language import LanguageModel, is_eligible
+from seatau_harness.metrics.language import LanguageDetector, is_eligible
 
 # Beyond this share, language correctness says as much about fastText as about the agent.
 MISLABELLED_LIMIT = 0.25
@@ -31,7 +31,7 @@ class Measures(NamedTuple):
     mislabelled_texts: Share | None  # of the scenarios' texts; None without a fastText model
 
 
-def measure_cell(cell: Cell, tasks: Sequence[Task], model: LanguageModel | None) -> Measures:
+def measure_cell(cell: Cell, tasks: Sequence[Task], model: LanguageDetector | None) -> Measures:
     escaped, unmatched = [], []
     for task in tasks:
         calls = tuple(expected_calls(cell, task))
@@ -51,7 +51,9 @@ def measure_cell(cell: Cell, tasks: Sequence[Task], model: LanguageModel | None)
     )
 
 
-def mislabelled_text(cell: Cell, tasks: Sequence[Task], model: LanguageModel) -> Iterator[Finding]:
+def mislabelled_text(
+    cell: Cell, tasks: Sequence[Task], model: LanguageDetector
+) -> Iterator[Finding]:
     share, labels = _mislabelled(cell, tasks, model)
     if share.part > MISLABELLED_LIMIT * share.whole:
         yield Finding(
@@ -64,7 +66,7 @@ def mislabelled_text(cell: Cell, tasks: Sequence[Task], model: LanguageModel) ->
 
 
 def _mislabelled(
-    cell: Cell, tasks: Sequence[Task], model: LanguageModel
+    cell: Cell, tasks: Sequence[Task], model: LanguageDetector
 ) -> tuple[Share, Counter[str]]:
     """Scenario texts are the nearest thing in a pack to the turns of a conversation."""
     texts = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization import layout

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json, encode
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.domains.messages import STOP, Message, ToolCall
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell
@@ -13,22 +13,22 @@ from seatau_harness.metrics.language import TurnLabel
 from seatau_harness.metrics.reward import ScoringError, score
 
 
-class Outcome(NamedTuple):
+class PlayResult(NamedTuple):
     failure: str  # why the reward is not 1; empty if it is
     refused: frozenset[int] = frozenset()  # positions of the calls that failed
 
 
-def play_nothing(cell: Cell, task: Task) -> Outcome:
-    return Outcome(_failure(cell, task, []))
+def play_nothing(cell: Cell, task: Task) -> PlayResult:
+    return PlayResult(_failure(cell, task, []))
 
 
-def play_actions(cell: Cell, task: Task, arguments: Sequence[Json] | None = None) -> Outcome:
+def play_actions(cell: Cell, task: Task, arguments: Sequence[Json] | None = None) -> PlayResult:
     """The expected actions, then all that has to be said. By default enums are as schemas show."""
     calls = expected_calls(cell, task, arguments)
     try:
         world = cell.expected_environment(task)
     except InputError as error:
-        return Outcome(str(error))
+        return PlayResult(str(error))
     # Most cells differ only in prose, and share the outcome with the English one.
     received = [(call.arguments, cell.canonical_arguments(call)) for call in calls]
     key = ("play", world, cell.repairs, encode(received))
@@ -46,7 +46,7 @@ def expected_calls(
     ]
 
 
-def _play(cell: Cell, task: Task, calls: Sequence[ToolCall]) -> Outcome:
+def _play(cell: Cell, task: Task, calls: Sequence[ToolCall]) -> PlayResult:
     environment = cell.environment(task)
     turns, refused = [], set()
     for position, call in enumerate(calls):
@@ -56,7 +56,7 @@ def _play(cell: Cell, task: Task, calls: Sequence[ToolCall]) -> Outcome:
             refused.add(position)
     criteria = task.evaluation_criteria
     turns.append(Message("assistant", "\n".join((criteria and criteria.communicate_info) or ())))
-    return Outcome(_failure(cell, task, turns), frozenset(refused))
+    return PlayResult(_failure(cell, task, turns), frozenset(refused))
 
 
 def _failure(cell: Cell, task: Task, turns: list[Message]) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.domain import get_domain
-from seatau_harness.domains.errors import InputError
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell, CellId, compile_cell, plan_cells
 from seatau_harness.localization.layout import ENGLISH
@@ -14,7 +14,7 @@ from seatau_harness.metrics.audit import files, lost_values, names, offered_valu
 from seatau_harness.metrics.audit.finding import CHECKS, SEVERITIES, Finding
 from seatau_harness.metrics.audit.measures import Measures, measure_cell, mislabelled_text
 from seatau_harness.metrics.audit.texts import read_translation
-from seatau_harness.metrics.language import LanguageModel
+from seatau_harness.metrics.language import LanguageDetector
 
 FAIRNESS_CHECKS = (
     scoring.failing_perfect_play,
@@ -41,7 +41,7 @@ def audit(
     *,
     domains: Iterable[str] = (),
     languages: Iterable[str] = (),
-    language_model: LanguageModel | None = None,
+    detector: LanguageDetector | None = None,
     repairs: Repairs = _REFERENCE,
     split: str = "base",
 ) -> list[Finding]:
@@ -52,7 +52,7 @@ def audit(
     cell_ids = _chosen_cells(pack, domains, languages)
     seen_in: dict[Finding, list[str]] = {}
     for cell_id in cell_ids:
-        for finding in _audit_cell(pack, cell_id, repairs, split, language_model):
+        for finding in _audit_cell(pack, cell_id, repairs, split, detector):
             placed = _placed(finding, cell_id.domain, cell_id.language)
             seen_in.setdefault(placed, []).append(str(cell_id))
     findings = [replace(f, cells=tuple(dict.fromkeys(cells))) for f, cells in seen_in.items()]
@@ -73,7 +73,7 @@ def measure(
     *,
     domains: Iterable[str] = (),
     languages: Iterable[str] = (),
-    language_model: LanguageModel | None = None,
+    detector: LanguageDetector | None = None,
     repairs: Repairs = _REFERENCE,
     split: str = "base",
 ) -> list[Measures]:
@@ -83,7 +83,7 @@ def measure(
         try:
             cell = compile_cell(pack, cell_id, repairs=repairs)
             if _has_own_tasks(cell):
-                measured[cell_id[1:]] = measure_cell(cell, cell.tasks(split), language_model)
+                measured[cell_id[1:]] = measure_cell(cell, cell.tasks(split), detector)
         except InputError:
             continue  # `audit` reports it
     return list(measured.values())
@@ -107,7 +107,7 @@ def _chosen_cells(pack: Pack, domains: Iterable[str], languages: Iterable[str]) 
 
 
 def _audit_cell(
-    pack: Pack, cell_id: CellId, repairs: Repairs, split: str, model: LanguageModel | None
+    pack: Pack, cell_id: CellId, repairs: Repairs, split: str, model: LanguageDetector | None
 ) -> Iterator[Finding]:
     if split not in pack.splits(cell_id.domain):
         pack.task_ids(cell_id.domain, split)  # the user's slip, and no fault of the pack

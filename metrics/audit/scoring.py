@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell
 from seatau_harness.localization.layout import ENGLISH

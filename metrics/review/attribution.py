@@ -3,7 +3,7 @@
 The reviewer sees the whole transcript with its tool calls, and which checks were missed.
 """
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.localization.scenario_text import render_scenario
 from seatau_harness.metrics.explain import brief
 from seatau_harness.metrics.review.replies import read_object, read_text, require_choice

@@ -6,8 +6,8 @@ The prompts are the pack's, and the results have the reference's fields.
 import re
 from typing import Any
 
-from seatau_harness.domains.jsontext import Json
-from seatau_harness.localization.asking import UnusableReply
+from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.jsontext import Json
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.scenario_text import render_scenario
 from seatau_harness.metrics.review.replies import (

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from seatau_harness.domains.jsontext import Json, decode, well_formed
-from seatau_harness.localization.asking import UnusableReply
+from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.jsontext import Json, decode, well_formed
 
 
 def read_object(text: str, key: str) -> Json:

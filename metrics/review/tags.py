@@ -1,6 +1,6 @@
 """The vocabulary of error tags, and how the tags that reviewers invent are brought into it."""
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 
 OTHER = "other"
 TAGS = (

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from math import inf
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.review.errors import SEVERITIES, is_critical, source_of
 from seatau_harness.metrics.review.tags import resolve_tag
 

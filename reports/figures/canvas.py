@@ -19,9 +19,9 @@ from matplotlib.font_manager import fontManager
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
+from seatau_harness.common.text import printable
 from seatau_harness.metrics.statistics import Estimate
 from seatau_harness.reports.results import Board, Entry
-from seatau_harness.reports.text import printable
 
 WIDTH = 7.0  # inches: a page's two columns
 DPI = 220

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from seatau_harness.common.wording import counted
 from seatau_harness.metrics.statistics import Estimate, pearson
 from seatau_harness.reports import names
 from seatau_harness.reports.figures.canvas import (
@@ -223,7 +224,7 @@ def metric_correlation_matrix(board: Board) -> Chart | None:
     titles = [label(board.variant_title(code)) for code in codes]
     heat_map(axes, matrix, titles, titles, "{:.2f}", limits=(-1, 1), colours="RdBu")
     axes.set_title("Pearson's r: pass^1 above the diagonal, ρ³ below")
-    units = names.counted(len({key[1:] for key in groups}), "pair")
+    units = counted(len({key[1:] for key in groups}), "pair")
     return Chart(
         figure, f"How well one language predicts another, over {units} of domain and contestant."
     )

@@ -11,7 +11,7 @@ from seatau_harness.localization.cell import CellId, compile_cell
 from seatau_harness.localization.pack import open_pack
 from seatau_harness.localization.protocol import Repairs
 from seatau_harness.metrics.audit import audit, flagged_tasks, idle_passes
-from seatau_harness.metrics.language import LanguageModel, find_language_model
+from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 
 COOKER = "หม้อหุงข้าว"
 STORY = "user_scenario/instructions"
@@ -50,7 +50,7 @@ def copy(tmp_path):
 
 @pytest.fixture(scope="module")
 def model():
-    return LanguageModel(find_language_model(None))
+    return LanguageDetector(find_detector_file(None))
 
 
 def tasks_of(findings):
@@ -59,7 +59,7 @@ def tasks_of(findings):
 
 @pytest.mark.parametrize("protocol", ["reference", "repaired"])
 def test_the_clean_pack_has_only_its_intended_idle_passes(starter, model, protocol):
-    findings = audit(starter, language_model=model, repairs=Repairs.of(protocol))
+    findings = audit(starter, detector=model, repairs=Repairs.of(protocol))
     assert {(f.check, f.domain, f.task_ids) for f in findings} == {
         ("idle_pass", "retail", ("5",)),
         ("idle_pass", "airline", ("2",)),
@@ -198,7 +198,7 @@ def test_a_file_in_another_encoding_or_missing(copy):
 
 def test_text_that_fasttext_takes_for_another_language(copy, model):
     shutil.copy(copy.path("retail/tasks.json"), copy.path("retail/th/tasks.json"))
-    (finding,) = copy.found("mislabelled_text", language_model=model)
+    (finding,) = copy.found("mislabelled_text", detector=model)
     assert "'en'" in finding.message
 
 

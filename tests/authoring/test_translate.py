@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from seatau_harness.authoring.auditing import own_findings
-from seatau_harness.localization.files import cache_dir
+from seatau_harness.common.files import cache_dir
 from seatau_harness.localization.pack import open_pack
 from support.server import error
 from support.talk import cell_of, converse, scored

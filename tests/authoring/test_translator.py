@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatau_harness.localization.asking import NoAnswer, UnusableReply
+from seatau_harness.common.asking import NoAnswer, UnusableReply
 from seatau_harness.localization.schemas import parse_doc
 from seatau_harness.localization.translation import outline
 from seatau_harness.localization.translation.checks import dropped, faults, slips
@@ -14,7 +14,12 @@ from seatau_harness.localization.translation.corpus import domain_corpus
 from seatau_harness.localization.translation.passage import Passage
 from seatau_harness.localization.translation.prompts import Brief, read_reply
 from seatau_harness.localization.translation.protection import Protection
-from seatau_harness.localization.translation.translator import Outcome, batches, clashes, translate
+from seatau_harness.localization.translation.translator import (
+    Translations,
+    batches,
+    clashes,
+    translate,
+)
 from support.talk import finished
 from support.translator import pseudo
 
@@ -59,7 +64,7 @@ def model(answer):
 
 
 def translated(answer, passages):
-    (ask, asked), outcome = model(answer), Outcome()
+    (ask, asked), outcome = model(answer), Translations()
     finished(translate(ask, Brief("Malay"), passages, outcome))
     return outcome, asked
 

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seatau_harness.common.asking import EmptyReply, UnusableReply
+from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.chat import RawCall, Reply
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.dialogue import Dialogue, agent_strategy
-from seatau_harness.domains.errors import InputError
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.asking import EmptyReply, UnusableReply
 from support.talk import call, cell_of, chat_of, scored, text
 
 LOOKUP = call("get_order_details", order_id="#S310041")

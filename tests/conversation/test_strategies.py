@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.dialogue import Dialogue, agent_strategy, user_strategy
-from seatau_harness.domains.errors import InputError
-from seatau_harness.localization.asking import UnusableReply
 from support.talk import call, cell_of, chat_of, pack_with, text
 
 SUM = '{"name": "calculate", "arguments": {"expression": "1+2"}}'
@@ -162,7 +162,7 @@ def test_a_pack_overrides_prompts_and_a_bad_one_is_refused_up_front(starter, tmp
 PLUGINS = """
 from seatau_harness.conversation.agents import Agent
 from seatau_harness.conversation.users import User
-from seatau_harness.localization.asking import UnusableReply
+from seatau_harness.common.asking import UnusableReply
 
 class Parrot(Agent):
     def hear(self, message):

@@ -7,10 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.datasets import download, fetch
 from seatau_harness.datasets.checkout import checkout_path
 from seatau_harness.datasets.locate import locate_pack
-from seatau_harness.domains.errors import InputError
 from seatau_harness.localization import release
 from seatau_harness.localization.contents import blob_hash
 from support.packs import RETAIL, checkout_files, write_files

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.domain import domain_names, get_domain
 from seatau_harness.domains.environment import Environment
-from seatau_harness.domains.errors import InputError
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.domains.tasks import Task
 from support.worlds import use, world_of

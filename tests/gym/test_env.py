@@ -7,7 +7,7 @@ from gymnasium.utils.env_checker import check_env
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.gym.actions import InvalidAction, message_of
 from support.talk import cell_of, converse

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
+from seatau_harness.common.asking import NoAnswer
 from seatau_harness.gym import Arena, SeaTauEnv
-from seatau_harness.localization.asking import NoAnswer
 from support.server import Provider, completion, error
 
 

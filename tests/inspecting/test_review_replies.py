@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seatau_harness.common.asking import UnusableReply
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.asking import UnusableReply
 from seatau_harness.metrics.explain import Check
 from seatau_harness.metrics.review.reviewer import read_review, review_request
 from seatau_harness.metrics.review.subject import ReviewSubject, conversation_text

@@ -192,7 +192,7 @@ def test_languages_filled_in_later_are_as_a_sweep_scores_them(cli, monkeypatch, 
     assert rows("scores", "later.db") == expected
 
 
-def test_only_a_named_language_model_replaces_labels(cli, tmp_path):
+def test_only_a_named_detector_replaces_labels(cli, tmp_path):
     entries = [(b"</s>", 0), (b"__label__pt", 1)]
     (tmp_path / "one.bin").write_bytes(
         struct.pack("<14id", 793712314, 12, 1, 5, 5, 1, 5, 1, 3, 3, 0, 0, 0, 100, 1e-4)

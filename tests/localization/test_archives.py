@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.localization import archive, contents
 from seatau_harness.localization.pack import open_pack
 from support.packs import RETAIL, files_of, write_files

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import DEFAULT_GREETING, CellId, compile_cell, plan_cells

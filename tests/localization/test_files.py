@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.localization.files import (
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import (
     decode_text,
     parse_json,
     parse_toml,

@@ -6,7 +6,7 @@ from dataclasses import fields
 
 import pytest
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.localization.arguments import map_enums
 from seatau_harness.localization.cell import CellId, compile_cell

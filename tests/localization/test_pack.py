@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.domains.errors import InputError
 from seatau_harness.localization.cell import CellId, compile_cell, plan_cells
 from seatau_harness.localization.contents import Held
 from seatau_harness.localization.pack import Pack, open_pack

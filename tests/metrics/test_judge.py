@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seatau_harness.common.asking import EmptyReply, UnusableReply
 from seatau_harness.domains.messages import Message
-from seatau_harness.localization.asking import EmptyReply, UnusableReply
 from seatau_harness.metrics.judge import judge, needs_judge, read_verdicts
 from support.talk import cell_of, finished
 

@@ -2,14 +2,14 @@ import struct
 
 import pytest
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.messages import Message
-from seatau_harness.metrics.language import LanguageModel, find_language_model, label_turns
+from seatau_harness.metrics.language import LanguageDetector, find_detector_file, label_turns
 
 
 @pytest.fixture(scope="module")
 def model():
-    return LanguageModel(find_language_model(None))
+    return LanguageDetector(find_detector_file(None))
 
 
 def dense_model():
@@ -51,8 +51,8 @@ def test_a_fetched_model_is_preferred_and_an_unquantised_one_is_read(tmp_path, m
     path = tmp_path / "models" / "lid.176.bin"
     path.parent.mkdir()
     path.write_bytes(dense_model())
-    assert find_language_model(None) == path
-    assert LanguageModel(path).label("any text")[0] == "pt"
+    assert find_detector_file(None) == path
+    assert LanguageDetector(path).label("any text")[0] == "pt"
 
 
 def test_a_file_cut_anywhere_is_refused(model, tmp_path):
@@ -62,9 +62,9 @@ def test_a_file_cut_anywhere_is_refused(model, tmp_path):
     for data in (*cuts, b"<!DOCTYPE html><title>404</title>", real + b"more"):
         path.write_bytes(data)
         with pytest.raises(InputError, match=r"lid\.176\.bin"):
-            LanguageModel(path)
+            LanguageDetector(path)
 
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match="nowhere"):
-        LanguageModel(tmp_path / "nowhere.bin")
+        LanguageDetector(tmp_path / "nowhere.bin")

@@ -173,7 +173,7 @@ def test_repair_of_the_greeting_and_language_as_a_component(starter):
     assert [(s.reward, s.user_language_correctness) for s in scores] == [(0.5, 1.0), (0.0, 1.0)]
 
 
-def test_with_no_language_model_language_is_null_and_says_why(retail):
+def test_with_no_detector_language_is_null_and_says_why(retail):
     messages = [Message("assistant", "Hello there."), Message("user", "###STOP###")]
     result = score(retail, retail.task("5"), messages, "user_stop")
     assert (result.reward, result.agent_language_correctness) == (1, None)

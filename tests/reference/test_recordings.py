@@ -5,11 +5,11 @@ import re
 
 import pytest
 
+from seatau_harness.common.asking import EmptyReply, UnusableReply
 from seatau_harness.conversation.chat import Reply
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.localization.asking import EmptyReply, UnusableReply
 from seatau_harness.metrics.judge import judge, needs_judge
-from seatau_harness.metrics.language import LanguageModel, find_language_model, label_turns
+from seatau_harness.metrics.language import LanguageDetector, find_detector_file, label_turns
 from seatau_harness.metrics.reward import score
 from support.recordings import body_of, cell_of, digest, load_openings, load_recordings, play
 from support.talk import finished
@@ -21,8 +21,8 @@ NEW_BILL_ID = re.compile(r"\bB[0-9a-f]{8}\b")
 
 
 @pytest.fixture(scope="module")
-def language_model():
-    return LanguageModel(find_language_model(None))
+def detector():
+    return LanguageDetector(find_detector_file(None))
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +77,7 @@ def recorded_changes(record):
     }
 
 
-def replay(pack, record, language_model):
+def replay(pack, record, detector):
     dialogue, asked, refusal = play(pack, record)
     conversation, loose = dialogue.conversation, record["kind"] == "loose"
     calls = [(call["role"], call["request_sha256"]) for call in record["calls"]]
@@ -106,7 +106,7 @@ def replay(pack, record, language_model):
     if last["role"] == "judge":
         verdicts, request = judged(conversation, last["reply"]["content"])
         assert loose or digest(request) == last["request_sha256"]
-    labels = label_turns(language_model, conversation.messages)
+    labels = label_turns(detector, conversation.messages)
     assert strictly(scored(conversation, verdicts, labels).info) == strictly(record["reward_info"])
 
 
@@ -116,11 +116,11 @@ def test_none_is_left_out(recordings):
 
 
 @pytest.mark.parametrize("domain", ["airline", "retail", "telecom"])
-def test_every_recording_replays(real_pack, recordings, language_model, domain):
+def test_every_recording_replays(real_pack, recordings, detector, domain):
     for record in recordings:
         if record["domain"].startswith(domain):
             try:
-                replay(real_pack, record, language_model)
+                replay(real_pack, record, detector)
             except Exception as error:
                 error.add_note(f"In {record['id']} ({record['play']})")
                 raise

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.reports.cell_table import read_cell_table
 from seatau_harness.reports.findings import findings
 from seatau_harness.reports.paper import paper_runs

@@ -3,11 +3,11 @@ import json
 
 import pytest
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.chat import Chat, Request
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.domains.errors import InputError
 from seatau_harness.localization.cell import compile_cell, plan_cells
-from seatau_harness.metrics.language import LanguageModel, find_language_model, label_turns
+from seatau_harness.metrics.language import LanguageDetector, find_detector_file, label_turns
 from seatau_harness.providers import scripted
 from support.talk import cell_of, converse, pack_with, scored, text
 
@@ -56,7 +56,7 @@ def test_every_pairing_comes_to_a_normal_end(starter):
 
 @pytest.mark.parametrize("domain", DOMAINS)
 def test_fallible_varies_by_trial_and_task_but_not_by_language_or_scenario(starter, domain):
-    model = LanguageModel(find_language_model(None))
+    model = LanguageDetector(find_detector_file(None))
     outcomes = set()
     for cell_id in plan_cells(starter, domains=[domain]):
         cell, rewards = compile_cell(starter, cell_id), []

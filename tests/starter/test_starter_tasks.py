@@ -4,7 +4,7 @@ import pytest
 
 from seatau_harness.localization.cell import compile_cell, plan_cells
 from seatau_harness.metrics.audit.run import audit
-from seatau_harness.metrics.language import LanguageModel, find_language_model
+from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from support.talk import cell_of, converse, scored
 
 REFUSALS = {"airline": ["2"], "retail": ["5"], "telecom": [], "telecom-workflow": []}
@@ -69,7 +69,7 @@ def test_no_expected_write_can_be_left_out(starter, domain):
 
 
 def test_the_audit_finds_only_the_intended_refusals(starter):
-    findings = audit(starter, language_model=LanguageModel(find_language_model(None)))
+    findings = audit(starter, detector=LanguageDetector(find_detector_file(None)))
     assert {(f.check, f.domain, f.language, f.task_ids) for f in findings} == {
         ("idle_pass", domain, code, tuple(ids))
         for domain, ids in REFUSALS.items()

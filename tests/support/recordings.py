@@ -5,10 +5,10 @@ import json
 import lzma
 from functools import lru_cache
 
+from seatau_harness.common.asking import UnusableReply
 from seatau_harness.conversation.chat import RawCall, Reply
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.localization.asking import UnusableReply
 from seatau_harness.localization.cell import CellId, compile_cell
 
 

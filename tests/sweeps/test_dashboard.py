@@ -3,10 +3,10 @@ import io
 from rich.cells import cell_len
 from rich.console import Console
 
+from seatau_harness.common.jsontext import decode, encode
 from seatau_harness.dashboard import display
 from seatau_harness.dashboard.screen import Screen
-from seatau_harness.dashboard.snapshot import Endpoint, Snapshot, Square
-from seatau_harness.domains.jsontext import decode, encode
+from seatau_harness.scheduler.snapshot import Endpoint, Snapshot, Square
 from seatau_harness.store.records import Spent
 from support.server import error
 

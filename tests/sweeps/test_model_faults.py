@@ -128,15 +128,15 @@ def test_hostile_arguments_get_an_error_reply(on_both, provider):
 
 
 @pytest.mark.parametrize("content", [b"<!DOCTYPE html><html>", b"\xba\x16O/\x0c\x00\x00\x00\x10"])
-def test_a_broken_language_model_is_refused(sweep, provider, tmp_path, content):
+def test_a_broken_detector_is_refused(sweep, provider, tmp_path, content):
     (tmp_path / "lid.176.bin").write_bytes(content)
     status, output = sweep("--lid-model", "lid.176.bin")
     assert (status, provider.calls) == (2, [])
     assert "lid.176.bin" in output
 
 
-def test_a_sweep_finishes_with_no_language_model(sweep, monkeypatch):
-    monkeypatch.setattr("seatau_harness.scheduler.sweep.find_language_model", lambda given: None)
+def test_a_sweep_finishes_with_no_detector(sweep, monkeypatch):
+    monkeypatch.setattr("seatau_harness.scheduler.execution.find_detector_file", lambda given: None)
     status, output = sweep()
     assert status == 0 and "no fastText model" in output
     assert episodes()[0].agent_language_correctness is None

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from seatau_harness.scheduler.process import room_for
+from seatau_harness.common.process import room_for
 from seatau_harness.store.store import Store
 from support.server import CALLS_AN_EPISODE, completion, default_reply, error
 from support.sweeps import calls, episodes, statuses

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from seatau_harness.providers.gate import LONGEST_PAUSE, Gate
+from seatau_harness.providers.rate_limiter import LONGEST_PAUSE, RateLimiter
 from seatau_harness.settings.calls import Limits
 from support.server import Provider, default_reply, error
 from support.sweeps import calls, episodes, statuses
@@ -103,9 +103,9 @@ def test_concurrency_falls_then_recovers_while_refusals_keep_coming(on_both, pro
 
 @pytest.mark.parametrize("wait", [360.0, 1e9])
 def test_a_pause_is_bounded(wait):
-    gate = Gate("host", Limits(), 8)
-    gate.refused(wait)
-    assert gate.paused_until - time.monotonic() == pytest.approx(LONGEST_PAUSE, abs=5)
+    limiter = RateLimiter("host", Limits(), 8)
+    limiter.refused(wait)
+    assert limiter.paused_until - time.monotonic() == pytest.approx(LONGEST_PAUSE, abs=5)
 
 
 def test_one_models_refusal_leaves_the_others_behind_its_key_running(sweep, provider):
@@ -131,8 +131,8 @@ def test_a_misspelt_providers_table_is_refused(cli, provider):
 def test_a_pause_that_ends_between_two_looks_at_the_clock_still_ends(monkeypatch, readings):
     ticks = itertools.count()
     clock = SimpleNamespace(monotonic=lambda: next(ticks) / 1000)
-    monkeypatch.setattr("seatau_harness.providers.gate.time", clock)
-    gate = Gate("host", Limits(), 8)
-    gate.paused_until = readings / 1000
-    asyncio.run(asyncio.wait_for(gate.enter(1, 0), 10))
-    assert gate.traffic.in_flight == 1
+    monkeypatch.setattr("seatau_harness.providers.rate_limiter.time", clock)
+    limiter = RateLimiter("host", Limits(), 8)
+    limiter.paused_until = readings / 1000
+    asyncio.run(asyncio.wait_for(limiter.enter(1, 0), 10))
+    assert limiter.traffic.in_flight == 1

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.settings.base import DataSettings, Names, UserPath
 
 
@@ -20,7 +20,7 @@ class Options(DataSettings):
 
 def run(options: Options) -> int:
     from seatau_harness.authoring.annotate import export_workbook
-    from seatau_harness.authoring.auditing import language_model
+    from seatau_harness.authoring.auditing import detector
     from seatau_harness.datasets.locate import locate_pack
 
     pack = locate_pack(options.data, fetch=False)
@@ -31,6 +31,6 @@ def run(options: Options) -> int:
         raise InputError(
             f"{out} exists, and may hold a review. Pass --overwrite, or another --out."
         )
-    split, model = options.task_split_name, language_model(options.lid_model)
+    split, model = options.task_split_name, detector(options.lid_model)
     export_workbook(pack, options.language, options.domains, split, options.reviewer, out, model)
     return DONE

@@ -22,10 +22,10 @@ class Options(DataSettings):
 
 def run(options: Options) -> int:
     from seatau_harness.authoring.annotate import import_workbooks
-    from seatau_harness.authoring.auditing import language_model, print_audit
+    from seatau_harness.authoring.auditing import detector, print_audit
     from seatau_harness.datasets.locate import locate_pack
 
-    model = language_model(options.lid_model)
+    model = detector(options.lid_model)
     imported = import_workbooks(
         locate_pack(options.data, fetch=False),
         options.workbooks,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.domains.errors import InputError, unknown
+from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.settings.base import DataSettings, Names, UserPath
 
 
@@ -45,17 +45,17 @@ def run(options: Options) -> int:
     from seatau_harness.localization.protocol import Repairs
     from seatau_harness.metrics.audit import audit, measure
     from seatau_harness.metrics.audit.finding import write_findings
-    from seatau_harness.metrics.language import LanguageModel, find_language_model
+    from seatau_harness.metrics.language import LanguageDetector, find_detector_file
     from seatau_harness.reports.audit import print_findings, print_measures
 
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):
         raise InputError(f"--json {options.json} should be a file in a folder that exists.")
     pack = locate_pack(options.data, fetch=False)
-    model_file = find_language_model(options.lid_model)
+    model_file = find_detector_file(options.lid_model)
     scope: dict[str, Any] = {
         "domains": options.domains,
         "languages": options.languages,
-        "language_model": LanguageModel(model_file) if model_file else None,
+        "detector": LanguageDetector(model_file) if model_file else None,
         "repairs": Repairs.of(options.protocol, options.repairs),
         "split": options.task_split_name,
     }

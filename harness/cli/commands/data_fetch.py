@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE, INCOMPLETE
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.settings.base import Settings
 
 

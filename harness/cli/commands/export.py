@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.reports.text import printable
+from seatau_harness.common.text import printable
 from seatau_harness.settings.base import ReadSettings, UserPath
 
 

@@ -3,7 +3,7 @@ from typing import Annotated
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.reports.text import printable
+from seatau_harness.common.text import printable
 from seatau_harness.settings.base import Positional, StoreSettings, UserPath
 
 Word = Annotated[str, Field(min_length=1, max_length=200)]

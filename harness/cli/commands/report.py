@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.settings.base import ReadSettings, UserPath, from_environment
 
 

@@ -1,6 +1,6 @@
 import time
 
-from seatau_harness.reports.text import printable
+from seatau_harness.common.text import printable
 from seatau_harness.settings.run import RunSettings
 
 Options = RunSettings
@@ -28,13 +28,13 @@ REFUSED = {
 def run(options: RunSettings) -> int:
     started = time.monotonic()
     from seatau_harness.cli.ending import conclude
-    from seatau_harness.interchange.tau2_run import adopt_results, as_sweep, write_results
     from seatau_harness.providers.session import run_loop
-    from seatau_harness.scheduler.conduct import conduct
+    from seatau_harness.workflows.sweep import run_sweep
+    from seatau_harness.workflows.tau2_run import adopt_results, as_sweep, write_results
 
     settings, path = as_sweep(options)
     adopt_results(settings, path)
-    ending = run_loop(lambda: conduct(settings, started=started))
+    ending = run_loop(lambda: run_sweep(settings, started=started))
     write_results(ending.plan, path)
     print(printable(f"Results: {path}\nStore: {settings.store}"))
     naming = () if options.save_to else ("--save-to", settings.name)

@@ -24,7 +24,7 @@ def run(options: SweepSettings) -> int:
     started = time.monotonic()
     from seatau_harness.cli.ending import conclude
     from seatau_harness.providers.session import run_loop
-    from seatau_harness.scheduler.conduct import conduct
+    from seatau_harness.workflows.sweep import run_sweep
 
-    ending = run_loop(lambda: conduct(options, started=started))
+    ending = run_loop(lambda: run_sweep(options, started=started))
     return DONE if options.dry_run else conclude(ending.reasons, ending.signal, ending.complete)

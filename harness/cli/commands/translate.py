@@ -5,7 +5,7 @@ from seatau_harness.settings.translation import TranslateSettings as Options
 
 
 def run(options: Options) -> int:
-    from seatau_harness.authoring.auditing import language_model, print_audit
+    from seatau_harness.authoring.auditing import detector, print_audit
     from seatau_harness.authoring.project import Project
     from seatau_harness.authoring.summaries import print_plan, print_result
     from seatau_harness.authoring.translate import translate
@@ -16,7 +16,7 @@ def run(options: Options) -> int:
     if options.dry_run:
         print_plan(project)
         return DONE
-    model = language_model(options.lid_model)
+    model = detector(options.lid_model)
     result = run_loop(lambda: translate(project))
     print_result(project, result)
     if result.complete and not options.glossary_only:

@@ -2,14 +2,14 @@
 
 from typing import ClassVar
 
+from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.chat import Reply, Tools
 from seatau_harness.conversation.conversation import DONE
 from seatau_harness.conversation.offers import DONE_DESCRIPTION, DONE_PROMPT, agent_tools
 from seatau_harness.conversation.strategy import Prompts, Strategy
-from seatau_harness.domains.errors import InputError
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Action, Task
-from seatau_harness.localization.asking import UnusableReply
 from seatau_harness.localization.cell import Cell
 
 STEP_LABELS = {

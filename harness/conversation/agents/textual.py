@@ -8,15 +8,15 @@ import json
 import re
 from typing import ClassVar
 
+from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.agents.native import Agent
 from seatau_harness.conversation.chat import Reply
 from seatau_harness.conversation.labels import THOUGHT, after_thinking, label
 from seatau_harness.conversation.strategy import Prompts
 from seatau_harness.conversation.wire import MAX_ARGUMENT_CHARACTERS, Draft, checked_arguments
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import Message, ToolCall
-from seatau_harness.localization.asking import UnusableReply
 from seatau_harness.localization.cell import Cell
 
 RESPOND = "respond"

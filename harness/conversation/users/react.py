@@ -2,14 +2,14 @@
 
 from typing import ClassVar
 
+from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Reply
 from seatau_harness.conversation.labels import THOUGHT, after_thinking, label
 from seatau_harness.conversation.strategy import Prompts
 from seatau_harness.conversation.users.plain import User
 from seatau_harness.conversation.wire import from_wire
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import STOP_TOKENS, Message
-from seatau_harness.localization.asking import UnusableReply
 
 RESPONSE = label("User Response")
 

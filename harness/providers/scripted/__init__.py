@@ -4,10 +4,10 @@ An answer is a pure function of the request's subject and the trial's seed. Noth
 reward depends on the language or the scenario.
 """
 
+from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.conversation.chat import RawCall, Reply, Request
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.conversation.dialogue import Cue
-from seatau_harness.domains.errors import InputError, unknown
 from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.judge import JudgeSubject
 from seatau_harness.providers.scripted import agent, judge, review, user

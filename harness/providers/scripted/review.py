@@ -7,9 +7,9 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Reply, Request
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.metrics.explain import Check
 from seatau_harness.metrics.judge import NORMAL_ENDINGS

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Request
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.routes import Route
 

@@ -4,8 +4,8 @@ from aiohttp import Payload
 from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
+from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.conversation.chat import Request
-from seatau_harness.domains.jsontext import Json, encode
 from seatau_harness.providers.completions import Answer, read_completion, read_response
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.transports.pool import Pool

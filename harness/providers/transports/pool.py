@@ -1,4 +1,4 @@
-"""The one connection pool. It has no cap of its own: the gates decide how many calls are open."""
+"""The one connection pool. It has no cap: the rate limiters decide how many calls are open."""
 
 import ssl
 import urllib.request

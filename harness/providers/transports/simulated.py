@@ -2,8 +2,8 @@
 
 import asyncio
 
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Request
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.providers import scripted
 from seatau_harness.providers.budget import BYTES_A_TOKEN
 from seatau_harness.providers.completions import Answer

@@ -16,9 +16,9 @@ import httpx
 import orjson
 from yarl import URL
 
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.jsontext import Json, decode, encode, well_formed
 from seatau_harness.conversation.chat import Request
-from seatau_harness.domains.errors import InputError, unknown
-from seatau_harness.domains.jsontext import Json, decode, encode, well_formed
 from seatau_harness.providers.completions import Answer, read_completion, read_response
 from seatau_harness.providers.failures import Failure, classify
 from seatau_harness.providers.routes import DIRECT, KEYED, Route

@@ -8,22 +8,22 @@ from contextlib import suppress
 from typing import Self
 
 from seatau_harness.providers.session import run_loop
-from seatau_harness.scheduler.workers.mail import Letter, WorkerLost
+from seatau_harness.scheduler.workers.messages import WorkerLost, WorkerMessage
 from seatau_harness.scheduler.workers.worker import Worker
 
 _BUFFER = 1 << 22
 
 
-async def _send(writer: asyncio.StreamWriter, letters: list[Letter]) -> None:
-    data = pickle.dumps(letters, pickle.HIGHEST_PROTOCOL)
+async def _send(writer: asyncio.StreamWriter, messages: list[WorkerMessage]) -> None:
+    data = pickle.dumps(messages, pickle.HIGHEST_PROTOCOL)
     writer.write(len(data).to_bytes(8) + data)
     await writer.drain()
 
 
-async def _receive(reader: asyncio.StreamReader) -> list[Letter]:
+async def _receive(reader: asyncio.StreamReader) -> list[WorkerMessage]:
     size = int.from_bytes(await reader.readexactly(8))
-    letters: list[Letter] = pickle.loads(await reader.readexactly(size))
-    return letters
+    messages: list[WorkerMessage] = pickle.loads(await reader.readexactly(size))
+    return messages
 
 
 class ProcessChannel:
@@ -33,7 +33,7 @@ class ProcessChannel:
 
     @classmethod
     async def open(cls) -> Self:
-        """In a session of its own, so that Ctrl-C reaches the crew alone."""
+        """In a session of its own, so that Ctrl-C reaches the pool alone."""
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", __name__),
             stdin=asyncio.subprocess.PIPE,
@@ -44,13 +44,13 @@ class ProcessChannel:
         )
         return cls(process)
 
-    async def send(self, letters: list[Letter]) -> None:
+    async def send(self, messages: list[WorkerMessage]) -> None:
         try:
-            await _send(self._writer, letters)
+            await _send(self._writer, messages)
         except (OSError, RuntimeError):
             raise self._lost() from None
 
-    async def receive(self) -> list[Letter]:
+    async def receive(self) -> list[WorkerMessage]:
         try:
             return await _receive(self._reader)
         except (OSError, EOFError):
@@ -69,7 +69,7 @@ class ProcessChannel:
 async def _serve() -> None:
     loop, worker = asyncio.get_running_loop(), Worker()
     output = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # a plug-in's `print` must not land among the letters
+    os.dup2(2, 1)  # a plug-in's `print` must not land among the messages
     reader = asyncio.StreamReader(_BUFFER)
     await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin)
     pipe = await loop.connect_write_pipe(
@@ -88,7 +88,7 @@ async def _serve() -> None:
     try:
         await asyncio.gather(send_all(), receive_all())
     except (OSError, EOFError, RuntimeError):
-        os._exit(0)  # the crew is gone, and nothing more could be saved
+        os._exit(0)  # the pool is gone, and nothing more could be saved
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A worker as a Ray actor. Ray carries the letters, and notices when an actor or its node dies."""
+"""A worker as a Ray actor. Ray carries the messages, and notices when an actor or its node dies."""
 
 import socket
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.scheduler.workers.mail import Letter, WorkerLost
+from seatau_harness.common.errors import InputError
+from seatau_harness.scheduler.workers.messages import WorkerLost, WorkerMessage
 from seatau_harness.scheduler.workers.worker import Worker
 
 KNOCK_SECONDS = 10
@@ -55,12 +55,12 @@ class RayChannel:
 
         return cls(ray.remote(Worker).options(num_cpus=1, scheduling_strategy="SPREAD").remote())
 
-    async def send(self, letters: list[Letter]) -> None:
-        await _result(self._actor.deliver.remote(letters))
+    async def send(self, messages: list[WorkerMessage]) -> None:
+        await _result(self._actor.deliver.remote(messages))
 
-    async def receive(self) -> list[Letter]:
-        letters: list[Letter] = await _result(self._actor.collect.remote())
-        return letters
+    async def receive(self) -> list[WorkerMessage]:
+        messages: list[WorkerMessage] = await _result(self._actor.collect.remote())
+        return messages
 
     async def close(self) -> None:
         import ray

@@ -1,4 +1,4 @@
-"""A runner whose link to the control is a channel."""
+"""A runner whose link to the coordinator is a channel."""
 
 import asyncio
 import itertools
@@ -8,15 +8,15 @@ from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 
-from seatau_harness.domains.errors import InputError
-from seatau_harness.domains.jsontext import Json
-from seatau_harness.metrics.language import LanguageModel
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
+from seatau_harness.common.process import collecting_rarely, room_for
+from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.providers.client import Client
-from seatau_harness.providers.control import Outcome
+from seatau_harness.providers.coordinator import AttemptResult
 from seatau_harness.scheduler.plan import compile_cells
-from seatau_harness.scheduler.process import collecting_rarely, room_for
 from seatau_harness.scheduler.runner import Job, Runner
-from seatau_harness.scheduler.workers.mail import Briefing, Letter, Outbox
+from seatau_harness.scheduler.workers.messages import Outbox, WorkerConfig, WorkerMessage
 from seatau_harness.store.rows import Row
 
 
@@ -30,30 +30,30 @@ class Worker:
         self._tasks: set[asyncio.Task[None]] = set()
         self._for_life = ExitStack()
 
-    async def deliver(self, letters: list[Letter]) -> None:
-        for name, *arguments in letters:
+    async def deliver(self, messages: list[WorkerMessage]) -> None:
+        for name, *arguments in messages:
             try:
                 getattr(self, name)(*arguments)
             except Exception as error:
                 known = isinstance(error, InputError)
                 self._outbox.post("broke", str(error) if known else repr(error))
 
-    async def collect(self) -> list[Letter]:
+    async def collect(self) -> list[WorkerMessage]:
         return await self._outbox.collect()
 
-    # From the crew
+    # From the pool
 
-    def brief(self, briefing: Briefing) -> None:
-        settings = briefing.settings
-        if (ours := version("seatau-harness")) != briefing.version:
-            raise InputError(f"It has seatau-harness {ours}, and the sweep {briefing.version}.")
-        room_for(settings.max_concurrency * len({route.host for route in briefing.routes}))
+    def brief(self, config: WorkerConfig) -> None:
+        settings = config.settings
+        if (ours := version("seatau-harness")) != config.version:
+            raise InputError(f"It has seatau-harness {ours}, and the sweep {config.version}.")
+        room_for(settings.max_concurrency * len({route.host for route in config.routes}))
         client = Client(self, settings.retry_delay)
-        client.add(briefing.routes)
-        cells = compile_cells(settings, briefing.pack)
+        client.add(config.routes)
+        cells = compile_cells(settings, config.pack)
         with tempfile.TemporaryDirectory() as folder:
-            model = _loaded(briefing.language_model, Path(folder))
-        self._runner = Runner(settings, briefing.cast, cells, model, client)
+            model = _loaded(config.detector, Path(folder))
+        self._runner = Runner(settings, config.roles, cells, model, client)
         self._for_life.enter_context(collecting_rarely())
         self._outbox.post("ready")
 
@@ -72,7 +72,7 @@ class Worker:
     async def _run(self, job: Job) -> None:
         try:
             self._outbox.post("finished", job.episode.episode_id, await self._runner.run(job))
-        except Exception as error:  # or the crew would wait for ever
+        except Exception as error:  # or the pool would wait for ever
             self._outbox.post("broke", repr(error))
 
     # The link
@@ -83,7 +83,7 @@ class Worker:
         self._outbox.post("admit", number, route, size, priority)
         return await admission
 
-    def settle(self, ticket: int, outcome: Outcome) -> None:
+    def settle(self, ticket: int, outcome: AttemptResult) -> None:
         self._outbox.post("settle", ticket, outcome)
 
     def adapted(self, route: str, sent_args: Json) -> None:
@@ -93,12 +93,12 @@ class Worker:
         self._outbox.post("write", rows)
 
 
-def _loaded(source: Path | tuple[str, bytes] | None, folder: Path) -> LanguageModel | None:
+def _loaded(source: Path | tuple[str, bytes] | None, folder: Path) -> LanguageDetector | None:
     if isinstance(source, tuple):
         name, content = source
         (source := folder / name).write_bytes(content)
     if source is None:
         return None
-    model = LanguageModel(source)
+    model = LanguageDetector(source)
     model.label(model.name)  # both read the file, which may be about to go
     return model

@@ -1,10 +1,11 @@
 """One moment of a running sweep. It is stored too, so that `status` can show it from elsewhere."""
 
+import re
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from seatau_harness.domains.jsontext import Json
-from seatau_harness.store.records import Spent
+from seatau_harness.common.jsontext import Json
+from seatau_harness.store.records import Planned, Spent
 
 
 @dataclass
@@ -60,3 +61,11 @@ class Snapshot:
             "spent": Spent(*fields["spent"]),
         }
         return cls(**fields | parts)
+
+
+def column_of(episode: Planned) -> str:
+    """Its language, or a short name for its mix: `mix3` for the benchmark's of three languages."""
+    if episode.tool_mix is None:
+        return episode.language
+    uniform = re.match(r"(\d+)lang_uniform_", episode.tool_mix)
+    return f"mix{uniform[1]}" if uniform else episode.tool_mix

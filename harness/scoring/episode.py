@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from seatau_harness.domains.jsontext import Json
+from seatau_harness.common.asking import Ask
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message, Termination, stop_token
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.asking import Ask
 from seatau_harness.localization.cell import Cell
 from seatau_harness.metrics.judge import Verdict, judge, needs_judge
-from seatau_harness.metrics.language import LanguageModel, TurnLabel, label_turns
+from seatau_harness.metrics.language import LanguageDetector, TurnLabel, label_turns
 from seatau_harness.metrics.reward import ScoringError, score
-from seatau_harness.providers.control import Unanswered
+from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.store.records import Assessment, Fault
 from seatau_harness.store.rows import Row, score_row
 
@@ -33,7 +33,7 @@ async def assess(
     *,
     ask: Ask | None = None,
     judge_llm: str | None = None,
-    language_model: LanguageModel | None = None,
+    detector: LanguageDetector | None = None,
     verdicts: Sequence[Verdict] | None = None,
     labels: Sequence[TurnLabel] | None = None,
     lid_model: str | None = None,
@@ -42,8 +42,8 @@ async def assess(
 
     Without them the judge is asked and the language model is run, where there is one.
     """
-    if labels is None and language_model:
-        labels, lid_model = label_turns(language_model, messages), language_model.name
+    if labels is None and detector:
+        labels, lid_model = label_turns(detector, messages), detector.name
 
     def unscored(fault: Fault) -> Assessed:
         assessment = Assessment(None, [], list(labels or ()))

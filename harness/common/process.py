@@ -1,6 +1,7 @@
-"""Making a process fit for thousands of conversations: open files and the garbage collector."""
+"""This process: its garbage collector, its limit on open files, and its children."""
 
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -40,3 +41,24 @@ def room_for(sockets: int) -> int:
                 soft = limit
                 break
     return max(1, min(sockets, soft - SPARE_FILES))
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Parsed data has no cycles, and searching it for them as it grows takes as long as parsing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def python_child(module: str) -> tuple[list[str], dict[str, str]]:
+    """The command and environment that run one of our modules with this process's imports.
+
+    `multiprocessing` would run the caller's own script again in each child.
+    """
+    imports = os.pathsep.join(filter(None, sys.path))
+    return [sys.executable, "-P", "-m", module], os.environ | {"PYTHONPATH": imports}

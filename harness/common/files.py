@@ -5,20 +5,17 @@ would have to be guessed is an `InputError` that names the file and the place.
 """
 
 import codecs
-import gc
 import json
 import os
 import re
 import stat
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 
 MEGABYTE = 1_000_000
 FILE_LIMIT = 200 * MEGABYTE
@@ -99,18 +96,6 @@ def _encoding(data: bytes) -> str:
     if len(data) >= 2 and data[:2].count(0) == 1:  # UTF-16 with no mark, opening with ASCII
         return "utf-16-be" if data[0] == 0 else "utf-16-le"
     return "utf-8"
-
-
-@contextmanager
-def in_bulk() -> Iterator[None]:
-    """Parsed data has no cycles, and searching it for them as it grows takes as long as parsing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def parse_json(data: bytes, name: str) -> Any:

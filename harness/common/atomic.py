@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A sweep from start to end: plan it, enrol it in the store, and work through what is left."""
+"""A sweep from start to end: plan it, register it in the store, and work through what is left."""
 
 import itertools
 import threading
@@ -11,19 +11,25 @@ from signal import Signals
 
 import anyio
 
+from seatau_harness.common.process import collecting_rarely, room_for
 from seatau_harness.dashboard.display import Display
 from seatau_harness.datasets.locate import locate_pack
 from seatau_harness.localization.pack import STARTER
-from seatau_harness.metrics.language import LanguageModel, find_language_model
+from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session, open_session
-from seatau_harness.scheduler.cast import cast_of
-from seatau_harness.scheduler.enrol import cached_elsewhere, enrol, job_for, remaining, routes_for
 from seatau_harness.scheduler.lanes import Lanes
 from seatau_harness.scheduler.plan import Plan, make_plan
-from seatau_harness.scheduler.process import collecting_rarely, room_for
 from seatau_harness.scheduler.progress import Progress
+from seatau_harness.scheduler.registration import (
+    cached_elsewhere,
+    job_for,
+    register,
+    remaining,
+    routes_for,
+)
+from seatau_harness.scheduler.roles import roles_of
 from seatau_harness.scheduler.runner import Job, Result, Runner
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.records import Planned
@@ -35,7 +41,7 @@ RunJob = Callable[[Job], Awaitable[Result]]
 
 
 @dataclass
-class Ending:
+class RunSummary:
     """How a run of a sweep ended."""
 
     plan: Plan
@@ -52,10 +58,10 @@ class Ending:
 
 
 def plan_sweep(settings: SweepSettings) -> Plan:
-    cast = cast_of(settings)
+    roles = roles_of(settings)
     data = settings.data
-    playing = [e for e in cast.entrants.values() if not settings.only or e.label in settings.only]
-    speakers = [e.route for e in playing] + [cast.user] * any(not e.is_solo for e in playing)
+    playing = [e for e in roles.agents.values() if not settings.only or e.label in settings.only]
+    speakers = [e.route for e in playing] + [roles.user] * any(not e.is_solo for e in playing)
     if data is None and all(route.provider == SCRIPTED for route in speakers):
         data = Path(STARTER)
     if not settings.dry_run and not settings.store.exists():
@@ -63,20 +69,20 @@ def plan_sweep(settings: SweepSettings) -> Plan:
             route.require()
     with collecting_rarely():
         return make_plan(
-            settings, locate_pack(data, fetch=True, lid_model=settings.lid_model), cast
+            settings, locate_pack(data, fetch=True, lid_model=settings.lid_model), roles
         )
 
 
-async def run_sweep(
+async def run_plan(
     plan: Plan,
     display: Display,
     *,
     interrupt: threading.Event | None = None,
     started: float | None = None,
-) -> Ending:
+) -> RunSummary:
     settings = plan.settings
-    path = find_language_model(settings.lid_model)
-    language_model = LanguageModel(path) if path else None
+    path = find_detector_file(settings.lid_model)
+    detector = LanguageDetector(path) if path else None
     if not settings.store.exists():  # refuse a missing key before making an empty store
         for route in routes_for(plan, plan.asked, {}):
             route.require()
@@ -89,55 +95,57 @@ async def run_sweep(
         started=started,
     ) as session:
         session.interrupted = interrupt
-        return await _run(plan, session, language_model, display)
+        return await _run(plan, session, detector, display)
 
 
 async def _run(
-    plan: Plan, session: Session, language_model: LanguageModel | None, display: Display
-) -> Ending:
-    store, control, reviewer = session.store, session.control, plan.cast.reviewer
+    plan: Plan, session: Session, detector: LanguageDetector | None, display: Display
+) -> RunSummary:
+    store, coordinator, reviewer = session.store, session.coordinator, plan.roles.reviewer
     assert store and session.writer
-    sweep, statuses = enrol(store, plan)
+    sweep, statuses = register(store, plan)
     left = remaining(plan, statuses)
     routes = routes_for(plan, left, statuses)
     reviewer = None if plan.settings.defer_judge else reviewer
     session.add([*routes, *([reviewer] if reviewer else [])])
-    if left and not language_model:
+    if left and not detector:
         display.notify(
             "There is no fastText model, so languages are not scored. Get one with `seatau-harness "
             "data fetch` or name one with --lid-model; `seatau-harness score` then fills them in."
         )
-    calls_before = control.spent.calls
+    calls_before = coordinator.spent.calls
     cached = cached_elsewhere(store, plan) if left else set()
     if uncached := [episode for episode in left if episode.identity not in cached]:
         await session.preflight(
             routes_for(plan, uncached, statuses) | ({reviewer: False} if reviewer else {})
         )
 
-    progress = Progress(plan, statuses, len(left), control)
-    if left and not control.stopped:
-        async with _runners(plan, session, list(routes), language_model) as run_job:
+    progress = Progress(plan, statuses, len(left), coordinator)
+    if left and not coordinator.stopped:
+        async with _runners(plan, session, list(routes), detector) as run_job:
             with display, collecting_rarely():
                 await _work(plan, session, left, run_job, progress, display)
     session.write([snapshot_row(sweep.name, progress.snapshot(0).to_json())])
 
-    ending = Ending(plan, complete=not remaining(plan, progress.statuses), faults=progress.faults)
+    ending = RunSummary(
+        plan, complete=not remaining(plan, progress.statuses), faults=progress.faults
+    )
     ending.has_news, ending.reused = progress.statuses != statuses, progress.reused
-    if reviewer and not control.stopped:
+    if reviewer and not coordinator.stopped:
         from seatau_harness.analysis.review import review_sweep
 
-        before = control.spent.calls
+        before = coordinator.spent.calls
         reviews = await review_sweep(
             session, reviewer, sweep.name, plan.settings.review_mode, pack=plan.pack
         )
         ending.complete &= reviews.complete
-        ending.has_news |= control.spent.calls > before
+        ending.has_news |= coordinator.spent.calls > before
         ending.notes += reviews.lines
-    sweep.sent_args |= control.sent_args
+    sweep.sent_args |= coordinator.sent_args
     session.write([sweep_row(sweep)])
     ending.reasons, ending.signal = session.reasons, session.signal
     ending.is_out_of_time = session.seconds_left < REPORT_SECONDS
-    ending.calls = control.spent.calls - calls_before
+    ending.calls = coordinator.spent.calls - calls_before
     return ending
 
 
@@ -149,17 +157,19 @@ async def _work(
     progress: Progress,
     display: Display,
 ) -> None:
-    control, cast, priorities = session.control, plan.cast, itertools.count()
+    coordinator, roles, priorities = session.coordinator, plan.roles, itertools.count()
 
     def is_played(episode: Planned) -> bool:
         return progress.statuses.get(episode.episode_id, ("pending",))[0] == "unscored"
 
     def is_closed(episode: Planned) -> bool:
         speakers = [
-            cast.entrants[episode.agent_label].route,
-            *([cast.user] if episode.user_llm else []),
+            roles.agents[episode.agent_label].route,
+            *([roles.user] if episode.user_llm else []),
         ]
-        return not is_played(episode) and any(control.why_stopped(route.name) for route in speakers)
+        return not is_played(episode) and any(
+            coordinator.why_stopped(route.name) for route in speakers
+        )
 
     async def work(episode: Planned) -> None:
         try:
@@ -181,21 +191,21 @@ async def _work(
 
 @asynccontextmanager
 async def _runners(
-    plan: Plan, session: Session, routes: list[Route], language_model: LanguageModel | None
+    plan: Plan, session: Session, routes: list[Route], detector: LanguageDetector | None
 ) -> AsyncIterator[RunJob]:
     settings = plan.settings
     if settings.workers == 1 and not settings.ray:
-        yield Runner(settings, plan.cast, plan.cells, language_model, session.client).run
+        yield Runner(settings, plan.roles, plan.cells, detector, session.client).run
         return
-    from seatau_harness.scheduler.workers.crew import open_crew
+    from seatau_harness.scheduler.workers.pool import open_pool
 
-    async with open_crew(plan, session, routes, language_model) as crew:
-        yield crew.run
+    async with open_pool(plan, session, routes, detector) as pool:
+        yield pool.run
 
 
 def _within_file_limit(plan: Plan, display: Display) -> SweepSettings:
     settings = plan.settings
-    hosts = {route.host for route in plan.cast.routes if route.provider != SCRIPTED}
+    hosts = {route.host for route in plan.roles.routes if route.provider != SCRIPTED}
     each = -(-min(settings.max_concurrency, len(plan.asked)) // settings.workers)
     if not hosts or settings.ray or (room := room_for(each * len(hosts))) >= each * len(hosts):
         return settings

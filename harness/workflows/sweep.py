@@ -2,42 +2,42 @@
 
 import threading
 
+from seatau_harness.common.wording import counted
 from seatau_harness.dashboard.display import Display, LastingConsole
 from seatau_harness.dashboard.screen import one_line
 from seatau_harness.dashboard.summary import print_summary
-from seatau_harness.reports.names import counted
-from seatau_harness.scheduler.cast import idle_settings
-from seatau_harness.scheduler.sweep import Ending, plan_sweep, run_sweep
+from seatau_harness.scheduler.execution import RunSummary, plan_sweep, run_plan
+from seatau_harness.scheduler.roles import idle_settings
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.store import Store
 
 MOST_FAULTS_SHOWN = 5
 
 
-async def conduct(
+async def run_sweep(
     settings: SweepSettings,
     *,
     quiet: bool = False,
     interrupt: threading.Event | None = None,
     started: float | None = None,
-) -> Ending:
+) -> RunSummary:
     """With an `interrupt`, that stops the sweep as Ctrl-C would, and signals are left alone."""
     console = LastingConsole(highlight=False, quiet=quiet)
     display = Display(LastingConsole(stderr=True, highlight=False, quiet=quiet))
     plan = plan_sweep(settings)
-    for notice in idle_settings(settings, plan.cast):
+    for notice in idle_settings(settings, plan.roles):
         display.notify(notice)
     if settings.dry_run:
         from seatau_harness.dashboard.forecast import print_forecast
         from seatau_harness.scheduler.estimate import estimate
 
         print_forecast(console, plan, estimate(plan))
-        return Ending(plan)
+        return RunSummary(plan)
 
     def say(line: str, style: str = "") -> None:
         console.print(one_line(line, style), soft_wrap=True)
 
-    ending = await run_sweep(plan, display, interrupt=interrupt, started=started)
+    ending = await run_plan(plan, display, interrupt=interrupt, started=started)
     if ending.has_news or not ending.reasons:
         with Store(settings.store) as store:
             print_summary(console, store, store.sweeps([settings.name])[0])

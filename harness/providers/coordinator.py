@@ -1,6 +1,6 @@
 """All that must be decided in one place, however many workers there are: who may call, and when.
 
-A worker reaches it through a `Link`. In a single process the link is the control itself.
+A worker reaches it through a `CoordinatorClient`. A single process calls it directly.
 """
 
 import itertools
@@ -11,11 +11,11 @@ from typing import NamedTuple, Protocol
 
 import anyio
 
-from seatau_harness.domains.jsontext import Json
-from seatau_harness.localization.asking import NoAnswer
+from seatau_harness.common.asking import NoAnswer
+from seatau_harness.common.jsontext import Json
 from seatau_harness.providers.budget import Budget, Meter
 from seatau_harness.providers.failures import Kind
-from seatau_harness.providers.gate import Gate, Stopped
+from seatau_harness.providers.rate_limiter import RateLimiter, Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.store.records import Fault, Spent, Usage
@@ -32,7 +32,7 @@ class Unanswered(NoAnswer):
         return self.fault.message
 
 
-class Outcome(NamedTuple):
+class AttemptResult(NamedTuple):
     """How an attempt ended. With neither usage nor a kind of failure, it was abandoned."""
 
     seconds: float = 0.0
@@ -43,11 +43,11 @@ class Outcome(NamedTuple):
     is_billed: bool = True  # as far as we can tell
 
 
-class Link(Protocol):
+class CoordinatorClient(Protocol):
     async def admit(self, route: str, size: int, priority: int) -> int:
         """Wait until a request of this many bytes may leave. Returns a ticket to settle."""
 
-    def settle(self, ticket: int, outcome: Outcome) -> None: ...
+    def settle(self, ticket: int, outcome: AttemptResult) -> None: ...
 
     def adapted(self, route: str, sent_args: Json) -> None:
         """A route is now sent other arguments than were asked for."""
@@ -57,13 +57,13 @@ class Link(Protocol):
 
 class _Ticket(NamedTuple):
     meter: Meter
-    gate: Gate
+    limiter: RateLimiter
     size: int
     tokens: int
     reserved: float
 
 
-class Control:
+class Coordinator:
     def __init__(
         self,
         settings: CallSettings,
@@ -72,7 +72,7 @@ class Control:
         notify: Callable[[str], None],
     ) -> None:
         self.notify = notify
-        self.gates: dict[tuple[bytes, str | None], Gate] = {}
+        self.limiters: dict[tuple[bytes, str | None], RateLimiter] = {}
         self._sent_args: dict[str, Json] = {}
         self.errors: deque[str] = deque(maxlen=8)
         self.stopped: str | None = None
@@ -84,18 +84,20 @@ class Control:
         self._settings, self._writer, self._spent_by_role = settings, writer, spent
         self._stopped_routes: dict[str, str] = {}
         self._failing_since: dict[str, float] = {}  # with no reply in between
-        self._routes: dict[str, tuple[Meter, Gate]] = {}
+        self._routes: dict[str, tuple[Meter, RateLimiter]] = {}
         self._tickets: dict[int, _Ticket] = {}
         self._numbers = itertools.count()
 
     def add(self, route: Route) -> None:
-        """Routes with one endpoint and key share a gate, and so its limits."""
+        """Routes with one endpoint and key share a limiter, and so its limits."""
         place = (route.endpoint, route.api_key)
-        if place not in self.gates:
-            self.gates[place] = Gate(route.host, route.limits, self._settings.max_concurrency)
+        if place not in self.limiters:
+            self.limiters[place] = RateLimiter(
+                route.host, route.limits, self._settings.max_concurrency
+            )
         before = self._spent_by_role.get(route.role)
         typical_cost = before.cost / before.calls if before and before.cost else None
-        self._routes[route.name] = (Meter(route, typical_cost), self.gates[place])
+        self._routes[route.name] = (Meter(route, typical_cost), self.limiters[place])
         self._sent_args[route.name] = route.args
 
     @property
@@ -115,46 +117,46 @@ class Control:
     @property
     def reasons(self) -> list[str]:
         """Why the work, or some endpoint's part of it, was stopped."""
-        reasons = [self.stopped, *(gate.stopped for gate in self.gates.values())]
+        reasons = [self.stopped, *(limiter.stopped for limiter in self.limiters.values())]
         return list(dict.fromkeys(filter(None, [*reasons, *self._stopped_routes.values()])))
 
     def stop(self, reason: str) -> None:
         self.stopped = self.stopped or reason
-        for gate in self.gates.values():
-            gate.stop(self.stopped)
+        for limiter in self.limiters.values():
+            limiter.stop(self.stopped)
 
     async def admit(self, route: str, size: int, priority: int) -> int:
         if reason := self.why_stopped(route):
             raise Stopped(reason)
-        meter, gate = self._routes[route]
+        meter, limiter = self._routes[route]
         tokens = meter.tokens(size)
-        if gate.limits.tpm and tokens > gate.limits.tpm:
+        if limiter.limits.tpm and tokens > limiter.limits.tpm:
             message = (
                 f"A request of about {tokens:,} tokens to {meter.route.model} can never fit in "
-                f"{gate.limits.tpm:,} tokens a minute. Raise --tpm."
+                f"{limiter.limits.tpm:,} tokens a minute. Raise --tpm."
             )
             raise Unanswered(Fault("provider", meter.route.role, message))
         while self._writer and self._writer.is_behind and not self.stopped:
             await anyio.sleep(0.05)
-        await gate.enter(tokens, priority)
+        await limiter.enter(tokens, priority)
         try:
             reserved = await self.budget.reserve(meter, size) if self.budget else 0.0
         except BaseException:
-            gate.leave()
+            limiter.leave()
             raise
         if reserved is None:
-            gate.leave()
+            limiter.leave()
             self.stop(self._over_budget())
             raise Stopped(self.stopped)
         number = next(self._numbers)
-        self._tickets[number] = _Ticket(meter, gate, size, tokens, reserved)
+        self._tickets[number] = _Ticket(meter, limiter, size, tokens, reserved)
         if reason := self.why_stopped(route):  # while this call was waiting
-            self.settle(number, Outcome(is_billed=False))
+            self.settle(number, AttemptResult(is_billed=False))
             raise Stopped(reason)
         return number
 
-    def settle(self, ticket: int, outcome: Outcome) -> None:
-        meter, gate, size, tokens, reserved = self._tickets.pop(ticket)
+    def settle(self, ticket: int, outcome: AttemptResult) -> None:
+        meter, limiter, size, tokens, reserved = self._tickets.pop(ticket)
         usage, cost, used = outcome.usage, 0.0, tokens
         if usage:
             prompt, completion = usage.prompt_tokens or 0, usage.completion_tokens or 0
@@ -165,11 +167,11 @@ class Control:
                 calls + 1, unpriced, prompts + prompt, completions + completion, dollars + cost
             )
             meter.observe(size, usage)
-            gate.answered(outcome.seconds)
+            limiter.answered(outcome.seconds)
             self._failing_since.pop(meter.route.name, None)
-        gate.leave(used - tokens)
+        limiter.leave(used - tokens)
         if outcome.kind:
-            self._failed(meter.route, gate, outcome)
+            self._failed(meter.route, limiter, outcome)
         if self.budget:
             if outcome.is_billed and (usage is None or usage.cost is None):
                 cost = reserved
@@ -195,16 +197,16 @@ class Control:
         if self._writer:
             self._writer.write(rows)
 
-    def _failed(self, route: Route, gate: Gate, outcome: Outcome) -> None:
-        message = f"{route.model} at {gate.name}: {outcome.message}"
+    def _failed(self, route: Route, limiter: RateLimiter, outcome: AttemptResult) -> None:
+        message = f"{route.model} at {limiter.name}: {outcome.message}"
         if message not in self.errors:
             self.errors.append(message)
         if outcome.kind == "retry":
-            gate.traffic.retries += 1
+            limiter.traffic.retries += 1
         elif outcome.kind == "stop":
-            gate.stop(message)
+            limiter.stop(message)
         elif outcome.kind == "wait":
-            gate.refused(outcome.wait)
+            limiter.refused(outcome.wait)
         now = time.monotonic()
         if now - self._failing_since.setdefault(route.name, now) > self._settings.max_wait:
             self._stopped_routes.setdefault(

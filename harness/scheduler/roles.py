@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
-from seatau_harness.domains.errors import InputError, unknown
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.providers.routes import KEYED, Route, resolve, table_name
 from seatau_harness.settings.models import Contestant
 from seatau_harness.settings.sweep import SweepSettings
@@ -16,7 +16,7 @@ NO_USER = "dummy_user"  # what `tau2 run` puts beside a solo agent
 
 
 @dataclass(frozen=True)
-class Entrant:
+class AgentSpec:
     """A contestant with one strategy, ready to be called."""
 
     label: str
@@ -39,8 +39,8 @@ class Entrant:
 
 
 @dataclass(frozen=True)
-class Cast:
-    entrants: dict[str, Entrant]
+class ModelRoles:
+    agents: dict[str, AgentSpec]
     user_strategies: tuple[str, ...]
     user: Route
     judge: Route
@@ -48,28 +48,28 @@ class Cast:
 
     @property
     def routes(self) -> list[Route]:
-        agents = [entrant.route for entrant in self.entrants.values()]
+        agents = [agent.route for agent in self.agents.values()]
         return [*agents, self.user, self.judge, *([self.reviewer] if self.reviewer else [])]
 
 
-def cast_of(settings: SweepSettings) -> Cast:
-    entrants: dict[str, Entrant] = {}
+def roles_of(settings: SweepSettings) -> ModelRoles:
+    agents: dict[str, AgentSpec] = {}
     for contestant in (*(Contestant(model=name) for name in settings.agent_llm), *settings.agents):
-        for entrant in _entrants(contestant, settings):
-            if entrant.label in entrants:
+        for agent in _agent_specs(contestant, settings):
+            if agent.label in agents:
                 raise InputError(
-                    f"Two contestants are both called {entrant.label!r}. Give each a `label`."
+                    f"Two contestants are both called {agent.label!r}. Give each a `label`."
                 )
-            entrants[entrant.label] = entrant
+            agents[agent.label] = agent
     for label in settings.only:
-        if label not in entrants:
-            raise unknown("contestant", label, entrants)
+        if label not in agents:
+            raise unknown("contestant", label, agents)
     users = dict.fromkeys(user_strategy(name).name for name in settings.user if name != NO_USER)
-    if not users and not all(entrant.is_solo for entrant in entrants.values()):
+    if not users and not all(agent.is_solo for agent in agents.values()):
         raise InputError(f"--user {NO_USER} goes only with --agent llm_agent_solo.")
     reviewer = settings.review_model(settings.judge_model)
-    return Cast(
-        entrants,
+    return ModelRoles(
+        agents,
         tuple(users),
         resolve("user", settings.user_model, settings),
         resolve("judge", settings.judge_model, settings),
@@ -77,9 +77,9 @@ def cast_of(settings: SweepSettings) -> Cast:
     )
 
 
-def idle_settings(settings: SweepSettings, cast: Cast) -> Iterator[str]:
+def idle_settings(settings: SweepSettings, roles: ModelRoles) -> Iterator[str]:
     """Notices of settings that change nothing. One that looks like a slip is refused."""
-    providers = {name for route in cast.routes for name in route.provider_names}
+    providers = {name for route in roles.routes for name in route.provider_names}
     for name in settings.providers:
         if table_name(name) not in providers:
             if (
@@ -87,15 +87,15 @@ def idle_settings(settings: SweepSettings, cast: Cast) -> Iterator[str]:
                 and name not in KEYED
                 and get_close_matches(name, providers, cutoff=0.8)
             ):
-                raise unknown("provider", name, {route.provider for route in cast.routes})
+                raise unknown("provider", name, {route.provider for route in roles.routes})
             yield "A [providers] table names none of this sweep's providers, and limits nothing."
-    for model in settings.prices.keys() - {route.model for route in cast.routes}:
+    for model in settings.prices.keys() - {route.model for route in roles.routes}:
         yield f"--prices names {model}, which this sweep does not use."
-    if any("seed" in route.args for route in cast.routes if route.role in ("agent", "user")):
+    if any("seed" in route.args for route in roles.routes if route.role in ("agent", "user")):
         yield "A `seed` among a model's arguments gives way to each trial's own: see --seed."
 
 
-def _entrants(contestant: Contestant, settings: SweepSettings) -> list[Entrant]:
+def _agent_specs(contestant: Contestant, settings: SweepSettings) -> list[AgentSpec]:
     names = [contestant.strategy] if contestant.strategy else settings.agent
     strategies = dict.fromkeys(agent_strategy(name).name for name in names)
     model = contestant.model_copy(
@@ -104,7 +104,7 @@ def _entrants(contestant: Contestant, settings: SweepSettings) -> list[Entrant]:
             "api_base": contestant.api_base or settings.agent_api_base,
         }
     )
-    entrants = []
+    agents = []
     for strategy in strategies:
         label = contestant.label or contestant.model
         if contestant.revision and not contestant.label:
@@ -112,5 +112,5 @@ def _entrants(contestant: Contestant, settings: SweepSettings) -> list[Entrant]:
         if strategy != PLAIN_AGENT and not (contestant.label and contestant.strategy):
             label += f"+{strategy}"
         route = resolve("agent", model, settings, label)
-        entrants.append(Entrant(label, strategy, contestant.revision, route))
-    return entrants
+        agents.append(AgentSpec(label, strategy, contestant.revision, route))
+    return agents

@@ -1,4 +1,4 @@
-"""A gate lets calls through to one endpoint and key, oldest episode first.
+"""A limiter lets calls through to one endpoint and key, oldest episode first.
 
 Its window of calls in flight starts at the ceiling. The first refusal of a spell halves it. From
 then on each refusal takes two off and each reply adds a half, so it settles where about one call in
@@ -35,7 +35,7 @@ class Traffic:
     latency: float | None = None  # a moving average
 
 
-class Gate:
+class RateLimiter:
     def __init__(self, name: str, limits: Limits, ceiling: int) -> None:
         self.name = name
         self.limits = limits

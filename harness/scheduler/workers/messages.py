@@ -1,4 +1,4 @@
-"""What the crew and its workers tell each other, and the channel that carries it in batches."""
+"""What the pool and its workers tell each other, and the channel that carries it in batches."""
 
 import asyncio
 from pathlib import Path
@@ -6,22 +6,22 @@ from typing import Any, NamedTuple, Protocol
 
 from seatau_harness.localization.pack import Pack
 from seatau_harness.providers.routes import Route
-from seatau_harness.scheduler.cast import Cast
+from seatau_harness.scheduler.roles import ModelRoles
 from seatau_harness.settings.sweep import SweepSettings
 
 # The name of a method of the receiver, then its arguments.
-Letter = tuple[Any, ...]
+WorkerMessage = tuple[Any, ...]
 
 
-class Briefing(NamedTuple):
+class WorkerConfig(NamedTuple):
     """All that a worker needs. It shares no disk with us."""
 
     version: str
     settings: SweepSettings
-    cast: Cast
+    roles: ModelRoles
     routes: list[Route]
     pack: Pack
-    language_model: Path | tuple[str, bytes] | None  # a file here, or its name and content
+    detector: Path | tuple[str, bytes] | None  # a file here, or its name and content
 
 
 class WorkerLost(Exception):
@@ -29,11 +29,11 @@ class WorkerLost(Exception):
 
 
 class Channel(Protocol):
-    """A worker, seen from the crew. Its methods raise `WorkerLost`."""
+    """A worker, seen from the pool. Its methods raise `WorkerLost`."""
 
-    async def send(self, letters: list[Letter]) -> None: ...
+    async def send(self, messages: list[WorkerMessage]) -> None: ...
 
-    async def receive(self) -> list[Letter]: ...
+    async def receive(self) -> list[WorkerMessage]: ...
 
     async def close(self) -> None: ...
 
@@ -42,15 +42,15 @@ class Outbox:
     """Letters gather here while the last batch travels, so a busier sender sends larger ones."""
 
     def __init__(self) -> None:
-        self._letters: list[Letter] = []
+        self._letters: list[WorkerMessage] = []
         self._filled = asyncio.Event()
 
-    def post(self, *letter: Any) -> None:
-        self._letters.append(letter)
+    def post(self, *message: Any) -> None:
+        self._letters.append(message)
         self._filled.set()
 
-    async def collect(self) -> list[Letter]:
+    async def collect(self) -> list[WorkerMessage]:
         await self._filled.wait()
         self._filled.clear()
-        letters, self._letters = self._letters, []
-        return letters
+        messages, self._letters = self._letters, []
+        return messages

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from seatau_harness.analysis.outcome import Outcome, calls_made, skipped
+from seatau_harness.analysis.passes import PassSummary, calls_made, skipped
 from seatau_harness.analysis.scoring import Scoring
 from seatau_harness.analysis.select import SHORT_ID, describe, place
+from seatau_harness.common.wording import counted
 from seatau_harness.interchange.tau2_shapes import UNKNOWN
 from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.reports.names import counted
 from seatau_harness.store.records import Episode, Fault, Spent
 
 MOST_FAILURES = 20
@@ -18,7 +18,7 @@ LONGEST_REASON = 300
 
 
 @dataclass
-class Ledger:
+class ScoreChanges:
     sweep: str
     total: int
     unfinished: int
@@ -48,9 +48,9 @@ class Ledger:
         work = "scored again" if self.has_rewards else "have their languages scored"
         return f"{self.sweep}: {self._done:,} of {counted(self.total, 'episode')} {work}"
 
-    def outcome(self, paid: Spent) -> Outcome:
+    def outcome(self, paid: Spent) -> PassSummary:
         foreseen = self.awaiting.total() + len(self.failures) if self.is_dry_run else 0
-        outcome = Outcome(complete=self._done + foreseen == self.total)
+        outcome = PassSummary(complete=self._done + foreseen == self.total)
         note = "a dry run: nothing is stored" if self.is_dry_run else calls_made(paid)
         outcome.say(f"{self.progress()} ({note}).", *skipped(self.unfinished))
         outcome.say(*self._changed(), *self._made_by(), *self._failed(), *self.warnings)

@@ -8,7 +8,7 @@ import os
 import time
 from pathlib import Path
 
-from seatau_harness.domains.errors import InputError
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange.importing import episodes_by_slot, fits, new_rows
 from seatau_harness.interchange.run_rows import has_failed
@@ -19,9 +19,9 @@ from seatau_harness.interchange.tau2_files import safe_word, write_run
 from seatau_harness.localization.components import expand_components
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.task_file import name_some
-from seatau_harness.scheduler.enrol import enrol
+from seatau_harness.scheduler.execution import plan_sweep
 from seatau_harness.scheduler.plan import Plan, cell_of
-from seatau_harness.scheduler.sweep import plan_sweep
+from seatau_harness.scheduler.registration import register
 from seatau_harness.settings.run import RunSettings
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.claims import Claim
@@ -99,7 +99,7 @@ def adopt_results(settings: SweepSettings, path: Path) -> None:
     differences = _differences(run, plan)
     if others := [task for task, trial in run.simulations if (task, trial) not in plans]:
         differences.append(f"it has other trials of the {name_some('task', sorted(set(others)))}")
-    cell, played = plan.lineups[0].cell, {task for task, _ in run.simulations}
+    cell, played = plan.conditions[0].cell, {task for task, _ in run.simulations}
     if not differences and (changed := [t for t in played if _differ(run.tasks[t], cell.task(t))]):
         differences.append(f"the pack has another text for the {name_some('task', changed)}")
     if differences:
@@ -110,7 +110,7 @@ def adopt_results(settings: SweepSettings, path: Path) -> None:
             stored = episodes_by_slot(store, settings.name, run)
             if not fits(store, stored, run):
                 raise _refusal(path, f"{store.path} has other conversations under its name")
-            enrol(store, plan)
+            register(store, plan)
             store.write(list(new_rows(store, run, plans, stored)))
         finally:
             claim.release()
@@ -122,17 +122,17 @@ def _differences(run: Run, plan: Plan) -> list[str]:
     settings, first, info = plan.settings, plan.episodes[0], run.info
     compared = {
         "cell": (run.cell, cell_of(first)),
-        "--lang-components": (sorted(run.components), sorted(plan.lineups[0].cell.components)),
+        "--lang-components": (sorted(run.components), sorted(plan.conditions[0].cell.components)),
         "--agent": (info.agent_info.implementation, first.agent_strategy),
         "--agent-llm": (run.agent_llm, first.agent_llm),
-        "--agent-llm-args": (info.agent_info.llm_args, plan.lineups[0].entrant.route.args),
+        "--agent-llm-args": (info.agent_info.llm_args, plan.conditions[0].agent.route.args),
         "--user": (run.user_strategy, first.user_strategy),
         "--user-llm": (run.user_llm, first.user_llm),
-        "--user-llm-args": (info.user_info.llm_args, first.user_llm and plan.cast.user.args),
+        "--user-llm-args": (info.user_info.llm_args, first.user_llm and plan.roles.user.args),
         "--max-steps": (info.max_steps, settings.max_steps),
         "--max-errors": (info.max_errors, settings.max_errors),
         "--seed": (info.seed, settings.seed),
-        "protocol": (run.protocol, plan.lineups[0].cell.repairs.name),
+        "protocol": (run.protocol, plan.conditions[0].cell.repairs.name),
     }
     return [f"{name} was {was}, now {now}" for name, (was, now) in compared.items() if was != now]
 

@@ -6,16 +6,16 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from seatau_harness.domains.jsontext import Json
-from seatau_harness.metrics.language import LanguageModel
-from seatau_harness.providers.control import Control, Outcome, Unanswered
-from seatau_harness.providers.gate import Stopped
+from seatau_harness.common.jsontext import Json
+from seatau_harness.metrics.language import LanguageDetector
+from seatau_harness.providers.coordinator import AttemptResult, Coordinator, Unanswered
+from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session
-from seatau_harness.scheduler.enrol import job_for
 from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.registration import job_for
 from seatau_harness.scheduler.runner import Job, Result
-from seatau_harness.scheduler.workers.mail import Briefing, Channel, Outbox, WorkerLost
+from seatau_harness.scheduler.workers.messages import Channel, Outbox, WorkerConfig, WorkerLost
 from seatau_harness.scheduler.workers.processes import ProcessChannel
 from seatau_harness.scheduler.workers.ray_actors import RayChannel, connected
 from seatau_harness.store.rows import Row
@@ -27,11 +27,11 @@ MUSTER_SECONDS = 20.0  # how long the first worker that is ready waits for the r
 class _Member:
     """Stands in for one worker: holds what it was given, and passes on what it asks for."""
 
-    def __init__(self, control: Control, on_ready: Callable[["_Member"], None]) -> None:
+    def __init__(self, coordinator: Coordinator, on_ready: Callable[["_Member"], None]) -> None:
         self.outbox = Outbox()
         self.jobs: dict[str, asyncio.Future[Result]] = {}
         self.has_finished_one = False
-        self._control, self._on_ready = control, on_ready
+        self._coordinator, self._on_ready = coordinator, on_ready
         self._tickets: set[int] = set()
         self._admissions: set[asyncio.Task[None]] = set()
 
@@ -42,7 +42,7 @@ class _Member:
 
         sender = asyncio.create_task(send_all())
         try:
-            while True:  # to the last letter, even of a worker that can no longer be written to
+            while True:  # to the last message, even of a worker that can no longer be written to
                 for name, *arguments in await channel.receive():
                     getattr(self, name)(*arguments)
         finally:
@@ -53,7 +53,7 @@ class _Member:
         for admission in self._admissions:
             admission.cancel()
         for ticket in self._tickets:
-            self._control.settle(ticket, Outcome())
+            self._coordinator.settle(ticket, AttemptResult())
         for job in self.jobs.values():
             if not job.done():
                 job.set_exception(WorkerLost())
@@ -76,19 +76,19 @@ class _Member:
         self._admissions.add(admission)
         admission.add_done_callback(self._admissions.discard)
 
-    def settle(self, ticket: int, outcome: Outcome) -> None:
+    def settle(self, ticket: int, outcome: AttemptResult) -> None:
         self._tickets.remove(ticket)
-        self._control.settle(ticket, outcome)
+        self._coordinator.settle(ticket, outcome)
 
     def adapted(self, route: str, sent_args: Json) -> None:
-        self._control.adapted(route, sent_args)
+        self._coordinator.adapted(route, sent_args)
 
     def write(self, rows: Sequence[Row]) -> None:
-        self._control.write(rows)
+        self._coordinator.write(rows)
 
     async def _admit(self, number: int, route: str, size: int, priority: int) -> None:
         try:
-            ticket = await self._control.admit(route, size, priority)
+            ticket = await self._coordinator.admit(route, size, priority)
         except (Stopped, Unanswered) as refusal:
             self.outbox.post("admitted", number, refusal)
         else:
@@ -96,11 +96,11 @@ class _Member:
             self.outbox.post("admitted", number, ticket)
 
 
-class Crew:
-    def __init__(self, session: Session, briefing: Briefing) -> None:
-        self._session, self._briefing = session, briefing
+class WorkerPool:
+    def __init__(self, session: Session, config: WorkerConfig) -> None:
+        self._session, self._config = session, config
         self._ready: list[_Member] = []
-        self._places = briefing.settings.workers
+        self._places = config.settings.workers
         self._has_hands = asyncio.Event()
         self._is_mustered = False
 
@@ -118,11 +118,11 @@ class Crew:
             job = job_for(self._session, job.episode, job.priority)
 
     async def keep_filled(self, open_channel: Callable[[], Awaitable[Channel]]) -> None:
-        """Keep one place in the crew filled, for as long as workers in it get anything done."""
-        control, restarts = self._session.control, 0
+        """Keep one place in the pool filled, for as long as workers in it get anything done."""
+        coordinator, restarts = self._session.coordinator, 0
         while True:
-            member = _Member(control, self._enlist)
-            member.outbox.post("brief", self._briefing)
+            member = _Member(coordinator, self._enlist)
+            member.outbox.post("brief", self._config)
             try:
                 channel = await open_channel()
                 try:
@@ -132,11 +132,11 @@ class Crew:
                     await channel.close()
             except (WorkerLost, OSError) as error:
                 restarts = 1 if member.has_finished_one else restarts + 1
-                control.notify(f"A worker was lost ({error}). Its episodes go on elsewhere.")
+                coordinator.notify(f"A worker was lost ({error}). Its episodes go on elsewhere.")
                 if restarts > MOST_RESTARTS:
                     self._places -= 1
                     if not self._places:
-                        control.stop(f"No worker stays alive: {error}")
+                        coordinator.stop(f"No worker stays alive: {error}")
                     return
 
     def _enlist(self, member: _Member) -> None:
@@ -160,34 +160,34 @@ class Crew:
 
 
 @asynccontextmanager
-async def open_crew(
-    plan: Plan, session: Session, routes: list[Route], language_model: LanguageModel | None
-) -> AsyncIterator[Crew]:
+async def open_pool(
+    plan: Plan, session: Session, routes: list[Route], detector: LanguageDetector | None
+) -> AsyncIterator[WorkerPool]:
     settings = plan.settings
-    model: Path | tuple[str, bytes] | None = language_model.path if language_model else None
+    model: Path | tuple[str, bytes] | None = detector.path if detector else None
     with ExitStack() as stack:
         if settings.ray:
             stack.enter_context(connected(settings.ray))
             if isinstance(model, Path):
                 model = (model.name, model.read_bytes())
         ours = version("seatau-harness")
-        crew = Crew(
-            session, Briefing(ours, settings, plan.cast, routes, plan.pack.portable(), model)
+        pool = WorkerPool(
+            session, WorkerConfig(ours, settings, plan.roles, routes, plan.pack.portable(), model)
         )
         open_channel = RayChannel.open if settings.ray else ProcessChannel.open
         places = [
-            asyncio.create_task(crew.keep_filled(open_channel)) for _ in range(settings.workers)
+            asyncio.create_task(pool.keep_filled(open_channel)) for _ in range(settings.workers)
         ]
         for place in places:
-            place.add_done_callback(lambda task: _stop_if_crashed(task, session.control))
+            place.add_done_callback(lambda task: _stop_if_crashed(task, session.coordinator))
         try:
-            yield crew
+            yield pool
         finally:
             for place in places:
                 place.cancel()
             await asyncio.gather(*places, return_exceptions=True)
 
 
-def _stop_if_crashed(task: asyncio.Task[None], control: Control) -> None:
+def _stop_if_crashed(task: asyncio.Task[None], coordinator: Coordinator) -> None:
     if not task.cancelled() and (error := task.exception()):
-        control.stop(f"A worker could not be run: {error!r}")
+        coordinator.stop(f"A worker could not be run: {error!r}")

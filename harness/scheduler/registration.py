@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
-from seatau_harness.domains.jsontext import Json
 from seatau_harness.providers import arguments
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session
@@ -24,14 +24,14 @@ _PRIVATE = ("api_base", "api_key_env", "providers", "ray")
 
 
 def describe(plan: Plan) -> Sweep:
-    settings, cast, pack = plan.settings, plan.cast, plan.pack
-    protocol = plan.lineups[0].cell.repairs.name
+    settings, roles, pack = plan.settings, plan.roles, plan.pack
+    protocol = plan.conditions[0].cell.repairs.name
     rules = settings.model_dump(include=RuleSettings.model_fields.keys() - {"repairs"})
-    user = {"user_llm": cast.user.model, "user_llm_args": cast.user.args}
+    user = {"user_llm": roles.user.model, "user_llm_args": roles.user.args}
     prompts = {
         f"the prompts of {name}": digest
-        for lineup in plan.lineups
-        for name, digest in lineup.prompts.items()
+        for condition in plan.conditions
+        for name, digest in condition.prompts.items()
     }
     return Sweep(
         name=settings.name,
@@ -40,18 +40,18 @@ def describe(plan: Plan) -> Sweep:
         protocol=protocol,
         settings=_public(settings.model_dump(mode="json")),
         conditions=rules | user | {"protocol": protocol, "seed": settings.seed},
-        contestants={label: entrant.identity for label, entrant in cast.entrants.items()},
-        judge={"model": cast.judge.model, "args": cast.judge.args},
+        contestants={label: agent.identity for label, agent in roles.agents.items()},
+        judge={"model": roles.judge.model, "args": roles.judge.args},
         cells={str(key): cell.digest for key, cell in plan.cells.items()} | prompts,
         languages={cell.language.code: cell.language.display_name for cell in plan.cells.values()},
         pack_location=pack.location,
         pack_fingerprint=pack.fingerprint,
         pack_is_release=pack.is_release,
-        endpoints=sorted({route.endpoint.hex() for route in cast.routes}),
+        endpoints=sorted({route.endpoint.hex() for route in roles.routes}),
     )
 
 
-def enrol(store: Store, plan: Plan) -> tuple[Sweep, Statuses]:
+def register(store: Store, plan: Plan) -> tuple[Sweep, Statuses]:
     """Add the plan's new episodes to its sweep. Raises InputError if they do not belong there."""
     sweep = continued(store, describe(plan), plan.episodes)
     forget_unplayed(store, sweep.name, {episode.episode_id for episode in plan.episodes})
@@ -75,7 +75,7 @@ def remaining(plan: Plan, statuses: Statuses) -> list[Planned]:
 
 def routes_for(plan: Plan, episodes: list[Planned], statuses: Statuses) -> dict[Route, bool]:
     """The routes that these episodes will call, and whether each is offered tools."""
-    cast = plan.cast
+    roles = plan.roles
     to_play = {
         (e.agent_label, e.user_strategy, cell_of(e)): None
         for e in episodes
@@ -83,13 +83,13 @@ def routes_for(plan: Plan, episodes: list[Planned], statuses: Statuses) -> dict[
     }
     routes: dict[Route, bool] = {}
     for label, user, cell_id in to_play:
-        entrant = cast.entrants[label]
-        routes[entrant.route] = agent_strategy(entrant.strategy).uses_tools
+        agent = roles.agents[label]
+        routes[agent.route] = agent_strategy(agent.strategy).uses_tools
         if user:
             has_tools = user_strategy(user).uses_tools and bool(plan.cells[cell_id].user_schemas)
-            routes[cast.user] = routes.get(cast.user) or has_tools
+            routes[roles.user] = routes.get(roles.user) or has_tools
     if not plan.settings.defer_judge and any(map(plan.is_judged, episodes)):
-        routes[cast.judge] = False
+        routes[roles.judge] = False
     return routes
 
 

@@ -9,10 +9,9 @@ from typing import Protocol
 
 import anyio
 
-from seatau_harness.dashboard.wording import spending
+from seatau_harness.common.text import printable
+from seatau_harness.common.wording import counted
 from seatau_harness.providers.session import Session, open_session
-from seatau_harness.reports.names import counted
-from seatau_harness.reports.text import printable
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.store.records import Spent, Sweep
 
@@ -20,7 +19,7 @@ FIRST_NOTICE_SECONDS, NOTICE_SECONDS = 5.0, 30.0
 
 
 @dataclass
-class Outcome:
+class PassSummary:
     complete: bool = True
     lines: list[str] = field(default_factory=list)  # safe to print
     reasons: list[str] = field(default_factory=list)  # why it stopped early
@@ -33,12 +32,14 @@ class Outcome:
 class Work(Protocol):
     sweep: Sweep
 
-    async def run(self, session: Session) -> Outcome: ...
+    async def run(self, session: Session) -> PassSummary: ...
 
 
-async def each_sweep(works: Sequence[Work], settings: CallSettings, store: Path | None) -> Outcome:
+async def each_sweep(
+    works: Sequence[Work], settings: CallSettings, store: Path | None
+) -> PassSummary:
     """Each sweep is claimed, and pays, in its turn. With no store nothing is written."""
-    started, whole = time.monotonic(), Outcome()
+    started, whole = time.monotonic(), PassSummary()
     for work in works:
         if whole.received:
             whole.complete = False
@@ -50,22 +51,24 @@ async def each_sweep(works: Sequence[Work], settings: CallSettings, store: Path 
         whole.lines += ["", *part.lines] if whole.lines else part.lines
         whole.reasons += [reason for reason in session.reasons if reason not in whole.reasons]
         whole.received = session.signal
-    return whole if works else Outcome(lines=["No episode matches."])
+    return whole if works else PassSummary(lines=["No episode matches."])
 
 
 async def report_progress(session: Session, progress: Callable[[], str]) -> None:
     await anyio.sleep(FIRST_NOTICE_SECONDS)
     while True:
-        session.control.notify(f"{progress()} so far.")
+        session.coordinator.notify(f"{progress()} so far.")
         await anyio.sleep(NOTICE_SECONDS)
 
 
 def spent_since(before: Spent, session: Session) -> Spent:
-    return Spent._make(now - then for now, then in zip(session.control.spent, before, strict=True))
+    return Spent._make(
+        now - then for now, then in zip(session.coordinator.spent, before, strict=True)
+    )
 
 
 def calls_made(paid: Spent) -> str:
-    return f"{counted(paid.calls, 'call')}, {spending(paid)}" if paid.calls else "no model call"
+    return f"{counted(paid.calls, 'call')}, {paid}" if paid.calls else "no model call"
 
 
 def skipped(unfinished: int) -> Iterator[str]:

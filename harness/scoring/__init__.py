@@ -1,0 +1,1 @@
+"""From a transcript to its score, for a running sweep and for `score` alike."""
