@@ -1,4 +1,6 @@
-"""Numbers as people read them."""
+"""Numbers and lists as people read them."""
+
+from collections.abc import Sequence
 
 
 def duration(seconds: float) -> str:
@@ -22,3 +24,10 @@ def dollars(cost: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(lines: Sequence[str], most: int | None, more: str = "and {:,} more") -> list[str]:
+    """At most `most` of the lines, and then one that counts the rest."""
+    if most is None or len(lines) <= most:
+        return list(lines)
+    return [*lines[:most], more.format(len(lines) - most)]
