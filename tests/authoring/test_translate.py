@@ -1,9 +1,7 @@
 """`translate`, against a server that pseudo-translates."""
 
+import asyncio
 import json
-import subprocess
-import sys
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from seatau_harness.authoring.auditing import own_findings
 from seatau_harness.common.files import cache_dir
 from seatau_harness.localization.pack import open_pack
 from support.server import error
+from support.sweeps import replies_stored, start, wait_until
 from support.talk import cell_of, converse, scored
 from support.translator import Translator, pseudo, texts_sent
 
@@ -51,20 +50,20 @@ def test_a_careless_model_still_gives_a_language_that_is_fair(translate, provide
 
 
 def test_a_kill_halfway_costs_only_the_calls_in_flight(cli, provider, real_pack):
-    provider.behaviour, provider.latency = Translator(carelessness=0.1), 0.05
+    translator = Translator(carelessness=0.1)
+    provider.behaviour = lambda call: translator(call) if call.number <= 20 else asyncio.sleep(600)
     words = [
         "translate", "--data", real_pack.location, "--language", "ms", "--display-name", "Malay",
         "--domains", "retail", "--out", "mine", "--translate-llm", "openai/translator",
         "--api-base", provider.url, "--no-preflight", "--max-concurrency", "2",
     ]  # fmt: skip
-    with subprocess.Popen([sys.executable, "-m", "seatau_harness", *words]) as process:
-        while len(provider.calls) < 20 and process.poll() is None:
-            time.sleep(0.01)
-        provider.latency = 60  # time for the replies so far to be stored
-        time.sleep(1)
-        process.kill()
+    with start(*words) as process:
+        try:
+            wait_until(lambda: provider.in_flight and replies_stored("seatau.db") == 20, process)
+        finally:
+            process.kill()
     assert not (MALAY / "tasks.json").exists()
-    provider.latency = 0
+    provider.behaviour = translator
     assert cli(*words)[0] == 0
     requests = Counter(json.dumps(call.messages) for call in provider.calls)
     assert sum(count > 1 for text, count in requests.items() if "last try" not in text) <= 2

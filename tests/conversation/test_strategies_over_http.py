@@ -2,14 +2,13 @@
 
 import asyncio
 import json
-import subprocess
-import sys
 import threading
 
 import pytest
 
 from seatau_harness import read_tables
 from support.server import Provider, completion
+from support.sweeps import replies_stored, start, wait_until
 
 AGENTS = ["tool-calling", "act", "react"]
 USERS = ["llm", "react", "verify", "reflection"]
@@ -103,17 +102,18 @@ def test_kill_and_resume(cli, tmp_path, role, name):
 
     async def behaviour(call):
         if call.role == role and len(provider.calls_to(role)) == 2:  # for some, in mid-turn
-            await asyncio.sleep(0.4)  # past the next commit
             held.set()
-            await asyncio.sleep(60)
+            await asyncio.sleep(600)
         return well_behaved(call)
 
     with Provider(behaviour) as provider:
         words = flags(provider, role, name)
-        with subprocess.Popen([sys.executable, "-m", "seatau_harness", *words]) as process:
-            reached = held.wait(120)
-            process.kill()
-        assert reached
+        with start(*words) as process:
+            try:
+                wait_until(held.is_set, process)
+                wait_until(lambda: replies_stored() == len(provider.calls) - 1, process)
+            finally:
+                process.kill()
         before = len(provider.calls)
         assert cli(*words)[0] == 0
     bodies = [json.dumps(call.body) for call in provider.calls]

@@ -1,8 +1,10 @@
 """Looking into a store, and running the command line as a process of its own."""
 
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 from seatau_harness.store.store import Store
 
@@ -19,6 +21,12 @@ def statuses(store="s.db", name="default"):
 def calls(store="s.db", name="default"):
     with Store(store) as opened:
         return list(opened.calls(name))
+
+
+def replies_stored(store="s.db"):
+    """How many replies the writer has committed. Call it once the first request has been sent."""
+    with closing(sqlite3.connect(store)) as connection:
+        return connection.execute("SELECT count(*) FROM calls").fetchone()[0]
 
 
 def results(store="s.db", name="default"):
