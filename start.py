@@ -10,11 +10,13 @@ import hashlib
 import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+SOURCE = VENV / "source"
 PINS = ROOT / ".ci" / "constraints.txt"
 TASKS = {
     "test": [
@@ -49,11 +51,36 @@ def install(extra: str) -> None:
     stamp.touch()
 
 
+def link_source() -> None:
+    """Lay the source folders out as one package, with links, and put it on the environment's path.
+
+    An editable install joins the folders with an import hook, which mypy, import-linter and
+    editors cannot see through.
+    """
+    import tomllib  # not at the top, so that an older Python gets as far as main's message
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    folders = project["tool"]["setuptools"]["package-dir"]
+    top = ROOT / folders.pop("seatau_harness")
+    package = SOURCE / "seatau_harness"
+    package.mkdir(parents=True, exist_ok=True)
+    for link in package.iterdir():
+        if not link.exists():  # what it pointed to has been moved or deleted
+            link.unlink()
+    for target in [*top.iterdir(), *(ROOT / folder for folder in folders.values())]:
+        link = package / target.name
+        if target.name != "__pycache__" and not link.exists():
+            link.symlink_to(os.path.relpath(target, package), target.is_dir())
+    site_packages = Path(sysconfig.get_path("purelib", "venv", {"base": VENV}))
+    (site_packages / "seatau_harness_source.pth").write_text(os.path.relpath(SOURCE, site_packages))
+
+
 def main(words: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 (this runs before anything is installed)
         sys.exit("seatau-harness needs Python 3.11 or later.")
     if words and words[0] in TASKS:
         install("dev")
+        link_source()
         os.chdir(ROOT)
         command = [str(PYTHON), *TASKS[words[0]], *words[1:]]
     else:
