@@ -54,7 +54,7 @@ class Tool:
             joint = ("", " and ", ", and ")[min(len(others), 2)]
             raise ToolError(
                 f"{function} missing {len(missing)} required positional "
-                f"argument{'s' * bool(others)}: {', '.join(others)}{joint}{last}"
+                f"argument{'s' if others else ''}: {', '.join(others)}{joint}{last}"
             )
 
     @cached_property

@@ -5,21 +5,18 @@ is written last, so processes may unpack the same archive at once, with no lock.
 """
 
 import hashlib
-import lzma
 import shutil
-import stat
-import tarfile
-import zipfile
-import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
-from pathlib import Path, PureWindowsPath
+from contextlib import ExitStack
+from pathlib import Path
 from typing import NamedTuple
 
+from seatau_harness.common.archive import DAMAGE, members
+from seatau_harness.common.atomic import write_atomically
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.files import FILE_LIMIT, MEGABYTE, cache_dir, too_large
+from seatau_harness.common.files import FILE_LIMIT, MEGABYTE, cache_dir, check_size, reading
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import (
     MOST_FILES,
@@ -29,16 +26,10 @@ from seatau_harness.localization.contents import (
     is_litter,
     recall,
     remember,
-    write_atomically,
 )
 
 UNPACKED_LIMIT = 2_000 * MEGABYTE
 _WRITES_AHEAD = 16
-# RuntimeError: a zip file that is encrypted, or compressed by a method that Python lacks.
-_DAMAGE = (
-    *(tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error),
-    *(EOFError, OSError, RuntimeError, ValueError),
-)
 
 
 class Unpacked(NamedTuple):
@@ -47,20 +38,15 @@ class Unpacked(NamedTuple):
     size: int
 
 
-class _Member(NamedTuple):
-    name: str
-    size: int
-    read: Callable[[], bytes] | None  # None for a link or a device
-
-
 def unpack(archive: Path) -> dict[str, Unpacked]:
     """The files that a pack or a checkout could need, by their names in the archive."""
     folder = cache_dir() / "archives" / _identity(archive)
     if cached := _cached(folder):
         return cached
     try:
-        files = _store_all(_checked(archive), folder)
-    except (InputError, *_DAMAGE) as error:
+        with ExitStack() as stack:
+            files = _store_all(_checked(archive, stack), folder)
+    except (InputError, *DAMAGE) as error:
         shutil.rmtree(folder, ignore_errors=True)
         if isinstance(error, InputError):
             raise
@@ -72,13 +58,9 @@ def unpack(archive: Path) -> dict[str, Unpacked]:
 
 
 def _identity(archive: Path) -> str:
-    try:
-        if archive.stat().st_size > UNPACKED_LIMIT:
-            raise too_large(str(archive), UNPACKED_LIMIT)
-        with archive.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-    except OSError as error:
-        raise InputError(f"Cannot read {archive}: {error.strerror}.") from None
+    with reading(archive), archive.open("rb") as file:
+        check_size(archive, archive.stat().st_size, UNPACKED_LIMIT)
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def _cached(folder: Path) -> dict[str, Unpacked] | None:
@@ -114,58 +96,25 @@ def _store(data: bytes, folder: Path) -> Unpacked:
     return Unpacked(folder / key, key, len(data))
 
 
-def _checked(archive: Path) -> Iterator[tuple[str, bytes]]:
-    total, stray_link, is_checkout = 0, None, False
-    for count, member in enumerate(_members(archive), 1):
-        path = PureWindowsPath(member.name)  # which splits at either kind of slash
-        if path.anchor or ".." in path.parts:
+def _checked(archive: Path, stack: ExitStack) -> Iterator[tuple[str, bytes]]:
+    stray_link, is_checkout = None, False
+    for member in members(archive, stack, MOST_FILES, UNPACKED_LIMIT):
+        if member.points_outside:
             raise InputError(f"{archive} is refused: {member.name!r} points outside the archive.")
-        if member.size > FILE_LIMIT:
-            raise too_large(f"{member.name} in {archive}", FILE_LIMIT)
-        if (total := total + member.size) > UNPACKED_LIMIT:
-            raise too_large(f"{archive}, unpacked,", UNPACKED_LIMIT)
-        if count > MOST_FILES:
-            raise InputError(f"{archive} holds more than the limit of {MOST_FILES:,} files.")
-        name = path.as_posix()
+        check_size(f"{member.name} in {archive}", member.size, FILE_LIMIT)
+        name = member.path.as_posix()
         is_checkout |= f"/{layout.CHECKOUT_MARK}/" in f"/{name}"
-        needed = layout.may_be_needed(name) and not any(map(is_litter, path.parts))
-        if member.read is None and needed:
+        needed = layout.may_be_needed(name) and not any(map(is_litter, member.path.parts))
+        if member.open is None and needed:
             raise _link_error(archive, name)
-        if member.read is None:
+        if member.open is None:
             stray_link = name
         elif needed:
-            yield name, member.read()
+            with member.open() as file:
+                yield name, file.read(member.size + 1)  # no more than it declares
     if stray_link and not is_checkout:  # the release's own web site has a link
         raise _link_error(archive, stray_link)
 
 
 def _link_error(archive: Path, name: str) -> InputError:
     return InputError(f"{archive} is refused: {name!r} is a link or a device, not a plain file.")
-
-
-def _members(archive: Path) -> Iterator[_Member]:
-    with archive.open("rb") as file:
-        is_zip = file.read(2) == b"PK"
-    if is_zip:
-        with zipfile.ZipFile(archive) as zipped:
-            entries = [entry for entry in zipped.infolist() if not entry.is_dir()]
-            if sum(entry.file_size for entry in entries) > UNPACKED_LIMIT:
-                raise too_large(f"{archive}, unpacked,", UNPACKED_LIMIT)
-            for entry in entries:
-                is_link = stat.S_ISLNK(entry.external_attr >> 16)
-                reader = None if is_link else partial(_read_zipped, zipped, entry)
-                yield _Member(entry.filename, entry.file_size, reader)
-        return
-    with tarfile.open(archive) as tar:
-        for info in tar:
-            if not info.isdir():
-                opened = tar.extractfile(info) if info.isreg() else None
-                yield _Member(info.name, info.size, opened.read if opened else None)
-        # tarfile takes a damaged header for the end; the checksum comes at the stream's true end.
-        if tar.fileobj.read(MEGABYTE).strip(b"\0"):
-            raise tarfile.ReadError("a header cannot be read")
-
-
-def _read_zipped(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
-    with zipped.open(entry) as file:
-        return file.read(entry.file_size + 1)  # no more than it declares

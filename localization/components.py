@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from seatau_harness.common.errors import unknown
+from seatau_harness.common.names import normalised
 
 COMPONENTS = (
     "user_system",
@@ -22,7 +23,7 @@ SHORTHANDS = {
 
 def expand_components(names: Iterable[str]) -> frozenset[str]:
     found: set[str] = set()
-    for name in (word.strip().lower() for word in names):
+    for name in map(normalised, names):
         if name not in COMPONENTS and name not in SHORTHANDS:
             raise unknown("component", name, [*COMPONENTS, *SHORTHANDS])
         found.update(SHORTHANDS.get(name, [name]))

@@ -14,8 +14,8 @@ from typing import Any
 
 import orjson
 
-from seatau_harness.common.errors import InputError
-from seatau_harness.common.files import cache_dir, read_bytes
+from seatau_harness.common.atomic import write_atomically
+from seatau_harness.common.files import cache_dir, check_count, read_bytes, reading
 
 MOST_FILES = 20_000
 _LITTER = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
@@ -58,8 +58,7 @@ def list_folder(root: Path, names: Iterable[str]) -> dict[str, Content]:
             folders[:] = [child for child in folders if not is_litter(child)]
             paths = (Path(folder, file) for file in files if not is_litter(file))
             found |= {path.relative_to(root).as_posix(): path for path in paths if path.is_file()}
-            if len(found) + count > MOST_FILES:
-                raise InputError(f"{root} holds more than the limit of {MOST_FILES:,} files.")
+            check_count(root, len(found) + count, MOST_FILES)
     return found
 
 
@@ -80,10 +79,8 @@ def hash_all(contents: Mapping[str, Content]) -> dict[str, str]:
 
 
 def _stamp(path: Path) -> list[int]:
-    try:
+    with reading(path):
         status = path.stat()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
@@ -98,14 +95,3 @@ def recall(note: Path) -> Any:
 def remember(note: Path, value: Any) -> None:
     with suppress(OSError, TypeError):  # TypeError: a file name that is not Unicode
         write_atomically(note, orjson.dumps(value))
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """Readers, and other writers of the same file, see all of it or none."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.names import normalised
 from seatau_harness.domains.domain import domain_names, get_domain
 from seatau_harness.localization import layout
 from seatau_harness.localization.layout import ENGLISH
@@ -57,12 +58,8 @@ def plan_cells(
 
 def spelt(kind: str, name: str, valid: Collection[str]) -> str:
     """The valid name that this one is, whatever its letter case and its hyphens or underscores."""
-
-    def plain(word: str) -> str:
-        return word.strip().lower().replace("-", "_").replace(" ", "_")
-
     for candidate in valid:
-        if plain(candidate) == plain(name):
+        if normalised(candidate) == normalised(name):
             return candidate
     raise unknown(kind, name, valid)
 

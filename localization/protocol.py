@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from seatau_harness.common.errors import unknown
+from seatau_harness.common.names import normalised
 
 PROTOCOLS = ("reference", "repaired")
 REPAIRS = {
@@ -36,7 +37,7 @@ class Repairs:
     @classmethod
     def of(cls, protocol: str, names: Iterable[str] = ()) -> Self:
         """A protocol plus single repairs. Also reads what `name` gives."""
-        base, *added = (_spelling(word) for word in (*protocol.split("+"), *names))
+        base, *added = (normalised(word) for word in (*protocol.split("+"), *names))
         if base not in PROTOCOLS:
             raise unknown("protocol", base, PROTOCOLS)
         for name in added:
@@ -48,7 +49,3 @@ class Repairs:
     def name(self) -> str:
         on = [name for name in REPAIRS if getattr(self, name)]
         return "repaired" if len(on) == len(REPAIRS) else "+".join(["reference", *on])
-
-
-def _spelling(word: str) -> str:
-    return word.strip().lower().replace("-", "_")

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import orjson
 
-from seatau_harness.common.files import clean
+from seatau_harness.common.files import cache_dir, clean
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import blob_hash
+
+COMPLETE = ".complete"  # written last, so a half-fetched release is never used
 
 
 class Release(NamedTuple):
@@ -37,3 +39,7 @@ def differences(hashes: Mapping[str, str], read: Callable[[str], bytes]) -> dict
         elif expected[name] != hashes[name] and expected[name] != blob_hash(clean(read(name))):
             found[name] = "changed"
     return found
+
+
+def release_folder() -> Path:
+    return cache_dir() / f"release-{release().commit[:12]}"

@@ -58,4 +58,5 @@ def task_id(value: Any) -> str | None:
 
 def name_some(kind: str, names: list[str]) -> str:
     more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return f"{kind}{'s' * (len(names) > 1)} {', '.join(map(repr, names[:MOST_NAMED]))}{more}"
+    noun = f"{kind}s" if len(names) > 1 else kind
+    return f"{noun} {', '.join(map(repr, names[:MOST_NAMED]))}{more}"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.files import reading
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import Content, is_litter, list_folder
 
@@ -24,13 +25,11 @@ class Tree:
 
 
 def open_tree(path: Path) -> Tree:
-    try:
+    with reading(path):
         if path.is_dir():
             return _folder(path.absolute())
         if path.is_file():
             return _archive(path.absolute())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     raise InputError(f"There is no pack at {path}: no such folder or archive.")
 
 

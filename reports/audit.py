@@ -1,14 +1,22 @@
 """The audit in a terminal: a table of counts, then the findings themselves."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from rich import box
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from seatau_harness.common.grouping import grouped
+from seatau_harness.common.terminal import (
+    SET_OFF,
+    Cell,
+    plain,
+    plain_console,
+    table,
+)
 from seatau_harness.common.text import printable
+from seatau_harness.common.wording import counted
 from seatau_harness.metrics.audit.finding import CHECKS, SEVERITIES, Finding
 from seatau_harness.metrics.audit.measures import Measures, Share
 
@@ -21,7 +29,7 @@ def print_findings(
     findings: Sequence[Finding], *, show: Collection[str] = (), console: Console | None = None
 ) -> None:
     """`show` names checks to list in full. By default the first errors of each check are listed."""
-    console = console or Console(highlight=False)
+    console = console or plain_console()
     if not findings:
         console.print("The audit found nothing.")
         return
@@ -35,7 +43,7 @@ def print_findings(
         if chosen:
             console.print(Text.assemble("\n", (check, "bold"), f": {meaning}"))
             _list(console, chosen, None if show else MOST_ERRORS_SHOWN)
-    tally = [_plural(sum(f.severity == s for f in findings), s) for s in SEVERITIES]
+    tally = [counted(sum(f.severity == s for f in findings), s) for s in SEVERITIES]
     console.print(
         f"\n{', '.join(tally)}. `audit --show CHECK` lists a check's findings, "
         f"and `audit --json FILE` writes them all."
@@ -43,9 +51,9 @@ def print_findings(
 
 
 def print_measures(measures: Sequence[Measures], console: Console | None = None) -> None:
-    console = console or Console(highlight=False)
+    console = console or plain_console()
     languages = list(dict.fromkeys(row.language for row in measures))
-    table = _table(("rate", "domain"), languages)
+    rows = []
     for title, field in (
         ("replies with \\u", "escaped_replies"),
         ("action check missed", "unmatched_tasks"),
@@ -53,8 +61,8 @@ def print_measures(measures: Sequence[Measures], console: Console | None = None)
     ):
         for domain in dict.fromkeys(row.domain for row in measures):
             shares = {row.language: getattr(row, field) for row in measures if row.domain == domain}
-            table.add_row(title, _plain(domain), *(_percent(shares.get(c)) for c in languages))
-    console.print(table)
+            rows.append((title, domain, *(_percent(shares.get(code)) for code in languages)))
+    console.print(_table(("rate", "domain"), languages, rows))
     console.print(
         "Of the replies to expected actions, of the tasks under perfect play, and of the "
         "scenarios' texts.",
@@ -65,16 +73,14 @@ def print_measures(measures: Sequence[Measures], console: Console | None = None)
 
 
 def _counts(findings: Sequence[Finding]) -> Table:
-    languages = list(dict.fromkeys(sorted((f.language for f in findings), key="en".__ne__)))
-    rows: dict[tuple[str, str, str], list[Finding]] = {}
-    for finding in findings:
-        rows.setdefault((finding.severity, finding.check, finding.domain), []).append(finding)
-    table = _table(("", "check", "domain"), languages)
-    for (severity, check, domain), found in rows.items():
+    languages = list(dict.fromkeys(sorted((f.language for f in findings), key=lambda c: c != "en")))
+    rows: list[list[Cell]] = []
+    groups = grouped(findings, lambda f: (f.severity, f.check, f.domain))
+    for (severity, check, domain), found in groups.items():
         by_task = all(finding.task_ids for finding in found)
         counts = [_count([f for f in found if f.language == code], by_task) for code in languages]
-        table.add_row(Text(severity, _STYLES[severity]), check, _plain(domain), *counts)
-    return table
+        rows.append([plain(severity, _STYLES[severity]), check, domain, *counts])
+    return _table(("", "check", "domain"), languages, rows)
 
 
 def _count(findings: Sequence[Finding], by_task: bool) -> str:
@@ -85,10 +91,7 @@ def _count(findings: Sequence[Finding], by_task: bool) -> str:
 
 def _list(console: Console, findings: Sequence[Finding], limit: int | None) -> None:
     """What is found alike in several languages is said once."""
-    alike: dict[tuple[object, ...], list[Finding]] = {}
-    for finding in findings:
-        key = (finding.domain, finding.message, finding.task_ids, finding.address)
-        alike.setdefault(key, []).append(finding)
+    alike = grouped(findings, lambda f: (f.domain, f.message, f.task_ids, f.address))
     for group in list(alike.values())[:limit]:
         first = group[0]
         text = f"{first.domain} {' '.join(f.language for f in group)}: {first.message}"
@@ -98,7 +101,7 @@ def _list(console: Console, findings: Sequence[Finding], limit: int | None) -> N
             text += f" {'Tasks' if ids[1:] else 'Task'} {', '.join(ids[:most])}{more}."
         if first.cells and all(not cell.endswith(f"/{first.language}") for cell in first.cells):
             text += f" Only in {', '.join(first.cells)}."
-        line = _plain(text)
+        line = plain(text)
         if first.file:
             place = f"{first.file.rpartition('/')[2]} {first.address}".rstrip()
             line.append(printable(f" ({place})"), "dim")
@@ -107,20 +110,9 @@ def _list(console: Console, findings: Sequence[Finding], limit: int | None) -> N
         console.print(f"  and {len(alike) - limit} more")
 
 
-def _table(labels: Sequence[str], languages: Sequence[str]) -> Table:
-    table = Table(*labels, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for code in languages:
-        table.add_column(_plain(f"{code} "), justify="right")
-    return table
+def _table(labels: Sequence[str], codes: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Table:
+    return table(labels, [f"{code} " for code in codes], rows, SET_OFF | {"collapse_padding": True})
 
 
 def _percent(share: Share | None) -> str:
     return f"{share.part / share.whole:.0%}" if share and share.whole else "- "
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _plain(text: str) -> Text:
-    return Text(printable(text))

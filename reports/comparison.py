@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.grouping import grouped
 from seatau_harness.reports import paper
 from seatau_harness.reports.names import LANGUAGES, METRICS, PASS, RHO, mix_title
-from seatau_harness.reports.results import Entry, Place, Run, Source, grouped, total
+from seatau_harness.reports.results import Entry, Place, Run, Source, total
 from seatau_harness.reports.scores import Pair, contrasts, score
 from seatau_harness.reports.table import EPISODES, Column, Row, Table, percent, points
 from seatau_harness.reports.tables.performance import DOMAIN, SCENARIO, TEST, tested

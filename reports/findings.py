@@ -6,12 +6,13 @@ A gap is called real only if it survives the correction for many comparisons.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
 from seatau_harness.metrics.statistics import ALPHA, Estimate
 from seatau_harness.reports import names
 from seatau_harness.reports.names import PASS, scenario_title
 from seatau_harness.reports.observations import Observations
-from seatau_harness.reports.results import Board, grouped, total
+from seatau_harness.reports.results import Board, total
 from seatau_harness.reports.scores import (
     Contrast,
     Gaps,

@@ -2,12 +2,11 @@
 
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from seatau_harness.common.atomic import scratch_beside
 from seatau_harness.common.errors import InputError
 
 MANIFEST = ".report-files"
@@ -24,16 +23,14 @@ def replacing(out: Path) -> Iterator[Path]:
         raise InputError(
             f"{out / taken[0]} exists, and is no part of a report. Choose another --out."
         )
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".report-", dir=out))
-    except OSError as error:
-        raise InputError(f"Cannot write the report to {out}: {error.strerror}.") from None
-    try:
+    with ExitStack() as stack:
+        try:
+            scratch = stack.enter_context(scratch_beside(out / "report"))
+            scratch.mkdir()
+        except OSError as error:
+            raise InputError(f"Cannot write the report to {out}: {error.strerror}.") from None
         yield scratch
         _move(scratch, out)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:

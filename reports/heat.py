@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.reports.names import METRICS, PASS, RHO, scenario_title
-from seatau_harness.reports.results import Entry, Run, grouped
+from seatau_harness.reports.results import Entry, Run
 from seatau_harness.reports.scores import Gaps, floor, unflagged_score, value
 from seatau_harness.reports.table import NOTHING, percent, points
 
@@ -81,5 +82,5 @@ def _square(run: Run, gaps: Gaps) -> Square:
         size = round(gap.difference.value, 9)
         strength = shade(abs(size) / WIDEST_GAP)
         colour = f"{strength} worse" if size < 0 else strength
-        faces["gap"] = Face(points(size) + "*" * gap.significant, colour)
+        faces["gap"] = Face(points(size) + ("*" if gap.significant else ""), colour)
     return Square(run, faces)

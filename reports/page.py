@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.text import printable
 from seatau_harness.common.wording import counted
@@ -19,7 +20,7 @@ from seatau_harness.reports.figures.gallery import Drawn
 from seatau_harness.reports.findings import findings, main_scenario
 from seatau_harness.reports.heat import heat_map, shade
 from seatau_harness.reports.names import METRICS, PASS
-from seatau_harness.reports.results import SIMULATED, Board, Results, Run, grouped, total
+from seatau_harness.reports.results import SIMULATED, Board, Results, Run, total
 from seatau_harness.reports.scores import (
     Gaps,
     Standing,

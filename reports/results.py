@@ -4,19 +4,19 @@ A contestant's sweeps are never merged, and nothing is averaged across boards: p
 strategies, packs, and simulated and real models each have a board of their own.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from seatau_harness.common.grouping import grouped as grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.statistics import Ratio, pass_ratio, rho_ratio
 from seatau_harness.reports import names
 from seatau_harness.reports.observations import Observations
 
 SIMULATED = "Simulated: scripted models played, so these scores say nothing about any real model."
-Key = TypeVar("Key", bound=Hashable)
 
 
 class Entry(NamedTuple):
@@ -238,13 +238,6 @@ def qualify(runs: Sequence[Run]) -> None:
     for run in runs:
         if uses[run.entry.label] > 1:
             run.entry = run.entry._replace(qualifier=run.entry.sweep)
-
-
-def grouped(runs: Iterable[Run], key: Callable[[Run], Key]) -> dict[Key, list[Run]]:
-    groups = defaultdict(list)
-    for run in runs:
-        groups[key(run)].append(run)
-    return dict(groups)
 
 
 def total(runs: Iterable[Run]) -> Counts:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics import passk
 from seatau_harness.metrics.statistics import (
     ALPHA,
@@ -18,7 +19,7 @@ from seatau_harness.metrics.statistics import (
     paired_test,
 )
 from seatau_harness.reports.names import METRICS, PASS, RHO
-from seatau_harness.reports.results import Board, Counts, Entry, Run, grouped, total
+from seatau_harness.reports.results import Board, Counts, Entry, Run, total
 
 Key = TypeVar("Key", bound=Hashable)
 Pair = tuple[Run, Run]

@@ -3,12 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from rich import box
 from rich.console import Console
-from rich.table import Table as Grid
 from rich.text import Text
 
-from seatau_harness.common.text import printable
+from seatau_harness.common.terminal import TIGHT, plain, plain_console, say
+from seatau_harness.common.terminal import table as empty_table
 from seatau_harness.reports.comparison import Comparison
 from seatau_harness.reports.names import RHO
 from seatau_harness.reports.results import Results
@@ -32,7 +31,7 @@ def print_summary(results: Results, page: Path) -> None:
             if rows := [row | {RHO: row[RHO] and row[RHO].value} for row in table.rows]:
                 _print_table(replace(table, columns=columns, rows=rows))
         _say("")
-    print(f"Report: {printable(str(page))}")
+    say(f"Report: {page}")
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -48,21 +47,21 @@ def print_comparison(comparison: Comparison) -> None:
 
 
 def _console() -> Console:
-    console = Console()
-    return console if console.is_terminal else Console(width=UNWRAPPED)
+    console = plain_console()
+    return console if console.is_terminal else plain_console(width=UNWRAPPED)
 
 
 def _say(text: str, style: str = "") -> None:
-    _console().print(Text(printable(text), style))
+    _console().print(plain(text, style))
 
 
 def _print_table(table: Table) -> None:
     console = _console()
-    padding = (0, 0, 0, int(console.width >= ROOMY))
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding)
+    padding = (0, 0, 0, 1 if console.width >= ROOMY else 0)
+    grid = empty_table((), look=TIGHT | {"pad_edge": False, "padding": padding})
     rows, needed = table.shown(), 0
     for at, column in enumerate(table.visible):
-        heading = Text("Scored" if column is EPISODES else printable(column.heading))
+        heading = plain("Scored" if column is EPISODES else column.heading)
         if column.numeric:
             grid.add_column(heading, justify="right", no_wrap=True)
             needed += 1 + max(len(heading), *(len(str(row[at])) for row in rows))

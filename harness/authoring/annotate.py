@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seatau_harness.authoring.auditing import own_findings
-from seatau_harness.authoring.wording import listed, print_table, say
 from seatau_harness.authoring.workspace import Workspace
+from seatau_harness.common.atomic import write_atomically
 from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.common.wording import counted
+from seatau_harness.common.terminal import print_counts, say
+from seatau_harness.common.wording import counted, listed
 from seatau_harness.domains.domain import get_domain
-from seatau_harness.localization.contents import write_atomically
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.pack import Language, Pack
 from seatau_harness.localization.translation.corpus import (
@@ -66,7 +66,7 @@ def export_workbook(
         others += [f"{domain}, {flag.message}" for flag in left]
         counts.append((edition.corpus.name, len(own), sum(bool(row.flags) for row in own)))
     write_atomically(out, write_workbook(rows, language, reviewer, others))
-    print_table(("", "rows", "with findings"), counts)
+    print_counts(("", "rows", "with findings"), counts)
     say(f"Wrote {counted(len(rows), 'row')} of {language.display_name} to {out}.")
 
 
@@ -164,7 +164,7 @@ def _print_coverage(editions: Iterable[Edition], verdicts: Verdicts, out: Path) 
         counts = coverage(edition.shelf.entries.get(entry.id, entry) for entry in held)
         numbers = (counts[key] for key in ("texts", "approved", "edited", "unreviewed"))
         rows.append((edition.corpus.name, *numbers, ", ".join(counts["reviewers"])))
-    print_table(("", "distinct texts", "approved", "edited", "unreviewed", "by"), rows)
+    print_counts(("", "distinct texts", "approved", "edited", "unreviewed", "by"), rows)
     decisions = {id(agreed[0]): agreed[0] for agreed in verdicts.values()}.values()
     changed = [d.places[0] for d in decisions if any(p.entry.text != d.text for p in d.places)]
     say(f"Wrote {out}, with {counted(len(changed), 'text')} changed.")

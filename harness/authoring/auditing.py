@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from seatau_harness.authoring.wording import say
+from seatau_harness.common.terminal import say
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.pack import Pack, open_pack
 from seatau_harness.metrics.audit import Finding, audit

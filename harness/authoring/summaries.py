@@ -2,9 +2,9 @@
 
 from seatau_harness.authoring.project import Project
 from seatau_harness.authoring.translate import Result
-from seatau_harness.authoring.wording import listed, print_table, say
 from seatau_harness.common.jsontext import encode
-from seatau_harness.common.wording import amount, counted, dollars
+from seatau_harness.common.terminal import print_counts, say
+from seatau_harness.common.wording import amount, counted, dollars, listed
 from seatau_harness.localization.translation.corpus import NOTES
 from seatau_harness.localization.translation.draft import Draft
 from seatau_harness.localization.translation.prompts import messages
@@ -32,7 +32,7 @@ def print_plan(project: Project) -> None:
         short = (p.masked for p in others if p.masks and len(p.masked) < SAMPLE_LENGTH)
         samples += [" ".join(text.split()) for text in short][:SAMPLES]
     say(f"{language.display_name} by {settings.translate_llm}, into {settings.out}:")
-    print_table(("", "texts", "distinct", "new terms", "to translate", "requests"), rows)
+    print_counts(("", "texts", "distinct", "new terms", "to translate", "requests"), rows)
     if samples:
         say(listed("Some texts as the model would get them:", samples))
     price = resolve("translate", settings.translator, settings).likely_price
@@ -53,13 +53,10 @@ def print_result(project: Project, result: Result) -> None:
             f"{draft.name}, “{' '.join(source.split())[:40]}”: {reason}"
             for source, reason in outcome.failures.items()
         ]
-    print_table(("", "distinct texts", "kept", "translated", "left"), rows)
+    print_counts(("", "distinct texts", "kept", "translated", "left"), rows)
     if failures:
-        say(
-            listed(
-                "No reply passed the checks for these, so their files are not written:", failures
-            )
-        )
+        title = "No reply passed the checks for these, so their files are not written:"
+        say(listed(title, failures))
         say(
             "Run the command again for new draws, or with another model, or after writing the "
             f"translations into {settings.out / todo_file(code, 'DOMAIN')}."

@@ -10,6 +10,8 @@ import os
 import re
 import stat
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +22,6 @@ from seatau_harness.common.errors import InputError
 MEGABYTE = 1_000_000
 FILE_LIMIT = 200 * MEGABYTE
 
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # What copying from a web page, a word processor or a Windows path leaves on a line.
 _TOML_SLIPS = {
     "^```": "Remove the ``` lines around the settings.",
@@ -48,22 +43,32 @@ def cache_dir() -> Path:
 
 
 def read_bytes(path: Path, limit: int = FILE_LIMIT) -> bytes:
-    try:
-        with path.open("rb") as file:
-            status = os.fstat(file.fileno())
-            if status.st_size > limit:
-                raise too_large(str(path), limit)
-            # A pipe or a device has no size to go by.
-            data = file.read() if stat.S_ISREG(status.st_mode) else file.read(limit + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    if len(data) > limit:
-        raise too_large(str(path), limit)
+    with reading(path), path.open("rb") as file:
+        status = os.fstat(file.fileno())
+        check_size(path, status.st_size, limit)
+        # A pipe or a device has no size to go by.
+        data = file.read() if stat.S_ISREG(status.st_mode) else file.read(limit + 1)
+    check_size(path, len(data), limit)
     return data
 
 
-def too_large(name: str, limit: int) -> InputError:
-    return InputError(f"{name} is larger than the limit of {limit / MEGABYTE:,.4g} MB.")
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns the system's refusal into an error that names the path."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def check_size(name: str | Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{name} is larger than the limit of {limit / MEGABYTE:,.4g} MB.")
+
+
+def check_count(name: Path, files: int, limit: int) -> None:
+    if files > limit:
+        raise InputError(f"{name} holds more than the limit of {limit:,} files.")
 
 
 def decode_text(data: bytes, name: str) -> str:
@@ -90,12 +95,8 @@ def clean(data: bytes) -> bytes:
 
 
 def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 2 and data[:2].count(0) == 1:  # UTF-16 with no mark, opening with ASCII
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"
+    """UTF-8, UTF-16 or UTF-32, told by a byte-order mark or by an opening in ASCII."""
+    return json.detect_encoding(data).removesuffix("-sig")
 
 
 def parse_json(data: bytes, name: str) -> Any:

@@ -1,6 +1,6 @@
 """Lines and tables on a terminal. No text is read as markup, and no figure is cut short."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich import box
@@ -66,3 +66,8 @@ def print_whole(console: Console, table: Table) -> None:
     if table.width > console.width:
         console = plain_console(file=console.file, width=table.width)
     console.print(table)
+
+
+def print_counts(headings: Sequence[str], rows: Iterable[Iterable[Cell]]) -> None:
+    """A table with a name and then figures in each row."""
+    plain_console().print(table(headings[:1], headings[1:], rows, SET_OFF))

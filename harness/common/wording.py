@@ -31,3 +31,8 @@ def first_few(lines: Sequence[str], most: int | None, more: str = "and {:,} more
     if most is None or len(lines) <= most:
         return list(lines)
     return [*lines[:most], more.format(len(lines) - most)]
+
+
+def listed(title: str, lines: Sequence[str], most: int | None = 20) -> str:
+    """The title, with the first few lines indented under it."""
+    return "\n  ".join([title, *(line.replace("\n", "\n  ") for line in first_few(lines, most))])

@@ -6,9 +6,8 @@ from typing import Any, Self
 
 from rich.console import Console
 from rich.live import Live
-from rich.text import Text
 
-from seatau_harness.common.text import printable
+from seatau_harness.common.terminal import plain
 from seatau_harness.dashboard.screen import Screen, plain_line
 from seatau_harness.scheduler.snapshot import Snapshot
 
@@ -44,7 +43,7 @@ class Display:
             self._live = None
 
     def notify(self, message: str) -> None:
-        self.console.print(Text(printable(message), "yellow"), soft_wrap=True)
+        self.console.print(plain(message, "yellow"), soft_wrap=True)
 
     def show(self, now: Snapshot) -> None:
         if self._live:
@@ -54,4 +53,4 @@ class Display:
             self._live.start(refresh=True)
         elif time.monotonic() >= self._next_line:
             self._next_line = time.monotonic() + LINE_SECONDS
-            self.console.print(Text(plain_line(now)), soft_wrap=True)
+            self.console.print(plain(plain_line(now)), soft_wrap=True)

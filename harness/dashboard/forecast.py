@@ -1,16 +1,20 @@
 """What `--dry-run` prints: the matrix, the estimate and how it was made."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
-from seatau_harness.common.text import printable
+from seatau_harness.common.terminal import (
+    SPACED,
+    WIDE,
+    Cell,
+    one_line,
+    plain,
+    print_whole,
+    table,
+)
 from seatau_harness.common.wording import amount, counted, dollars, duration
-from seatau_harness.dashboard.screen import one_line
-from seatau_harness.dashboard.summary import print_whole
 from seatau_harness.scheduler.estimate import (
     CALLS,
     REPLY_TOKENS,
@@ -35,33 +39,27 @@ def print_forecast(console: Console, plan: Plan, estimate: Estimate) -> None:
         print_whole(console, _loads(estimate))
         console.print()
         for line in _notes(plan, estimate):
-            console.print(Text(printable(line)))
+            console.print(plain(line))
 
 
 def _matrix(estimate: Estimate) -> Table:
-    table = Table("scenario", "domain", "language or mix", box=box.SIMPLE_HEAD, show_edge=False)
-    table.add_column("episodes", justify="right")
-    table.add_column("done", justify="right")
+    rows: list[Sequence[Cell]] = []
     for cell, count in sorted(estimate.planned.items(), key=lambda item: str(item[0])):
         names = (cell.scenario, cell.domain, cell.tool_mix or cell.language)
-        table.add_row(*map(one_line, names), f"{count:,}", f"{estimate.done[cell]:,}")
-    return table
+        rows.append((*map(one_line, names), count, estimate.done[cell]))
+    return table(("scenario", "domain", "language or mix"), ("episodes", "done"), rows, WIDE)
 
 
 def _loads(estimate: Estimate) -> Table:
-    table = Table("estimate", box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
-    for name in ("calls", "tokens in", "out", "cost"):
-        table.add_column(name, justify="right")
-    total = Load()
-    rows = {}
+    total, loads, rows = Load(), {}, []
     for route, load in estimate.loads.items():
-        rows[route.name if route.role == "agent" else f"{route.role} {route.model}"] = load
+        loads[route.name if route.role == "agent" else f"{route.role} {route.model}"] = load
         total = total.plus(load, 1)
-    for name, load in (rows | {"total": total}).items():
+    for name, load in (loads | {"total": total}).items():
         cost = "unknown" if load.cost is None else dollars(load.cost)
         tokens = amount(load.prompt_tokens), amount(load.completion_tokens)
-        table.add_row(one_line(name), f"{load.calls:,.0f}", *tokens, cost)
-    return table
+        rows.append((one_line(name), f"{load.calls:,.0f}", *tokens, cost))
+    return table(["estimate"], ("calls", "tokens in", "out", "cost"), rows, SPACED)
 
 
 def _notes(plan: Plan, estimate: Estimate) -> Iterator[str]:

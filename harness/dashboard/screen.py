@@ -6,6 +6,7 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
+from seatau_harness.common.terminal import one_line as one_line
 from seatau_harness.common.text import printable
 from seatau_harness.common.wording import amount, dollars, duration
 from seatau_harness.scheduler.snapshot import Snapshot, Square
@@ -13,15 +14,12 @@ from seatau_harness.scheduler.snapshot import Snapshot, Square
 MOST_ENDPOINTS = 4
 
 
-def one_line(text: str, style: str = "") -> Text:
-    return Text(" ".join(printable(text).split()), style, no_wrap=True, overflow="ellipsis")
-
-
 def plain_line(now: Snapshot) -> str:
     rate = sum(endpoint.rate for endpoint in now.endpoints)
     refusals = sum(endpoint.refusals for endpoint in now.endpoints)
     parts = [_counts(now), f"{rate:,.1f} calls/s", str(now.spent), _times(now)]
-    parts += [f"{refusals:,} rate-limited"] if refusals else []
+    if refusals:
+        parts.append(f"{refusals:,} rate-limited")
     stopping = f". {now.stopping}" if now.stopping else ""
     return printable(f"{now.sweep}: {', '.join(parts)}{stopping}")
 

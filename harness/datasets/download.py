@@ -4,24 +4,24 @@ A file appears under its name only when it is whole and right, and one that is a
 asked for again. So a download may be interrupted, repeated, or run by two processes at once.
 """
 
-import gzip
 import hashlib
 import os
 import re
+import ssl
 import threading
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from http.client import HTTPException
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
-from urllib.error import HTTPError, URLError
-from urllib.request import Request, urlopen
+from urllib.request import getproxies, proxy_bypass
 
+import httpx
 from rich.console import Console
 from rich.progress import BarColumn, FileSizeColumn, MofNCompleteColumn, Progress
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
+from seatau_harness.common.atomic import scratch_beside
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import FILE_LIMIT
 
@@ -31,6 +31,7 @@ _LONGEST_WAIT_SECONDS = 60
 _TIMEOUT_SECONDS = 30
 _AT_ONCE = 8
 _CHUNK = 256 * 1024
+_system_certificates = cache(ssl.create_default_context)
 
 
 class DownloadError(InputError):
@@ -110,11 +111,9 @@ def _persist(file: Wanted, received: Callable[[int], None], stop: threading.Even
 def _attempt(file: Wanted, received: Callable[[int], None], stop: threading.Event) -> None:
     if stop.is_set():
         return
-    partial = file.path.with_name(f".{file.path.name}.{os.urandom(6).hex()}")
     try:
-        file.path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as output:
+        with scratch_beside(file.path) as scratch:
+            with scratch.open("wb") as output:
                 for chunk in _chunks(file.url):
                     output.write(chunk)
                     received(output.tell())
@@ -122,11 +121,9 @@ def _attempt(file: Wanted, received: Callable[[int], None], stop: threading.Even
                         return
                     if output.tell() > (file.size or FILE_LIMIT):
                         raise DownloadError(f"{file.url} is larger than it should be")
-            if not _is_right(partial, file.hash):
+            if not _is_right(scratch, file.hash):
                 raise DownloadError(f"{file.url} has the wrong checksum", passing=True)
-            partial.replace(file.path)
-        finally:
-            partial.unlink(missing_ok=True)
+            scratch.replace(file.path)
     except OSError as error:
         raise DownloadError(
             f"cannot write in {file.path.parent} ({error.strerror}); SEATAU_CACHE moves the cache"
@@ -137,20 +134,31 @@ def _chunks(url: str) -> Iterator[bytes]:
     if not re.match("https?://[^/@]+/", url):  # never shown: it may hold a password
         raise DownloadError("the address should start with http:// or https://, and name no user")
     try:
-        request = Request(url, headers={"Accept-Encoding": "gzip", "User-Agent": "seatau-harness"})
-        with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
-            zipped = response.headers.get("Content-Encoding") == "gzip"
-            body = gzip.GzipFile(fileobj=response) if zipped else response
-            while chunk := body.read(_CHUNK):
-                yield chunk
-    except HTTPError as error:
-        with error:
-            asked = error.headers.get("Retry-After", "")
+        with httpx.stream(
+            "GET",
+            url,
+            headers={"User-Agent": "seatau-harness"},
+            timeout=_TIMEOUT_SECONDS,
+            follow_redirects=True,
+            verify=_system_certificates(),
+            proxy=_proxy(httpx.URL(url)),
+            trust_env=False,
+        ) as response:
+            yield from response.raise_for_status().iter_bytes(_CHUNK)
+    except httpx.HTTPStatusError as error:
+        status, asked = error.response.status_code, error.response.headers.get("Retry-After", "")
         raise DownloadError(
-            f"{url} answers {error.code} {error.reason}",
-            passing=error.code in (408, 429) or error.code >= 500,
+            f"{url} answers {status} {error.response.reason_phrase}",
+            passing=status in (408, 429) or status >= 500,
             wait=min(int(asked), _LONGEST_WAIT_SECONDS) if asked.isdecimal() else 0,
         ) from None
-    except (OSError, HTTPException, EOFError, ValueError, zlib.error) as error:
-        reason = error.reason if isinstance(error, URLError) else error
-        raise DownloadError(f"cannot get {url} ({reason})", passing=True) from None
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
+        raise DownloadError(f"cannot get {url} ({error})", passing=True) from None
+
+
+def _proxy(url: httpx.URL) -> str | None:
+    """Left to itself, httpx also reads `all_proxy`, and fails if that names a SOCKS proxy."""
+    proxy = getproxies().get(url.scheme)
+    if not proxy or proxy_bypass(url.netloc.decode()):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

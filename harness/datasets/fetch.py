@@ -3,13 +3,14 @@
 import os
 from pathlib import Path
 
+from seatau_harness.common.atomic import write_atomically
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import cache_dir
 from seatau_harness.datasets.checkout import checkout_path, convert
 from seatau_harness.datasets.download import DownloadError, Wanted, download
-from seatau_harness.datasets.locate import COMPLETE, release_folder
 from seatau_harness.localization import release
-from seatau_harness.localization.contents import Content, Held, read, write_atomically
+from seatau_harness.localization.contents import Content, Held, read
+from seatau_harness.localization.release import COMPLETE, release_folder
 from seatau_harness.localization.tree import Tree
 
 MODELS_URL = "https://dl.fbaipublicfiles.com/fasttext/supervised-models"

@@ -1,9 +1,9 @@
 """Writes a pack folder from a checkout or an archive: all of it, or nothing."""
 
-import os
 import shutil
 from pathlib import Path
 
+from seatau_harness.common.atomic import scratch_beside
 from seatau_harness.common.errors import InputError
 from seatau_harness.datasets.checkout import Converted, convert
 from seatau_harness.localization.contents import read
@@ -31,17 +31,15 @@ def _holds(folder: Path, pack: Pack) -> bool:
 
 
 def _write(tree: Tree, target: Path) -> None:
-    partial = target.with_name(f".{target.name}.{os.urandom(6).hex()}")
     try:
-        for name, content in tree.contents.items():
-            (partial / name).parent.mkdir(parents=True, exist_ok=True)
-            (partial / name).write_bytes(read(content))
-        if target.exists():  # kept in place: it may be the current folder, or a mount point
-            for child in partial.iterdir():
-                shutil.move(child, target)
-        else:
-            partial.rename(target)
+        with scratch_beside(target) as scratch:
+            for name, content in tree.contents.items():
+                (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+                (scratch / name).write_bytes(read(content))
+            if target.exists():  # kept in place: it may be the current folder, or a mount point
+                for child in scratch.iterdir():
+                    shutil.move(child, target)
+            else:
+                scratch.rename(target)
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror or error}.") from None
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)

@@ -4,16 +4,9 @@ import sys
 from pathlib import Path
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.files import cache_dir
-from seatau_harness.localization import release
 from seatau_harness.localization.pack import Pack, means_starter, starter_pack
+from seatau_harness.localization.release import COMPLETE, release_folder
 from seatau_harness.localization.tree import open_tree
-
-COMPLETE = ".complete"  # written last, so a half-fetched release is never used
-
-
-def release_folder() -> Path:
-    return cache_dir() / f"release-{release.release().commit[:12]}"
 
 
 def locate_pack(data: Path | None, *, fetch: bool, lid_model: Path | None = None) -> Pack:

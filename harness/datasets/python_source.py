@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.files import MEGABYTE, decode_text, too_large
+from seatau_harness.common.files import MEGABYTE, check_size, decode_text
 from seatau_harness.common.jsontext import Json
 
 SOURCE_LIMIT = 2 * MEGABYTE
@@ -15,8 +15,7 @@ _SCOPES = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 def parse_python(data: bytes, name: str) -> ast.Module:
-    if len(data) > SOURCE_LIMIT:
-        raise too_large(name, SOURCE_LIMIT)
+    check_size(name, len(data), SOURCE_LIMIT)
     try:
         with warnings.catch_warnings(action="ignore"):  # about the file's own escapes
             return ast.parse(decode_text(data, name), name)

@@ -1,21 +1,25 @@
 """Prints what `data check` found."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable
-from textwrap import fill
-from typing import TypeVar
+from collections.abc import Iterable
+from textwrap import wrap
 
-from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
-from seatau_harness.common.text import printable
+from seatau_harness.common.grouping import grouped
+from seatau_harness.common.terminal import (
+    UNRULED,
+    Cell,
+    plain,
+    plain_console,
+    say,
+    table,
+)
+from seatau_harness.common.wording import listed
 from seatau_harness.datasets.check import Checked
+from seatau_harness.localization.matrix import CellId
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.release import release
 
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
 MOST_FILES_LISTED = 30
 
 
@@ -37,49 +41,38 @@ def describe(pack: Pack) -> list[str]:
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(printable(line))
+    say(*lines)
 
 
 def print_check(checked: Checked) -> None:
-    print_lines([*describe(checked.pack), ""])
-    Console().print(_cell_table(checked))
-    print(f"{len(checked.tasks)} of {len(checked.cells)} cells can run.")
+    say(*describe(checked.pack), "")
+    plain_console().print(_cell_table(checked))
+    say(f"{len(checked.tasks)} of {len(checked.cells)} cells can run.")
     if checked.problems:
-        print("\nCells that cannot run:")
-        for reason, cells in _grouped((r, str(c)) for c, r in checked.problems.items()).items():
-            names = fill(
-                ", ".join(cells),
-                100,
-                initial_indent=" " * 4,
-                subsequent_indent=" " * 4,
-                break_on_hyphens=False,
-            )
-            print_lines([f"  {reason}", names])
+        say("\nCells that cannot run:")
+    for reason, cells in grouped(checked.problems, lambda cell: checked.problems[cell]).items():
+        names = wrap(", ".join(map(str, cells)), 96, break_on_hyphens=False)
+        say(f"  {reason}", *(f"    {line}" for line in names))
     if differences := _differences(checked.pack):
-        print_lines(["\nFiles that differ from the release:", *differences])
-    stale = _grouped(((d, name, why), code) for (d, code, name), why in checked.stale.items())
-    print("\nStale translations (they still run):" if stale else "\nNo translation is stale.")
-    print_lines(
-        f"  {d} {name} ({', '.join(codes)}): {why}" for (d, name, why), codes in stale.items()
-    )
+        say(listed("\nFiles that differ from the release:", differences, MOST_FILES_LISTED))
+    stale = grouped(checked.stale, lambda key: (key[0], key[2], checked.stale[key]))
+    say("\nStale translations (they still run):" if stale else "\nNo translation is stale.")
+    for (domain, name, why), keys in stale.items():
+        say(f"  {domain} {name} ({', '.join(code for _, code, _ in keys)}): {why}")
 
 
 def _cell_table(checked: Checked) -> Table:
-    table = Table("Scenario", "Domain", "Tasks", "Can run", "Cannot run", box=None, pad_edge=False)
-    for (scenario, domain), cells in _grouped((cell[:2], cell) for cell in checked.cells).items():
-        counts = {checked.tasks[cell] for cell in cells if cell in checked.tasks}
-        able, unable = (
-            " ".join(
-                cell.tool_mix.partition("_")[0] if cell.tool_mix else cell.language
-                for cell in cells
-                if cell in group
-            )
-            for group in (checked.tasks, checked.problems)
-        )
-        words = (scenario, domain, str(max(counts, default="")), able)
-        table.add_row(*(Text(printable(word)) for word in words), Text(printable(unable), "red"))
-    return table
+    rows: list[list[Cell]] = []
+    for (scenario, domain), cells in grouped(checked.cells, lambda cell: cell[:2]).items():
+        able = [cell for cell in cells if cell in checked.tasks]
+        unable = [cell for cell in cells if cell in checked.problems]
+        count = max((checked.tasks[cell] for cell in able), default="")
+        rows.append([scenario, domain, str(count), _names(able), plain(_names(unable), "red")])
+    return table(("Scenario", "Domain", "Tasks", "Can run", "Cannot run"), (), rows, UNRULED)
+
+
+def _names(cells: list[CellId]) -> str:
+    return " ".join(c.tool_mix.partition("_")[0] if c.tool_mix else c.language for c in cells)
 
 
 def _release_status(pack: Pack) -> str:
@@ -100,14 +93,5 @@ def _is_derived(pack: Pack) -> bool:
 def _differences(pack: Pack) -> list[str]:
     if not _is_derived(pack):
         return []
-    lines = [f"  {how:<9}{name}" for name, how in pack.release_differences.items()]
-    lines.sort(key=lambda line: not line.startswith("  changed"))
-    more = len(lines) - MOST_FILES_LISTED
-    return lines[:MOST_FILES_LISTED] + [f"  and {more} more"] * (more > 0)
-
-
-def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
-    groups = defaultdict(list)
-    for key, value in pairs:
-        groups[key].append(value)
-    return groups
+    lines = [f"{how:<9}{name}" for name, how in pack.release_differences.items()]
+    return sorted(lines, key=lambda line: not line.startswith("changed"))

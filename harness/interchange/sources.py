@@ -9,19 +9,15 @@ import lzma
 import os
 import re
 import shutil
-import stat
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
 
+from seatau_harness.common.archive import DAMAGE, members
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.files import MEGABYTE, parse_json, too_large
+from seatau_harness.common.files import MEGABYTE, check_count, check_size, parse_json
 from seatau_harness.localization.contents import is_litter
 
 FILE_LIMIT = 500 * MEGABYTE  # unpacked
@@ -29,10 +25,6 @@ ARCHIVE_LIMIT = 20_000 * MEGABYTE
 MOST_FILES = 500_000
 _JSON = re.compile(r"(.*)\.json(\.(gz|xz|bz2))?", re.IGNORECASE)
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"\xfd7zXZ": lzma, b"BZh": bz2}
-_DAMAGE = (
-    *(tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error),
-    *(EOFError, OSError, RuntimeError, ValueError),  # RuntimeError: an encrypted zip file
-)
 
 
 class Source(NamedTuple):
@@ -52,8 +44,7 @@ class Source(NamedTuple):
         with _blaming(self.name), self.open() as file, _decompressed(file) as plain:
             while chunk := plain.read(MEGABYTE):
                 data += chunk
-                if len(data) > FILE_LIMIT:
-                    raise too_large(f"{self.name}, unpacked,", FILE_LIMIT)
+                check_size(f"{self.name}, unpacked,", len(data), FILE_LIMIT)
         return parse_json(bytes(data), self.name)
 
 
@@ -79,10 +70,8 @@ def _in_file(path: Path, stack: ExitStack) -> list[Found]:
         raise InputError(f"{path} is a pipe or a device. Save it as a file first.")
     with path.open("rb") as file, _decompressed(file) as plain:
         start = plain.read(512)
-    if start.startswith(b"PK"):
-        return _choose(list(_zipped(path, stack.enter_context(zipfile.ZipFile(path)))))
-    if start[257:262] == b"ustar":
-        return _choose(list(_tarred(path, Path(stack.enter_context(TemporaryDirectory())))))
+    if start.startswith(b"PK") or start[257:262] == b"ustar":
+        return _choose(list(_in_archive(path, stack)))
     if start.startswith((b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!")):
         raise InputError(f"Unpack {path} first: only zip, tar, gzip, xz and bzip2 are read.")
     parts = sorted((path.parent / "simulations").glob("[!.]*.json*"))
@@ -108,8 +97,7 @@ def _choose(sources: list[Source]) -> list[Found]:
 
 def _source(path: Path) -> Source:
     def open_file() -> IO[bytes]:
-        if path.stat().st_size > FILE_LIMIT:
-            raise too_large(str(path), FILE_LIMIT)
+        check_size(path, path.stat().st_size, FILE_LIMIT)
         return path.open("rb")
 
     return Source(_place(path), str(path), open_file)
@@ -126,7 +114,8 @@ def _on_disk(root: Path) -> Iterator[Source]:
         folder = Path(name)
         seen.add(folder.resolve())
         folders[:] = [f for f in folders if not is_litter(f) and (folder / f).resolve() not in seen]
-        _check_count(root, count := count + len(files) + len(folders))
+        count += len(files) + len(folders)
+        check_count(root, count, MOST_FILES)
         paths = (folder / file for file in files if _JSON.fullmatch(file) and not is_litter(file))
         yield from (_source(path) for path in paths if path.is_file())
 
@@ -135,54 +124,22 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _zipped(path: Path, archive: zipfile.ZipFile) -> Iterator[Source]:
-    check = _Checker(path)
-    for entry in archive.infolist():
-        is_link = stat.S_ISLNK(entry.external_attr >> 16)
-        if not entry.is_dir() and (place := check(entry.filename, entry.file_size, is_link)):
-            yield Source(place, f"{entry.filename} in {path}", partial(archive.open, entry))
-
-
-def _tarred(path: Path, scratch: Path) -> Iterator[Source]:
-    """A compressed tar file can only be read in order, so its members are set aside."""
-    check = _Checker(path)
-    with tarfile.open(path) as archive:
-        for number, entry in enumerate(archive):
-            place = None if entry.isdir() else check(entry.name, entry.size, not entry.isreg())
-            if place and (member := archive.extractfile(entry)):
-                copy = scratch / str(number)
-                with copy.open("wb") as file:
-                    shutil.copyfileobj(member, file)
-                yield Source(place, f"{entry.name} in {path}", _source(copy).open)
-        # tarfile takes a damaged header for the end.
-        if archive.fileobj.read(MEGABYTE).strip(b"\0"):
-            raise tarfile.ReadError("a header cannot be read")
-
-
-class _Checker:
-    """Given each member of an archive, returns the place of those that are JSON."""
-
-    def __init__(self, archive: Path) -> None:
-        self._archive, self._count, self._total = archive, 0, 0
-
-    def __call__(self, name: str, size: int, is_link: bool) -> PurePosixPath | None:
-        archive, member = self._archive, PureWindowsPath(name)  # splits at either kind of slash
-        self._count, self._total = self._count + 1, self._total + size
-        _check_count(archive, self._count)
-        if member.anchor or ".." in member.parts or is_link:
-            raise InputError(f"{archive} is refused: {name!r} is a link, or points outside it.")
-        if self._total > ARCHIVE_LIMIT:
-            raise too_large(f"{archive}, unpacked,", ARCHIVE_LIMIT)
-        if not _JSON.fullmatch(member.name) or any(map(is_litter, member.parts)):
-            return None
-        if size > FILE_LIMIT:
-            raise too_large(f"{name} in {archive}", FILE_LIMIT)
-        return _place(archive).with_name(archive.name.partition(".")[0] or "_") / member.as_posix()
-
-
-def _check_count(root: Path, count: int) -> None:
-    if count > MOST_FILES:
-        raise InputError(f"{root} holds more than the limit of {MOST_FILES:,} files.")
+def _in_archive(path: Path, stack: ExitStack) -> Iterator[Source]:
+    root = _place(path).with_name(path.name.partition(".")[0] or "_")
+    scratch = Path(stack.enter_context(TemporaryDirectory()))
+    for number, member in enumerate(members(path, stack, MOST_FILES, ARCHIVE_LIMIT)):
+        if member.points_outside or member.open is None:
+            raise InputError(f"{path} is refused: {member.name!r} is a link, or points outside it.")
+        if not _JSON.fullmatch(member.path.name) or any(map(is_litter, member.path.parts)):
+            continue
+        name, opener = f"{member.name} in {path}", member.open
+        check_size(name, member.size, FILE_LIMIT)
+        if member.is_streamed:
+            copy = scratch / str(number)
+            with copy.open("wb") as file:
+                shutil.copyfileobj(member.open(), file)
+            opener = _source(copy).open
+        yield Source(root / member.path.as_posix(), name, opener)
 
 
 def _decompressed(file: IO[bytes]) -> IO[bytes]:
@@ -196,7 +153,7 @@ def _decompressed(file: IO[bytes]) -> IO[bytes]:
 def _blaming(name: str) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except DAMAGE as error:
         if isinstance(error, OSError) and error.filename:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
         cause = str(error).partition("\n")[0] or type(error).__name__

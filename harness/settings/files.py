@@ -6,13 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.common.files import (
-    MEGABYTE,
-    decode_text,
-    for_system,
-    parse_toml,
-    read_bytes,
-)
+from seatau_harness.common.files import MEGABYTE, decode_text, for_system, parse_toml, read_bytes
 from seatau_harness.settings.base import Settings
 from seatau_harness.settings.calls import Limits
 
@@ -24,22 +18,16 @@ def load_dotenv(path: Path = Path(".env")) -> None:
     """Add the file's variables to the environment. Those already set win."""
     if not path.is_file():
         return
-    from dotenv.main import resolve_variables
-    from dotenv.parser import parse_stream
+    import dotenv.parser
 
     text = decode_text(read_bytes(path, LARGEST_FILE), str(path))
-    pairs = []
-    for binding in parse_stream(io.StringIO(text)):
-        is_bad = binding.error or "\0" in binding.original.string or "=" in (binding.key or "")
-        if is_bad:  # the line is not quoted: it may hold a key
-            written = binding.original.string
+    # dotenv only logs a line that it cannot read, and a key would then be missing unexplained.
+    for binding in dotenv.parser.parse_stream(io.StringIO(text)):
+        written = binding.original.string
+        if binding.error or "\0" in written or "=" in (binding.key or ""):
             line = binding.original.line + written.count("\n") - written.lstrip().count("\n")
-            raise InputError(f"{path}, line {line}: expected NAME=value.")
-        if binding.key:
-            pairs.append((binding.key, binding.value))
-    for name, value in resolve_variables(pairs, override=False).items():
-        if value is not None:
-            os.environ.setdefault(for_system(name), for_system(value))
+            raise InputError(f"{path}, line {line}: expected NAME=value.")  # it may hold a key
+    dotenv.load_dotenv(stream=io.StringIO(for_system(text)))
 
 
 def presets() -> dict[str, Path]:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import parse_json
+from seatau_harness.common.grouping import grouped
 from seatau_harness.localization import layout
 from seatau_harness.localization.shapes import Language
 from seatau_harness.localization.translation import slots
@@ -37,9 +38,7 @@ class Draft:
         # A term is redone only along with a file that tools read it from.
         redone = () if fresh is None else self.documents[1:] or self.documents
         self._redone = {s.text for document in redone for s in document.segments.values()}
-        self._known: dict[str, list[Entry]] = {}
-        for entry in edition.shelf.entries.values():
-            self._known.setdefault(entry.source, []).append(entry)
+        self._known = grouped(edition.shelf.entries.values(), lambda entry: entry.source)
         self._passages: dict[str, Passage] = {}
         self._verdicts: dict[tuple[str, str], bool] = {}
 

@@ -98,7 +98,8 @@ class Protection:
             if value in self.arguments or (are_docs and label):
                 yield Span(*place, value, value in self.arguments)
             elif label and label in terms:
-                tick = "`" * (quote[0][0] == "`")  # code is otherwise kept whole, ticks and all
+                # Code is otherwise kept whole, ticks and all.
+                tick = "`" if quote[0].startswith("`") else ""
                 yield Span(*(quote.span() if tick else place), tick + terms[label] + tick, False)
             elif _ON_SCREEN.search(value):
                 yield Span(*place, value, False)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.localization.translation.checks import faults
 from seatau_harness.localization.translation.corpus import GLOSSARY, GREETING
 from seatau_harness.localization.translation.documents import Segment
@@ -54,11 +55,8 @@ def plain(text: str) -> str:
 
 
 def places_by_source(edition: Edition) -> dict[str, list[Place]]:
-    found: dict[str, list[Place]] = {}
-    for copy in edition.copies.values():
-        for segment, entry in copy.pairs():
-            found.setdefault(segment.text, []).append(Place(copy, segment, entry))
-    return found
+    places = (Place(copy, *pair) for copy in edition.copies.values() for pair in copy.pairs())
+    return grouped(places, lambda place: place.segment.text)
 
 
 def list_rows(
@@ -73,16 +71,16 @@ def list_rows(
             rows[source] = _row(edition, first, places)
 
     listed = {source: by_source[source] for source in rows}
-    by_text: dict[str, list[str]] = {}
-    for source in rows:
-        by_text.setdefault(plain(source), []).append(source)
+    by_text = grouped(rows, plain)
     left = []
     for flag in flags:
         sources = by_text.get(plain(flag.source)) or list(_flagged(flag, listed))
         for row in map(rows.__getitem__, (*sources, *_in_tasks(flag, listed))):
             row.rank = min(row.rank, flag.rank) if row.flags else flag.rank
-            row.flags += [flag.message] * (flag.message not in row.flags)
-        left += [flag] * (not sources)
+            if flag.message not in row.flags:
+                row.flags.append(flag.message)
+        if not sources:
+            left.append(flag)
     return list(rows.values()), left
 
 

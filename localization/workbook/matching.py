@@ -148,4 +148,5 @@ def contrasted(*texts: str) -> list[str]:
     same = (len(set(letters)) == 1 for letters in zip(*lines, strict=False))
     first = next((n for n, is_same in enumerate(same) if not is_same), min(map(len, lines)))
     start, end = max(0, first - _CONTEXT // 2), first + _CONTEXT
-    return [f"“{'…' * bool(start)}{line[start:end]}{'…' * (len(line) > end)}”" for line in lines]
+    before = "…" if start else ""
+    return [f"“{before}{line[start:end]}{'…' if len(line) > end else ''}”" for line in lines]

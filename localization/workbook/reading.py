@@ -16,7 +16,7 @@ from typing import Any
 from openpyxl import load_workbook
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.files import MEGABYTE, read_bytes, too_large
+from seatau_harness.common.files import MEGABYTE, check_size, read_bytes
 from seatau_harness.localization.workbook import cells
 
 FILE_LIMIT, UNPACKED_LIMIT = 20 * MEGABYTE, 60 * MEGABYTE
@@ -82,8 +82,7 @@ def read_workbook(path: Path) -> Book:
 def _check_archive(data: bytes, path: Path) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
-        if sum(part.file_size for part in parts) > UNPACKED_LIMIT:
-            raise too_large(f"{path}, unpacked,", UNPACKED_LIMIT)
+        check_size(f"{path}, unpacked,", sum(part.file_size for part in parts), UNPACKED_LIMIT)
         count = 0
         for content in map(archive.read, parts):
             if b"<!DOCTYPE" in content.replace(b"\0", b""):

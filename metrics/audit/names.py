@@ -5,17 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.audit.finding import Finding, excerpt
 from seatau_harness.metrics.audit.texts import Text, Translation, is_name
 
 
 def inconsistent_names(translation: Translation) -> Iterator[Finding]:
     """A name's first place in the database, which is the catalogue, sets its translation."""
-    places: dict[str, list[Text]] = {}
-    for text in translation.records:
-        if is_name(text.address):
-            places.setdefault(text.english, []).append(text)
-    for english, texts in places.items():
+    names = (text for text in translation.records if is_name(text.address))
+    for english, texts in grouped(names, lambda text: text.english).items():
         first = texts[0]
         if len(spellings := Counter(text.translated for text in texts)) > 1:
             listed = ", ".join(f"{excerpt(name)} ({n})" for name, n in spellings.most_common(4))

@@ -6,6 +6,7 @@ from typing import Any
 
 from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.jsontext import Json, decode, well_formed
+from seatau_harness.common.names import normalised
 
 
 def read_object(text: str, key: str) -> Json:
@@ -28,7 +29,7 @@ def read_text(value: Any) -> str | None:
 
 def read_choice(value: Any, choices: Sequence[str]) -> str | None:
     """The choice that the value is, whatever its letter case, spaces and hyphens."""
-    spelt = str(value).strip().lower().replace("-", "_").replace(" ", "_")
+    spelt = normalised(str(value))
     return spelt if spelt in choices else None
 
 

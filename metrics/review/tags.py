@@ -1,6 +1,7 @@
 """The vocabulary of error tags, and how the tags that reviewers invent are brought into it."""
 
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.names import normalised
 
 OTHER = "other"
 TAGS = (
@@ -42,7 +43,7 @@ _ALIASES = {alias: tag for tag, aliases in _SPELLINGS.items() for alias in alias
 
 def resolve_tag(raw: str, source: str) -> str | None:
     """The tag that a reviewer meant, or None. An unknown source is taken for the agent."""
-    spelt = raw.strip().lower().replace("-", "_").replace(" ", "_")
+    spelt = normalised(raw)
     if spelt in _DROPPED.split():
         return None
     tag = _ALIASES.get(spelt, spelt)

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.statistics import SEED, pearson
 from seatau_harness.reports import names
 from seatau_harness.reports.figures.canvas import (
@@ -23,7 +24,7 @@ from seatau_harness.reports.figures.canvas import (
 from seatau_harness.reports.figures.performance import heat_map
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, ROLES, scenario_title
 from seatau_harness.reports.observations import SEVERITIES, Observations
-from seatau_harness.reports.results import Board, Run, grouped, variant_order
+from seatau_harness.reports.results import Board, Run, variant_order
 from seatau_harness.reports.scores import value
 from seatau_harness.reports.tables.conversations import drift, review_note
 

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
 from seatau_harness.metrics.statistics import Estimate, pearson
 from seatau_harness.reports import names
@@ -27,7 +28,7 @@ from seatau_harness.reports.figures.canvas import (
     panels,
 )
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO, scenario_title
-from seatau_harness.reports.results import Board, Run, grouped, variant_order
+from seatau_harness.reports.results import Board, Run, variant_order
 from seatau_harness.reports.scores import Gaps, score, value
 from seatau_harness.reports.tables.published import language_runs
 
@@ -120,7 +121,7 @@ def perf_tool_mix(board: Board) -> Chart | None:
     )
     if not (metrics := _metrics([run for run in board.runs if run.place.tool_mix])):
         return None
-    variants = [ENGLISH] * any(run.place.is_baseline for run in board.runs) + mixes
+    variants = [ENGLISH, *mixes] if any(run.place.is_baseline for run in board.runs) else mixes
     groups = grouped(board.runs, lambda run: (run.entry, run.place.variant))
     figure, (row,) = panels(1, len(metrics), 2.0, width=1.2 + 2.9 * len(metrics), sharey=True)
     titles = [label(board.variant_title(variant)) for variant in variants]

@@ -1,9 +1,10 @@
 """Tables of what happened in the conversations: languages, endings, reviews and cost."""
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.reports.names import ROLES
 from seatau_harness.reports.observations import ASSERTIONS, SEVERITIES, Observations
-from seatau_harness.reports.results import Board, grouped, total
+from seatau_harness.reports.results import Board, total
 from seatau_harness.reports.table import (
     EPISODES,
     MODEL,

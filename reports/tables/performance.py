@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.reports import names
 from seatau_harness.reports.names import METRICS, PASS
-from seatau_harness.reports.results import Board, Run, grouped, total
+from seatau_harness.reports.results import Board, Run, total
 from seatau_harness.reports.scores import (
     Contrast,
     Gaps,

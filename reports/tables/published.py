@@ -6,12 +6,13 @@ The point estimates are computed as its own are. The intervals are not: ours res
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.statistics import pearson
 from seatau_harness.reports import names
 from seatau_harness.reports.cell_table import LANGUAGE_SCORES, MEASURES, TOTALS
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO
 from seatau_harness.reports.paper import paper_model
-from seatau_harness.reports.results import Board, Run, grouped, total
+from seatau_harness.reports.results import Board, Run, total
 from seatau_harness.reports.scores import score, value
 from seatau_harness.reports.table import (
     EPISODES,

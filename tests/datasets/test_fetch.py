@@ -2,8 +2,10 @@
 
 import gzip
 import hashlib
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -21,10 +23,15 @@ POLICY = f"data/{RETAIL}/policy.md"
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        path = self.path[1:]
+        path = urlsplit(self.path).path[1:]  # a proxy is asked for the whole address
         self.server.asked.append(path)
         faults = self.server.faults.get(path)
         fault = faults.pop(0) if faults else None
+        if fault == "moved":
+            self.send_response(302)
+            self.send_header("Location", f"/{path}")
+            self.end_headers()
+            return
         if isinstance(fault, int) or path not in self.server.files:
             self.send_error(fault or 404)
             return
@@ -141,3 +148,15 @@ def test_a_server_that_is_gone_and_a_cache_that_is_unusable(server, tmp_path, mo
     monkeypatch.setenv("SEATAU_CACHE", str(write_files(tmp_path, {"file": "x"}) / "file"))
     with pytest.raises(InputError, match="SEATAU_CACHE moves the cache"):
         locate_pack(None, fetch=True)
+
+
+def test_a_redirect_is_followed_through_a_proxy(server, monkeypatch):
+    with socket.socket() as silent:  # bound but not listening, so only the proxy can answer
+        silent.bind(("127.0.0.1", 0))
+        port = silent.getsockname()[1]
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.setenv("http_proxy", f"127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("all_proxy", f"socks5://127.0.0.1:{port}")
+        server.faults = {"lid.176.bin": ["moved"]}
+        assert fetch.fetch_model("lid.176.bin", f"http://127.0.0.1:{port}").read_bytes() == MODEL
+    assert server.asked == ["lid.176.bin"] * 2

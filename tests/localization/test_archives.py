@@ -63,7 +63,7 @@ def test_a_folder_is_hashed_again_only_after_a_change(folder, tmp_path, monkeypa
 def test_a_second_open_unpacks_nothing_unless_the_cache_is_damaged(packed, cache, monkeypatch):
     files = files_of(open_pack(packed))
     with monkeypatch.context() as patch:
-        patch.delattr(archive, "_members")
+        patch.delattr(archive, "members")
         assert files_of(open_pack(packed)) == files
     stored = sorted(cache.glob("archives/*/*"))
     for damage in stored[0].unlink, lambda: stored[1].write_bytes(b""), stored[-1].unlink:
