@@ -75,7 +75,7 @@ def render_page(results: Results, sections: Sequence[Section]) -> str:
         "names": names,
         **{
             function.__name__: function
-            for function in (findings, heat_map, main_scenario, shade, total, value)
+            for function in (counted, findings, heat_map, main_scenario, shade, total, value)
         },
     }
     runs = {
