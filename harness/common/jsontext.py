@@ -20,6 +20,12 @@ def encode(value: Any) -> bytes:
         return json.dumps(value, separators=(",", ":")).encode()
 
 
+def json_bytes(value: Any) -> bytes:
+    """A JSON file for people to read and edit."""
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    return f"{text}\n".encode(errors="backslashreplace")  # a lone surrogate stays valid JSON
+
+
 def decode(data: bytes | str) -> Any:
     """Raises ValueError for anything that is not JSON."""
     try:

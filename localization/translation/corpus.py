@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from seatau_harness.common.errors import unknown
+from seatau_harness.common.jsontext import json_bytes
 from seatau_harness.domains.domain import get_domain
 from seatau_harness.localization import layout
 from seatau_harness.localization.layout import ENGLISH
@@ -15,7 +16,7 @@ from seatau_harness.localization.matrix import plan_cells
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.shapes import ToolReturns
 from seatau_harness.localization.translation import slots
-from seatau_harness.localization.translation.documents import Document, json_bytes
+from seatau_harness.localization.translation.documents import Document
 from seatau_harness.localization.translation.protection import Protection, domain_protection
 from seatau_harness.localization.translation.slots import Kind
 

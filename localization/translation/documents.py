@@ -5,7 +5,6 @@ Only the strings in its slots are ever replaced, so a translation has the struct
 
 import hashlib
 import inspect
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple, Self
 import tomlkit
 
 from seatau_harness.common.files import clean, decode_text, parse_json, parse_toml
+from seatau_harness.common.jsontext import json_bytes
 from seatau_harness.localization import layout
 from seatau_harness.localization.translation import outline
 from seatau_harness.localization.translation.slots import Kind, Slot, at, joined
@@ -101,11 +101,6 @@ class Document:
             text = decode_text(data, name)
             return [text] if self.is_whole else outline.sections(text)
         return parse_toml(data, name) if self.path.endswith(".toml") else parse_json(data, name)
-
-
-def json_bytes(tree: Any) -> bytes:
-    text = json.dumps(tree, ensure_ascii=False, indent=2)
-    return f"{text}\n".encode(errors="backslashreplace")  # a lone surrogate stays valid JSON
 
 
 def _plain(text: str, kind: Kind) -> str:

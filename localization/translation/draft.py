@@ -10,12 +10,13 @@ from functools import cached_property
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import parse_json
 from seatau_harness.common.grouping import grouped
+from seatau_harness.common.jsontext import json_bytes
 from seatau_harness.localization import layout
 from seatau_harness.localization.shapes import Language
 from seatau_harness.localization.translation import slots
 from seatau_harness.localization.translation.checks import slips
 from seatau_harness.localization.translation.corpus import GLOSSARY, GREETING
-from seatau_harness.localization.translation.documents import Document, Segment, json_bytes
+from seatau_harness.localization.translation.documents import Document, Segment
 from seatau_harness.localization.translation.edition import Copy, Edition
 from seatau_harness.localization.translation.memory import Entry
 from seatau_harness.localization.translation.passage import Passage

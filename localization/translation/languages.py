@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.common.jsontext import Json
+from seatau_harness.common.jsontext import Json, json_bytes
 from seatau_harness.localization import layout
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.shapes import Language, validate
-from seatau_harness.localization.translation.documents import json_bytes
 
 NO_GREETING = " "  # an entry must have one, and a blank text counts as still to be translated
 

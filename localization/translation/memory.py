@@ -9,10 +9,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from seatau_harness.common.jsontext import json_bytes
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.shapes import validate
 from seatau_harness.localization.translation.corpus import NOTES
-from seatau_harness.localization.translation.documents import json_bytes
 
 Status = Literal["approved", "edited"]
 # `inherited` was in the pack before its memory began, and was never checked.

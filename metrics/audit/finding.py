@@ -3,13 +3,12 @@
 An `error` makes a task unfair or a cell unusable. A `warning` may do so. A `note` is often meant.
 """
 
-import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from seatau_harness.common.jsontext import Json
+from seatau_harness.common.jsontext import Json, json_bytes
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
@@ -55,8 +54,7 @@ class Finding:
 
 
 def write_findings(findings: Iterable[Finding], path: Path) -> None:
-    text = json.dumps([finding.to_json() for finding in findings], ensure_ascii=False, indent=2)
-    path.write_text(f"{text}\n", "utf-8", "backslashreplace")  # a lone surrogate stays valid JSON
+    path.write_bytes(json_bytes([finding.to_json() for finding in findings]))
 
 
 def excerpt(text: str, length: int = 60) -> str:
