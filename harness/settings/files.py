@@ -11,7 +11,7 @@ from seatau_harness.settings.base import Settings
 from seatau_harness.settings.calls import Limits
 
 LARGEST_FILE = MEGABYTE
-PATHS = ("data", "store", "lid_model")
+PATHS = ("data", "store", "lid_model", "log_file")
 
 
 def load_dotenv(path: Path = Path(".env")) -> None:
