@@ -3,12 +3,14 @@
 import asyncio
 import signal
 import threading
-from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seatau_harness.providers.session import run_loop
+from anyio.from_thread import start_blocking_portal
+
+from seatau_harness.providers.session import LOOP_OPTIONS, run_loop
 from seatau_harness.scheduler.execution import RunSummary
 from seatau_harness.settings.files import load_dotenv, merge_over_file
 from seatau_harness.settings.sweep import SweepSettings
@@ -41,28 +43,19 @@ def sweep(
 
     Raises `InputError` for bad settings, and `KeyboardInterrupt` once what was in flight is saved.
     """
-    chosen = _settings(settings, overrides)
+    run = partial(run_sweep, _settings(settings, overrides), quiet=quiet)
     if not _is_in_a_loop():
-        return _result(run_loop(lambda: run_sweep(chosen, quiet=quiet)))
+        return _result(run_loop(run))
     # A notebook's loop is busy running this very call, so the sweep gets a loop of its own.
     interrupted = threading.Event()
-    outcome: Future[RunSummary] = Future()
-
-    def work() -> None:
+    with start_blocking_portal(backend_options=LOOP_OPTIONS) as portal:
+        running = portal.start_task_soon(partial(run, interrupt=interrupted))
         try:
-            outcome.set_result(
-                run_loop(lambda: run_sweep(chosen, quiet=quiet, interrupt=interrupted))
-            )
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=work, name="sweep", daemon=True).start()
-    try:
-        return _result(outcome.result())
-    except KeyboardInterrupt:
-        interrupted.set()
-        outcome.exception()
-        raise
+            return _result(running.result())
+        except KeyboardInterrupt:
+            interrupted.set()
+            running.exception()  # wait while the replies in flight are saved
+            raise
 
 
 async def sweep_async(
@@ -90,17 +83,17 @@ def _is_in_a_loop() -> bool:
     return True
 
 
-def _result(ending: RunSummary) -> SweepResult:
-    if ending.signal == signal.SIGINT:
+def _result(summary: RunSummary) -> SweepResult:
+    if summary.signal == signal.SIGINT:
         raise KeyboardInterrupt
-    if ending.signal:  # the program was told to end, and we only held that up
-        signal.raise_signal(ending.signal)
-    settings = ending.plan.settings
+    if summary.signal:  # the program was told to end, and we only held that up
+        signal.raise_signal(summary.signal)
+    settings = summary.plan.settings
     return SweepResult(
         settings.store.resolve(),
         settings.name,
-        ending.complete,
-        tuple(ending.reasons),
-        ending.calls,
-        ending.report,
+        summary.complete,
+        tuple(summary.reasons),
+        summary.calls,
+        summary.report,
     )

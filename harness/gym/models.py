@@ -4,10 +4,11 @@ Scripted ones are answered on the spot, so they need no event loop. Real ones go
 A stored reply is served again for the same cell, task, seed and request, in whichever fork.
 """
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from typing import TypeVar
+
+import anyio
 
 from seatau_harness.common.asking import NoAnswer
 from seatau_harness.common.jsontext import Json
@@ -36,8 +37,8 @@ class Models:
         self._routes: dict[Role, Route] = {}
         self._session: Session | None = None
         self._exit = AsyncExitStack()
-        self._opening = asyncio.Lock()
-        self._room = asyncio.Semaphore(settings.max_concurrency)
+        self._opening = anyio.Lock()
+        self._room = anyio.Semaphore(settings.max_concurrency)
         # The judge is looked at only when a task needs it, since most do not.
         if partner := self._partner:
             resolve("agent" if settings.plays == "user" else "user", partner, settings).require()
@@ -80,8 +81,6 @@ class Models:
     async def close(self) -> None:
         await self._exit.aclose()
         self._session, self._routes = None, {}
-        self._opening = asyncio.Lock()  # these two belong to the event loop that first used them
-        self._room = asyncio.Semaphore(self._settings.max_concurrency)
 
     async def _call(
         self, role: Role, model: Model, owner: str, work: Callable[[Journal, Route], Awaitable[T]]

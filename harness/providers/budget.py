@@ -1,8 +1,9 @@
 """The budget counts calls in flight: each reserves the most that it is likely to cost."""
 
-import asyncio
 from collections import deque
 from dataclasses import dataclass
+
+import anyio
 
 from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.routes import Route
@@ -58,7 +59,7 @@ class Budget:
         self.dollars, self.spent = dollars, spent
         self._reserved = 0.0
         self._in_flight = 0
-        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._waiting: deque[anyio.Event] = deque()
 
     async def reserve(self, meter: Meter, size: int) -> float | None:
         """The dollars set aside for a call, or None if it would not fit even alone."""
@@ -70,8 +71,13 @@ class Budget:
             fits = fits and meter.in_flight < max(1, meter.replies)
             if fits or not self._in_flight:
                 break
-            self._waiting.append(turn := asyncio.get_running_loop().create_future())
-            await turn
+            self._waiting.append(turn := anyio.Event())
+            try:
+                await turn.wait()
+            except BaseException:  # a cancelled call passes its turn on
+                turn.set()
+                self._wake_one()
+                raise
         if fits:
             self._reserved += cost or 0
             self._in_flight += 1
@@ -89,6 +95,6 @@ class Budget:
     def _wake_one(self) -> None:
         """Each waiter that goes on wakes the next, so thousands are never woken for one place."""
         while self._waiting:
-            if not (turn := self._waiting.popleft()).done():
-                turn.set_result(None)
+            if not (turn := self._waiting.popleft()).is_set():
+                turn.set()
                 return

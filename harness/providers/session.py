@@ -12,7 +12,6 @@ async with open_session(settings, store=path, name="my sweep") as session:
 session.reasons  # why it stopped early, if it did
 """
 
-import asyncio
 import itertools
 import math
 import signal
@@ -46,6 +45,7 @@ from seatau_harness.providers.preflight import try_route
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route, resolve
 from seatau_harness.providers.stopping import on_signals
+from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import Call
@@ -54,6 +54,7 @@ from seatau_harness.store.store import Store
 from seatau_harness.store.writer import Writer
 
 T = TypeVar("T")
+LOOP_OPTIONS = {"use_uvloop": sys.platform != "win32"}
 GRACE_SECONDS = 5.0  # for the replies in flight, once a stop is asked for
 RAMP_JOBS, RAMP_SECONDS = 50, 0.005  # thousands of connections at once overflow a server's backlog
 
@@ -64,7 +65,7 @@ def print_notice(message: str) -> None:
 
 def run_loop(main: Callable[[], Awaitable[T]]) -> T:
     """Run a coroutine on the fastest event loop there is."""
-    return anyio.run(main, backend_options={"use_uvloop": sys.platform != "win32"})
+    return anyio.run(main, backend_options=LOOP_OPTIONS)
 
 
 class Session:
@@ -172,27 +173,20 @@ class Session:
             for job in itertools.chain([first], pending):
                 with suppress(Stopped):
                     await work(job)
-                await asyncio.sleep(0)  # a job that is replayed from the journal never waits
+                await anyio.sleep(0)  # a job that is replayed from the journal never waits
                 if self.coordinator.stopped:
                     return
 
-        try:
-            async with anyio.create_task_group() as outer:
-                outer.start_soon(self._cancel_once_stopped, outer.cancel_scope)
-                if beside:
-                    outer.start_soon(beside)
-                async with anyio.create_task_group() as group:
-                    firsts = itertools.islice(pending, self.settings.max_concurrency)
-                    for count, job in enumerate(() if self.coordinator.stopped else firsts, 1):
-                        group.start_soon(work_through, job)
-                        if count % RAMP_JOBS == 0:
-                            await anyio.sleep(RAMP_SECONDS)
-                outer.cancel_scope.cancel()
-        except BaseExceptionGroup as errors:
-            first: BaseException = errors
-            while isinstance(first, BaseExceptionGroup):
-                first = first.exceptions[0]
-            raise first from first.__cause__
+        async with background_tasks() as background:
+            background.start_soon(self._cancel_once_stopped, background.cancel_scope)
+            if beside:
+                background.start_soon(beside)
+            async with anyio.create_task_group() as group:
+                firsts = itertools.islice(pending, self.settings.max_concurrency)
+                for count, job in enumerate(() if self.coordinator.stopped else firsts, 1):
+                    group.start_soon(work_through, job)
+                    if count % RAMP_JOBS == 0:
+                        await anyio.sleep(RAMP_SECONDS)
         if self.coordinator.is_unpriced:
             raise InputError(self.coordinator.stopped)
 

@@ -20,7 +20,7 @@ def on_signals(stop: Callable[[signal.Signals], None]) -> Iterator[None]:
     loop = asyncio.get_running_loop()
     received: list[int] = []
 
-    # Not the loop's own handlers: the second Ctrl-C must work even if the loop is stuck.
+    # Not anyio's signal receiver: the second Ctrl-C must work even if the loop is stuck.
     def handle(number: int, frame: FrameType | None) -> None:
         if received and number == signal.SIGINT:
             if sys.stderr.isatty():

@@ -1,6 +1,6 @@
 """The scripted models, behind the same door as real ones."""
 
-import asyncio
+import anyio
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Request
@@ -13,7 +13,7 @@ from seatau_harness.store.records import Usage
 
 class SimulatedTransport:
     async def send(self, route: Route, request: Request, args: Json) -> Answer:
-        await asyncio.sleep(0)  # nothing else here waits, and the dashboard needs its turn
+        await anyio.sleep(0)  # nothing else here waits, and the dashboard needs its turn
         reply = scripted.answer(route.bare_model, request, args.get("seed", 0))
         written = (reply.content or "") + "".join(c.name + c.arguments for c in reply.tool_calls)
         prompt, completion = request.size, len(written.encode(errors="replace"))

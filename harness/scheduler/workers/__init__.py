@@ -1,1 +1,1 @@
-"""The runner in other processes, or on Ray. Limits, budget and the writer stay in the first one."""
+"""Episodes run in child processes or on Ray. Limits, budget and writer stay in the main process."""

@@ -1,90 +1,74 @@
 """The workers of one sweep. An episode goes to the least busy one, and to another if that dies."""
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import ExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
-from seatau_harness.common.jsontext import Json
+import anyio
+
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.providers.coordinator import AttemptResult, Coordinator, Unanswered
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session
+from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import job_for
 from seatau_harness.scheduler.runner import Job, Result
-from seatau_harness.scheduler.workers.messages import Channel, Outbox, WorkerConfig, WorkerLost
-from seatau_harness.scheduler.workers.processes import ProcessChannel
-from seatau_harness.scheduler.workers.ray_actors import RayChannel, connected
-from seatau_harness.store.rows import Row
+from seatau_harness.scheduler.workers.messages import Channel, Mailbox, WorkerConfig, WorkerLost
+from seatau_harness.scheduler.workers.processes import open_process
+from seatau_harness.scheduler.workers.ray_actors import connected, open_actor
 
 MOST_RESTARTS = 5  # in a row, for one worker, with no episode finished in between
-MUSTER_SECONDS = 20.0  # how long the first worker that is ready waits for the rest
+START_SECONDS = 20.0  # how long the first worker that is ready waits for the rest
 
 
-class _Member:
-    """Stands in for one worker: holds what it was given, and passes on what it asks for."""
+class WorkerProxy:
+    """The pool's side of one worker. It keeps track of the worker's jobs and tickets."""
 
-    def __init__(self, coordinator: Coordinator, on_ready: Callable[["_Member"], None]) -> None:
-        self.outbox = Outbox()
-        self.jobs: dict[str, asyncio.Future[Result]] = {}
+    def __init__(self, pool: "WorkerPool", coordinator: Coordinator) -> None:
+        self.outbox = Mailbox()
+        self.jobs: dict[str, anyio.Future[Result | None]] = {}  # None if the worker is lost
         self.has_finished_one = False
-        self._coordinator, self._on_ready = coordinator, on_ready
+        self.adapted, self.write = coordinator.adapted, coordinator.write
+        self._pool, self._coordinator = pool, coordinator
         self._tickets: set[int] = set()
-        self._admissions: set[asyncio.Task[None]] = set()
 
-    async def talk(self, channel: Channel) -> None:
-        async def send_all() -> None:
-            while True:
-                await channel.send(await self.outbox.collect())
-
-        sender = asyncio.create_task(send_all())
+    async def serve(self, channel: Channel) -> None:
+        """Act on the worker's messages until it is lost, then release all that it held."""
         try:
-            while True:  # to the last message, even of a worker that can no longer be written to
-                for name, *arguments in await channel.receive():
-                    getattr(self, name)(*arguments)
+            async with background_tasks() as self._tasks:
+                self._tasks.start_soon(self.outbox.forward, channel)
+                while True:
+                    for method, arguments in await channel.receive():
+                        getattr(self, method)(*arguments)
         finally:
-            sender.cancel()
-            await asyncio.gather(sender, return_exceptions=True)
+            if self in self._pool.ready:
+                self._pool.ready.remove(self)
+            for ticket in self._tickets:
+                self._coordinator.settle(ticket, AttemptResult())
+            for job in self.jobs.values():
+                job.return_value = None
 
-    def give_back(self) -> None:
-        for admission in self._admissions:
-            admission.cancel()
-        for ticket in self._tickets:
-            self._coordinator.settle(ticket, AttemptResult())
-        for job in self.jobs.values():
-            if not job.done():
-                job.set_exception(WorkerLost())
-
-    # From the worker
+    # Messages from the worker. `adapted` and `write` go straight to the coordinator.
 
     def ready(self) -> None:
-        self._on_ready(self)
+        self._pool.add(self)
 
-    def broke(self, message: str) -> None:
+    def crashed(self, message: str) -> None:
         raise WorkerLost(message)
 
     def finished(self, episode_id: str, result: Result) -> None:
         self.has_finished_one = True
-        if not (job := self.jobs.pop(episode_id)).done():
-            job.set_result(result)
+        self.jobs.pop(episode_id).return_value = result
 
     def admit(self, number: int, route: str, size: int, priority: int) -> None:
-        admission = asyncio.create_task(self._admit(number, route, size, priority))
-        self._admissions.add(admission)
-        admission.add_done_callback(self._admissions.discard)
+        self._tasks.start_soon(self._admit, number, route, size, priority)
 
-    def settle(self, ticket: int, outcome: AttemptResult) -> None:
+    def settle(self, ticket: int, result: AttemptResult) -> None:
         self._tickets.remove(ticket)
-        self._coordinator.settle(ticket, outcome)
-
-    def adapted(self, route: str, sent_args: Json) -> None:
-        self._coordinator.adapted(route, sent_args)
-
-    def write(self, rows: Sequence[Row]) -> None:
-        self._coordinator.write(rows)
+        self._coordinator.settle(ticket, result)
 
     async def _admit(self, number: int, route: str, size: int, priority: int) -> None:
         try:
@@ -98,96 +82,73 @@ class _Member:
 
 class WorkerPool:
     def __init__(self, session: Session, config: WorkerConfig) -> None:
+        self.ready: list[WorkerProxy] = []
         self._session, self._config = session, config
-        self._ready: list[_Member] = []
-        self._places = config.settings.workers
-        self._has_hands = asyncio.Event()
-        self._is_mustered = False
+        self._size = config.settings.workers  # less those that were given up
+        self._added, self._started = anyio.Event(), anyio.Event()
 
     async def run(self, job: Job) -> Result:
+        await self._started.wait()
         while True:
-            while not (self._ready and self._has_hands.is_set()):
-                await self._has_hands.wait()
-            member = min(self._ready, key=lambda member: len(member.jobs))
-            member.jobs[job.episode.episode_id] = result = asyncio.Future[Result]()
-            member.outbox.post("start", job)
-            with suppress(WorkerLost):
-                return await result
+            while not self.ready:
+                await self._added.wait()
+            worker = min(self.ready, key=lambda worker: len(worker.jobs))
+            worker.jobs[job.episode.episode_id] = pending = anyio.Future[Result | None]()
+            worker.outbox.post("start", job)
+            if result := await pending:
+                return result
             assert self._session.writer
-            await self._session.writer.flushed()
+            await self._session.writer.flushed()  # the next worker gets the replies paid for so far
             job = job_for(self._session, job.episode, job.priority)
 
-    async def keep_filled(self, open_channel: Callable[[], Awaitable[Channel]]) -> None:
-        """Keep one place in the pool filled, for as long as workers in it get anything done."""
+    def add(self, worker: WorkerProxy) -> None:
+        self.ready.append(worker)
+        self._added.set()
+        self._added = anyio.Event()
+
+    async def start_when_ready(self) -> None:
+        """Wait a while for all the workers, or the first would get all the first episodes."""
+        await self._added.wait()
+        with anyio.move_on_after(START_SECONDS):
+            while len(self.ready) < self._size:
+                await self._added.wait()
+        self._started.set()
+
+    async def supervise(self) -> None:
+        """Run one worker, and replace it when it is lost, unless that keeps happening."""
         coordinator, restarts = self._session.coordinator, 0
-        while True:
-            member = _Member(coordinator, self._enlist)
-            member.outbox.post("brief", self._config)
+        open_channel = open_actor if self._config.settings.ray else open_process
+        while restarts <= MOST_RESTARTS:
+            worker = WorkerProxy(self, coordinator)
+            worker.outbox.post("configure", self._config)
             try:
-                channel = await open_channel()
-                try:
-                    await member.talk(channel)
-                finally:
-                    self._discharge(member)
-                    await channel.close()
+                with closing(worker.outbox):
+                    async with open_channel() as channel:
+                        await worker.serve(channel)
             except (WorkerLost, OSError) as error:
-                restarts = 1 if member.has_finished_one else restarts + 1
-                coordinator.notify(f"A worker was lost ({error}). Its episodes go on elsewhere.")
-                if restarts > MOST_RESTARTS:
-                    self._places -= 1
-                    if not self._places:
-                        coordinator.stop(f"No worker stays alive: {error}")
-                    return
-
-    def _enlist(self, member: _Member) -> None:
-        self._ready.append(member)
-        if self._is_mustered or len(self._ready) == self._places:
-            self._muster()
-        elif len(self._ready) == 1:  # or it alone would get the whole first wave
-            asyncio.get_running_loop().call_later(MUSTER_SECONDS, self._muster)
-
-    def _muster(self) -> None:
-        self._is_mustered = True
-        if self._ready:
-            self._has_hands.set()
-
-    def _discharge(self, member: _Member) -> None:
-        if member in self._ready:
-            self._ready.remove(member)
-        if not self._ready:
-            self._has_hands.clear()
-        member.give_back()
+                restarts, cause = 1 if worker.has_finished_one else restarts + 1, str(error)
+                coordinator.notify(f"A worker was lost ({cause}). Its episodes go on elsewhere.")
+            except Exception as error:
+                coordinator.stop(f"A worker could not be run: {error!r}")
+                return
+        self._size -= 1
+        if not self._size:
+            coordinator.stop(f"No worker stays alive: {cause}")
 
 
 @asynccontextmanager
 async def open_pool(
     plan: Plan, session: Session, routes: list[Route], detector: LanguageDetector | None
 ) -> AsyncIterator[WorkerPool]:
-    settings = plan.settings
+    settings, ours = plan.settings, version("seatau-harness")
     model: Path | tuple[str, bytes] | None = detector.path if detector else None
-    with ExitStack() as stack:
-        if settings.ray:
-            stack.enter_context(connected(settings.ray))
-            if isinstance(model, Path):
-                model = (model.name, model.read_bytes())
-        ours = version("seatau-harness")
-        pool = WorkerPool(
-            session, WorkerConfig(ours, settings, plan.roles, routes, plan.pack.portable(), model)
-        )
-        open_channel = RayChannel.open if settings.ray else ProcessChannel.open
-        places = [
-            asyncio.create_task(pool.keep_filled(open_channel)) for _ in range(settings.workers)
-        ]
-        for place in places:
-            place.add_done_callback(lambda task: _stop_if_crashed(task, session.coordinator))
-        try:
+    with connected(settings.ray) if settings.ray else nullcontext():
+        if detector and settings.ray:
+            model = (detector.path.name, detector.path.read_bytes())
+        config = WorkerConfig(ours, settings, plan.roles, routes, plan.pack.portable(), model)
+        pool = WorkerPool(session, config)
+        async with background_tasks() as tasks:
+            tasks.start_soon(pool.start_when_ready)
+            for _ in range(settings.workers):
+                tasks.start_soon(pool.supervise)
             yield pool
-        finally:
-            for place in places:
-                place.cancel()
-            await asyncio.gather(*places, return_exceptions=True)
-
-
-def _stop_if_crashed(task: asyncio.Task[None], coordinator: Coordinator) -> None:
-    if not task.cancelled() and (error := task.exception()):
-        coordinator.stop(f"A worker could not be run: {error!r}")

@@ -1,93 +1,75 @@
-"""A worker as a child process, with pickles on its standard input and output."""
+"""A worker as a child process. Batches of messages are pickled and sent over a socket pair."""
 
-import asyncio
 import os
 import pickle
+import socket
+import subprocess
 import sys
-from contextlib import suppress
-from typing import Self
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
+import anyio
+from anyio.abc import UNIXSocketStream
+from anyio.streams.buffered import BufferedByteStream
+
+from seatau_harness.common.process import python_child
 from seatau_harness.providers.session import run_loop
+from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.workers.messages import WorkerLost, WorkerMessage
 from seatau_harness.scheduler.workers.worker import Worker
 
-_BUFFER = 1 << 22
-
-
-async def _send(writer: asyncio.StreamWriter, messages: list[WorkerMessage]) -> None:
-    data = pickle.dumps(messages, pickle.HIGHEST_PROTOCOL)
-    writer.write(len(data).to_bytes(8) + data)
-    await writer.drain()
-
-
-async def _receive(reader: asyncio.StreamReader) -> list[WorkerMessage]:
-    size = int.from_bytes(await reader.readexactly(8))
-    messages: list[WorkerMessage] = pickle.loads(await reader.readexactly(size))
-    return messages
-
 
 class ProcessChannel:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        assert process.stdin and process.stdout
-        self._process, self._writer, self._reader = process, process.stdin, process.stdout
-
-    @classmethod
-    async def open(cls) -> Self:
-        """In a session of its own, so that Ctrl-C reaches the pool alone."""
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", __name__),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            limit=_BUFFER,
-            start_new_session=True,
-        )
-        return cls(process)
+    def __init__(self, stream: UNIXSocketStream, pid: int) -> None:
+        self._stream, self._ended = BufferedByteStream(stream), f"process {pid} has ended"
 
     async def send(self, messages: list[WorkerMessage]) -> None:
+        data = pickle.dumps(messages, pickle.HIGHEST_PROTOCOL)
         try:
-            await _send(self._writer, messages)
-        except (OSError, RuntimeError):
-            raise self._lost() from None
+            await self._stream.send(len(data).to_bytes(8) + data)
+        except anyio.BrokenResourceError:
+            raise WorkerLost(self._ended) from None
 
     async def receive(self) -> list[WorkerMessage]:
         try:
-            return await _receive(self._reader)
-        except (OSError, EOFError):
-            raise self._lost() from None
+            size = int.from_bytes(await self._stream.receive_exactly(8))
+            messages: list[WorkerMessage] = pickle.loads(await self._stream.receive_exactly(size))
+        except (anyio.BrokenResourceError, anyio.IncompleteRead):
+            raise WorkerLost(self._ended) from None
+        return messages
 
-    async def close(self) -> None:
-        with suppress(ProcessLookupError):
-            self._process.kill()
-        self._writer.close()
-        await self._process.wait()
 
-    def _lost(self) -> WorkerLost:
-        return WorkerLost(f"process {self._process.pid} has ended")
+@asynccontextmanager
+async def open_process() -> AsyncIterator[ProcessChannel]:
+    command, environment = python_child(__name__)
+    ours, theirs = socket.socketpair()
+    async with await UNIXSocketStream.from_socket(ours) as stream:
+        with theirs:
+            process = await anyio.open_process(
+                [*command, str(theirs.fileno())],
+                env=environment,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # what a plug-in prints goes to standard error
+                stderr=None,
+                start_new_session=True,  # so that Ctrl-C reaches the main process alone
+            )
+        try:
+            yield ProcessChannel(stream, process.pid)
+        finally:
+            with suppress(ProcessLookupError):
+                process.kill()
+            with anyio.CancelScope(shield=True):
+                await process.aclose()
 
 
 async def _serve() -> None:
-    loop, worker = asyncio.get_running_loop(), Worker()
-    output = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # a plug-in's `print` must not land among the messages
-    reader = asyncio.StreamReader(_BUFFER)
-    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin)
-    pipe = await loop.connect_write_pipe(
-        lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), output
-    )
-    writer = asyncio.StreamWriter(*pipe, None, loop)
-
-    async def send_all() -> None:
-        while True:
-            await _send(writer, await worker.collect())
-
-    async def receive_all() -> None:
-        while True:
-            await worker.deliver(await _receive(reader))
-
-    try:
-        await asyncio.gather(send_all(), receive_all())
-    except (OSError, EOFError, RuntimeError):
+    channel = ProcessChannel(await UNIXSocketStream.from_socket(int(sys.argv[1])), os.getppid())
+    worker = Worker()
+    async with background_tasks() as tasks:
+        tasks.start_soon(worker.outbox.forward, channel)
+        with suppress(WorkerLost):
+            await worker.serve(channel.receive)
         os._exit(0)  # the pool is gone, and nothing more could be saved
 
 

@@ -1,25 +1,25 @@
 """A worker as a Ray actor. Ray carries the messages, and notices when an actor or its node dies."""
 
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from importlib.util import find_spec
-from typing import Any, Self
+from typing import Any
 from urllib.parse import urlsplit
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.scheduler.workers.messages import WorkerLost, WorkerMessage
+from seatau_harness.scheduler.workers.messages import Mailbox, WorkerLost, WorkerMessage
 from seatau_harness.scheduler.workers.worker import Worker
 
-KNOCK_SECONDS = 10
+CONNECT_SECONDS = 10
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    """A program that has joined a cluster already stays on it."""
+    """Join the cluster for the block. If the program has already joined one, that one is used."""
     if find_spec("ray") is None:
         raise InputError("--ray needs Ray: install seatau-harness with the extra `ray`.")
-    _knock(address)
+    _check_reachable(address)
     import ray
 
     if ray.is_initialized():
@@ -35,25 +35,35 @@ def connected(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Ray itself goes on trying a wrong address for many minutes."""
     try:
         url = urlsplit(address if "://" in address else f"//{address}")
         if url.port:
-            socket.create_connection((url.hostname, url.port), KNOCK_SECONDS).close()
+            socket.create_connection((url.hostname, url.port), CONNECT_SECONDS).close()
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from None
+
+
+class _Actor(Worker):
+    def __init__(self) -> None:
+        super().__init__()
+        self._inbox = Mailbox()
+
+    async def run(self) -> None:
+        await self.serve(self._inbox.collect)
+
+    async def deliver(self, messages: list[WorkerMessage]) -> None:
+        for method, arguments in messages:
+            self._inbox.post(method, *arguments)
+
+    async def collect(self) -> list[WorkerMessage]:
+        return await self.outbox.collect()
 
 
 class RayChannel:
     def __init__(self, actor: Any) -> None:
         self._actor = actor
-
-    @classmethod
-    async def open(cls) -> Self:
-        import ray
-
-        return cls(ray.remote(Worker).options(num_cpus=1, scheduling_strategy="SPREAD").remote())
 
     async def send(self, messages: list[WorkerMessage]) -> None:
         await _result(self._actor.deliver.remote(messages))
@@ -62,11 +72,18 @@ class RayChannel:
         messages: list[WorkerMessage] = await _result(self._actor.collect.remote())
         return messages
 
-    async def close(self) -> None:
-        import ray
 
+@asynccontextmanager
+async def open_actor() -> AsyncIterator[RayChannel]:
+    import ray
+
+    actor: Any = ray.remote(_Actor).options(num_cpus=1, scheduling_strategy="SPREAD").remote()
+    actor.run.remote()
+    try:
+        yield RayChannel(actor)
+    finally:
         with suppress(ray.exceptions.RayError):
-            ray.kill(self._actor)
+            ray.kill(actor)
 
 
 async def _result(reference: Any) -> Any:

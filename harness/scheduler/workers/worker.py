@@ -1,12 +1,12 @@
-"""A runner whose link to the coordinator is a channel."""
+"""A worker runs the episodes that the pool sends, and reaches the coordinator by messages."""
 
-import asyncio
 import itertools
 import tempfile
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Awaitable, Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+
+import anyio
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
@@ -14,36 +14,36 @@ from seatau_harness.common.process import collecting_rarely, room_for
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.coordinator import AttemptResult
+from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.plan import compile_cells
 from seatau_harness.scheduler.runner import Job, Runner
-from seatau_harness.scheduler.workers.messages import Outbox, WorkerConfig, WorkerMessage
+from seatau_harness.scheduler.workers.messages import Mailbox, WorkerConfig, WorkerMessage
 from seatau_harness.store.rows import Row
 
 
 class Worker:
-    _runner: Runner
-
     def __init__(self) -> None:
-        self._outbox = Outbox()
-        self._admissions: dict[int, asyncio.Future[int]] = {}
+        self.outbox = Mailbox()
+        self._admissions: dict[int, anyio.Future[int | Exception]] = {}
         self._numbers = itertools.count()
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._for_life = ExitStack()
 
-    async def deliver(self, messages: list[WorkerMessage]) -> None:
-        for name, *arguments in messages:
-            try:
-                getattr(self, name)(*arguments)
-            except Exception as error:
-                known = isinstance(error, InputError)
-                self._outbox.post("broke", str(error) if known else repr(error))
+    async def serve(self, receive: Callable[[], Awaitable[list[WorkerMessage]]]) -> None:
+        """Act on the pool's messages for as long as they come."""
+        async with background_tasks() as self._tasks:
+            while True:
+                for method, arguments in await receive():
+                    try:
+                        getattr(self, method)(*arguments)
+                    except Exception as error:
+                        self._report(error)
 
-    async def collect(self) -> list[WorkerMessage]:
-        return await self._outbox.collect()
+    def _report(self, error: Exception) -> None:
+        """The pool then replaces this worker. Otherwise it would wait for ever."""
+        self.outbox.post("crashed", str(error) if isinstance(error, InputError) else repr(error))
 
-    # From the pool
+    # Messages from the pool
 
-    def brief(self, config: WorkerConfig) -> None:
+    def configure(self, config: WorkerConfig) -> None:
         settings = config.settings
         if (ours := version("seatau-harness")) != config.version:
             raise InputError(f"It has seatau-harness {ours}, and the sweep {config.version}.")
@@ -51,54 +51,53 @@ class Worker:
         client = Client(self, settings.retry_delay)
         client.add(config.routes)
         cells = compile_cells(settings, config.pack)
-        with tempfile.TemporaryDirectory() as folder:
-            model = _loaded(config.detector, Path(folder))
-        self._runner = Runner(settings, config.roles, cells, model, client)
-        self._for_life.enter_context(collecting_rarely())
-        self._outbox.post("ready")
+        self._runner = Runner(settings, config.roles, cells, _detector(config.detector), client)
+        self._tasks.start_soon(self._stay_ready)
 
     def start(self, job: Job) -> None:
-        task = asyncio.create_task(self._run(job))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks.start_soon(self._run, job)
 
     def admitted(self, number: int, ticket: int | Exception) -> None:
-        admission = self._admissions.pop(number)
-        if isinstance(ticket, Exception):
-            admission.set_exception(ticket)
-        else:
-            admission.set_result(ticket)
+        self._admissions.pop(number).return_value = ticket
+
+    async def _stay_ready(self) -> None:
+        with collecting_rarely():
+            self.outbox.post("ready")
+            await anyio.sleep_forever()
 
     async def _run(self, job: Job) -> None:
         try:
-            self._outbox.post("finished", job.episode.episode_id, await self._runner.run(job))
-        except Exception as error:  # or the pool would wait for ever
-            self._outbox.post("broke", repr(error))
+            self.outbox.post("finished", job.episode.episode_id, await self._runner.run(job))
+        except Exception as error:
+            self._report(error)
 
-    # The link
+    # The methods of a `CoordinatorClient`
 
     async def admit(self, route: str, size: int, priority: int) -> int:
         number = next(self._numbers)
-        self._admissions[number] = admission = asyncio.Future[int]()
-        self._outbox.post("admit", number, route, size, priority)
-        return await admission
+        self._admissions[number] = admission = anyio.Future[int | Exception]()
+        self.outbox.post("admit", number, route, size, priority)
+        if isinstance(ticket := await admission, Exception):
+            raise ticket
+        return ticket
 
-    def settle(self, ticket: int, outcome: AttemptResult) -> None:
-        self._outbox.post("settle", ticket, outcome)
+    def settle(self, ticket: int, result: AttemptResult) -> None:
+        self.outbox.post("settle", ticket, result)
 
     def adapted(self, route: str, sent_args: Json) -> None:
-        self._outbox.post("adapted", route, sent_args)
+        self.outbox.post("adapted", route, sent_args)
 
     def write(self, rows: Sequence[Row]) -> None:
-        self._outbox.post("write", rows)
+        self.outbox.post("write", rows)
 
 
-def _loaded(source: Path | tuple[str, bytes] | None, folder: Path) -> LanguageDetector | None:
-    if isinstance(source, tuple):
-        name, content = source
-        (source := folder / name).write_bytes(content)
+def _detector(source: Path | tuple[str, bytes] | None) -> LanguageDetector | None:
     if source is None:
         return None
-    model = LanguageDetector(source)
-    model.label(model.name)  # both read the file, which may be about to go
-    return model
+    with tempfile.TemporaryDirectory() as folder:
+        if isinstance(source, tuple):
+            name, content = source
+            (source := Path(folder, name)).write_bytes(content)
+        detector = LanguageDetector(source)
+        detector.label(detector.name)  # both read the file, so use them before it is deleted
+    return detector
