@@ -26,7 +26,9 @@ from rig.measure import usage_of
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.reports.paper import TASKS, TRIALS
 from seatau_harness.store import rows
-from seatau_harness.store.records import Call, Episode, digest_of
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.records import digest_of
+from seatau_harness.store.schema import Call
 from seatau_harness.store.store import Store
 
 COMMAND = [sys.executable, "-m", "seatau_harness"]
@@ -55,35 +57,41 @@ def build(played: Path, path: Path) -> None:
         store.write(rows.Row("documents", ("digest", "body"), row) for row in documents)
         cells = defaultdict(lambda: defaultdict(list))
         for episode in source.episodes(sweep.name):
-            cells[episode.plan[3:7]][episode.plan.task_id].append(episode)
+            cells[episode.plan.cell][episode.plan.task_id].append(episode)
         for (scenario, domain, *_), tasks in cells.items():
             ids = sorted(tasks)
-            said = [m for task in ids for m in source.messages(tasks[task][0].plan.episode_id)]
+            said = [m for task in ids for m in tasks[task][0].messages]
             for label in CONTESTANTS[: 2 if scenario == "l2_tools" else 3]:
                 for number in range(TASKS[domain]):
                     task = ids[number % len(ids)]
                     name = task if number < len(ids) else f"{task}-{number}"
                     for trial in range(TRIALS):
                         original = dice.choice(tasks[task])
-                        store.write(copy(source, original, (label, name, trial), said, dice))
+                        store.write(copy(original, (label, name, trial), said, dice))
 
 
 def copy(
-    source: Store,
-    original: Episode,
+    original: StoredEpisode,
     key: tuple[str, str, int],
     said: list[Message],
     dice: random.Random,
 ) -> Iterator[rows.Row]:
     old, (label, task, trial) = original.plan, key
-    name = digest_of([*old[3:7], *key])
+    name = digest_of([*old.cell, *key])
     yield rows.episode_row(
-        old._replace(episode_id=name, identity=name, agent_label=label, task_id=task, trial=trial)
+        old.model_copy(
+            update={
+                "episode_id": name,
+                "identity": name,
+                "agent_label": label,
+                "task_id": task,
+                "trial": trial,
+            }
+        )
     )
-    *messages, last = source.messages(old.episode_id)
-    assessment = source.assessment(old.episode_id)
-    labels = [one for one in assessment.labels if one[0] < len(messages)]
-    expected = source.context(old.context_digest).agent_labels[0]
+    *messages, last = original.messages
+    labels = [one for one in original.score.labels if one[0] < len(messages)]
+    expected = original.context.agent_labels[0]
     while sum(message.role != "tool" for message in messages) < CALLS:
         for message in exchange(said, dice):
             if message.role != "tool" and message.content:
@@ -91,21 +99,22 @@ def copy(
                 labels.append((len(messages), language, dice.random()))
             messages.append(message)
     yield rows.transcript_row(name, [*messages, last], original.termination_reason)
-    yield rows.score_row(
-        name,
-        assessment._replace(labels=labels),
-        agent_language_correctness=original.agent_language_correctness,
-        user_language_correctness=original.user_language_correctness,
-        judge_llm=original.judge_llm,
-        lid_model=original.lid_model,
-    )
-    for review in source.reviews(old.episode_id):
+    yield rows.score_row(name, replace(original.score, labels=labels))
+    for review in original.reviews:
         yield rows.review_row(review._replace(episode_id=name))
     for number in range(CALLS):
         usage = {"prompt_tokens": 3000 + 200 * number, "completion_tokens": 80, "cost": 0.0}
         role = "agent" if number % 3 else "user"
         yield rows.call_row(
-            Call(old.sweep, name, role, old.agent_llm, number, body=bytes(300), **usage)
+            Call(
+                sweep=old.sweep,
+                owner=name,
+                role=role,
+                model=old.agent_llm,
+                number=number,
+                body=bytes(300),
+                **usage,
+            )
         )
 
 

@@ -24,6 +24,7 @@ class Check(NamedTuple):
     counted: bool  # whether the task's basis makes it part of the reward
     tool_type: str | None
     detail: str
+    wrong_arguments: tuple[str, ...] = ()  # of the nearest call to an action's tool
 
 
 class _Finding(NamedTuple):
@@ -31,6 +32,7 @@ class _Finding(NamedTuple):
     met: bool
     detail: str = ""
     tool_type: str | None = None
+    wrong_arguments: tuple[str, ...] = ()
 
 
 def explain(
@@ -54,7 +56,15 @@ def explain(
     }
     basis = info.get("reward_basis", ["DB"]) or ()
     return [
-        Check(component, one.name, bool(one.met), component in basis, one.tool_type, one.detail)
+        Check(
+            component,
+            one.name,
+            bool(one.met),
+            component in basis,
+            one.tool_type,
+            one.detail,
+            one.wrong_arguments,
+        )
         for component, found in findings.items()
         for one in found
     ]
@@ -111,24 +121,26 @@ def _assertion(check: Json) -> _Finding:
 
 def _action(check: Json, calls: list[ToolCall] | None) -> _Finding:
     action, met = check["action"], check["action_match"]
-    detail = "" if met else _why_unmatched(action, calls)
-    return _Finding(action["name"], met, detail, check.get("tool_type"))
+    detail, wrong = ("", ()) if met else _why_unmatched(action, calls)
+    return _Finding(action["name"], met, detail, check.get("tool_type"), wrong)
 
 
-def _why_unmatched(action: Json, calls: list[ToolCall] | None) -> str:
+def _why_unmatched(action: Json, calls: list[ToolCall] | None) -> tuple[str, tuple[str, ...]]:
+    """In words, and as the arguments that are wrong."""
     expected = brief(action["arguments"], 2 * LONGEST_VALUE)
     if calls is None:
-        return f"No call matches {expected}"
+        return f"No call matches {expected}", ()
     named = [call for call in calls if call.name == action["name"]]
     if not named:
-        return f"Never called. Expected {expected}" if action["arguments"] else "Never called."
+        return f"Never called. Expected {expected}" if action["arguments"] else "Never called.", ()
     compared = zip(_misses(action, named), named, strict=True)
     miss, nearest = min(compared, key=lambda pair: (not pair[0], len(_unequal(action, pair[1]))))
+    keys = tuple(_unequal(action, nearest))
     wrong = [
         f"{key} was {brief(nearest.arguments.get(key))}, not {brief(action['arguments'].get(key))}"
-        for key in _unequal(action, nearest)
+        for key in keys
     ]
-    return _marked(miss, "; ".join(wrong) or f"No call matches {expected}")
+    return _marked(miss, "; ".join(wrong) or f"No call matches {expected}"), keys
 
 
 def _misses(action: Json, calls: list[ToolCall]) -> Iterator[str | None]:

@@ -14,6 +14,7 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import cache_dir
 from seatau_harness.common.jsontext import Json, well_formed
 from seatau_harness.domains.messages import Message, Side
+from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.language_file import check_model_file
 
 MODEL_FILES = ("lid.176.bin", "lid.176.ftz")
@@ -70,6 +71,12 @@ def find_detector_file(given: Path | None) -> Path | None:
 def is_eligible(text: str) -> bool:
     """Whether a stripped text is long enough to be labelled, and is no bare stop token."""
     return len(text) >= SHORTEST_TURN and not (text.startswith("###") and text.endswith("###"))
+
+
+def is_greeted(task: Task, messages: Sequence[Message]) -> bool:
+    """Whether a conversation with a user opens with the scripted greeting, which no model wrote."""
+    opens = bool(messages) and messages[0].role == "assistant" and not messages[0].tool_calls
+    return opens and not task.history
 
 
 def label_turns(model: LanguageDetector, messages: Sequence[Message]) -> list[TurnLabel]:

@@ -5,7 +5,6 @@ and imported episodes are scored exactly like live ones. Checks outside the basi
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import prod
 
 from seatau_harness.common.jsontext import Json
@@ -20,20 +19,12 @@ from seatau_harness.metrics.checks import (
     check_communicated,
 )
 from seatau_harness.metrics.judge import NORMAL_ENDINGS, Verdict, judged_assertions
-from seatau_harness.metrics.language import TurnLabel, language_correctness
+from seatau_harness.metrics.language import TurnLabel, is_greeted, language_correctness
+from seatau_harness.metrics.score import Score, stopped_early
 
 __all__ = ["Score", "ScoringError", "final_environment", "score"]
 
 _CHECKS = ("db_check", "env_assertions", "action_checks", "nl_assertions", "communicate_checks")
-
-
-@dataclass(frozen=True, slots=True)
-class Score:
-    reward: float
-    info: Json  # the reference's `reward_info`
-    agent_language_correctness: float | None
-    user_language_correctness: float | None
-    differences: list[Json]  # where the final state departs from the expected one
 
 
 def score(
@@ -62,7 +53,8 @@ def score(
         info |= _check_transcript(cell, task, criteria, messages, verdicts)
         info |= _combine(info, criteria, agent["score"])
     info["info"]["language_correctness"] = agent
-    return Score(info["reward"], info, agent["score"], user["score"], differences)
+    early_stop = stopped_early(messages, info)
+    return Score(info, differences, labels or (), agent["score"], user["score"], early_stop)
 
 
 def final_environment(cell: Cell, task: Task, messages: Sequence[Message]) -> Environment:
@@ -146,7 +138,7 @@ def _language(
     side: Side,
 ) -> Json:
     user_spoke = any(message.role == "user" for message in messages)
-    skip_greeting = cell.repairs.unscored_greeting and user_spoke and not task.history
+    skip_greeting = cell.repairs.unscored_greeting and user_spoke and is_greeted(task, messages)
     accepted = cell.expected_labels(side)
     counts = language_correctness(messages, labels, side, accepted, first_turn=int(skip_greeting))
     return {"expected_language": cell.expected_language(side), **counts}

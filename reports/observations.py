@@ -160,7 +160,7 @@ class Observations:
 
     def _add_checks(self, episode: ReportedEpisode) -> None:
         positions: dict[str, int] = {}
-        for component, text, met, counted, tool_type, _ in episode.checks:
+        for component, text, met, counted, tool_type, *_ in episode.checks:
             if component == "DB":
                 self.measure("db_match", met)
             elif component == "ACTION":

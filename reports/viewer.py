@@ -89,7 +89,7 @@ def _details(episode: ReportedEpisode) -> Json:
         "early_stop": episode.early_stop,
         "fault": fault and (*fault[:2], without_urls(fault[2] or "")),
         "greeting": episode.has_greeting,
-        "checks": list(map(tuple, episode.checks)),
+        "checks": [check[:6] for check in episode.checks],
         "differences": [
             (one["path"], _exact(one["expected"]), _exact(one["actual"]))
             for one in episode.differences

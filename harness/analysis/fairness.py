@@ -3,33 +3,33 @@
 It holds only for the texts that were played, so a cell that the pack has changed is left alone.
 """
 
-from collections import defaultdict
-from pathlib import Path
+from contextlib import suppress
 
 from seatau_harness.analysis.gather import Episodes
 from seatau_harness.common.errors import InputError
-from seatau_harness.datasets.locate import locate_pack
-from seatau_harness.localization.cell import CellId, compile_cell
+from seatau_harness.common.grouping import grouped
+from seatau_harness.datasets.sweep_pack import pack_of
 from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.protocol import Repairs
 from seatau_harness.metrics.audit import flagged_tasks, idle_passes
-from seatau_harness.reports.results import Place
+from seatau_harness.scoring.stored import cell_of
 from seatau_harness.store.records import Sweep, digest_of
-from seatau_harness.store.store import Store
 
 _WITHOUT = "no do-nothing floor, and no score without the tasks that the audit flags"
 
 
-def audit_runs(store: Store, sweep: Sweep, runs: Episodes, given: Pack | None) -> list[str]:
+def audit_runs(sweep: Sweep, runs: Episodes, given: Pack | None) -> list[str]:
     """Give each run its flagged tasks and idle passes. Returns what the reader should be told."""
-    pack = _pack_of(sweep, given)
+    pack = given
+    if sweep.pack_location and not (given and given.fingerprint == sweep.pack_fingerprint):
+        with suppress(InputError):
+            own = pack_of(sweep)
+            pack = own if own.fingerprint == sweep.pack_fingerprint else given or own
     if pack is None:
         gone = "is gone" if sweep.pack_location else "is not known"
         return [f"The pack of the sweep {sweep.name} {gone}, so there is {_WITHOUT}. Pass --data."]
-    by_place: dict[Place, Episodes] = defaultdict(dict)
-    for run, episodes in runs.items():
-        by_place[run.place][run] = episodes
-    skipped = sum(not _audit_cell(store, sweep, pack, *cell) for cell in by_place.items())
+    by_place = grouped(runs, lambda run: run.place)
+    cells_runs = ({run: runs[run] for run in some} for some in by_place.values())
+    skipped = sum(not _audit_cell(sweep, pack, some) for some in cells_runs)
     changed = sweep.pack_fingerprint not in (None, pack.fingerprint)
     if skipped:
         how = "has changed since" if changed else "does not hold the tasks that"
@@ -41,25 +41,13 @@ def audit_runs(store: Store, sweep: Sweep, runs: Episodes, given: Pack | None) -
     return [same] if changed else []
 
 
-def _pack_of(sweep: Sweep, given: Pack | None) -> Pack | None:
-    """The sweep's own pack if it can be found, else the nearest that there is."""
-    if not sweep.pack_location or (given and given.fingerprint == sweep.pack_fingerprint):
-        return given
+def _audit_cell(sweep: Sweep, pack: Pack, runs: Episodes) -> bool:
+    episodes = [episode for some in runs.values() for episode in some]
+    digests = {episode.plan.task_id: episode.plan.task_digest for episode in episodes}
     try:
-        stored = locate_pack(Path(sweep.pack_location), fetch=False)
-        return stored if stored.fingerprint == sweep.pack_fingerprint else given or stored
-    except InputError:
-        return given
-
-
-def _audit_cell(store: Store, sweep: Sweep, pack: Pack, place: Place, runs: Episodes) -> bool:
-    plans = [episode.plan for episodes in runs.values() for episode in episodes]
-    key, digests = CellId(*place), {plan.task_id: plan.task_digest for plan in plans}
-    components = store.context(plans[0].context_digest).components
-    try:
-        cell = compile_cell(pack, key, repairs=Repairs.of(sweep.protocol), components=components)
+        cell = cell_of(episodes[0], pack)
         tasks = [cell.task(task_id) for task_id in digests]
-        if sweep.cells.get(str(key), cell.digest) != cell.digest:
+        if sweep.cells.get(str(cell.id), cell.digest) != cell.digest:
             return False
         if pack.fingerprint != sweep.pack_fingerprint and any(
             digest_of(task.model_dump(mode="json")) != digests[task.id] for task in tasks

@@ -4,33 +4,32 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.passk import coverage
 from seatau_harness.reports.results import Counts, Entry, Place, Run, Source
-from seatau_harness.store.records import Episode, Sweep, Totals, simulated_contestants
+from seatau_harness.store.episode import StoredEpisode, simulated_contestants
+from seatau_harness.store.records import Sweep, Totals
 from seatau_harness.store.store import Store
 
-Episodes = dict[Run, list[Episode]]
+Episodes = dict[Run, list[StoredEpisode]]
 
 
 def runs_of(store: Store, sweep: Sweep) -> tuple[Source, Episodes]:
     """A sweep's runs with their episodes, in the order of tasks and trials."""
-    groups: dict[tuple[str, str | None, Place], list[Episode]] = defaultdict(list)
-    stored = list(store.episodes(sweep.name))
+    stored = store.episodes(sweep.name)
     simulated = simulated_contestants(stored)
     models: dict[str, set[str]] = defaultdict(set)
     for episode in stored:
         plan = episode.plan
-        place = Place(plan.scenario, plan.domain, plan.language, plan.tool_mix)
-        groups[plan.agent_label, plan.user_strategy, place].append(episode)
         used = {"agent": plan.agent_llm, "user": plan.user_llm, "judge": episode.judge_llm}
         for role, model in (used | {"language detector": episode.lid_model}).items():
             if model:
                 models[role].add(model)
     runs = {}
-    for (label, user, place), episodes in groups.items():
-        episodes.sort(key=lambda one: (_task_order(one.plan.task_id), one.plan.trial))
+    for (cell, label, user), episodes in grouped(stored, lambda one: one.plan.run).items():
+        episodes.sort(key=lambda one: one.order)
         entry = Entry(label, sweep.name, sweep.protocol, user or "", (label, user) in simulated)
-        runs[_run(entry, place, episodes, sweep.pack_fingerprint)] = episodes
+        runs[_run(entry, Place(*cell), episodes, sweep.pack_fingerprint)] = episodes
     named = {role: sorted(found) for role, found in models.items()}
     source = Source(sweep.name, sweep.origin, asdict(sweep), named)
     if "language detector" not in named and any(run.counts.scored for run in runs):
@@ -40,7 +39,7 @@ def runs_of(store: Store, sweep: Sweep) -> tuple[Source, Episodes]:
 
 
 def measures(
-    episode: Episode, totals: Mapping[tuple[str, str], Totals]
+    episode: StoredEpisode, totals: Mapping[tuple[str, str], Totals]
 ) -> Iterator[tuple[str, float | None]]:
     """The numbers of an episode that a run averages."""
     yield "agent_language_correctness", episode.agent_language_correctness
@@ -48,24 +47,20 @@ def measures(
     agent, user, judge = (
         totals.get((episode.plan.identity, role), Totals()) for role in ("agent", "user", "judge")
     )
-    costs = [used.cost for used in (agent, user, judge) if used.cost is not None]
     if agent.calls:
-        yield "calls", agent.calls + user.calls + judge.calls
-        yield "cost", sum(costs) if len(costs) == 3 else None
+        whole = Totals.sum([agent, user, judge])
+        yield "calls", whole.calls
+        yield "cost", whole.cost
     for role, used in ("agent", agent), ("user", user):
         if used.prompt_tokens:  # none means that they were not reported
             yield f"{role}_prompt_tokens", used.prompt_tokens
             yield f"{role}_completion_tokens", used.completion_tokens
 
 
-def _run(entry: Entry, place: Place, episodes: Sequence[Episode], pack: str | None) -> Run:
+def _run(entry: Entry, place: Place, episodes: Sequence[StoredEpisode], pack: str | None) -> Run:
     rewards = defaultdict(list)
     for episode in episodes:
         rewards[episode.plan.task_id].append(episode.reward)
     statuses: Counter[str] = Counter(episode.status for episode in episodes)
     counts = Counts(**statuses, uneven=not coverage(rewards).even)
     return Run(entry, place, counts, episodes[0].plan.agent_llm, pack, dict(rewards))
-
-
-def _task_order(task_id: str) -> tuple[int, str]:
-    return (len(task_id) if task_id.isdigit() else 1000, task_id)

@@ -1,19 +1,24 @@
-"""What `score` and `review` share: one session for each sweep, and the words for how it went."""
+"""A pass over stored episodes, as `score` and `review` make: one session for each sweep."""
 
 import signal
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import sub
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import anyio
 
 from seatau_harness.common.text import printable
 from seatau_harness.common.wording import counted
+from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.settings.calls import CallSettings
+from seatau_harness.settings.models import DEFAULT_JUDGE, Model
 from seatau_harness.store.records import Spent, Sweep
+
+T = TypeVar("T")
 
 FIRST_NOTICE_SECONDS, NOTICE_SECONDS = 5.0, 30.0
 
@@ -27,6 +32,11 @@ class PassSummary:
 
     def say(self, *lines: str) -> None:
         self.lines += map(printable, lines)
+
+
+def judge_of(sweep: Sweep) -> Model:
+    """An imported file names no judge. No sweep's endpoint is stored."""
+    return Model(model=sweep.judge.get("model", DEFAULT_JUDGE), args=sweep.judge.get("args", {}))
 
 
 class Work(Protocol):
@@ -54,20 +64,26 @@ async def each_sweep(
     return whole if works else PassSummary(lines=["No episode matches."])
 
 
-async def report_progress(session: Session, progress: Callable[[], str]) -> None:
-    await anyio.sleep(FIRST_NOTICE_SECONDS)
-    while True:
-        session.coordinator.notify(f"{progress()} so far.")
-        await anyio.sleep(NOTICE_SECONDS)
+async def work_through(
+    session: Session,
+    jobs: Sequence[T],
+    work: Callable[[T], Awaitable[None]],
+    progress: Callable[[], str],
+    model: Route | None,
+) -> str:
+    """Do the jobs, with a line of progress now and then. Returns what they cost, in words."""
 
+    async def report_progress() -> None:
+        await anyio.sleep(FIRST_NOTICE_SECONDS)
+        while True:
+            session.coordinator.notify(f"{progress()} so far.")
+            await anyio.sleep(NOTICE_SECONDS)
 
-def spent_since(before: Spent, session: Session) -> Spent:
-    return Spent._make(
-        now - then for now, then in zip(session.coordinator.spent, before, strict=True)
-    )
-
-
-def calls_made(paid: Spent) -> str:
+    before = session.coordinator.spent
+    if model:
+        await session.preflight({model: False})
+    await session.run(jobs, work, beside=report_progress)
+    paid = Spent._make(map(sub, session.coordinator.spent, before))
     return f"{counted(paid.calls, 'call')}, {paid}" if paid.calls else "no model call"
 
 

@@ -27,15 +27,8 @@ def default_folder(beside: Path | str, names: Sequence[str] = ()) -> Path:
     return path.with_name("-".join(filter(None, [path.stem, "report", slug("+".join(names))])))
 
 
-def write_report(
-    store_path: Path | str, names: Sequence[str], out_dir: Path | str, *, pack: Pack | None = None
-) -> Path:
-    """Report on the named sweeps, or all of them. Returns the page."""
-    report_store(Path(store_path), names, Path(out_dir), pack)
-    return Path(out_dir) / PAGE
-
-
 def report_store(path: Path, names: Sequence[str], out: Path, pack: Pack | None) -> Results:
+    """Report on the named sweeps, or all of them."""
     results = Results([], [])
     with Store(path) as store:
         sweeps = store.sweeps(names)
@@ -68,8 +61,10 @@ def _add_sweep(
     source.rerun = rerun_file(sweep)
     for number, run in enumerate(runs, len(results.runs)):
         run.number = number
-    with reading(store.path, {run.number: some for run, some in runs.items()}, folder) as seen:
-        source.notes += audit_runs(store, sweep, runs, pack)
+    with reading(
+        store.path, sweep, {run.number: some for run, some in runs.items()}, folder
+    ) as seen:
+        source.notes += audit_runs(sweep, runs, pack)
         totals = store.totals(sweep.name)
     for run, episodes in runs.items():
         run.seen = seen[run.number]

@@ -20,7 +20,7 @@ _LEFT_OUT = {
 
 def rerun_file(sweep: Sweep) -> str:
     """Empty for imported results, which have no settings of ours."""
-    if sweep.origin != "sweep":
+    if sweep.is_imported:
         return ""
     settings = {key: value for key, value in sweep.settings.items() if key not in _LEFT_OUT}
     if sweep.settings.get("data") == "starter":

@@ -6,25 +6,22 @@ A stored score is replaced only by a whole new one: when a redo fails, the old s
 from dataclasses import replace
 from functools import partial
 
-from seatau_harness.analysis.passes import PassSummary, each_sweep, report_progress, spent_since
+from seatau_harness.analysis.passes import PassSummary, each_sweep, judge_of, work_through
 from seatau_harness.analysis.score_changes import ScoreChanges
-from seatau_harness.analysis.scorer import Scorer
-from seatau_harness.analysis.scoring import Scoring, relabelled, restored
 from seatau_harness.analysis.select import Chosen, choose
-from seatau_harness.analysis.stored import Documents, judge_of, pack_of
 from seatau_harness.analysis.task_fit import misfit_warning
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
-from seatau_harness.domains.messages import Message
+from seatau_harness.datasets.sweep_pack import pack_of
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
-from seatau_harness.metrics.reward import ScoringError
-from seatau_harness.providers.coordinator import Unanswered
-from seatau_harness.providers.rate_limiter import Stopped
+from seatau_harness.metrics.score import Score
 from seatau_harness.providers.routes import resolve
 from seatau_harness.providers.session import Session
+from seatau_harness.scoring.stored import Rescorer, as_published, relabelled
 from seatau_harness.settings.episodes import ScoreSettings
 from seatau_harness.settings.models import Model
-from seatau_harness.store.records import Episode, Fault
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.rows import score_row
 from seatau_harness.store.store import Store
 
 NO_DETECTOR = (
@@ -46,32 +43,31 @@ async def rescore_store(settings: ScoreSettings) -> PassSummary:
 
 class _Rescoring:
     def __init__(
-        self, store: Store, chosen: Chosen, model: LanguageDetector | None, settings: ScoreSettings
+        self,
+        store: Store,
+        chosen: Chosen,
+        detector: LanguageDetector | None,
+        settings: ScoreSettings,
     ) -> None:
-        self.sweep = chosen.sweep
-        self._store, self._documents = store, Documents(store)
-        self._model, self._settings = model, settings
-        self._episodes = [episode for episode in chosen.episodes if episode.termination_reason]
-        self._scorer: Scorer | None = None
-        self._to_judge: set[str] = set()
-        unfinished, has_rewards = (
-            len(chosen.episodes) - len(self._episodes),
-            settings.stage == "all",
+        self.sweep, self._detector, self._settings = chosen.sweep, detector, settings
+        self._episodes = played = [one for one in chosen.episodes if one.termination_reason]
+        self._rescorer: Rescorer | None = None
+        self._to_judge: set[StoredEpisode] = set()
+        unfinished, has_rewards = len(chosen.episodes) - len(played), settings.stage == "all"
+        self._changes = ScoreChanges(
+            self.sweep.name, len(played), unfinished, settings.dry_run, has_rewards
         )
-        self._changes_made = ScoreChanges(
-            self.sweep.name, len(self._episodes), unfinished, settings.dry_run, has_rewards
-        )
-        if has_rewards and self._episodes and not settings.published:
-            self._prepare_rewards(Chosen(self.sweep, self._episodes))
+        if has_rewards and played and not settings.published:
+            self._prepare_rewards(store)
 
-    def _prepare_rewards(self, chosen: Chosen) -> None:
+    def _prepare_rewards(self, store: Store) -> None:
         settings, name = self._settings, self.sweep.name
-        pack = pack_of(self.sweep, settings)
+        pack = pack_of(self.sweep, settings.data, is_named="data" in settings.model_fields_set)
         judge = Model(model=settings.judge_llm) if settings.judge_llm else judge_of(self.sweep)
         update = {"args": judge.args | settings.judge_llm_args, "api_base": settings.judge_api_base}
         route = resolve("judge", judge.model_copy(update=update), settings)
-        self._scorer = scorer = Scorer(chosen, self._documents, pack, route, settings)
-        if changed := scorer.changed_cells:
+        self._rescorer = Rescorer(store, self._episodes, pack, route, settings)
+        if changed := self._rescorer.changed_cells:
             problem = (
                 f"The pack {pack.location} is not the one that {name!r} was played on: "
                 f"{counted(len(changed), 'cell')} of it, such as {changed[0]}, changed."
@@ -79,14 +75,10 @@ class _Rescoring:
             if settings.tasks == "stored":
                 advice = "Name that one with --data, or give --tasks pack to score against this."
                 raise InputError(f"{problem} {advice}")
-            self._changes_made.warnings.append(f"warning: {problem}")
-        if warning := misfit_warning(self._store, self._documents, chosen):
-            self._changes_made.warnings.append(warning)
-        self._to_judge = {
-            episode.plan.episode_id
-            for episode in chosen.episodes
-            if scorer.needs_judge(episode, Scoring.stored(self._store, episode))
-        }
+            self._changes.warnings.append(f"warning: {problem}")
+        if warning := misfit_warning(store, self._episodes):
+            self._changes.warnings.append(warning)
+        self._to_judge = set(filter(self._rescorer.needs_judge, self._episodes))
         if self._to_judge and route.lacks and not settings.dry_run:
             raise InputError(
                 f"The judge is needed for {counted(len(self._to_judge), 'episode')} of {name!r}. "
@@ -94,64 +86,45 @@ class _Rescoring:
             )
 
     async def run(self, session: Session) -> PassSummary:
-        before, scorer, changes = session.coordinator.spent, self._scorer, self._changes_made
-        if scorer:
+        judge = None
+        if self._rescorer:
+            session.write(list(self._rescorer.task_rows.values()))
             if self._to_judge and not self._settings.dry_run:
-                session.add([scorer.route])
-                await session.preflight({scorer.route: False})
-            session.write(list(scorer.task_rows.values()))
-        watch = partial(report_progress, session, changes.progress)
-        await session.run(self._episodes, partial(self._redo, session), beside=watch)
-        if not self._model and any(not episode.lid_model for episode in self._episodes):
-            changes.warnings.append(f"warning: Languages are not scored. {NO_DETECTOR}")
-        return changes.outcome(spent_since(before, session))
+                session.add([judge := self._rescorer.judge])
+        redo = partial(self._redo, session)
+        paid = await work_through(session, self._episodes, redo, self._changes.progress, judge)
+        if not self._detector and any(not episode.lid_model for episode in self._episodes):
+            self._changes.warnings.append(f"warning: Languages are not scored. {NO_DETECTOR}")
+        return self._changes.summary(paid)
 
-    async def _redo(self, session: Session, episode: Episode) -> None:
-        plan = episode.plan
-        messages = self._store.messages(plan.episode_id)
-        new = old = Scoring.stored(self._store, episode)
-        model = self._model
-        # A model that was merely found fills gaps. Only one that was named replaces labels.
-        if (
-            model
-            and old.lid_model != model.name
-            and (not old.lid_model or self._settings.lid_model)
-        ):
-            new = relabelled(old, model, self.sweep, plan, self._documents, messages)
-            self._changes_made.relabelled[model.name] += 1
+    async def _redo(self, session: Session, episode: StoredEpisode) -> None:
+        new = old = episode.score
+        detector = self._detector
+        # A detector that was merely found fills gaps. Only one that was named replaces labels.
+        may_label = not old.lid_model or self._settings.lid_model
+        if detector and may_label and old.lid_model != detector.name:
+            new = relabelled(episode, detector)
+            self._changes.relabelled[detector.name] += 1
         try:
-            new = await self._reward(session, episode, new, messages)
+            new = await self._reward(session, episode, new)
         finally:  # new labels are kept even if the judge is stopped
             if new != old:
-                session.write([new.row(plan.episode_id)])
+                session.write([score_row(episode.plan.episode_id, new)])
 
-    async def _reward(
-        self, session: Session, episode: Episode, old: Scoring, messages: list[Message]
-    ) -> Scoring:
-        scorer, changes = self._scorer, self._changes_made
-        if not scorer:
-            if self._settings.published and episode.published_reward is not None:
-                original = self._store.original(episode.plan.episode_id)
-                old = restored(old, original["reward_info"], messages) if original else old
-            changes.record(episode, old)
-            return old
-        ask = None
-        if episode.plan.episode_id in self._to_judge:
-            if self._settings.dry_run:
-                changes.awaiting[scorer.route.model] += 1
-                return old
-            ask = session.journal(episode.plan.identity).asker(scorer.route)
-        try:
-            new = await scorer.rescored(episode, old, messages, ask)
-        except Unanswered as error:
-            fault = error.fault
-        except Stopped:
-            raise
-        except Exception as error:  # a file's own task, or a plug-in's domain, may hold anything
-            kind = "" if isinstance(error, ScoringError) else f"{type(error).__name__}: "
-            fault = Fault("scoring", None, f"{kind}{error}")
-        else:
-            changes.record(episode, new)
+    async def _reward(self, session: Session, episode: StoredEpisode, old: Score) -> Score:
+        rescorer, ask = self._rescorer, None
+        if not rescorer:
+            new = as_published(episode, old) if self._settings.published else old
+            self._changes.record(episode, new)
             return new
-        changes.failures.append((episode, fault))
-        return old if old.reward_info else replace(old, fault=fault)
+        if episode in self._to_judge:
+            if self._settings.dry_run:
+                self._changes.awaiting[rescorer.judge.model] += 1
+                return old
+            ask = session.journal(episode.plan.identity).asker(rescorer.judge)
+        new = await rescorer.rescored(episode, old, ask)
+        if new.fault:
+            self._changes.failures.append((episode, new.fault))
+            return old if old.info else replace(old, fault=new.fault)
+        self._changes.record(episode, new)
+        return new

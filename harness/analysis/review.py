@@ -5,24 +5,16 @@ that it cannot give is left out: an episode with no review never passes for one 
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from seatau_harness.analysis.passes import (
-    PassSummary,
-    calls_made,
-    each_sweep,
-    report_progress,
-    skipped,
-    spent_since,
-)
-from seatau_harness.analysis.select import Chosen, choose, has_passed
-from seatau_harness.analysis.stored import Documents, judge_of, pack_of
+from seatau_harness.analysis.passes import PassSummary, each_sweep, judge_of, skipped, work_through
+from seatau_harness.analysis.select import Chosen, choose
 from seatau_harness.common.jsontext import encode
 from seatau_harness.common.wording import amount, counted, dollars
+from seatau_harness.datasets.sweep_pack import pack_of
 from seatau_harness.localization.pack import Pack
-from seatau_harness.metrics.explain import explain
 from seatau_harness.metrics.review.reviewer import review, review_request
 from seatau_harness.metrics.review.subject import Kind, ReviewSubject
 from seatau_harness.metrics.review.tally import Tally
@@ -34,7 +26,8 @@ from seatau_harness.providers.routes import Route, resolve
 from seatau_harness.providers.session import Session
 from seatau_harness.reports.review_counts import count_lines
 from seatau_harness.settings.episodes import ReviewSettings
-from seatau_harness.store.records import Episode, Review
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.records import Review
 from seatau_harness.store.rows import review_row
 from seatau_harness.store.store import Store
 
@@ -48,7 +41,7 @@ LIKELY_REPLY_TOKENS = {"full": 600, "user": 300, "auth": 60, "attribution": 120}
 
 
 class _Job(NamedTuple):
-    episode: Episode
+    episode: StoredEpisode
     kinds: list[Kind]  # those that are still to be asked for
 
 
@@ -58,28 +51,25 @@ async def review_store(settings: ReviewSettings) -> PassSummary:
         kinds = kinds[:-1]
     with Store(settings.store) as store:
         # All that could be refused is looked at before anything is paid for.
-        works = [_prepared(store, one, kinds, settings) for one in choose(store, settings)]
+        works = [_prepared(one, kinds, settings) for one in choose(store, settings)]
         return await each_sweep(works, settings, None if settings.dry_run else store.path)
 
 
-async def review_sweep(
-    session: Session, route: Route, name: str, mode: str, *, pack: Pack | None = None
-) -> PassSummary:
-    """All of a sweep's played episodes, in a session that has the route already."""
+async def review_sweep(session: Session, route: Route, mode: str, pack: Pack) -> PassSummary:
+    """All of the session's played episodes, with a route that it has already."""
     store = session.store
     assert store and session.writer
     await session.writer.flushed()
-    (sweep,) = store.sweeps([name])
-    chosen = Chosen(sweep, list(store.episodes(name)))
-    work = _Reviewing(store, chosen, KINDS[mode], route, lambda: pack or pack_of(sweep))
-    return await work.review(session, brief=True)
+    chosen = Chosen(store.sweeps([session.name])[0], store.episodes(session.name))
+    return await _Reviewing(chosen, KINDS[mode], route, lambda: pack).review(session, brief=True)
 
 
-def _prepared(
-    store: Store, chosen: Chosen, kinds: Sequence[Kind], settings: ReviewSettings
-) -> "_Reviewing":
+def _prepared(chosen: Chosen, kinds: Sequence[Kind], settings: ReviewSettings) -> "_Reviewing":
     route = resolve("review", settings.review_model(judge_of(chosen.sweep)), settings)
-    work = _Reviewing(store, chosen, kinds, route, lambda: pack_of(chosen.sweep, settings))
+    is_named = "data" in settings.model_fields_set
+    work = _Reviewing(
+        chosen, kinds, route, partial(pack_of, chosen.sweep, settings.data, is_named=is_named)
+    )
     if work.jobs and not settings.dry_run:
         route.require()
     return work
@@ -89,16 +79,10 @@ class _Reviewing:
     """One reviewer on some episodes of one sweep."""
 
     def __init__(
-        self,
-        store: Store,
-        chosen: Chosen,
-        kinds: Sequence[Kind],
-        route: Route,
-        find_pack: Callable[[], Pack],
+        self, chosen: Chosen, kinds: Sequence[Kind], route: Route, find_pack: Callable[[], Pack]
     ) -> None:
         self.sweep, self.route = chosen.sweep, route
         self.jobs: list[_Job] = []
-        self._store, self._documents = store, Documents(store)
         self._tally = Tally()
         self._faults: Counter[str] = Counter()
         self._reviewed = self._wanted = 0
@@ -107,11 +91,11 @@ class _Reviewing:
             self._plan(episode, [kind for kind in kinds if _applies(kind, episode)])
         self.pack = find_pack() if self.jobs else None
 
-    def _plan(self, episode: Episode, kinds: list[Kind]) -> None:
+    def _plan(self, episode: StoredEpisode, kinds: list[Kind]) -> None:
         if not kinds:
             return
         self._wanted += 1
-        for _, kind, model, body in self._store.reviews(episode.plan.episode_id):
+        for _, kind, model, body in episode.reviews:
             is_ours = (model, body.get("review_llm_args")) == (self.route.model, self.route.args)
             if is_ours and kind in kinds:
                 self._tally.add(kind, body)
@@ -129,14 +113,10 @@ class _Reviewing:
         return await self.review(session)
 
     async def review(self, session: Session, *, brief: bool = False) -> PassSummary:
-        before = session.coordinator.spent
-        if self.jobs:
-            await session.preflight({self.route: False})
-            watch = partial(report_progress, session, self._progress)
-            await session.run(self.jobs, partial(self._review, session), beside=watch)
+        work, route = partial(self._review, session), self.route if self.jobs else None
+        paid = await work_through(session, self.jobs, work, self._progress, route)
         outcome = PassSummary(complete=self._reviewed == self._wanted)
         marking = "simulated" if is_scripted(self.route.model) else "model-labelled"
-        paid = calls_made(spent_since(before, session))
         outcome.say(f"{self._progress()} by {self.route.model} ({marking}; {paid}).")
         outcome.say(*skipped(0 if brief else self._unfinished))
         outcome.say(*count_lines(self._tally, brief=brief))
@@ -188,23 +168,19 @@ class _Reviewing:
                 self._tally.add(subject.kind, body)
         self._reviewed += is_whole
 
-    def _subjects(self, job: _Job) -> Iterator[ReviewSubject]:
-        plan, termination = job.episode.plan, job.episode.termination_reason
-        assert termination
-        task = self._documents.task(plan.task_digest)
-        context = self._documents.context(plan.context_digest)
-        messages = self._store.messages(plan.episode_id)
-        reward_info, differences, _ = self._store.assessment(plan.episode_id)
-        checks = explain(reward_info, differences, messages)
-        texts = context.policy, context.user_guidelines
-        for kind in job.kinds:
-            yield ReviewSubject(kind, task, messages, termination, *texts, checks, differences)
+    def _subjects(self, job: _Job) -> list[ReviewSubject]:
+        episode = job.episode
+        assert episode.termination_reason
+        played = episode.task, episode.messages, episode.termination_reason
+        texts = episode.context.policy, episode.context.user_guidelines
+        checks, differences = episode.checks, episode.score.differences
+        return [ReviewSubject(kind, *played, *texts, checks, differences) for kind in job.kinds]
 
 
-def _applies(kind: Kind, episode: Episode) -> bool:
+def _applies(kind: Kind, episode: StoredEpisode) -> bool:
     """A conversation that may yet go on is not reviewed."""
     if not episode.termination_reason:
         return False
     if kind == "attribution":
-        return episode.reward is not None and not has_passed(episode)
+        return episode.reward is not None and not episode.has_passed
     return kind != "user" or episode.plan.user_strategy is not None

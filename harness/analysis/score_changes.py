@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from seatau_harness.analysis.passes import PassSummary, calls_made, skipped
-from seatau_harness.analysis.scoring import Scoring
-from seatau_harness.analysis.select import SHORT_ID, describe, place
+from seatau_harness.analysis.passes import PassSummary, skipped
+from seatau_harness.analysis.select import SHORT_ID, describe
 from seatau_harness.common.wording import counted
-from seatau_harness.interchange.tau2_shapes import UNKNOWN
 from seatau_harness.metrics.passk import TOLERANCE
+from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.store.records import Episode, Fault, Spent
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.records import UNKNOWN
 
 MOST_FAILURES = 20
 LONGEST_REASON = 300
@@ -27,15 +27,15 @@ class ScoreChanges:
     warnings: list[str] = field(default_factory=list)
     relabelled: Counter[str] = field(default_factory=Counter)  # episodes, by fastText model
     awaiting: Counter[str] = field(default_factory=Counter)  # in a dry run: episodes, by judge
-    failures: list[tuple[Episode, Fault]] = field(default_factory=list)
+    failures: list[tuple[StoredEpisode, Fault]] = field(default_factory=list)
     _done: int = 0
-    _changes: list[tuple[Episode, float]] = field(default_factory=list)
+    _changes: list[tuple[StoredEpisode, float]] = field(default_factory=list)
     _unlike_published: Counter[bool] = field(default_factory=Counter)
     _verdicts: dict[str | None, Counter[bool]] = field(default_factory=dict)  # by judge: met
 
-    def record(self, episode: Episode, new: Scoring) -> None:
+    def record(self, episode: StoredEpisode, new: Score) -> None:
         self._done += 1
-        if not self.has_rewards or new.reward is None:
+        if not self.has_rewards or not new.info:
             return
         if _differ(episode.reward, new.reward):
             self._changes.append((episode, new.reward))
@@ -48,10 +48,10 @@ class ScoreChanges:
         work = "scored again" if self.has_rewards else "have their languages scored"
         return f"{self.sweep}: {self._done:,} of {counted(self.total, 'episode')} {work}"
 
-    def outcome(self, paid: Spent) -> PassSummary:
+    def summary(self, paid: str) -> PassSummary:
         foreseen = self.awaiting.total() + len(self.failures) if self.is_dry_run else 0
         outcome = PassSummary(complete=self._done + foreseen == self.total)
-        note = "a dry run: nothing is stored" if self.is_dry_run else calls_made(paid)
+        note = "a dry run: nothing is stored" if self.is_dry_run else paid
         outcome.say(f"{self.progress()} ({note}).", *skipped(self.unfinished))
         outcome.say(*self._changed(), *self._made_by(), *self._failed(), *self.warnings)
         return outcome
@@ -62,7 +62,7 @@ class ScoreChanges:
             yield f"{counted(len(self._changes), 'reward')} {change}:"
         elif self.has_rewards:
             yield f"No reward {change}."
-        for episode, reward in sorted(self._changes, key=lambda one: place(one[0])):
+        for episode, reward in sorted(self._changes, key=lambda one: one[0].order):
             before = "none" if episode.reward is None else f"{episode.reward:.3g}"
             plan = episode.plan
             yield f"  {plan.episode_id[:SHORT_ID]}  {before} → {reward:.3g}  {describe(plan)}"

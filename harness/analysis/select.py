@@ -1,16 +1,17 @@
 """Choosing stored episodes. A value that no episode could have is an error, not an empty list."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, get_args
 
 from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.grouping import grouped
+from seatau_harness.common.names import normalised
 from seatau_harness.domains.messages import Termination
-from seatau_harness.localization.matrix import CellId
-from seatau_harness.metrics.passk import is_pass
 from seatau_harness.settings.episodes import Filters
-from seatau_harness.store.records import Episode, Planned, Status, Sweep
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.records import Status, Sweep
+from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
 
 MOST_NAMED = 5
@@ -19,26 +20,11 @@ SHORT_ID = 10  # characters: enough to tell a million episodes apart
 
 class Chosen(NamedTuple):
     sweep: Sweep
-    episodes: list[Episode]
-
-
-def cell_id(plan: Planned) -> CellId:
-    return CellId(plan.scenario, plan.domain, plan.language, plan.tool_mix)
+    episodes: list[StoredEpisode]
 
 
 def describe(plan: Planned) -> str:
-    return f"{cell_id(plan)}  task {plan.task_id}  trial {plan.trial}  {plan.agent_label}"
-
-
-def place(episode: Episode) -> tuple[object, ...]:
-    """For sorting. Task 9 comes before task 10."""
-    plan = episode.plan
-    task = [(len(part) * part.isdigit(), part) for part in re.split(r"(\d+)", plan.task_id)]
-    return plan.sweep, plan.agent_label, str(cell_id(plan)), task, plan.trial
-
-
-def has_passed(episode: Episode) -> bool:
-    return episode.reward is not None and is_pass(episode.reward)
+    return f"{plan.cell}  task {plan.task_id}  trial {plan.trial}  {plan.agent_label}"
 
 
 def choose(store: Store, filters: Filters) -> list[Chosen]:
@@ -47,29 +33,27 @@ def choose(store: Store, filters: Filters) -> list[Chosen]:
     stored = [episode for sweep in sweeps for episode in store.episodes(sweep.name)]
     tests = list(_tests(filters, sweeps, stored))
     matching = [episode for episode in stored if all(test(episode) for test in tests)]
-    by_sweep: dict[str, list[Episode]] = {}
-    for episode in matching[: filters.limit]:
-        by_sweep.setdefault(episode.plan.sweep, []).append(episode)
+    by_sweep = grouped(matching[: filters.limit], lambda episode: episode.plan.sweep)
     return [Chosen(sweep, by_sweep[sweep.name]) for sweep in sweeps if sweep.name in by_sweep]
 
 
 def _tests(
-    filters: Filters, sweeps: list[Sweep], stored: list[Episode]
-) -> Iterable[Callable[[Episode], bool]]:
+    filters: Filters, sweeps: list[Sweep], stored: list[StoredEpisode]
+) -> Iterable[Callable[[StoredEpisode], bool]]:
     def among(
         kind: str,
         wanted: Sequence[str],
-        names_of: Callable[[Episode], Iterable[str | None]],
+        names_of: Callable[[StoredEpisode], Iterable[str | None]],
         always_valid: Sequence[str] = (),
-    ) -> Callable[[Episode], bool]:
+    ) -> Callable[[StoredEpisode], bool]:
         present = dict.fromkeys(name for episode in stored for name in names_of(episode) if name)
         valid = list(present | dict.fromkeys(always_valid))
         names = {name for word in wanted for name in _meant(kind, word, valid)}
         return lambda episode: not names.isdisjoint(names_of(episode))
 
     spoken = {code: name for sweep in sweeps for code, name in sweep.languages.items()}
-    fields: list[tuple[str, Sequence[str], Callable[[Episode], Iterable[str | None]]]] = [
-        ("cell", filters.cells, lambda e: [str(cell_id(e.plan))]),
+    fields: list[tuple[str, Sequence[str], Callable[[StoredEpisode], Iterable[str | None]]]] = [
+        ("cell", filters.cells, lambda e: [str(e.plan.cell)]),
         ("scenario", filters.scenarios, lambda e: [e.plan.scenario]),
         ("domain", filters.domains, lambda e: [e.plan.domain]),
         ("language", filters.languages, lambda e: [e.plan.language, spoken.get(e.plan.language)]),
@@ -89,20 +73,16 @@ def _tests(
         endings = get_args(Termination)
         yield among("ending", filters.termination, lambda e: [e.termination_reason], endings)
     if filters.failed:
-        yield lambda episode: episode.status != "pending" and not has_passed(episode)
+        yield lambda episode: episode.status != "pending" and not episode.has_passed
     if filters.passed:
-        yield has_passed
+        yield lambda episode: episode.has_passed
 
 
 def _meant(kind: str, word: str, valid: list[str]) -> list[str]:
     """The name as it is written, else those that differ from it in case or hyphens."""
-
-    def plain(name: str) -> str:
-        return name.lower().replace("-", "_")
-
     if word in valid:
         return [word]
-    if alike := [name for name in valid if plain(name) == plain(word)]:
+    if alike := [name for name in valid if normalised(name) == normalised(word)]:
         return alike
     raise unknown(kind, word, valid)
 

@@ -3,15 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from rich.console import Console, Group
+from rich.console import Group
 
-from seatau_harness.analysis.select import SHORT_ID, cell_id, choose, has_passed, place
-from seatau_harness.analysis.stored import Documents, Rescored
-from seatau_harness.common.jsontext import Json
+from seatau_harness.analysis.select import SHORT_ID, choose
+from seatau_harness.common.terminal import plain_console
 from seatau_harness.common.wording import counted, dollars, duration
 from seatau_harness.localization.protocol import Repairs
 from seatau_harness.localization.scenario_text import render_scenario
-from seatau_harness.metrics.explain import Check, explain
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.near_misses import FORMAT_ONLY, ORDER_ONLY
 from seatau_harness.metrics.simulated import is_scripted
@@ -19,28 +17,30 @@ from seatau_harness.providers.journal import stored_reply
 from seatau_harness.reports.episode import EpisodeView, render_episode
 from seatau_harness.reports.episode_list import Listed, render_list
 from seatau_harness.settings.episodes import ShowSettings
-from seatau_harness.store.records import Call, Context, Episode, Sweep
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.records import total_cost
+from seatau_harness.store.schema import Call
 from seatau_harness.store.store import Store
 
 MOST_LISTED = 50
 
 
 def show(settings: ShowSettings) -> None:
-    console = Console(highlight=False, markup=False, emoji=False)
+    console = plain_console()
     with Store(settings.store) as store:
         chosen = choose(store, settings)
-        found = [(sweep, episode) for sweep, episodes in chosen for episode in episodes]
+        found = [episode for _, episodes in chosen for episode in episodes]
         if not found:
             console.print("No episode matches.")
         elif len(found) == 1 or settings.each or len(found) == len(settings.episodes):
-            documents = Documents(store)
-            for number, (sweep, episode) in enumerate(found):
-                page = render_episode(_view(store, documents, sweep, episode), long=settings.long)
-                console.print(Group(*[""] * bool(number), *page))
+            for episode in found:
+                if episode is not found[0]:
+                    console.print()
+                console.print(Group(*render_episode(_view(episode), long=settings.long)))
         else:
-            episodes = sorted((episode for _, episode in found), key=place)
-            shown = episodes if settings.limit or settings.long else episodes[:MOST_LISTED]
-            rows = [_listed(store, episode, len(chosen) > 1) for episode in shown]
+            found.sort(key=lambda episode: episode.order)
+            shown = found if settings.limit or settings.long else found[:MOST_LISTED]
+            rows = [_listed(episode, len(chosen) > 1) for episode in shown]
             console.print(Group(*render_list(rows, console.width), ""))
             console.print(_footer(len(shown), len(found)))
 
@@ -52,29 +52,27 @@ def _footer(shown: int, found: int) -> str:
     return f"{shown:,} of {found:,} episodes; --long lists all.\n{advice}"
 
 
-def _listed(store: Store, episode: Episode, with_sweep: bool) -> Listed:
+def _listed(episode: StoredEpisode, with_sweep: bool) -> Listed:
     plan = episode.plan
-    group = [plan.sweep] * with_sweep + [_marked(plan.agent_label, plan.agent_llm), cell_id(plan)]
+    group = [plan.sweep] * with_sweep + [_marked(plan.agent_label, plan.agent_llm), plan.cell]
     return Listed(
         "  ".join(map(str, group)),
         plan.episode_id[:SHORT_ID],
         plan.task_id,
         plan.trial,
         episode.status if episode.reward is None else f"{episode.reward:.3g}",
-        has_passed(episode),
-        "" if has_passed(episode) else _why(store, episode),
+        episode.has_passed,
+        "" if episode.has_passed else _why(episode),
     )
 
 
-def _why(store: Store, episode: Episode) -> str:
+def _why(episode: StoredEpisode) -> str:
     if fault := episode.fault:
         return ": ".join(filter(None, [fault.role, fault.kind]))
     if episode.termination_reason not in NORMAL_ENDINGS:
         return episode.termination_reason or ""
-    episode_id = episode.plan.episode_id
-    reward_info, differences, _ = store.assessment(episode_id)
     reasons = []
-    for check in explain(reward_info, differences, store.messages(episode_id)):
+    for check in episode.checks:
         if check.counted and not check.met:
             near = [
                 f"({miss})" for miss in (ORDER_ONLY, FORMAT_ONLY) if check.detail.startswith(miss)
@@ -83,44 +81,37 @@ def _why(store: Store, episode: Episode) -> str:
     return ", ".join(dict.fromkeys(reasons + ["early stop"] * episode.early_stop))
 
 
-def _view(store: Store, documents: Documents, sweep: Sweep, episode: Episode) -> EpisodeView:
-    plan, context = episode.plan, documents.context(episode.plan.context_digest)
-    messages = store.messages(plan.episode_id)
-    reward_info, differences, labels = store.assessment(plan.episode_id)
-    calls = [call for call in store.journal(plan.identity) if call.sweep == plan.sweep]
-    accepted = {"assistant": context.agent_labels, "user": context.user_labels}
-    reward, checks = episode.reward, explain(reward_info, differences, messages)
+def _view(episode: StoredEpisode) -> EpisodeView:
+    plan, messages, calls, reward = episode.plan, episode.messages, episode.calls, episode.reward
     return EpisodeView(
         episode_id=plan.episode_id,
-        facts={name: value for name, value in _facts(sweep, episode, calls) if value},
-        scenario=render_scenario(documents.task(plan.task_digest)),
+        facts={name: value for name, value in _facts(episode, calls) if value},
+        scenario=render_scenario(episode.task),
         messages=messages,
         labels={
-            turn: (label, confidence, label in accepted[messages[turn].role])
-            for turn, label, confidence in labels
+            turn: (label, confidence, label in episode.context.labels_of(messages[turn].role))
+            for turn, label, confidence in episode.score.labels
         },
         verdict=f"No reward: {episode.status}"
         if reward is None
         else _marked(f"Reward {reward:.3g}", plan.agent_llm, plan.user_llm, episode.judge_llm),
-        has_passed=has_passed(episode),
-        notes=[*_notes(episode, reward_info), *_on_translated_values(sweep, context, checks)],
+        has_passed=episode.has_passed,
+        notes=[*_notes(episode)],
         raw_reply=_raw_reply(episode, calls),
-        checks=checks,
-        differences=differences,
+        checks=episode.checks,
+        differences=episode.score.differences,
         reviews=[
             (kind, f"{'simulated' if is_scripted(model) else 'model-labelled'} by {model}", body)
-            for _, kind, model, body in store.reviews(plan.episode_id)
+            for _, kind, model, body in episode.reviews
         ],
     )
 
 
-def _facts(sweep: Sweep, episode: Episode, calls: list[Call]) -> Iterator[tuple[str, str | None]]:
-    plan = episode.plan
-    origin = (
-        f"imported from {sweep.origin}" if sweep.origin != "sweep" else sweep.protocol + " protocol"
-    )
+def _facts(episode: StoredEpisode, calls: list[Call]) -> Iterator[tuple[str, str | None]]:
+    plan, sweep = episode.plan, episode.sweep
+    origin = f"imported from {sweep.origin}" if sweep.is_imported else sweep.protocol + " protocol"
     yield "sweep", f"{sweep.name} ({origin})"
-    yield "cell", str(cell_id(plan))
+    yield "cell", str(plan.cell)
     yield "task", f"{plan.task_id}, trial {plan.trial}"
     names = dict.fromkeys([plan.agent_label, plan.agent_llm, plan.agent_strategy])
     yield "agent", _marked(", ".join(names), plan.agent_llm)
@@ -137,12 +128,11 @@ def _facts(sweep: Sweep, episode: Episode, calls: list[Call]) -> Iterator[tuple[
         and f"{scored} as expected" + (f", by {episode.lid_model}" if episode.lid_model else ""),
     )
     if costs := [call.cost for call in calls if call.role != "review"]:
-        known = [cost for cost in costs if cost is not None]
-        cost = dollars(sum(known)) if len(known) == len(costs) else "cost unknown"
+        cost = "cost unknown" if (total := total_cost(costs)) is None else dollars(total)
         yield "calls", f"{len(costs):,}, {cost}, {duration(episode.duration or 0)}"
 
 
-def _notes(episode: Episode, reward_info: Json | None) -> Iterator[str]:
+def _notes(episode: StoredEpisode) -> Iterator[str]:
     if ending := episode.termination_reason:
         token = f" ({episode.stop_token})" if episode.stop_token else ""
         outcome = "" if ending in NORMAL_ENDINGS else " That scores 0, and no check is made."
@@ -154,21 +144,20 @@ def _notes(episode: Episode, reward_info: Json | None) -> Iterator[str]:
         yield f"Fault{whose} ({fault.kind}): {fault.message}"
     if episode.published_reward is not None:
         yield f"Its file's published reward is {episode.published_reward:.3g}."
-    made = Rescored.of(reward_info)
+    made = episode.score.rescored
     if made.task_digest:
         yield "Scored against the pack's task of this id, which is not the one that was played."
     if not made.nl_assertions:
         yield "Scored with NL assertions left out."
-
-
-def _on_translated_values(sweep: Sweep, context: Context, checks: list[Check]) -> Iterator[str]:
-    is_translated = not {"tools", "tool_mix"}.isdisjoint(context.components)
-    has_miss = any(check.component == "ACTION" and " was " in check.detail for check in checks)
-    if is_translated and has_miss and not Repairs.of(sweep.protocol).canonical_actions:
+    is_translated = not {"tools", "tool_mix"}.isdisjoint(episode.context.components)
+    has_miss = any(
+        check.component == "ACTION" and check.wrong_arguments for check in episode.checks
+    )
+    if is_translated and has_miss and not Repairs.of(episode.sweep.protocol).canonical_actions:
         yield "ACTION checks read arguments as written: a translated value misses, even if it ran."
 
 
-def _raw_reply(episode: Episode, calls: list[Call]) -> str | None:
+def _raw_reply(episode: StoredEpisode, calls: list[Call]) -> str | None:
     """The reply that is to blame, as the model sent it."""
     fault = episode.fault
     blamed = [

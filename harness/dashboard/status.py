@@ -3,16 +3,16 @@
 import time
 from collections import Counter
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
+from seatau_harness.common.terminal import one_line, print_whole, table
 from seatau_harness.dashboard.display import Display
-from seatau_harness.dashboard.screen import Screen, one_line
-from seatau_harness.dashboard.summary import print_summary, print_whole
+from seatau_harness.dashboard.screen import Screen
+from seatau_harness.dashboard.summary import print_summary
 from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.store.claims import holder_of
 from seatau_harness.store.records import Spent, Sweep
+from seatau_harness.store.schema import Snapshots
 from seatau_harness.store.store import Store
 
 
@@ -27,23 +27,16 @@ def print_status(console: Console, store: Store, sweeps: list[Sweep], *, in_deta
 
 
 def print_sweeps(console: Console, store: Store, sweeps: list[Sweep]) -> None:
-    table = Table("sweep", "started", "state", box=box.SIMPLE_HEAD, show_edge=False, padding=0)
-    for name in ("scored", "failed", "unscored", "planned", "spend"):
-        table.add_column(name, justify="right")
+    rows = []
     for sweep in sweeps:
         counts = Counter(status for status, _ in store.statuses(sweep.name).values())
         state = "done" if counts["scored"] == counts.total() else "incomplete"
-        table.add_row(
-            one_line(sweep.name),
-            one_line(sweep.created_at[:10]),
-            "running" if _is_running(store, sweep) else state,
-            *(
-                f"{n:,}"
-                for n in (counts["scored"], counts["failed"], counts["unscored"], counts.total())
-            ),
-            str(Spent.sum(store.spending(sweep.name).values())),
-        )
-    print_whole(console, table)
+        state = "running" if _is_running(store, sweep) else state
+        figures = counts["scored"], counts["failed"], counts["unscored"], counts.total()
+        spent = Spent.sum(store.spending(sweep.name).values())
+        rows.append((one_line(sweep.name), sweep.created_at[:10], state, *figures, str(spent)))
+    headings = ["sweep", "started", "state"], ["scored", "failed", "unscored", "planned", "spend"]
+    print_whole(console, table(*headings, rows))
 
 
 def watch(console: Console, store: Store, sweeps: list[Sweep]) -> None:
@@ -59,5 +52,5 @@ def _is_running(store: Store, sweep: Sweep) -> bool:
 
 
 def _running(store: Store, sweep: Sweep) -> Snapshot | None:
-    stored = store.snapshot(sweep.name) if _is_running(store, sweep) else None
+    stored = store.body(Snapshots, sweep.name) if _is_running(store, sweep) else None
     return Snapshot.from_json(stored) if stored else None

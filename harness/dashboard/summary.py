@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from rich import box
 from rich.console import Console
-from rich.measure import Measurement
 from rich.table import Table
 
+from seatau_harness.common.terminal import one_line, print_whole, table
 from seatau_harness.common.wording import amount, counted
-from seatau_harness.dashboard.screen import one_line
 from seatau_harness.metrics.passk import pass_hat, rho
 from seatau_harness.scheduler.snapshot import column_of
-from seatau_harness.store.records import Episode, Status, Sweep, simulated_contestants
+from seatau_harness.store.episode import StoredEpisode, simulated_contestants
+from seatau_harness.store.records import Status, Sweep
 from seatau_harness.store.store import Store
 
 MOST_K = 8
@@ -28,7 +27,7 @@ class _Cell:
 
 
 def print_summary(console: Console, store: Store, sweep: Sweep) -> None:
-    groups = _grouped(list(store.episodes(sweep.name)), sweep)
+    groups = _grouped(store.episodes(sweep.name), sweep)
     for title, cells in groups.items():
         console.print(one_line(title, "bold"), soft_wrap=True)
         print_whole(console, _table(cells))
@@ -37,14 +36,9 @@ def print_summary(console: Console, store: Store, sweep: Sweep) -> None:
         console.print(one_line(line), soft_wrap=True)
 
 
-def print_whole(console: Console, table: Table) -> None:
-    """A narrow terminal wraps the lines. Rich would cut figures short instead."""
-    table.width = Measurement.get(console, console.options.update(width=10_000), table).maximum
-    wide = Console(file=console.file, width=max(table.width, console.width), highlight=False)
-    (console if table.width <= console.width else wide).print(table)
-
-
-def _grouped(episodes: list[Episode], sweep: Sweep) -> dict[str, dict[tuple[str, ...], _Cell]]:
+def _grouped(
+    episodes: list[StoredEpisode], sweep: Sweep
+) -> dict[str, dict[tuple[str, ...], _Cell]]:
     groups: dict[str, dict[tuple[str, ...], _Cell]] = defaultdict(lambda: defaultdict(_Cell))
     simulated = simulated_contestants(episodes)
     for episode in episodes:
@@ -67,17 +61,15 @@ def _grouped(episodes: list[Episode], sweep: Sweep) -> dict[str, dict[tuple[str,
 def _table(cells: dict[tuple[str, ...], _Cell]) -> Table:
     trials = max(len(rewards) for cell in cells.values() for rewards in cell.rewards.values())
     ks = range(1, min(trials, MOST_K) + 1)
-    table = Table("cell", box=box.SIMPLE_HEAD, padding=0, show_edge=False)
     scores = [*(f"pass^{k}" for k in ks), "ρ³", "lang"]
-    for name in (*scores, "scored", "failed", "planned"):
-        table.add_column(name, justify="right")
+    shown = table(["cell"], [*scores, "scored", "failed", "planned"])
     scenarios = list(dict.fromkeys(key[0] for key in cells))
     for key in sorted(cells, key=lambda key: (scenarios.index(key[0]), key[1])):
         cell, planned = cells[key], cells[key].counts.total()
         values = [pass_hat(cell.rewards, k) for k in ks]
         values += [rho(cell.rewards), fmean(cell.language) if cell.language else None]
         is_whole = cell.counts["scored"] == planned
-        table.add_row(
+        shown.add_row(
             one_line("/".join(key)),
             *("-" if value is None else f"{value:.1%}".removesuffix("%") for value in values),
             f"{'' if is_whole else '*'}{cell.counts['scored']}",
@@ -85,7 +77,7 @@ def _table(cells: dict[tuple[str, ...], _Cell]) -> Table:
             str(planned),
             style=None if is_whole else "yellow",
         )
-    return table
+    return shown
 
 
 def _footer(store: Store, sweep: Sweep, counts: Counter[Status]) -> Iterator[str]:

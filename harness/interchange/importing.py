@@ -29,8 +29,10 @@ from seatau_harness.interchange.sources import find_results
 from seatau_harness.interchange.tau2_cells import standard
 from seatau_harness.interchange.tau2_shapes import Simulation
 from seatau_harness.store.claims import Claim
-from seatau_harness.store.records import Episode, Planned, Sweep, digest_of
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.records import Sweep, digest_of
 from seatau_harness.store.rows import Row, document_row, episode_row, review_row, sweep_row
+from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
 
 
@@ -53,14 +55,11 @@ def import_results(
         with Store(store_path, create=True) as store:
             if (sweep := store.sweep(name)) and sweep.origin == "sweep":
                 raise InputError(f"{name!r} is a sweep that was run here. Give another --name.")
-            claim = Claim(store, name)
-            try:
+            with Claim(store, name) as claim:
                 for offset in sorted(ranks, key=ranks.__getitem__, reverse=True):
                     checked.seek(offset)
                     yield from _add(store, name, pickle.load(checked), added)
                     claim.renew()
-            finally:
-                claim.release()
     news = " and ".join(counted(number, noun) for noun, number in (+added).items())
     yield f"Added {news} to {store_path}." if news else f"All of it is in {store_path} already."
 
@@ -84,14 +83,14 @@ def _pickled(run: Run) -> bytes:
         raise InputError(f"{run.name} is nested too deeply.") from None
 
 
-def _place(store: Store, name: str, run: Run) -> tuple[Sweep, dict[Slot, Episode]]:
+def _place(store: Store, name: str, run: Run) -> tuple[Sweep, dict[Slot, StoredEpisode]]:
     """The first of NAME, NAME-2, ... that has room for the run, and what it has of it."""
     for number in count(1):
         chosen = name if number == 1 else f"{name}-{number}"
         sweep = store.sweep(chosen) or _new_sweep(chosen, run)
         stored = episodes_by_slot(store, chosen, run)
         is_alike = (sweep.origin, sweep.protocol) == (run.origin, run.protocol)
-        if is_alike and fits(store, stored, run):
+        if is_alike and fits(stored, run):
             break
     return sweep, stored
 
@@ -121,39 +120,35 @@ def _add(store: Store, name: str, run: Run, added: Counter[str]) -> Iterator[str
     yield from (f"  {note}" for note in run.notes)
 
 
-def episodes_by_slot(store: Store, sweep: str, run: Run) -> dict[Slot, Episode]:
+def episodes_by_slot(store: Store, sweep: str, run: Run) -> dict[Slot, StoredEpisode]:
     """What the sweep has of this run's cell, contestant and user strategy."""
-    wanted = (*run.cell, run.label, run.user_strategy)
-    return {
-        (p.task_id, p.trial): episode
-        for episode in store.episodes(sweep)
-        for p in [episode.plan]
-        if (p.scenario, p.domain, p.language, p.tool_mix, p.agent_label, p.user_strategy) == wanted
-    }
+    wanted = (run.cell, run.label, run.user_strategy)
+    episodes = (one for one in store.episodes(sweep) if one.plan.run == wanted)
+    return {(one.plan.task_id, one.plan.trial): one for one in episodes}
 
 
-def fits(store: Store, stored: dict[Slot, Episode], run: Run) -> bool:
+def fits(stored: dict[Slot, StoredEpisode], run: Run) -> bool:
     """Could these episodes and this run be parts of one run?"""
     for slot, episode in stored.items():
         if (episode.plan.agent_llm, episode.plan.user_llm) != (run.agent_llm, run.user_llm):
             return False
         simulation = run.simulations.get(slot)
         is_played = simulation and episode.termination_reason and not has_failed(simulation)
-        if simulation and is_played and not _is_same(store, episode.plan.episode_id, simulation):
+        if simulation and is_played and not _is_same(episode, simulation):
             return False
     return True
 
 
-def _is_same(store: Store, episode_id: str, simulation: Simulation) -> bool:
-    if simulation.id == episode_id:  # our own export of it
+def _is_same(episode: StoredEpisode, simulation: Simulation) -> bool:
+    if simulation.id == episode.plan.episode_id:  # our own export of it
         return True
-    if simulation.id != (store.original(episode_id) or {}).get("id"):
+    if simulation.id != episode.original.get("id"):
         return False
-    return fingerprint(messages_of(simulation)) == fingerprint(store.messages(episode_id))
+    return fingerprint(messages_of(simulation)) == fingerprint(episode.messages)
 
 
 def new_rows(
-    store: Store, run: Run, plans: dict[Slot, Planned], stored: dict[Slot, Episode]
+    store: Store, run: Run, plans: dict[Slot, Planned], stored: dict[Slot, StoredEpisode]
 ) -> Iterator[Row]:
     """Those of the simulations and reviews that the store lacks."""
     run_digest, document = document_row(run_document(run))
@@ -168,7 +163,7 @@ def new_rows(
                 yield review_row(review)
 
 
-def _is_open(episode: Episode | None, run: Run, slot: Slot) -> bool:
+def _is_open(episode: StoredEpisode | None, run: Run, slot: Slot) -> bool:
     """Whether the run has got further in this slot than the store."""
     if episode is None:
         return True
@@ -179,7 +174,7 @@ def _is_open(episode: Episode | None, run: Run, slot: Slot) -> bool:
     )
 
 
-def _planned_rows(sweep: str, run: Run, stored: dict[Slot, Episode]) -> Iterator[Row]:
+def _planned_rows(sweep: str, run: Run, stored: dict[Slot, StoredEpisode]) -> Iterator[Row]:
     contexts = (run.context(one) for one in (None, *run.simulations.values()))
     for context in {context.policy: context for context in contexts}.values():
         yield document_row(context._asdict())[1]
@@ -194,19 +189,20 @@ def _plan(sweep: str, run: Run, slot: Slot) -> Planned:
     simulation = run.simulations.get(slot)
     episode_id = digest_of([sweep, list(run.cell), run.label, run.user_strategy, slot])
     return Planned(
-        episode_id,
-        sweep,
-        episode_id,  # an imported episode shares its calls with no other
-        *run.cell,
-        run.label,
-        run.agent_llm,
-        run.info.agent_info.implementation,
-        run.user_llm,
-        run.user_strategy,
-        *slot,
-        simulation.seed if simulation else None,
-        digest_of(run.tasks[slot[0]].model_dump()),
-        digest_of(run.context(simulation)._asdict()),
+        episode_id=episode_id,
+        sweep=sweep,
+        identity=episode_id,  # an imported episode shares its calls with no other
+        **run.cell._asdict(),
+        agent_label=run.label,
+        agent_llm=run.agent_llm,
+        agent_strategy=run.info.agent_info.implementation,
+        user_llm=run.user_llm,
+        user_strategy=run.user_strategy,
+        task_id=slot[0],
+        trial=slot[1],
+        seed=simulation.seed if simulation else None,
+        task_digest=digest_of(run.tasks[slot[0]].model_dump()),
+        context_digest=digest_of(run.context(simulation)._asdict()),
     )
 
 

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
 from seatau_harness.interchange.runs import Run
-from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, UNKNOWN, Simulation
+from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, Simulation
+from seatau_harness.metrics.language import TurnLabel
 from seatau_harness.metrics.review.tags import with_normal_tags
-from seatau_harness.scoring.episode import stopped_early
-from seatau_harness.store.records import Assessment, Call, Fault, Planned, Review, digest_of
+from seatau_harness.metrics.score import Fault, Score, stopped_early
+from seatau_harness.store.records import UNKNOWN, Review, digest_of
 from seatau_harness.store.rows import (
     Row,
     call_row,
@@ -19,6 +20,7 @@ from seatau_harness.store.rows import (
     score_row,
     transcript_row,
 )
+from seatau_harness.store.schema import Call, Planned
 
 _IN_TABLES = {"task_id", "trial", "termination_reason", "messages", OURS}
 _IN_MESSAGES = {"role", "content", "tool_calls", "turn_idx", "id", "requestor", "error"}
@@ -62,19 +64,21 @@ def simulation_rows(plan: Planned, simulation: Simulation, run_digest: str) -> I
         return
     yield from _call_rows(plan, simulation)
     if scored is None:
-        yield score_row(plan.episode_id, Assessment(None, [], []), fault=_NO_REWARD)
+        yield score_row(plan.episode_id, Score(fault=_NO_REWARD))
         return
     language = scored.info.language_correctness if scored.info else None
     differences = [difference.written() for difference in ours.differences]
-    yield score_row(
-        plan.episode_id,
-        Assessment(original["reward_info"], differences, ours.labels),
+    score = Score(
+        original["reward_info"],
+        differences,
+        list(map(TurnLabel._make, ours.labels)),
         agent_language_correctness=language.score if language else None,
         user_language_correctness=ours.user_language_correctness,
         early_stop=stopped_early(messages, original["reward_info"]),
         judge_llm=ours.judge_llm or (UNKNOWN if scored.nl_assertions else None),
         lid_model=ours.lid_model,
     )
+    yield score_row(plan.episode_id, score)
 
 
 def _call_rows(plan: Planned, simulation: Simulation) -> Iterator[Row]:
@@ -86,11 +90,11 @@ def _call_rows(plan: Planned, simulation: Simulation) -> Iterator[Row]:
         role, model = ("user", plan.user_llm) if turn.role == "user" else ("agent", plan.agent_llm)
         yield call_row(
             Call(
-                plan.sweep,
-                plan.identity,
-                role,
-                model or UNKNOWN,
-                number,
+                sweep=plan.sweep,
+                owner=plan.identity,
+                role=role,
+                model=model or UNKNOWN,
+                number=number,
                 turn_idx=turn_idx,
                 reused=True,
                 prompt_tokens=turn.usage.prompt_tokens if turn.usage else None,

@@ -12,20 +12,13 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange import tau_bench
 from seatau_harness.interchange.sources import Found
 from seatau_harness.interchange.tau2_cells import label_of, recognise, standard
-from seatau_harness.interchange.tau2_shapes import (
-    UNKNOWN,
-    USER_NAMES,
-    Info,
-    Results,
-    Simulation,
-    Turn,
-)
+from seatau_harness.interchange.tau2_shapes import USER_NAMES, Info, Results, Simulation, Turn
 from seatau_harness.localization.matrix import CellId
 from seatau_harness.localization.shapes import validate
 from seatau_harness.localization.task_file import name_some
 from seatau_harness.providers import arguments
 from seatau_harness.providers.completions import looks_like_a_secret
-from seatau_harness.store.records import Context
+from seatau_harness.store.records import UNKNOWN, Context
 
 MOST_EPISODES = 500_000  # in one file
 Slot = tuple[str, int]  # task id, trial

@@ -7,7 +7,6 @@ An imported run gets its own settings and fields back. An episode that is failed
 import json
 import re
 import shutil
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,15 +15,17 @@ import orjson
 
 from seatau_harness.common.atomic import replacing
 from seatau_harness.common.files import for_system
+from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.names import task_order
 from seatau_harness.interchange.tau2_cells import MIX_FOLDERS, standard
-from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, UNKNOWN, USER_NAMES
+from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, USER_NAMES
 from seatau_harness.interchange.tau2_simulation import local_time, simulation_of
 from seatau_harness.localization import layout
-from seatau_harness.localization.matrix import CellId
 from seatau_harness.localization.tool_mix import ONE_LANGUAGE
-from seatau_harness.scheduler.plan import cell_of
-from seatau_harness.store.records import Episode, Planned, Sweep, digest_of
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.records import UNKNOWN, Sweep, digest_of
+from seatau_harness.store.schema import Documents, Planned
 from seatau_harness.store.store import Store
 
 LONGEST_WORD = 50
@@ -34,33 +35,30 @@ def write_runs(store: Store, sweeps: Sequence[Sweep], folder: Path) -> Iterator[
     """Yields each file when it is in place, with its number of simulations."""
     taken: set[str] = set()
     for sweep in sweeps:
-        runs: dict[tuple[CellId, str, str | None], list[Episode]] = defaultdict(list)
-        for episode in store.episodes(sweep.name):
-            plan = episode.plan
-            runs[cell_of(plan), plan.agent_label, plan.user_strategy].append(episode)
+        runs = grouped(store.episodes(sweep.name), lambda episode: episode.plan.run)
         for key in sorted(runs, key=str):
             name = _folder_name(runs[key][0].plan)
             if name.lower() in taken:  # names that differ only in what a folder's cannot hold
                 name += f"_{digest_of([sweep.name, str(key)])}"
             taken.add(name.lower())
             path = folder / "simulations" / for_system(name) / "results.json"
-            yield path, write_run(store, sweep, runs[key], path)
+            yield path, write_run(store, runs[key], path)
 
 
-def write_run(store: Store, sweep: Sweep, episodes: Sequence[Episode], path: Path) -> int:
+def write_run(store: Store, episodes: Sequence[StoredEpisode], path: Path) -> int:
     """With reviews, `results_reviewed.json` is written too: tau2's tag tools look for it."""
     played = [episode for episode in episodes if episode.status != "pending"]
-    head = _head(store, sweep, episodes)
+    head = _head(store, episodes)
     places = {task["id"]: place for place, task in enumerate(head["tasks"])}
     played.sort(key=lambda episode: (episode.plan.trial, places[episode.plan.task_id]))
     is_reviewed = False
     with replacing(path) as file:
         file.write(_indented(head).removesuffix(b"\n}") + b',\n  "simulations": [')
         for number, episode in enumerate(played):
-            simulation = simulation_of(store, episode)
+            simulation = simulation_of(episode)
             is_reviewed |= any(map(simulation.get, REVIEW_KEYS.values()))
-            text = b"\n" + _indented(simulation)
-            file.write(b"," * bool(number) + text.replace(b"\n", b"\n    "))
+            text = (b",\n" if number else b"\n") + _indented(simulation)
+            file.write(text.replace(b"\n", b"\n    "))
         file.write(b"\n  ]\n}\n")
     if is_reviewed:
         with path.open("rb") as file, replacing(path.with_stem("results_reviewed")) as copy:
@@ -93,15 +91,15 @@ def safe_word(text: str) -> str:
     return cut.strip(".-") or "_"
 
 
-def _head(store: Store, sweep: Sweep, episodes: Sequence[Episode]) -> Json:
-    plans = [episode.plan for episode in episodes]
-    originals = filter(None, (store.original(plan.episode_id) for plan in plans))
-    original = next(originals, None) if sweep.origin != "sweep" else None
-    imported = store.document(original["run"]) if original else {}
+def _head(store: Store, episodes: Sequence[StoredEpisode]) -> Json:
+    sweep, plans = episodes[0].sweep, [episode.plan for episode in episodes]
+    originals = filter(None, (episode.original for episode in episodes))
+    original = next(originals, None) if sweep.is_imported else None
+    imported = store.body(Documents, original["run"]) if original else {}
     digests = {plan.task_id: plan.task_digest for plan in plans}
     order = [task_id for task_id in imported.get("task_ids", ()) if task_id in digests]
-    order += sorted(digests.keys() - order, key=lambda task_id: (len(task_id), task_id))
-    info = _info(store, sweep, plans[0])
+    order += sorted(digests.keys() - order, key=task_order)
+    info = _info(episodes[0])
     theirs = {key: value for key, value in imported.get("info", {}).items() if value is not None}
     if sweep.origin == "tau2":
         info |= theirs | {OURS: info[OURS]}
@@ -110,12 +108,13 @@ def _head(store: Store, sweep: Sweep, episodes: Sequence[Episode]) -> Json:
     return {
         "timestamp": imported.get("timestamp") or local_time(started),
         "info": info,
-        "tasks": [store.document(digests[task_id]) for task_id in order],
+        "tasks": [store.body(Documents, digests[task_id]) for task_id in order],
     }
 
 
-def _info(store: Store, sweep: Sweep, plan: Planned) -> Json:
-    context, conditions = store.context(plan.context_digest), sweep.conditions
+def _info(episode: StoredEpisode) -> Json:
+    plan, sweep, context = episode.plan, episode.sweep, episode.context
+    conditions = sweep.conditions
     is_preset = standard().scenarios.get(plan.scenario) == frozenset(context.components)
     is_translated = "tasks" in context.components
     root = layout.domain_file(plan.domain, "", plan.language if is_translated else None)
@@ -148,7 +147,7 @@ def _info(store: Store, sweep: Sweep, plan: Planned) -> Json:
         "lang_components": context.components,
         "seatau_info": scenario if is_preset else None,
         OURS: {
-            "cell": list(cell_of(plan)),
+            "cell": list(plan.cell),
             "components": context.components,
             "origin": "tau2" if sweep.origin == "sweep" else sweep.origin,
             "agent_label": plan.agent_label,

@@ -15,10 +15,9 @@ from seatau_harness.common.names import AnyCase
 from seatau_harness.domains.messages import Side, Termination
 from seatau_harness.domains.tasks import Action, Assertion, Task
 from seatau_harness.localization.task_file import task_id
-from seatau_harness.store.records import Fault
+from seatau_harness.metrics.score import Fault
 
 OURS = "seatau_harness"
-UNKNOWN = "unknown"
 MOST_TRIALS = 1000
 _YEAR_3000 = 32_503_680_000
 

@@ -1,20 +1,20 @@
 """An episode as a simulation of tau2's `results.json`."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from datetime import datetime
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS
-from seatau_harness.store.records import Call, Episode, Review
-from seatau_harness.store.store import Store
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.records import Review, total_cost
+from seatau_harness.store.schema import Call
 
 
 def local_time(seconds: float | None) -> str:
     return datetime.fromtimestamp(seconds).isoformat() if seconds else ""
 
 
-def simulation_of(store: Store, episode: Episode) -> Json:
+def simulation_of(episode: StoredEpisode) -> Json:
     plan = episode.plan
     start, duration = episode.started_at, episode.duration or 0.0
     end = local_time(start + duration) if start and 0 <= duration < 1e9 else ""
@@ -30,25 +30,25 @@ def simulation_of(store: Store, episode: Episode) -> Json:
         "seed": plan.seed,
     }
     ours: Json = {"fault": episode.fault and list(episode.fault)}
-    original = store.original(plan.episode_id)
-    if original is None and episode.status != "scored":
+    original = episode.original
+    if not original and episode.status != "scored":
         return fields | _failure(episode) | {OURS: ours}
 
-    messages = [m.to_json(turn) for turn, m in enumerate(store.messages(plan.episode_id))]
-    if original is None:
-        calls = [call for call in store.journal(plan.identity) if call.sweep == plan.sweep]
-        fields |= {f"{role}_cost": _cost(calls, role) for role in ("agent", "user")}
-        fields["policy"] = store.context(plan.context_digest).policy
+    messages = [m.to_json(turn) for turn, m in enumerate(episode.messages)]
+    if not original:
+        calls = episode.calls
+        for role in ("agent", "user"):
+            fields[f"{role}_cost"] = total_cost(call.cost for call in calls if call.role == role)
+        fields["policy"] = episode.context.policy
         extras = _accounts(messages, calls, start)
     else:
         extras = original.pop("messages")
         del original["run"]
         fields |= {key: value for key, value in original.items() if value or key not in fields}
-    reward_info, differences, labels = store.assessment(plan.episode_id)
-    reviews = {r.kind: r for r in store.reviews(plan.episode_id) if r.kind in REVIEW_KEYS}
+    reviews = {r.kind: r for r in episode.reviews if r.kind in REVIEW_KEYS}
     ours |= {
-        "differences": differences,
-        "labels": labels,
+        "differences": episode.score.differences,
+        "labels": list(map(list, episode.score.labels)),
         "user_language_correctness": episode.user_language_correctness,
         "judge_llm": episode.judge_llm,
         "lid_model": episode.lid_model,
@@ -56,14 +56,14 @@ def simulation_of(store: Store, episode: Episode) -> Json:
     }
     return {
         **fields,
-        "reward_info": reward_info,
+        "reward_info": episode.score.info or None,
         "messages": [message | extra for message, extra in zip(messages, extras, strict=True)],
         **{REVIEW_KEYS[kind]: _review(review) for kind, review in reviews.items()},
         OURS: ours,
     }
 
 
-def _failure(episode: Episode) -> Json:
+def _failure(episode: StoredEpisode) -> Json:
     kind, _, message = episode.fault or ("unscored", None, "The episode is not scored yet.")
     return {
         "duration": 0.0,
@@ -74,23 +74,16 @@ def _failure(episode: Episode) -> Json:
     }
 
 
-def _cost(calls: Sequence[Call], role: str | None = None) -> float | None:
-    costs = [call.cost for call in calls if role in (None, call.role)]
-    return None if None in costs else sum(filter(None, costs), 0.0)
-
-
 def _accounts(messages: list[Json], calls: list[Call], start: float | None) -> list[Json]:
     """Each message's time, cost and tokens. tau2 sorts by time, so times never go back."""
-    by_turn: dict[int | None, list[Call]] = defaultdict(list)
-    for call in calls:
-        by_turn[call.turn_idx].append(call)
+    by_turn = grouped(calls, lambda call: call.turn_idx)
     accounts, now = [], start or 0.0
     for turn, message in enumerate(messages):
-        own = by_turn[turn]
+        own = by_turn.get(turn, [])
         now = max([now, *(call.finished_at or 0.0 for call in own)])
         account: Json = {"timestamp": local_time(now)}
         if message["role"] != "tool":
-            account["cost"] = _cost(own)
+            account["cost"] = total_cost(call.cost for call in own)
         if own:
             account["usage"] = {
                 "prompt_tokens": sum(call.prompt_tokens or 0 for call in own),

@@ -15,8 +15,9 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import AnyCase
 from seatau_harness.domains.messages import STOP
 from seatau_harness.interchange.sources import Source
-from seatau_harness.interchange.tau2_shapes import UNKNOWN, Amount, Name, Shape, Share, Trial
+from seatau_harness.interchange.tau2_shapes import Amount, Name, Shape, Share, Trial
 from seatau_harness.localization.shapes import validate
+from seatau_harness.store.records import UNKNOWN
 
 _DOMAIN = re.compile(r"[-_ ]?(airline|retail)", re.IGNORECASE)
 _RUN_NAME = re.compile(

@@ -9,19 +9,20 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from hashlib import blake2b
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from seatau_harness.common.asking import Ask, EmptyReply, UnusableReply
 from seatau_harness.common.jsontext import Json, decode, encode
 from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.messages import Termination
+from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.providers.routes import Route
-from seatau_harness.store.records import Call, Fault
 from seatau_harness.store.rows import call_row
+from seatau_harness.store.schema import Call
 
 T = TypeVar("T")
 REDRAWS = 3  # for anyone but the agent, whose faults count against it
@@ -125,7 +126,9 @@ class Journal:
                     route, request, seed and seed + draw, self._priority
                 )
                 reply, fault = answer.reply, answer.fault
-                call = self.record_of(route, answer, number, draw, turn_idx, digest)
+                call = self.record_of(
+                    route, answer, number=number, draw=draw, turn_idx=turn_idx, digest=digest
+                )
             is_last = True
             try:
                 if fault is None:
@@ -143,35 +146,28 @@ class Journal:
                 raise Unanswered(fault)
             call, draw = None, draw + 1
 
-    def record_of(
-        self,
-        route: Route,
-        answer: Answer,
-        number: int = 0,
-        draw: int = 0,
-        turn_idx: int | None = None,
-        digest: bytes = b"",
-    ) -> Call:
+    def record_of(self, route: Route, answer: Answer, **place: Any) -> Call:
+        """`place` holds the columns that say which request of its owner this answers."""
         reply, fault = answer.reply, answer.fault
         calls = [tuple(call) for call in reply.tool_calls]
         body = encode(
             [reply.content, calls, reply.carried, reply.finish_reason, fault and tuple(fault)]
         )
         return Call(
-            self._sweep, self._owner, route.role, route.model, number, draw, turn_idx, digest,
-            route.endpoint, answer.host, False, False, None, *answer.usage, answer.seconds,
-            time.time(), body,
+            sweep=self._sweep, owner=self._owner, role=route.role, model=route.model,
+            endpoint=route.endpoint, host=answer.host, seconds=answer.seconds,
+            finished_at=time.time(), body=body, **answer.usage._asdict(), **place,
         )  # fmt: skip
 
     def _keep(self, call: Call, fault: Fault | None, *, rejected: bool) -> None:
         if call.sweep != self._sweep:
             self.reused += 1
-            call = call._replace(sweep=self._sweep, reused=True)
+            call = call.model_copy(update={"sweep": self._sweep, "reused": True})
         else:
             self.paid_calls += 1
             self.cost += call.cost or 0.0
         if fault:
-            call = call._replace(fault=fault.kind, rejected=rejected)
+            call = call.model_copy(update={"fault": fault.kind, "rejected": rejected})
         self._client.coordinator.write([call_row(call)])
 
 

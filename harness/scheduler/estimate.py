@@ -11,7 +11,7 @@ from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.budget import BYTES_A_TOKEN
 from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.routes import Route
-from seatau_harness.scheduler.plan import Condition, Plan, cell_of, rules_of
+from seatau_harness.scheduler.plan import Condition, Plan, rules_of
 from seatau_harness.scheduler.registration import (
     PENDING,
     Statuses,
@@ -20,7 +20,7 @@ from seatau_harness.scheduler.registration import (
     remaining,
 )
 from seatau_harness.store.continuity import continued
-from seatau_harness.store.records import Call, Planned
+from seatau_harness.store.schema import Call, Planned
 from seatau_harness.store.store import Store
 
 # A typical conversation, until the sweep has finished some of its own.
@@ -65,7 +65,7 @@ def estimate(plan: Plan) -> Estimate:
     statuses: Statuses = {}
     cached: set[str] = set()
     samples: dict[tuple[str, str], list[list[Call]]] = defaultdict(list)
-    result = Estimate(Counter(map(cell_of, plan.asked)), Counter())
+    result = Estimate(Counter(episode.cell for episode in plan.asked), Counter())
     if settings.store.exists() and settings.store.stat().st_size:
         with Store(settings.store) as store:
             continued(store, describe(plan), plan.episodes)
@@ -82,7 +82,7 @@ def estimate(plan: Plan) -> Estimate:
                     )
 
     left = remaining(plan, statuses)
-    result.done = result.planned - Counter(map(cell_of, left))
+    result.done = result.planned - Counter(episode.cell for episode in left)
     to_pay = [episode for episode in left if episode.identity not in cached]
     result.left, result.cached = len(left), len(left) - len(to_pay)
     result.sampled = sum(map(len, samples.values()))
@@ -101,7 +101,7 @@ def _add_loads(
     conditions = {(one.cell.id, one.agent.label, one.user_strategy): one for one in plan.conditions}
     needs: Counter[tuple[tuple[CellId, str, str | None], str]] = Counter()
     for episode in episodes:
-        key = (cell_of(episode), episode.agent_label, episode.user_strategy)
+        key = episode.run
         is_played = statuses.get(episode.episode_id, PENDING)[0] == "unscored"
         needs[key, "agent"] += not is_played
         needs[key, "user"] += not is_played and episode.user_llm is not None

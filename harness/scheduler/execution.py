@@ -1,18 +1,18 @@
-"""A sweep from start to end: plan it, register it in the store, and work through what is left."""
+"""Running a plan: register it in the store, and work through the episodes that are left."""
 
 import itertools
 import threading
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from signal import Signals
+from typing import Any, Protocol
 
 import anyio
 
 from seatau_harness.common.process import collecting_rarely, room_for
-from seatau_harness.dashboard.display import Display
 from seatau_harness.datasets.locate import locate_pack
 from seatau_harness.localization.pack import STARTER
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
@@ -23,6 +23,7 @@ from seatau_harness.scheduler.lanes import Lanes
 from seatau_harness.scheduler.plan import Plan, make_plan
 from seatau_harness.scheduler.progress import Progress
 from seatau_harness.scheduler.registration import (
+    Statuses,
     cached_elsewhere,
     job_for,
     register,
@@ -31,13 +32,22 @@ from seatau_harness.scheduler.registration import (
 )
 from seatau_harness.scheduler.roles import roles_of
 from seatau_harness.scheduler.runner import Job, Result, Runner
+from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.settings.sweep import SweepSettings
-from seatau_harness.store.records import Planned
 from seatau_harness.store.rows import snapshot_row, sweep_row
+from seatau_harness.store.schema import Planned
 
 REFRESH_SECONDS = 0.5
 REPORT_SECONDS = 60  # with less of --max-time left, the report is left to `report`
 RunJob = Callable[[Job], Awaitable[Result]]
+
+
+class Observer(AbstractContextManager[Any], Protocol):
+    """Whoever follows a sweep, such as the dashboard. It is entered while episodes run."""
+
+    def notify(self, message: str) -> None: ...
+
+    def show(self, now: Snapshot) -> None: ...
 
 
 @dataclass
@@ -73,13 +83,15 @@ def plan_sweep(settings: SweepSettings) -> Plan:
         )
 
 
+@asynccontextmanager
 async def run_plan(
     plan: Plan,
-    display: Display,
+    observer: Observer,
     *,
     interrupt: threading.Event | None = None,
     started: float | None = None,
-) -> RunSummary:
+) -> AsyncIterator[tuple[Session, RunSummary]]:
+    """Yields once the episodes are done, so that further work can share the session's limits."""
     settings = plan.settings
     path = find_detector_file(settings.lid_model)
     detector = LanguageDetector(path) if path else None
@@ -87,33 +99,43 @@ async def run_plan(
         for route in routes_for(plan, plan.asked, {}):
             route.require()
     async with open_session(
-        _within_file_limit(plan, display),
+        _within_file_limit(plan, observer),
         store=settings.store,
         name=settings.name,
         signals=interrupt is None,
-        notify=display.notify,
+        notify=observer.notify,
         started=started,
     ) as session:
         session.interrupted = interrupt
-        return await _run(plan, session, detector, display)
+        assert session.store
+        sweep, statuses = register(session.store, plan)
+        calls_before = session.coordinator.spent.calls
+        summary = await _run(plan, session, statuses, detector, observer)
+        yield session, summary
+        sweep.sent_args |= session.coordinator.sent_args
+        session.write([sweep_row(sweep)])
+        summary.reasons, summary.signal = session.reasons, session.signal
+        summary.is_out_of_time = session.seconds_left < REPORT_SECONDS
+        summary.calls = session.coordinator.spent.calls - calls_before
 
 
 async def _run(
-    plan: Plan, session: Session, detector: LanguageDetector | None, display: Display
+    plan: Plan,
+    session: Session,
+    statuses: Statuses,
+    detector: LanguageDetector | None,
+    observer: Observer,
 ) -> RunSummary:
     store, coordinator, reviewer = session.store, session.coordinator, plan.roles.reviewer
-    assert store and session.writer
-    sweep, statuses = register(store, plan)
+    assert store
     left = remaining(plan, statuses)
     routes = routes_for(plan, left, statuses)
-    reviewer = None if plan.settings.defer_judge else reviewer
     session.add([*routes, *([reviewer] if reviewer else [])])
     if left and not detector:
-        display.notify(
+        observer.notify(
             "There is no fastText model, so languages are not scored. Get one with `seatau-harness "
             "data fetch` or name one with --lid-model; `seatau-harness score` then fills them in."
         )
-    calls_before = coordinator.spent.calls
     cached = cached_elsewhere(store, plan) if left else set()
     if uncached := [episode for episode in left if episode.identity not in cached]:
         await session.preflight(
@@ -123,30 +145,17 @@ async def _run(
     progress = Progress(plan, statuses, len(left), coordinator)
     if left and not coordinator.stopped:
         async with _runners(plan, session, list(routes), detector) as run_job:
-            with display, collecting_rarely():
-                await _work(plan, session, left, run_job, progress, display)
-    session.write([snapshot_row(sweep.name, progress.snapshot(0).to_json())])
+            with observer, collecting_rarely():
+                await _work(plan, session, left, run_job, progress, observer)
+    session.write([snapshot_row(session.name, progress.snapshot(0).to_json())])
 
-    ending = RunSummary(
-        plan, complete=not remaining(plan, progress.statuses), faults=progress.faults
+    return RunSummary(
+        plan,
+        complete=not remaining(plan, progress.statuses),
+        has_news=progress.statuses != statuses,
+        faults=progress.faults,
+        reused=progress.reused,
     )
-    ending.has_news, ending.reused = progress.statuses != statuses, progress.reused
-    if reviewer and not coordinator.stopped:
-        from seatau_harness.analysis.review import review_sweep
-
-        before = coordinator.spent.calls
-        reviews = await review_sweep(
-            session, reviewer, sweep.name, plan.settings.review_mode, pack=plan.pack
-        )
-        ending.complete &= reviews.complete
-        ending.has_news |= coordinator.spent.calls > before
-        ending.notes += reviews.lines
-    sweep.sent_args |= coordinator.sent_args
-    session.write([sweep_row(sweep)])
-    ending.reasons, ending.signal = session.reasons, session.signal
-    ending.is_out_of_time = session.seconds_left < REPORT_SECONDS
-    ending.calls = coordinator.spent.calls - calls_before
-    return ending
 
 
 async def _work(
@@ -155,7 +164,7 @@ async def _work(
     episodes: list[Planned],
     run_job: RunJob,
     progress: Progress,
-    display: Display,
+    observer: Observer,
 ) -> None:
     coordinator, roles, priorities = session.coordinator, plan.roles, itertools.count()
 
@@ -181,7 +190,7 @@ async def _work(
     async def watch() -> None:
         while True:
             now = progress.snapshot(lanes.live)
-            display.show(now)
+            observer.show(now)
             session.write([snapshot_row(now.sweep, now.to_json())])
             await anyio.sleep(REFRESH_SECONDS)
 
@@ -203,14 +212,14 @@ async def _runners(
         yield pool.run
 
 
-def _within_file_limit(plan: Plan, display: Display) -> SweepSettings:
+def _within_file_limit(plan: Plan, observer: Observer) -> SweepSettings:
     settings = plan.settings
     hosts = {route.host for route in plan.roles.routes if route.provider != SCRIPTED}
     each = -(-min(settings.max_concurrency, len(plan.asked)) // settings.workers)
     if not hosts or settings.ray or (room := room_for(each * len(hosts))) >= each * len(hosts):
         return settings
     concurrency = max(1, room // len(hosts)) * settings.workers
-    display.notify(
+    observer.notify(
         f"The limit on open files leaves room for {concurrency:,} conversations at once, not "
         f"{settings.max_concurrency:,}. Raise it (`ulimit -Hn`, or LimitNOFILE under systemd), or "
         "spread them over more --workers."

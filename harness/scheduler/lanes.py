@@ -6,7 +6,7 @@ So a slow provider ends up holding its share of the live episodes, never all of 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
-from seatau_harness.store.records import Planned
+from seatau_harness.store.schema import Planned
 
 
 class Lanes:

@@ -20,8 +20,9 @@ from seatau_harness.localization.protocol import Repairs
 from seatau_harness.metrics.judge import judged_assertions
 from seatau_harness.scheduler.roles import AgentSpec, ModelRoles
 from seatau_harness.settings.sweep import SweepSettings
-from seatau_harness.store.records import Context, Planned, digest_of
+from seatau_harness.store.records import Context, digest_of
 from seatau_harness.store.rows import Row, document_row
+from seatau_harness.store.schema import Planned
 
 MOST_EPISODES = 5_000_000
 
@@ -49,11 +50,7 @@ class Plan:
     documents: dict[str, Row]
 
     def is_judged(self, episode: Planned) -> bool:
-        return bool(judged_assertions(self.cells[cell_of(episode)].task(episode.task_id)))
-
-
-def cell_of(episode: Planned) -> CellId:
-    return CellId(episode.scenario, episode.domain, episode.language, episode.tool_mix)
+        return bool(judged_assertions(self.cells[episode.cell].task(episode.task_id)))
 
 
 def rules_of(settings: SweepSettings) -> Rules:
@@ -158,7 +155,9 @@ def _episode(
     agent, user = condition.agent, condition.user_strategy
     identity = digest_of([condition.identity, task_digest, trial, seed])
     return Planned(
-        digest_of([sweep, identity]), sweep, identity, *condition.cell.id,
-        agent.label, agent.route.model, agent.strategy, user and roles.user.model, user,
-        task_id, trial, seed, task_digest, condition.context_digest,
+        episode_id=digest_of([sweep, identity]), sweep=sweep, identity=identity,
+        **condition.cell.id._asdict(), agent_label=agent.label, agent_llm=agent.route.model,
+        agent_strategy=agent.strategy, user_llm=user and roles.user.model, user_strategy=user,
+        task_id=task_id, trial=trial, seed=seed, task_digest=task_digest,
+        context_digest=condition.context_digest,
     )  # fmt: skip

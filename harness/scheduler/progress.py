@@ -11,10 +11,12 @@ from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import PENDING, Statuses
 from seatau_harness.scheduler.runner import Result
 from seatau_harness.scheduler.snapshot import Endpoint, Snapshot, Square, column_of
-from seatau_harness.store.records import Planned, Status
+from seatau_harness.store.records import Status
+from seatau_harness.store.schema import Planned
 
 RATE_SECONDS = 15.0
 FEWEST_TO_PROJECT = 3
+MOST_FAULTS = 100  # different ones
 
 
 class Progress:
@@ -48,7 +50,8 @@ class Progress:
             kind, role, message = result.fault
             blamed = f"{role} ({kind}, scored 0)" if result.status == "scored" else role or kind
             text = f"{blamed}: {message}"[:400]
-            self.faults[text] += len(self.faults) < 100 or text in self.faults
+            if len(self.faults) < MOST_FAULTS or text in self.faults:
+                self.faults[text] += 1
             if kind != "provider":  # the coordinator has listed those
                 self._coordinator.errors.append(
                     f"{episode.domain} task {episode.task_id[:20]}, {text}"

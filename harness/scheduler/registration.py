@@ -5,18 +5,22 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+from sqlalchemy import select
+from sqlmodel import col
+
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.providers import arguments
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session
-from seatau_harness.scheduler.plan import Plan, cell_of
+from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Job
 from seatau_harness.settings.sweep import RuleSettings
 from seatau_harness.store.continuity import continued, forget_unplayed
-from seatau_harness.store.records import Planned, Status, Sweep
+from seatau_harness.store.records import Status, Sweep
 from seatau_harness.store.rows import episode_row, sweep_row
-from seatau_harness.store.store import Store
+from seatau_harness.store.schema import Episodes, Planned, Scores, Sweeps
+from seatau_harness.store.store import Store, of_sweep
 
 Statuses = Mapping[str, tuple[Status, float | None]]
 PENDING: tuple[Status, None] = ("pending", None)
@@ -76,13 +80,11 @@ def remaining(plan: Plan, statuses: Statuses) -> list[Planned]:
 def routes_for(plan: Plan, episodes: list[Planned], statuses: Statuses) -> dict[Route, bool]:
     """The routes that these episodes will call, and whether each is offered tools."""
     roles = plan.roles
-    to_play = {
-        (e.agent_label, e.user_strategy, cell_of(e)): None
-        for e in episodes
-        if statuses.get(e.episode_id, PENDING)[0] != "unscored"
-    }
+    to_play = dict.fromkeys(
+        e.run for e in episodes if statuses.get(e.episode_id, PENDING)[0] != "unscored"
+    )
     routes: dict[Route, bool] = {}
-    for label, user, cell_id in to_play:
+    for cell_id, label, user in to_play:
         agent = roles.agents[label]
         routes[agent.route] = agent_strategy(agent.strategy).uses_tools
         if user:
@@ -102,12 +104,12 @@ def job_for(session: Session, episode: Planned, priority: int) -> Job:
 def cached_elsewhere(store: Store, plan: Plan) -> set[str]:
     """The identities of episodes that another sweep has played, on the same endpoints."""
     ours = describe(plan)
-    statement = "SELECT identity FROM episodes JOIN scores USING (episode_id) WHERE sweep = ?"
     found: set[str] = set()
-    for (name,) in list(store.query("SELECT name FROM sweeps WHERE name != ?", ours.name)):
+    for (name,) in store.read(select(col(Sweeps.name)).where(col(Sweeps.name) != ours.name)):
         other = store.sweep(name)
         if other and other.judge == ours.judge and set(ours.endpoints) <= set(other.endpoints):
-            found |= {identity for (identity,) in store.query(statement, name)}
+            scored = of_sweep(name, Episodes.identity).where(col(Scores.episode_id).is_not(None))
+            found |= {identity for (identity,) in store.read(scored)}
     return found if plan.settings.cache else set()
 
 

@@ -73,7 +73,9 @@ def roles_of(settings: SweepSettings) -> ModelRoles:
         tuple(users),
         resolve("user", settings.user_model, settings),
         resolve("judge", settings.judge_model, settings),
-        resolve("review", reviewer, settings) if settings.review else None,
+        resolve("review", reviewer, settings)
+        if settings.review and not settings.defer_judge
+        else None,
     )
 
 

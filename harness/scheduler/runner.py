@@ -1,7 +1,6 @@
 """Plays and scores episodes. The same runner serves a single process, a worker and a Ray actor."""
 
 import time
-import traceback
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,16 +9,17 @@ from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell, CellId
 from seatau_harness.metrics.language import LanguageDetector
+from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.client import Client
-from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.rate_limiter import Stopped
-from seatau_harness.scheduler.plan import cell_of, rules_of
+from seatau_harness.scheduler.plan import rules_of
 from seatau_harness.scheduler.roles import ModelRoles
-from seatau_harness.scoring.episode import assess
+from seatau_harness.scoring.episode import Judge, fault_of, score_episode
 from seatau_harness.settings.sweep import SweepSettings
-from seatau_harness.store.records import Assessment, Call, Fault, Planned, Status
+from seatau_harness.store.records import Status
 from seatau_harness.store.rows import score_row, transcript_row
+from seatau_harness.store.schema import Call, Planned
 
 Transcript = tuple[list[Message], Termination]
 
@@ -58,7 +58,7 @@ class Runner:
     async def run(self, job: Job) -> Result:
         """Whatever goes wrong in an episode, even in a plug-in, ends that one alone."""
         episode = job.episode
-        cell = self._cells[cell_of(episode)]
+        cell = self._cells[episode.cell]
         task = cell.task(episode.task_id)
         journal = Journal(
             self._client,
@@ -102,10 +102,8 @@ class Runner:
             termination = dialogue.conversation.termination
         except Stopped:
             raise
-        except Unanswered as error:
-            fault = error.fault
         except Exception as error:
-            fault = _crash(error)
+            fault = fault_of(error)
         row = transcript_row(
             episode.episode_id,
             messages,
@@ -120,27 +118,13 @@ class Runner:
     async def _score(
         self, episode: Planned, cell: Cell, task: Task, played: Transcript, journal: Journal
     ) -> Result:
-        judge = self._roles.judge
+        route = self._roles.judge
+        judge = None if self._settings.defer_judge else Judge(route.model, journal.asker(route))
         try:
-            row, reward, fault = await assess(
-                episode.episode_id,
-                cell,
-                task,
-                *played,
-                ask=None if self._settings.defer_judge else journal.asker(judge),
-                judge_llm=judge.model,
-                detector=self._detector,
-            )
+            score = await score_episode(cell, task, *played, judge=judge, detector=self._detector)
         except Stopped:
             return Result("unscored")
-        except Exception as error:
-            reward, fault = None, _crash(error)
-            row = score_row(episode.episode_id, Assessment(None, [], []), fault=fault)
-        self._client.coordinator.write([row])
-        return Result("unscored" if reward is None else "scored", reward, fault)
-
-
-def _crash(error: Exception) -> Fault:
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    where = f"{place.filename.rpartition('/')[2]}, line {place.lineno}"
-    return Fault("exception", None, f"{type(error).__name__}: {error} ({where})")
+        self._client.coordinator.write([score_row(episode.episode_id, score)])
+        return (
+            Result("scored", score.reward) if score.info else Result("unscored", None, score.fault)
+        )

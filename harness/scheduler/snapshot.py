@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 from seatau_harness.common.jsontext import Json
-from seatau_harness.store.records import Planned, Spent
+from seatau_harness.store.records import Spent
+from seatau_harness.store.schema import Planned
 
 
 @dataclass

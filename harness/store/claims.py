@@ -7,18 +7,20 @@ systems. A holder on this machine is asked after by its process id; one elsewher
 import os
 import socket
 import time
-from typing import NamedTuple
+from contextlib import suppress
+from typing import NamedTuple, Self
 
 import psutil
+from sqlalchemy import delete, insert, select, update
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.store.connection import StoreError
+from seatau_harness.store.schema import Claims
 from seatau_harness.store.store import Store
 
 HEARTBEAT_SECONDS = 2.0
 WATCH_SECONDS = 10.0
 LONG_DEAD_SECONDS = 300.0  # beyond any difference between two nodes' clocks
-_MINE = "sweep = ? AND host = ? AND pid = ?"
 
 
 class Holder(NamedTuple):
@@ -46,24 +48,29 @@ class Holder(NamedTuple):
 
 
 def holder_of(store: Store, sweep: str) -> Holder | None:
-    rows = list(
-        store.query(f"SELECT {', '.join(Holder._fields)} FROM claims WHERE sweep = ?", sweep)
-    )
-    return Holder._make(rows[0]) if rows else None
+    rows = store.read(select(*Claims.columns(without=("sweep",))).filter_by(sweep=sweep))
+    return Holder(**rows[0]._asdict()) if rows else None
 
 
 class Claim:
     def __init__(self, store: Store, sweep: str) -> None:
-        self._store = store
-        self._mine = (sweep, socket.gethostname(), os.getpid())
+        self._store, self._sweep = store, sweep
+        self._mine = {"sweep": sweep, "host": socket.gethostname(), "pid": os.getpid()}
         dead = holder_of(store, sweep)
         if dead and self._lives(dead):
             raise self._taken(dead)
         with store.transaction():
             if (holder := holder_of(store, sweep)) and holder != dead:
                 raise self._taken(holder)
-            values = (*self._mine, psutil.Process().create_time(), time.time())
-            store.connection.execute("INSERT OR REPLACE INTO claims VALUES (?,?,?,?,?)", values)
+            times = {"process_started": psutil.Process().create_time(), "heartbeat": time.time()}
+            store.execute(insert(Claims).prefix_with("OR REPLACE"), self._mine | times)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(StoreError):  # a claim left behind is taken over as a dead process's
+            self._store.execute(delete(Claims).filter_by(**self._mine))
 
     def _lives(self, holder: Holder) -> bool:
         if not holder.seems_alive(LONG_DEAD_SECONDS):
@@ -71,7 +78,7 @@ class Claim:
         if holder.is_here:
             return True
         deadline = time.monotonic() + WATCH_SECONDS
-        while (latest := holder_of(self._store, self._mine[0])) == holder:
+        while (latest := holder_of(self._store, self._sweep)) == holder:
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.2)
@@ -79,17 +86,11 @@ class Claim:
 
     def _taken(self, holder: Holder) -> InputError:
         return InputError(
-            f"{self._mine[0]!r} is already running in {self._store.path}, as {holder}. "
+            f"{self._sweep!r} is already running in {self._store.path}, as {holder}. "
             "Watch it with `seatau-harness status`, or give this one another --name."
         )
 
     def renew(self) -> None:
-        with self._store.transaction():
-            statement = f"UPDATE claims SET heartbeat = ? WHERE {_MINE}"
-            held = self._store.connection.execute(statement, (time.time(), *self._mine)).rowcount
-        if not held:
-            raise StoreError(f"Another process has taken over {self._mine[0]!r}.")
-
-    def release(self) -> None:
-        with self._store.transaction():
-            self._store.connection.execute(f"DELETE FROM claims WHERE {_MINE}", self._mine)
+        beat = update(Claims).filter_by(**self._mine).values(heartbeat=time.time())
+        if not self._store.execute(beat).rowcount:
+            raise StoreError(f"Another process has taken over {self._sweep!r}.")

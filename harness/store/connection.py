@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.store.migrations import VERSION, statements_from
 
-VERSION = 1
 APPLICATION_ID = int.from_bytes(b"STau")
 BUSY_SECONDS = 60
 NETWORK_FILE_SYSTEMS = (
@@ -72,8 +72,6 @@ def _prepare(connection: sqlite3.Connection, path: Path, writing: bool) -> None:
     if writing:
         _choose_journal(connection, path)
     if version < VERSION:
-        from seatau_harness.store.schema import statements_from
-
         with transaction(connection):
             # Asked again under the lock: another process may have got here first.
             for statement in statements_from(_version(connection, path)):

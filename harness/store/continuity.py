@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from sqlmodel import bindparam, col, delete, exists
+
 from seatau_harness.common.errors import InputError
-from seatau_harness.store.records import Planned, Sweep
-from seatau_harness.store.store import Store
+from seatau_harness.store.records import Sweep
+from seatau_harness.store.schema import Calls, Episodes, Planned, Transcripts
+from seatau_harness.store.store import Store, of_sweep
 
 MOST_SHOWN = 10
 
@@ -56,25 +59,25 @@ def continued(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Sweep:
 def forget_unplayed(store: Store, sweep: str, keep: set[str]) -> None:
     """Remove the plans, other than these, of contestants that have nothing stored."""
     played = played_labels(store, sweep)
-    listed = store.query("SELECT episode_id, agent_label FROM episodes WHERE sweep = ?", sweep)
+    listed = store.read(of_sweep(sweep, Episodes.episode_id, Episodes.agent_label))
     unplayed = {key for key, label in listed if label not in played and key not in keep}
     with store.transaction():
         forget(store, unplayed)
 
 
 def forget(store: Store, episode_ids: set[str]) -> None:
-    for table in ("episodes", "transcripts"):
-        statement = f"DELETE FROM main.{table} WHERE episode_id = ?"
-        store.connection.executemany(statement, [(key,) for key in episode_ids])
+    keys = [{"key": episode_id} for episode_id in episode_ids]
+    for table in (Episodes, Transcripts) if keys else ():
+        store.execute(delete(table).filter_by(episode_id=bindparam("key")), keys)
 
 
 def played_labels(store: Store, sweep: str) -> set[str]:
-    labels = store.query("SELECT DISTINCT agent_label FROM episodes WHERE sweep = ?", sweep)
-    statement = """SELECT 1 FROM episodes e WHERE sweep = ? AND agent_label = ? AND (
-        EXISTS (SELECT 1 FROM calls WHERE owner = e.identity AND sweep = e.sweep AND role = 'agent')
-        OR EXISTS (SELECT 1 FROM transcripts WHERE episode_id = e.episode_id
-            AND termination_reason IS NOT NULL)) LIMIT 1"""
-    return {label for (label,) in list(labels) if list(store.query(statement, sweep, label))}
+    replied = exists().where(
+        col(Calls.owner) == Episodes.identity, col(Calls.sweep) == sweep, col(Calls.role) == "agent"
+    )
+    labels = of_sweep(sweep, Episodes.agent_label).distinct()
+    played = labels.where(col(Transcripts.termination_reason).is_not(None) | replied)
+    return {label for (label,) in store.read(played)}
 
 
 def _differences(
@@ -89,8 +92,8 @@ def _differences(
 
 
 def _changed_tasks(store: Store, sweep: str, episodes: Iterable[Planned]) -> list[str]:
-    columns = "scenario, domain, language, task_id, task_digest"
-    rows = store.query(f"SELECT DISTINCT {columns} FROM episodes WHERE sweep = ?", sweep)
+    task = Episodes.scenario, Episodes.domain, Episodes.language, Episodes.task_id
+    rows = store.read(of_sweep(sweep, *task, Episodes.task_digest).distinct())
     stored = {tuple(row[:-1]): row[-1] for row in rows}
     changed = {
         f"{e.domain} task {e.task_id}: its text differs": None

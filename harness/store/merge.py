@@ -2,41 +2,60 @@
 
 from pathlib import Path
 
+from sqlmodel import insert
+
 from seatau_harness.common.errors import InputError
 from seatau_harness.store.claims import holder_of
 from seatau_harness.store.continuity import continued, forget, played_labels
-from seatau_harness.store.records import Call, Sweep
+from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import sweep_row
+from seatau_harness.store.schema import (
+    Calls,
+    Documents,
+    Episodes,
+    Originals,
+    Reviews,
+    Scores,
+    Sweeps,
+    Table,
+    Transcripts,
+)
 from seatau_harness.store.store import Store
 
-_CALL_COLUMNS = ", ".join(Call._fields)
 # How far an episode has come. The copy that has come further wins, and ours wins a tie.
 _RANK = """coalesce((SELECT 1 + (t.termination_reason IS NOT NULL) + (s.reward IS NOT NULL)
     FROM {0}.transcripts t LEFT JOIN {0}.scores s USING (episode_id)
     WHERE t.episode_id = e.episode_id), 0)"""
 _TAKEN = "episode_id IN (SELECT episode_id FROM temp.taken)"
-_STEPS = (
-    "DROP TABLE IF EXISTS temp.taken",
-    f"""CREATE TEMP TABLE taken AS SELECT episode_id FROM other.episodes e
-        WHERE {_RANK.format("other")} > {_RANK.format("main")}""",
-    "INSERT OR IGNORE INTO main.documents SELECT * FROM other.documents",
-    "INSERT OR IGNORE INTO main.episodes SELECT * FROM other.episodes ORDER BY rowid",
-    f"DELETE FROM main.scores WHERE {_TAKEN}",
-    f"DELETE FROM main.reviews WHERE {_TAKEN}",
-    *(
-        f"INSERT OR REPLACE INTO main.{table} SELECT * FROM other.{table} WHERE {_TAKEN}"
-        for table in ("transcripts", "scores", "originals")
-    ),
-    """INSERT OR IGNORE INTO main.reviews SELECT r.* FROM other.reviews r
-        JOIN other.transcripts theirs USING (episode_id)
-        JOIN main.transcripts ours USING (episode_id)
-        WHERE theirs.body = ours.body ORDER BY r.rowid""",
+
+
+def _copy(table: type[Table], where: str = "true", *, on_conflict: str = "IGNORE") -> str:
+    """Columns go by name, so their order in either store does not matter."""
+    name = table.__tablename__
+    columns = ", ".join(f'"{column.name}"' for column in table.columns(without=("id",)))
+    return f"""INSERT OR {on_conflict} INTO main.{name} ({columns})
+        SELECT {columns} FROM other.{name} o WHERE {where} ORDER BY o.rowid"""
+
+
+def _steps() -> list[str]:
+    same_transcript = """EXISTS (SELECT 1 FROM other.transcripts a JOIN main.transcripts b
+        USING (episode_id, body) WHERE a.episode_id = o.episode_id)"""
     # A call that both stores hold was made once. Two that only look alike were both paid for.
-    f"""INSERT INTO main.calls ({_CALL_COLUMNS}) SELECT {_CALL_COLUMNS} FROM other.calls c
-        WHERE NOT EXISTS (SELECT 1 FROM main.calls m WHERE m.owner = c.owner AND m.sweep = c.sweep
-            AND m.role = c.role AND m.number = c.number AND m.turn_idx IS c.turn_idx
-            AND m.digest = c.digest AND m.finished_at IS c.finished_at) ORDER BY id""",
-)
+    new_call = """NOT EXISTS (SELECT 1 FROM main.calls m WHERE m.owner = o.owner
+        AND m.sweep = o.sweep AND m.role = o.role AND m.number = o.number AND m.digest = o.digest
+        AND m.turn_idx IS o.turn_idx AND m.finished_at IS o.finished_at)"""
+    return [
+        "DROP TABLE IF EXISTS temp.taken",
+        f"""CREATE TEMP TABLE taken AS SELECT episode_id FROM other.episodes e
+            WHERE {_RANK.format("other")} > {_RANK.format("main")}""",
+        _copy(Documents),
+        _copy(Episodes),
+        f"DELETE FROM main.scores WHERE {_TAKEN}",
+        f"DELETE FROM main.reviews WHERE {_TAKEN}",
+        *(_copy(one, _TAKEN, on_conflict="REPLACE") for one in (Transcripts, Scores, Originals)),
+        _copy(Reviews, same_transcript),
+        _copy(Calls, new_call, on_conflict="ABORT"),
+    ]
 
 
 def merge(target: Store, path: Path) -> int:
@@ -48,21 +67,19 @@ def merge(target: Store, path: Path) -> int:
         raise InputError(f"{path} is the store that is being merged into.")
     with Store(path) as source:
         joined = [_joined(target, source, sweep) for sweep in source.sweeps()]
-    connection = target.connection
-    list(target.query("ATTACH ? AS other", str(path)))
+    target.query("ATTACH ? AS other", str(path))
     try:
         with target.transaction():
-            for step in _STEPS:
-                connection.execute(step)
+            for step in _steps():
+                target.query(step)
             for sweep, outdated in joined:
-                connection.execute(
-                    "INSERT OR REPLACE INTO main.sweeps VALUES (?, ?)", sweep_row(sweep).values
-                )
+                row = sweep_row(sweep)
+                values = dict(zip(row.columns, row.values, strict=True))
+                target.execute(insert(Sweeps).prefix_with("OR REPLACE"), values)
                 forget(target, outdated)
-            (taken,) = connection.execute("SELECT count(*) FROM temp.taken").fetchone()
+            return len(target.query("SELECT episode_id FROM temp.taken"))
     finally:
-        list(target.query("DETACH other"))
-    return int(taken)
+        target.query("DETACH other")
 
 
 def _joined(target: Store, source: Store, sweep: Sweep) -> tuple[Sweep, set[str]]:

@@ -1,4 +1,4 @@
-"""What the store holds, as the rest of the harness sees it."""
+"""The values that the store keeps inside its rows, and the sums that it reports."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,9 +9,10 @@ import orjson
 
 from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.common.wording import dollars
-from seatau_harness.domains.messages import Termination
-from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.metrics.score import Fault as Fault
+from seatau_harness.store.schema import Call as Call
 
+UNKNOWN = "unknown"  # in place of a name that an imported file does not give
 Status = Literal["pending", "unscored", "scored", "failed"]
 
 
@@ -45,6 +46,10 @@ class Sweep:
     sent_args: dict[str, Json] = field(default_factory=dict)  # "role label": as really sent
     endpoints: list[str] = field(default_factory=list)  # digests
 
+    @property
+    def is_imported(self) -> bool:
+        return self.origin != "sweep"
+
 
 class Context(NamedTuple):
     """What an episode was played under, so that reviews and exports need no pack."""
@@ -55,69 +60,8 @@ class Context(NamedTuple):
     agent_labels: list[str]  # the fastText labels that count as the expected language
     user_labels: list[str]
 
-
-class Planned(NamedTuple):
-    episode_id: str  # unique in the store
-    sweep: str
-    identity: str  # the same in every sweep that has this episode; owns its calls
-    scenario: str
-    domain: str
-    language: str
-    tool_mix: str | None
-    agent_label: str
-    agent_llm: str
-    agent_strategy: str
-    user_llm: str | None  # None beside a solo agent
-    user_strategy: str | None
-    task_id: str
-    trial: int
-    seed: int | None
-    task_digest: str  # documents: the task as it was played, and its `Context`
-    context_digest: str
-
-
-class Fault(NamedTuple):
-    """What went wrong, and whose doing it was."""
-
-    kind: str  # empty, malformed, context_overflow, content_filter, provider, plugin, scoring, ...
-    role: str | None
-    message: str
-
-
-class Episode(NamedTuple):
-    """A planned episode, with what became of it."""
-
-    plan: Planned
-    status: Status
-    termination_reason: Termination | None
-    stop_token: str | None
-    started_at: float | None  # Unix time
-    duration: float | None
-    published_reward: float | None  # imported episodes only
-    reward: float | None
-    agent_language_correctness: float | None
-    user_language_correctness: float | None
-    early_stop: bool  # the user said something and stopped, with an expected write untried
-    judge_llm: str | None
-    lid_model: str | None
-    fault: Fault | None
-
-
-def simulated_contestants(episodes: Iterable[Episode]) -> set[tuple[str, str | None]]:
-    """Their labels and user strategies. One scripted verdict is enough to taint a mean."""
-    return {
-        (one.plan.agent_label, one.plan.user_strategy)
-        for one in episodes
-        if any(map(is_scripted, (one.plan.agent_llm, one.plan.user_llm, one.judge_llm)))
-    }
-
-
-class Assessment(NamedTuple):
-    """The detail behind a score."""
-
-    reward_info: Json | None  # in the reference's form; None while unscored
-    differences: list[Json]
-    labels: list[tuple[int, str, float]]  # turn_idx, language, confidence
+    def labels_of(self, side: str) -> list[str]:
+        return self.user_labels if side == "user" else self.agent_labels
 
 
 class Review(NamedTuple):
@@ -135,30 +79,10 @@ class Usage(NamedTuple):
     cost: float | None = None  # dollars; None if unknown
 
 
-class Call(NamedTuple):
-    """One model reply in the journal. The defaults suit a call known only from an imported file."""
-
-    sweep: str
-    owner: str  # an episode's identity, or whatever else the call belongs to
-    role: str
-    model: str
-    number: int = 0
-    draw: int = 0
-    turn_idx: int | None = None  # of the message that it went into
-    digest: bytes = b""  # of the request, the model and its arguments
-    endpoint: bytes = b""  # a digest too
-    host: str | None = None
-    rejected: bool = False  # never served again
-    reused: bool = False  # another sweep paid for it
-    fault: str | None = None
-    prompt_tokens: int | None = None
-    cached_tokens: int | None = None
-    completion_tokens: int | None = None
-    reasoning_tokens: int | None = None
-    cost: float | None = None
-    seconds: float | None = None
-    finished_at: float | None = None
-    body: bytes = b""  # the reply, as JSON
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """None if any of them is unknown."""
+    listed = list(costs)
+    return None if None in listed else sum(filter(None, listed), 0.0)
 
 
 class Totals(NamedTuple):
@@ -171,6 +95,11 @@ class Totals(NamedTuple):
     reasoning_tokens: int = 0
     cost: float | None = 0.0  # None if any call's is unknown
     spent: float | None = 0.0  # the same without reused calls
+
+    @classmethod
+    def sum(cls, parts: Iterable["Totals"]) -> "Totals":
+        *counts, costs, spent = zip(cls(), *parts, strict=True)
+        return cls._make([*map(sum, counts), total_cost(costs), total_cost(spent)])
 
 
 class Spent(NamedTuple):

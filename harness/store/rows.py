@@ -8,15 +8,9 @@ from typing import Any, NamedTuple
 
 from seatau_harness.common.jsontext import Json, decode, encode, well_formed
 from seatau_harness.domains.messages import Message, Termination, ToolCall, stop_token
-from seatau_harness.store.records import (
-    Assessment,
-    Call,
-    Fault,
-    Planned,
-    Review,
-    Sweep,
-    digest_of,
-)
+from seatau_harness.metrics.score import Fault, Score
+from seatau_harness.store.records import Review, Sweep, digest_of
+from seatau_harness.store.schema import Call, Planned
 
 LONGEST_FAULT = 2000
 
@@ -56,11 +50,11 @@ def document_row(document: Json) -> tuple[str, Row]:
 
 
 def episode_row(plan: Planned) -> Row:
-    return Row("episodes", Planned._fields, tuple(plan))
+    return _row("episodes", **vars(plan))
 
 
 def call_row(call: Call) -> Row:
-    return Row("calls", Call._fields, tuple(call))
+    return _row("calls", **vars(call) | {"id": None})  # a copy of a stored call is a new row
 
 
 def review_row(review: Review) -> Row:
@@ -96,30 +90,16 @@ def transcript_row(
     )
 
 
-def score_row(
-    episode_id: str,
-    assessment: Assessment,
-    *,
-    agent_language_correctness: float | None = None,
-    user_language_correctness: float | None = None,
-    early_stop: bool = False,
-    judge_llm: str | None = None,
-    lid_model: str | None = None,
-    fault: Fault | None = None,
-) -> Row:
-    """With no `reward_info` the episode is unscored, and `fault` says why."""
-    reward_info, differences, labels = assessment
+def score_row(episode_id: str, score: Score) -> Row:
+    columns = {name: getattr(score, name) for name in score.__slots__}
+    info, differences, labels, fault = map(columns.pop, ("info", "differences", "labels", "fault"))
     return _row(
         "scores",
         episode_id=episode_id,
-        reward=reward_info["reward"] if reward_info else None,
-        agent_language_correctness=agent_language_correctness,
-        user_language_correctness=user_language_correctness,
-        early_stop=early_stop,
-        judge_llm=judge_llm,
-        lid_model=lid_model,
+        reward=info.get("reward"),
+        **columns,
         **_fault_columns(fault),
-        body=pack([reward_info, differences, [tuple(label) for label in labels]]),
+        body=pack([info or None, differences, [tuple(label) for label in labels]]),
     )
 
 

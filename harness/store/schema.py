@@ -1,22 +1,30 @@
-"""The tables, and the migrations between their versions.
+"""The tables. Each column is declared here once, and is read and written by its name.
 
 Each stage of an episode has a table, and writes whole rows of it: `episodes` when it is planned,
 `transcripts` when it has been played, then `scores` and `reviews`. Status follows from which rows
-exist, so no crash can leave it wrong. Bodies come last in a row, so that scans never read them.
+exist, so no crash can leave it wrong. A new column goes last, where its migration will put it.
 
-Only creating or upgrading a store imports this module: SQLAlchemy is slow to load.
+The classes with `table=True` are for statements. `Planned` and `Call` are their rows as plain
+values, which cost a tenth as much to make.
 """
 
-from collections.abc import Iterator
+from typing import Any
 
-from sqlalchemy import MetaData
-from sqlalchemy.dialects import sqlite
-from sqlalchemy.schema import CreateIndex, CreateTable
+from sqlalchemy import Column, MetaData
 from sqlmodel import Field, SQLModel
+
+from seatau_harness.localization.matrix import CellId
+
+_ALL_SET: set[str] = set()
 
 
 class Table(SQLModel):
     metadata = MetaData()  # apart from the tables of programs that import us
+
+    @classmethod
+    def columns(cls, *, without: tuple[str, ...] = ()) -> list[Column[Any]]:
+        table = cls.metadata.tables[cls.__name__.lower()]
+        return [column for column in table.columns if column.name not in without]
 
 
 class Sweeps(Table, table=True):
@@ -48,10 +56,10 @@ class Documents(Table, table=True):
     body: bytes
 
 
-class Episodes(Table, table=True):
+class Planned(Table):
     episode_id: str = Field(primary_key=True)
     sweep: str = Field(index=True)
-    identity: str
+    identity: str  # the same in every sweep that has this episode; owns its calls
     scenario: str
     domain: str
     language: str
@@ -59,13 +67,29 @@ class Episodes(Table, table=True):
     agent_label: str
     agent_llm: str
     agent_strategy: str
-    user_llm: str | None
+    user_llm: str | None  # None beside a solo agent
     user_strategy: str | None
     task_id: str
     trial: int
     seed: int | None
-    task_digest: str
+    task_digest: str  # documents: the task as it was played, and its `Context`
     context_digest: str
+
+    def model_post_init(self, _: Any) -> None:
+        self.__pydantic_fields_set__ = _ALL_SET  # a set each would double a plan's memory
+
+    @property
+    def cell(self) -> CellId:
+        return CellId(self.scenario, self.domain, self.language, self.tool_mix)
+
+    @property
+    def run(self) -> tuple[CellId, str, str | None]:
+        """What the episodes that are averaged together have in common."""
+        return self.cell, self.agent_label, self.user_strategy
+
+
+class Episodes(Planned, table=True):
+    pass
 
 
 class Transcripts(Table, table=True):
@@ -75,9 +99,9 @@ class Transcripts(Table, table=True):
     fault: str | None
     fault_role: str | None
     fault_message: str | None
-    started_at: float | None
+    started_at: float | None  # Unix time
     duration: float | None
-    published_reward: float | None
+    published_reward: float | None  # imported episodes only
     body: bytes
 
 
@@ -109,31 +133,35 @@ class Originals(Table, table=True):
     body: bytes
 
 
-class Calls(Table, table=True):
-    """The journal of model replies: checkpoint, cache and account book at once."""
+class Call(Table):
+    """One model reply. The defaults suit a call that is known only from an imported file."""
 
-    id: int | None = Field(primary_key=True)
+    id: int | None = Field(default=None, primary_key=True)
     sweep: str
-    owner: str = Field(index=True)
+    owner: str = Field(index=True)  # an episode's identity, or whatever else the call belongs to
     role: str
-    number: int
-    draw: int
-    turn_idx: int | None
-    digest: bytes
-    endpoint: bytes
+    number: int = 0
+    draw: int = 0
+    turn_idx: int | None = None  # of the message that it went into
+    digest: bytes = b""  # of the request, the model and its arguments
+    endpoint: bytes = b""  # a digest too
     model: str
-    host: str | None
-    rejected: bool
-    reused: bool
-    fault: str | None
-    prompt_tokens: int | None
-    cached_tokens: int | None
-    completion_tokens: int | None
-    reasoning_tokens: int | None
-    cost: float | None
-    seconds: float | None
-    finished_at: float | None
-    body: bytes
+    host: str | None = None
+    rejected: bool = False  # never served again
+    reused: bool = False  # another sweep paid for it
+    fault: str | None = None
+    prompt_tokens: int | None = None
+    cached_tokens: int | None = None
+    completion_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost: float | None = None
+    seconds: float | None = None
+    finished_at: float | None = None
+    body: bytes = b""  # the reply, as JSON
+
+
+class Calls(Call, table=True):
+    """The journal of model replies: checkpoint, cache and account book at once."""
 
 
 class Spending(Table, table=True):
@@ -160,21 +188,3 @@ CREATE TRIGGER keep_spending AFTER INSERT ON calls WHEN NOT new.reused BEGIN
         completion_tokens = completion_tokens + excluded.completion_tokens,
         cost = cost + excluded.cost;
 END"""
-
-# Append only: entry n holds the statements that take a store from version n + 1 to n + 2.
-# `connection.VERSION` is one more than its length.
-MIGRATIONS: list[tuple[str, ...]] = []
-
-
-def statements_from(version: int) -> Iterator[str]:
-    """What brings a store of this version up to date. An empty file has version 0."""
-    if version:
-        for migration in MIGRATIONS[version - 1 :]:
-            yield from migration
-        return
-    dialect = sqlite.dialect()
-    for table in Table.metadata.sorted_tables:
-        yield str(CreateTable(table).compile(dialect=dialect))
-        for index in table.indexes:
-            yield str(CreateIndex(index).compile(dialect=dialect))
-    yield KEEP_SPENDING

@@ -3,52 +3,89 @@
 import sqlite3
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.common.jsontext import Json
-from seatau_harness.domains.messages import Message, Termination
-from seatau_harness.metrics.passk import is_pass
-from seatau_harness.store.connection import StoreError, connect, explain, transaction
-from seatau_harness.store.records import (
-    Assessment,
-    Call,
-    Context,
-    Episode,
-    Fault,
-    Planned,
-    Review,
-    Spent,
-    Status,
-    Sweep,
-    Totals,
-)
-from seatau_harness.store.rows import Row, unpack, unpack_messages
+from sqlalchemy import CursorResult, Executable, Select, StaticPool, select
+from sqlalchemy.exc import DBAPIError
+from sqlmodel import bindparam, case, col, create_engine, func, literal_column, outerjoin
 
-_STAGES = """FROM episodes e LEFT JOIN transcripts t USING (episode_id)
-    LEFT JOIN scores s USING (episode_id)"""
-_STATUS = """CASE WHEN t.episode_id IS NULL THEN 'pending'
-    WHEN t.termination_reason IS NULL THEN 'failed'
-    WHEN s.reward IS NULL THEN 'unscored' ELSE 'scored' END"""
-_EPISODES = f"""SELECT {", ".join(f"e.{column}" for column in Planned._fields)}, {_STATUS},
-    termination_reason, stop_token, started_at, duration, published_reward, reward,
-    agent_language_correctness, user_language_correctness, coalesce(early_stop, 0), judge_llm,
-    lid_model, coalesce(s.fault, t.fault), coalesce(s.fault_role, t.fault_role),
-    coalesce(s.fault_message, t.fault_message) {_STAGES}"""
-_CALLS = f"SELECT {', '.join(Call._fields)} FROM calls"
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.domains.messages import Message, Termination
+from seatau_harness.domains.tasks import Task
+from seatau_harness.store.connection import StoreError, connect, explain, transaction
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.records import Context, Review, Spent, Status, Sweep, Totals
+from seatau_harness.store.rows import Row, unpack, unpack_messages
+from seatau_harness.store.schema import (
+    Call,
+    Calls,
+    Documents,
+    Episodes,
+    Reviews,
+    Scores,
+    Spending,
+    Sweeps,
+    Table,
+    Transcripts,
+)
+
+STAGES = outerjoin(
+    Episodes, Transcripts, col(Transcripts.episode_id) == Episodes.episode_id
+).outerjoin(Scores, col(Scores.episode_id) == Episodes.episode_id)
+STATUS = case(
+    (col(Transcripts.episode_id).is_(None), "pending"),
+    (col(Transcripts.termination_reason).is_(None), "failed"),
+    (col(Scores.reward).is_(None), "unscored"),
+    else_="scored",
+).label("status")
 _ROWS_A_STATEMENT = 200
+
+# These run for each episode, so they are built once.
+_KEY: Any = bindparam("key")
+_JOURNAL = select(*Calls.columns()).filter_by(owner=_KEY).order_by("id")
+_REVIEWS = select(*Reviews.columns()).filter_by(episode_id=_KEY).order_by(literal_column("rowid"))
+
+
+@cache
+def _by_key(table: type[Table], column: str) -> Executable:
+    columns = {column.name: column for column in table.columns()}
+    return select(columns[column]).where(table.columns()[0] == _KEY)
+
+
+def of_sweep(sweep: str, *columns: Any) -> Select[Any]:
+    """These columns of a sweep's episodes, their transcripts and their scores."""
+    return select(*columns).select_from(STAGES).where(col(Episodes.sweep) == sweep)
+
+
+def _episode_columns() -> Iterable[Any]:
+    """Where both stages have a column, as they do for a fault, the later one's value wins."""
+    columns: dict[str, Any] = {column.name: column for column in Episodes.columns()}
+    for stage in Transcripts, Scores:
+        for column in stage.columns(without=("episode_id", "body")):
+            name, earlier = column.name, columns.get(column.name)
+            columns[name] = (
+                column if earlier is None else func.coalesce(column, earlier).label(name)
+            )
+    return [*columns.values(), STATUS]
 
 
 class Store:
-    """One connection. Reads stream, and see each episode whole even while a sweep is writing."""
+    """One connection. Reads see each episode whole, even while a sweep is writing."""
 
     def __init__(self, path: Path | str, *, create: bool = False) -> None:
         self.path = Path(path)
-        self.connection = connect(self.path, create=create)
+        self.connection = raw = connect(self.path, create=create)
+        self._sql = create_engine(
+            "sqlite://", creator=lambda: raw, poolclass=StaticPool, isolation_level="AUTOCOMMIT"
+        ).connect()
+        # Episodes of one task share its object, and so its expected state.
+        self.task = lru_cache(4096)(lambda key: Task.model_validate(self.body(Documents, key)))
+        self.context = cache(lambda key: Context(**self.body(Documents, key)))
 
     def __enter__(self) -> Self:
         return self
@@ -57,10 +94,11 @@ class Store:
         self.close()
 
     def close(self) -> None:
+        self._sql.close()
         self.connection.close()
 
     def write(self, rows: Iterable[Row]) -> None:
-        """Commit all the rows or none."""
+        """Commit all the rows or none. This is the hot path, so it goes straight to SQLite."""
         groups: dict[tuple[str, tuple[str, ...]], list[tuple[Any, ...]]] = defaultdict(list)
         most_values = self.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
         with self.transaction():
@@ -83,33 +121,44 @@ class Store:
         with self._explained(), transaction(self.connection):
             yield
 
-    def query(self, statement: str, *values: Any) -> Iterator[Any]:
+    def execute(self, statement: Executable, values: Any = None) -> CursorResult[Any]:
         with self._explained():
-            # Not `yield from`: that would close the cursor, perhaps after its connection.
-            for row in self.connection.execute(statement, values):  # noqa: UP028
-                yield row
+            return self._sql.execute(statement, values)
+
+    def read(self, statement: Executable, **values: Any) -> Sequence[Any]:
+        """All rows at once: on a network file system, an open cursor would block the writer."""
+        with self._explained():
+            return self._sql.execute(statement, values).all()
+
+    def query(self, statement: str, *values: Any) -> list[Any]:
+        """For what only SQLite's own dialect can say."""
+        with self._explained():
+            return self.connection.execute(statement, values).fetchall()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
-            raise StoreError(explain(self.path, error)) from error
+        except (sqlite3.Error, DBAPIError) as error:
+            cause: Any = getattr(error, "orig", error)
+            raise StoreError(explain(self.path, cause)) from error
 
-    def _body(self, table: str, key: str, value: str, read: Any = unpack) -> Any:
-        found = list(self.query(f"SELECT body FROM {table} WHERE {key} = ?", value))
+    def body(self, table: type[Table], key: str, read: Callable[[bytes], Any] = unpack) -> Any:
+        """The unpacked body of the row with this key, or None."""
+        found = self.read(_by_key(table, "body"), key=key)
         try:
-            return read(found[0][0]) if found else None
+            return read(found[0].body) if found else None
         except (zlib.error, ValueError):
-            raise StoreError(f"The store {self.path} is damaged: {value} in {table}.") from None
+            where = f"{key} in {table.__tablename__}"
+            raise StoreError(f"The store {self.path} is damaged: {where}.") from None
 
     def sweep(self, name: str) -> Sweep | None:
-        fields = self._body("sweeps", "name", name)
+        fields = self.body(Sweeps, name)
         return Sweep(**fields) if fields else None
 
     def sweeps(self, names: Sequence[str] = ()) -> list[Sweep]:
         """The named sweeps, or all of them, oldest first."""
-        stored = [name for (name,) in self.query("SELECT name FROM sweeps")]
+        stored = [name for (name,) in self.read(select(col(Sweeps.name)))]
         if not stored:
             raise InputError(f"The store {self.path} holds no sweep.")
         for name in names:
@@ -118,81 +167,49 @@ class Store:
         found = filter(None, map(self.sweep, names or stored))
         return sorted(found, key=lambda sweep: sweep.created_at)
 
-    def episodes(self, sweep: str) -> Iterator[Episode]:
+    def episodes(self, name: str) -> list[StoredEpisode]:
         """In the order in which they were planned."""
-        planned = len(Planned._fields)
-        for row in self.query(f"{_EPISODES} WHERE e.sweep = ? ORDER BY e.rowid", sweep):
-            *outcome, early_stop, judge, lid_model, kind, role, message = row[planned:]
-            fault = Fault(kind, role, message) if kind else None
-            plan = Planned._make(row[:planned])
-            yield Episode._make([plan, *outcome, bool(early_stop), judge, lid_model, fault])
+        statement = of_sweep(name, *_episode_columns()).order_by(literal_column("episodes.rowid"))
+        sweep = self.sweep(name)
+        return [StoredEpisode(self, sweep, row) for row in self.read(statement)] if sweep else []
 
     def statuses(self, sweep: str) -> dict[str, tuple[Status, float | None]]:
         """Each episode's status and reward: the little that a resume needs."""
-        statement = f"SELECT e.episode_id, {_STATUS}, reward {_STAGES} WHERE e.sweep = ?"
-        return {row[0]: row[1:] for row in self.query(statement, sweep)}
+        rows = self.read(of_sweep(sweep, Episodes.episode_id, STATUS, Scores.reward))
+        return {episode_id: (status, reward) for episode_id, status, reward in rows}
 
     def is_judged(self, sweep: str) -> bool:
-        statement = f"SELECT 1 {_STAGES} WHERE e.sweep = ? AND judge_llm IS NOT NULL LIMIT 1"
-        return bool(list(self.query(statement, sweep)))
-
-    def messages(self, episode_id: str) -> list[Message]:
-        return self._body("transcripts", "episode_id", episode_id, unpack_messages) or []
+        judged = of_sweep(sweep, Scores.judge_llm).where(col(Scores.judge_llm).is_not(None))
+        return bool(self.read(judged.limit(1)))
 
     def finished_transcript(self, episode_id: str) -> tuple[list[Message], Termination] | None:
-        statement = "SELECT termination_reason FROM transcripts WHERE episode_id = ?"
-        for (termination,) in list(self.query(statement, episode_id)):
-            if termination:
-                return self.messages(episode_id), termination
+        found = self.read(_by_key(Transcripts, "termination_reason"), key=episode_id)
+        if found and (termination := found[0].termination_reason):
+            return self.body(Transcripts, episode_id, unpack_messages), termination
         return None
 
-    def assessment(self, episode_id: str) -> Assessment:
-        return Assessment(*self._body("scores", "episode_id", episode_id) or (None, [], []))
-
-    def original(self, episode_id: str) -> Json | None:
-        return self._body("originals", "episode_id", episode_id)  # type: ignore[no-any-return]
-
-    def document(self, digest: str) -> Json:
-        return self._body("documents", "digest", digest)  # type: ignore[no-any-return]
-
-    def context(self, digest: str) -> Context:
-        return Context(**self.document(digest))
-
-    def snapshot(self, sweep: str) -> Json | None:
-        return self._body("snapshots", "sweep", sweep)  # type: ignore[no-any-return]
-
     def reviews(self, episode_id: str) -> list[Review]:
-        """Oldest first. A failure that has since been scored as a pass is nobody's fault."""
-        statement = """SELECT kind, review_llm, r.body, reward FROM reviews r
-            LEFT JOIN scores USING (episode_id) WHERE episode_id = ? ORDER BY r.rowid"""
-        return [
-            Review(episode_id, kind, model, unpack(body))
-            for kind, model, body, reward in self.query(statement, episode_id)
-            if kind != "attribution" or not is_pass(reward or 0)
-        ]
+        rows = self.read(_REVIEWS, key=episode_id)
+        return [Review(episode_id, row.kind, row.review_llm, unpack(row.body)) for row in rows]
 
     def journal(self, owner: str) -> list[Call]:
         """An owner's calls in all sweeps, oldest first."""
-        return [
-            Call._make(row) for row in self.query(f"{_CALLS} WHERE owner = ? ORDER BY id", owner)
-        ]
-
-    def calls(self, sweep: str) -> Iterator[Call]:
-        return map(Call._make, self.query(f"{_CALLS} WHERE sweep = ? ORDER BY id", sweep))
+        return [Call(**row._asdict()) for row in self.read(_JOURNAL, key=owner)]
 
     def totals(self, sweep: str) -> dict[tuple[str, str], Totals]:
         """The sum of the sweep's calls for each owner and role."""
-        rows = self.query(
-            """SELECT owner, role, count(*), coalesce(sum(prompt_tokens), 0),
-            coalesce(sum(cached_tokens), 0), coalesce(sum(completion_tokens), 0),
-            coalesce(sum(reasoning_tokens), 0),
-            CASE WHEN count(cost) = count(*) THEN total(cost) END,
-            CASE WHEN min(reused OR cost IS NOT NULL) THEN total(cost * NOT reused) END
-            FROM calls WHERE sweep = ? GROUP BY owner, role""",
-            sweep,
+        cost, reused = col(Calls.cost), col(Calls.reused)
+        tokens = (getattr(Calls, name) for name in Totals._fields if name.endswith("tokens"))
+        sums = (
+            func.count(),
+            *(func.coalesce(func.sum(column), 0) for column in tokens),
+            case((func.count(cost) == func.count(), func.total(cost))),
+            case((func.min(reused | cost.is_not(None)), func.total(case((~reused, cost))))),
         )
-        return {(row[0], row[1]): Totals._make(row[2:]) for row in rows}
+        keys = col(Calls.owner), col(Calls.role)
+        rows = self.read(select(*keys, *sums).filter_by(sweep=sweep).group_by(*keys))
+        return {(owner, role): Totals(*totals) for owner, role, *totals in rows}
 
     def spending(self, sweep: str) -> dict[str, Spent]:
-        statement = f"SELECT role, {', '.join(Spent._fields)} FROM spending WHERE sweep = ?"
-        return {row[0]: Spent._make(row[1:]) for row in self.query(statement, sweep)}
+        rows = self.read(select(*Spending.columns()).filter_by(sweep=sweep))
+        return {row.role: Spent(*(getattr(row, name) for name in Spent._fields)) for row in rows}

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from seatau_harness.common.errors import unknown
 from seatau_harness.common.jsontext import well_formed
-from seatau_harness.store.columns import FLAG, NUMBER, SCHEMAS, TIME
+from seatau_harness.store.columns import NUMBER, SCHEMAS, TIME
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 from seatau_harness.store.table_rows import ROWS
@@ -47,19 +47,20 @@ def batches(
     """Work that only other columns need is left out."""
     whole = SCHEMAS[table]
     schema = pa.schema([whole.field(name) for name in columns]) if columns else whole
-    places = [whole.names.index(name) for name in schema.names]
     for sweep in sweeps:
         rows = ROWS[table](store, sweep, set(schema.names))
         while chunk := list(islice(rows, ROWS_A_BATCH)):
-            values = list(zip(*chunk, strict=True))
-            arrays = map(_array, (values[place] for place in places), schema.types)
+            values = {name: [row.get(name) for row in chunk] for name in schema.names}
+            if "sweep" in values:
+                values["sweep"] = [sweep.name] * len(chunk)
+            arrays = map(_array, values.values(), schema.types)
             yield pa.record_batch(list(arrays), schema=schema)
 
 
 @contextmanager
 def snapshot(store: Store) -> Iterator[None]:
     """Make all reads see one moment of a running sweep, unless that would block its writer."""
-    if list(store.query("PRAGMA journal_mode")) != [("wal",)]:
+    if store.query("PRAGMA journal_mode") != [("wal",)]:
         yield
         return
     store.connection.execute("BEGIN")
@@ -71,8 +72,6 @@ def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     if kind == TIME:
         microseconds = pc.round(pc.multiply(pa.array(values, NUMBER), 1e6))
         return microseconds.cast(pa.int64()).cast(TIME)
-    if kind == FLAG:  # SQLite's are 0 and 1
-        return pa.array(values).cast(FLAG)
     try:
         return pa.array(values, kind)
     except UnicodeEncodeError:

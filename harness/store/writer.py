@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
@@ -23,12 +23,10 @@ class Writer:
 
     def __init__(self, path: Path, sweep: str) -> None:
         self.error: StoreError | None = None
-        self._store = Store(path, create=True)
-        try:
-            self._claim = Claim(self._store, sweep)
-        except BaseException:
-            self._store.close()
-            raise
+        with ExitStack() as opened:
+            self._store = opened.enter_context(Store(path, create=True))
+            self._claim = opened.enter_context(Claim(self._store, sweep))
+            self._opened = opened.pop_all()
         self._waiting: list[Row] = []
         self._given = self._committed = 0
         self._lock = threading.Lock()
@@ -42,9 +40,7 @@ class Writer:
     def __exit__(self, *_: object) -> None:
         self._closing.set()
         self._thread.join()
-        with suppress(StoreError):  # a claim left behind is taken over as a dead process's
-            self._claim.release()
-        self._store.close()
+        self._opened.close()
         if self.error:
             raise self.error
 

@@ -2,9 +2,10 @@
 
 import threading
 
+from seatau_harness.analysis.review import review_sweep
+from seatau_harness.common.terminal import one_line
 from seatau_harness.common.wording import counted
 from seatau_harness.dashboard.display import Display, LastingConsole
-from seatau_harness.dashboard.screen import one_line
 from seatau_harness.dashboard.summary import print_summary
 from seatau_harness.scheduler.execution import RunSummary, plan_sweep, run_plan
 from seatau_harness.scheduler.roles import idle_settings
@@ -37,24 +38,31 @@ async def run_sweep(
     def say(line: str, style: str = "") -> None:
         console.print(one_line(line, style), soft_wrap=True)
 
-    ending = await run_plan(plan, display, interrupt=interrupt, started=started)
-    if ending.has_news or not ending.reasons:
+    async with run_plan(plan, display, interrupt=interrupt, started=started) as (session, summary):
+        if plan.roles.reviewer and not session.coordinator.stopped:
+            calls_before = session.coordinator.spent.calls
+            reviews = await review_sweep(
+                session, plan.roles.reviewer, settings.review_mode, plan.pack
+            )
+            summary.complete &= reviews.complete
+            summary.has_news |= session.coordinator.spent.calls > calls_before
+            summary.notes += reviews.lines
+    if summary.has_news or not summary.reasons:
         with Store(settings.store) as store:
             print_summary(console, store, store.sweeps([settings.name])[0])
-    reused = f", and reused {ending.reused:,} replies that other sweeps paid for" * bool(
-        ending.reused
-    )
-    say(f"This run made {counted(ending.calls, 'call')}{reused}.")
-    for text, count in ending.faults.most_common(MOST_FAULTS_SHOWN):
+    reused = f", and reused {summary.reused:,} replies that other sweeps paid for"
+    say(f"This run made {counted(summary.calls, 'call')}{reused if summary.reused else ''}.")
+    for text, count in summary.faults.most_common(MOST_FAULTS_SHOWN):
         say(f"{counted(count, 'episode')}: {text}", "yellow")
-    for note in ending.notes:
+    for note in summary.notes:
         say(note)
     # Whoever stops a sweep, or gives it a time limit, wants it to end now.
-    if settings.report and ending.has_news and not (ending.signal or ending.is_out_of_time):
-        from seatau_harness.analysis.report import default_folder, write_report
+    if settings.report and summary.has_news and not (summary.signal or summary.is_out_of_time):
+        from seatau_harness.analysis.report import PAGE, default_folder, report_store
 
         names = [settings.name]
         folder = default_folder(settings.store, names)
-        ending.report = write_report(settings.store, names, folder, pack=plan.pack)
-        say(f"Report: {ending.report}")
-    return ending
+        report_store(settings.store, names, folder, plan.pack)
+        summary.report = folder / PAGE
+        say(f"Report: {summary.report}")
+    return summary

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.names import normalised
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange.importing import episodes_by_slot, fits, new_rows
 from seatau_harness.interchange.run_rows import has_failed
@@ -20,7 +21,7 @@ from seatau_harness.localization.components import expand_components
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.task_file import name_some
 from seatau_harness.scheduler.execution import plan_sweep
-from seatau_harness.scheduler.plan import Plan, cell_of
+from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import register
 from seatau_harness.settings.run import RunSettings
 from seatau_harness.settings.sweep import SweepSettings
@@ -58,7 +59,7 @@ def _matrix(run: RunSettings) -> dict[str, object]:
     language, mix = (run.lang_id or ENGLISH).lower(), run.tool_mix_config
     language = ENGLISH if language == "english" else language
     components, presets = expand_components(run.lang_components), standard().scenarios
-    if scenario := (run.seatau_scenario or "").lower().replace("-", "_"):
+    if scenario := normalised(run.seatau_scenario or ""):
         preset = presets.get(scenario, components)  # a pack may have scenarios of its own
         if components and components != preset:
             raise InputError(
@@ -104,16 +105,12 @@ def adopt_results(settings: SweepSettings, path: Path) -> None:
         differences.append(f"the pack has another text for the {name_some('task', changed)}")
     if differences:
         raise _refusal(path, "; ".join(differences))
-    with Store(settings.store, create=True) as store:
-        claim = Claim(store, settings.name)
-        try:
-            stored = episodes_by_slot(store, settings.name, run)
-            if not fits(store, stored, run):
-                raise _refusal(path, f"{store.path} has other conversations under its name")
-            register(store, plan)
-            store.write(list(new_rows(store, run, plans, stored)))
-        finally:
-            claim.release()
+    with Store(settings.store, create=True) as store, Claim(store, settings.name):
+        stored = episodes_by_slot(store, settings.name, run)
+        if not fits(stored, run):
+            raise _refusal(path, f"{store.path} has other conversations under its name")
+        register(store, plan)
+        store.write(list(new_rows(store, run, plans, stored)))
 
 
 def _differences(run: Run, plan: Plan) -> list[str]:
@@ -121,7 +118,7 @@ def _differences(run: Run, plan: Plan) -> list[str]:
         return []
     settings, first, info = plan.settings, plan.episodes[0], run.info
     compared = {
-        "cell": (run.cell, cell_of(first)),
+        "cell": (run.cell, first.cell),
         "--lang-components": (sorted(run.components), sorted(plan.conditions[0].cell.components)),
         "--agent": (info.agent_info.implementation, first.agent_strategy),
         "--agent-llm": (run.agent_llm, first.agent_llm),
@@ -152,6 +149,5 @@ def _refusal(path: Path, cause: str) -> InputError:
 def write_results(plan: Plan, path: Path) -> int:
     planned = {episode.episode_id for episode in plan.episodes}
     with Store(plan.settings.store) as store:
-        [sweep] = store.sweeps([plan.settings.name])
-        episodes = [e for e in store.episodes(sweep.name) if e.plan.episode_id in planned]
-        return write_run(store, sweep, episodes, path)
+        episodes = [e for e in store.episodes(plan.settings.name) if e.plan.episode_id in planned]
+        return write_run(store, episodes, path)

@@ -17,7 +17,7 @@ def test_task_ids_that_do_not_fit_are_warned_of_and_the_rewards_can_be_put_back(
         simulation["task_id"] = {"0": "3", "3": "0", "5": "5"}[simulation["task_id"]]
     path.write_text(json.dumps(results), "utf-8")
     cli("import", path, "--name", "default")
-    imported = rewards(), stored("assessment", "0")
+    imported = rewards(), stored("score", "0")
 
     status, output = cli("score", "--data", "starter")
     assert (status, rewards()) == (0, {"0": 0, "3": 0, "5": 1})
@@ -27,7 +27,7 @@ def test_task_ids_that_do_not_fit_are_warned_of_and_the_rewards_can_be_put_back(
     assert "published reward is 1" in flowing(cli("show", "--task-ids", 0)[1])
 
     assert "2 rewards changed" in cli("score", "--published")[1]
-    assert (rewards(), stored("assessment", "0")) == imported
+    assert (rewards(), stored("score", "0")) == imported
 
 
 def test_the_published_gpt_5_file_scores_as_it_does_in_the_reference(cli, shared):
@@ -51,7 +51,7 @@ def test_the_published_older_trajectories_replay_to_their_own_rewards(cli, share
     assert status == 0 and "warning" not in output
     with Store("seatau.db") as store:
         scored = list(store.episodes("default"))
-        explained = sum(bool(store.assessment(e.plan.episode_id).differences) for e in scored)
+        explained = sum(bool(e.score.differences) for e in scored)
     assert [e.reward for e in scored] == [e.published_reward for e in scored]
     assert len(scored) == 200 and explained > 100
     review = cli("review", "--data", "starter", "--review-llm", "scripted/gold", "--limit", 9)

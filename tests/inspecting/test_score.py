@@ -132,11 +132,11 @@ def test_the_packs_tasks_are_used_on_request_and_judged_again_where_they_differ(
     assert "(1 call" in cli("score", "--tasks", "pack")[1]
     assert "no model call" in cli("score", "--tasks", "pack")[1]
     assert failed() == ["0"]
-    assert stored("assessment", "1")[0]["nl_assertions"][0]["nl_assertion"] == "The agent sings."
+    assert stored("score", "1").info["nl_assertions"][0]["nl_assertion"] == "The agent sings."
     assert "against the pack's task" in flowing(cli("show", "--failed")[1])
     cli("score")
     assert failed() == []
-    assert "15 dollars" in stored("assessment", "1")[0]["nl_assertions"][0]["nl_assertion"]
+    assert "15 dollars" in stored("score", "1").info["nl_assertions"][0]["nl_assertion"]
 
 
 def test_a_task_that_is_gone_or_cannot_be_set_up_fails_alone(cli, pack):

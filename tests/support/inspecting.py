@@ -42,9 +42,9 @@ def rows(table, path="seatau.db"):
 
 
 def stored(what, task_id):
-    """`what` is a method of the store that takes an episode's id."""
+    """`what` is a part of the episode that is read only when asked for."""
     with Store("seatau.db") as store:
-        return getattr(store, what)(episodes()[task_id].plan.episode_id)
+        return next(getattr(e, what) for e in store.episodes("default") if e.task_id == task_id)
 
 
 def flowing(output):

@@ -6,12 +6,15 @@ import sys
 import time
 from contextlib import closing
 
+from sqlalchemy import select
+
+from seatau_harness.store.schema import Calls
 from seatau_harness.store.store import Store
 
 
 def episodes(store="s.db", name="default"):
     with Store(store) as opened:
-        return list(opened.episodes(name))
+        return opened.episodes(name)
 
 
 def statuses(store="s.db", name="default"):
@@ -20,7 +23,7 @@ def statuses(store="s.db", name="default"):
 
 def calls(store="s.db", name="default"):
     with Store(store) as opened:
-        return list(opened.calls(name))
+        return opened.read(select(*Calls.columns()).filter_by(sweep=name).order_by("id"))
 
 
 def replies_stored(store="s.db"):
@@ -38,7 +41,7 @@ def results(store="s.db", name="default"):
                 e.termination_reason,
                 e.reward,
                 e.agent_language_correctness,
-                opened.messages(e.plan.episode_id),
+                e.messages,
             )
             for e in opened.episodes(name)
         }

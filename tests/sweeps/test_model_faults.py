@@ -109,8 +109,8 @@ def test_odd_text_crashes_nothing_and_is_stored_as_it_came(on_both, provider, cl
     provider.behaviour = lambda call: completion(lines[call.turn]) if call.role == "user" else None
     assert on_both(*JUDGED)[0] == 0
     with Store("s.db") as store:
-        episode_id = episodes()[0].plan.episode_id
-        messages, labels = store.messages(episode_id), store.assessment(episode_id).labels
+        (episode,) = store.episodes("default")
+        messages, labels = episode.messages, episode.score.labels
     assert [message.content for message in messages if message.role == "user"] == lines
     assert [
         messages[turn].content for turn, _, _ in labels if messages[turn].role == "user"

@@ -4,31 +4,33 @@
 of format adds a migration, a version and a dump.
 """
 
+import os
+import shutil
 import sqlite3
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from seatau_harness import read_tables
-from seatau_harness.store.connection import VERSION
-from seatau_harness.store.schema import MIGRATIONS
+from seatau_harness.store.migrations import VERSION
 from seatau_harness.store.store import Store
+from support.sweeps import finish, start
 
 FORMATS = Path(__file__).with_name("formats")
 
 
 def shape(path):
+    """With the columns in their order."""
     with Store(path, create=True) as store:
         names = list(store.query("SELECT name FROM sqlite_master WHERE sql IS NOT NULL"))
-        return {
-            name: sorted(row[1:] for row in store.query(f"PRAGMA table_info({name})"))
-            for (name,) in names
-        }
+        return {name: store.query(f"PRAGMA table_info({name})") for (name,) in names}
 
 
-def test_every_version_has_its_migration():
-    assert len(MIGRATIONS) + 1 == VERSION
+def test_every_version_has_its_dump():
+    assert {int(path.stem) for path in FORMATS.glob("*.sql")} == set(range(1, VERSION + 1))
 
 
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
@@ -47,3 +49,42 @@ def test_an_old_store_opens_whole_and_pays_for_nothing_again(cli, tmp_path, vers
     for name in ("demo", "from the cache"):
         status, output = cli("sweep", "demo", *episode, "--name", name)
         assert status == 0 and "1 of 1 scored" in output and "made 0 calls" in output
+
+
+def next_release(folder):
+    """This release with one more column, made by the three edits that adding one takes."""
+    package = folder / "seatau_harness"
+    for name in ("", ".data", ".domains", ".localization", ".metrics", ".reports"):
+        source = Path(import_module(f"seatau_harness{name}").__file__).resolve().parent
+        shutil.copytree(source, package / name.lstrip("."), dirs_exist_ok=True)
+    migration = 'MIGRATIONS.append(("ALTER TABLE transcripts ADD COLUMN note VARCHAR",))'
+    edits = {  # Declared in the middle, so that new and migrated stores order it differently.
+        "schema.py": ("    stop_token:", "    note: str | None\n    stop_token:"),
+        "migrations.py": ("VERSION = ", f"{migration}\nVERSION = "),
+        "columns.py": ("stop_token=", "note=TEXT, stop_token="),
+    }
+    for name, (old, new) in edits.items():
+        path = package / "store" / name
+        path.write_text(path.read_text("utf-8").replace(old, new, 1), "utf-8")
+
+    def run(*words):
+        status, output = finish(start(*words, env=os.environ | {"PYTHONPATH": str(folder)}))
+        assert status == 0, output
+
+    return run
+
+
+def test_a_column_can_be_added_and_a_migrated_store_merged_with_a_fresh_one(cli, tmp_path):
+    cell = ("--scenarios", "english", "--domains", "retail", "--num-trials", 1, "--no-report")
+    assert cli("sweep", "demo", *cell, "--task-ids", 1, "--store", "migrated.db")[0] == 0
+    (before,) = read_tables("migrated.db")["episodes"].to_pylist()
+    run = next_release(tmp_path / "next")
+    run("sweep", "demo", *cell, "--task-ids", 2, "--store", "fresh.db")
+    with closing(sqlite3.connect("fresh.db")) as connection, connection:
+        connection.execute("UPDATE transcripts SET note = 'noted'")
+    run("merge", "fresh.db", "--store", "migrated.db")
+    run("export", "--store", "migrated.db", "--format", "parquet")
+    old, new = pq.read_table("export/episodes.parquet").to_pylist()
+    assert old == before | {"note": None}
+    assert (new["task_id"], new["note"], new["stop_token"]) == ("2", "noted", "###STOP###")
+    assert new["status"] == "scored" and new["calls"] > 0

@@ -1,0 +1,111 @@
+"""A stored episode: its columns at once, and its texts when they are asked for."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from seatau_harness.common.jsontext import Json
+from seatau_harness.common.names import task_order
+from seatau_harness.domains.messages import Message, Termination
+from seatau_harness.domains.tasks import Task
+from seatau_harness.metrics.explain import Check, explain
+from seatau_harness.metrics.language import TurnLabel, is_greeted
+from seatau_harness.metrics.passk import is_pass
+from seatau_harness.metrics.score import Fault, Score
+from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.store.records import Context, Review, Status, Sweep
+from seatau_harness.store.rows import unpack_messages
+from seatau_harness.store.schema import Call, Originals, Planned, Scores, Transcripts
+
+if TYPE_CHECKING:
+    from seatau_harness.store.store import Store
+
+T = TypeVar("T")
+
+
+def _read_lazily(read: Callable[[Any], T]) -> "cached_property[T]":
+    """Kept for the last few episodes only, so that a walk through a sweep holds little memory."""
+    return cast("cached_property[T]", property(lru_cache(8)(read)))
+
+
+class StoredEpisode:
+    """Each column of `episodes`, `transcripts` and `scores` is an attribute."""
+
+    status: Status
+    termination_reason: Termination | None
+    reward: float | None
+
+    def __init__(self, store: "Store", sweep: Sweep, columns: Any) -> None:
+        self._store, self.sweep, self.columns = store, sweep, columns
+        self.plan = Planned(**columns._asdict())
+        kind = columns.fault
+        self.fault = Fault(kind, columns.fault_role, columns.fault_message) if kind else None
+
+    def __getattr__(self, column: str) -> Any:
+        return getattr(self.columns, column)
+
+    @property
+    def has_passed(self) -> bool:
+        return self.reward is not None and is_pass(self.reward)
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        plan = self.plan
+        return plan.sweep, plan.agent_label, str(plan.cell), task_order(plan.task_id), plan.trial
+
+    @property
+    def task(self) -> Task:
+        return self._store.task(self.plan.task_digest)
+
+    @property
+    def context(self) -> Context:
+        return self._store.context(self.plan.context_digest)
+
+    @property
+    def is_greeted(self) -> bool:
+        return self.plan.user_strategy is not None and is_greeted(self.task, self.messages)
+
+    @_read_lazily
+    def messages(self) -> list[Message]:
+        return self._store.body(Transcripts, self.plan.episode_id, unpack_messages) or []
+
+    @_read_lazily
+    def score(self) -> Score:
+        if not (body := self._store.body(Scores, self.plan.episode_id)):
+            return Score(fault=self.fault)
+        info, differences, labels = body
+        columns = {name: getattr(self.columns, name, None) for name in Score.__slots__}
+        detail = {"differences": differences, "labels": list(map(TurnLabel._make, labels))}
+        fields: Json = (
+            columns | detail | {"info": info or {}, "fault": None if info else self.fault}
+        )
+        return Score(**fields)
+
+    @_read_lazily
+    def checks(self) -> list[Check]:
+        return explain(self.score.info, self.score.differences, self.messages)
+
+    @property
+    def original(self) -> Json:
+        """What an imported file held of it that no table does. Empty if it was played here."""
+        return self._store.body(Originals, self.plan.episode_id) or {}
+
+    @property
+    def reviews(self) -> list[Review]:
+        """Oldest first. A failure that has since been scored as a pass is nobody's fault."""
+        reviews = self._store.reviews(self.plan.episode_id)
+        return [one for one in reviews if one.kind != "attribution" or not self.has_passed]
+
+    @property
+    def calls(self) -> list[Call]:
+        journal = self._store.journal(self.plan.identity)
+        return [call for call in journal if call.sweep == self.plan.sweep]
+
+
+def simulated_contestants(episodes: Iterable[StoredEpisode]) -> set[tuple[str, str | None]]:
+    """Their labels and user strategies. One scripted verdict is enough to taint a mean."""
+    return {
+        (one.plan.agent_label, one.plan.user_strategy)
+        for one in episodes
+        if any(map(is_scripted, (one.plan.agent_llm, one.plan.user_llm, one.judge_llm)))
+    }

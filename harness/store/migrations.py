@@ -1,0 +1,25 @@
+"""From an empty file, or a store of any released format, to today's tables."""
+
+from collections.abc import Iterator
+
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.schema import CreateIndex, CreateTable
+
+from seatau_harness.store.schema import KEEP_SPENDING, Table
+
+# Append only: entry n holds the statements that take a store from format n + 1 to n + 2.
+MIGRATIONS: list[tuple[str, ...]] = []
+VERSION = len(MIGRATIONS) + 1
+
+
+def statements_from(version: int) -> Iterator[str]:
+    """What brings a store of this format up to date. An empty file has format 0."""
+    if version:
+        for migration in MIGRATIONS[version - 1 :]:
+            yield from migration
+        return
+    dialect = sqlite.dialect()
+    for table in Table.metadata.sorted_tables:
+        yield str(CreateTable(table).compile(dialect=dialect))
+        yield from (str(CreateIndex(index).compile(dialect=dialect)) for index in table.indexes)
+    yield KEEP_SPENDING
