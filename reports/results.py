@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from seatau_harness.common.grouping import grouped as grouped
+from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.statistics import Ratio, pass_ratio, rho_ratio
 from seatau_harness.reports import names

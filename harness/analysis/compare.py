@@ -9,10 +9,10 @@ from pathlib import Path
 
 from seatau_harness.analysis.gather import runs_of
 from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.grouping import grouped
 from seatau_harness.reports import paper
 from seatau_harness.reports.comparison import Comparison, Side, against_paper, compare
 from seatau_harness.reports.folder import write_text
-from seatau_harness.reports.results import grouped
 from seatau_harness.store.store import Store
 
 

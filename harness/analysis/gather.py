@@ -7,7 +7,7 @@ from dataclasses import asdict
 from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.passk import coverage
 from seatau_harness.reports.results import Counts, Entry, Place, Run, Source
-from seatau_harness.store.episode import StoredEpisode, simulated_contestants
+from seatau_harness.store.episode import StoredEpisode, rewards_by_task, simulated_contestants
 from seatau_harness.store.records import Sweep, Totals
 from seatau_harness.store.store import Store
 
@@ -58,9 +58,7 @@ def measures(
 
 
 def _run(entry: Entry, place: Place, episodes: Sequence[StoredEpisode], pack: str | None) -> Run:
-    rewards = defaultdict(list)
-    for episode in episodes:
-        rewards[episode.plan.task_id].append(episode.reward)
+    rewards = rewards_by_task(episodes)
     statuses: Counter[str] = Counter(episode.status for episode in episodes)
     counts = Counts(**statuses, uneven=not coverage(rewards).even)
-    return Run(entry, place, counts, episodes[0].plan.agent_llm, pack, dict(rewards))
+    return Run(entry, place, counts, episodes[0].plan.agent_llm, pack, rewards)

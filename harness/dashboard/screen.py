@@ -6,7 +6,7 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
-from seatau_harness.common.terminal import one_line as one_line
+from seatau_harness.common.terminal import one_line
 from seatau_harness.common.text import printable
 from seatau_harness.common.wording import amount, dollars, duration
 from seatau_harness.scheduler.snapshot import Snapshot, Square

@@ -1,80 +1,62 @@
 """The closing table: each cell's scores, with the counts that say how far to trust them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from statistics import fmean
 
 from rich.console import Console
 from rich.table import Table
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.common.terminal import one_line, print_whole, table
 from seatau_harness.common.wording import amount, counted
 from seatau_harness.metrics.passk import pass_hat, rho
 from seatau_harness.scheduler.snapshot import column_of
-from seatau_harness.store.episode import StoredEpisode, simulated_contestants
+from seatau_harness.store.episode import StoredEpisode, rewards_by_task, simulated_contestants
 from seatau_harness.store.records import Status, Sweep
 from seatau_harness.store.store import Store
 
 MOST_K = 8
 
 
-@dataclass
-class _Cell:
-    rewards: dict[str, list[float | None]] = field(default_factory=lambda: defaultdict(list))
-    language: list[float] = field(default_factory=list)
-    counts: Counter[Status] = field(default_factory=Counter)
-
-
 def print_summary(console: Console, store: Store, sweep: Sweep) -> None:
-    groups = _grouped(store.episodes(sweep.name), sweep)
-    for title, cells in groups.items():
+    episodes = store.episodes(sweep.name)
+    simulated = simulated_contestants(episodes)
+    for (label, user), own in grouped(episodes, lambda one: one.plan.run[1:]).items():
+        title = label if user in (None, "llm") else f"{label}, with the {user} user"
+        if sweep.protocol != "reference":
+            title += f", protocol {sweep.protocol}"
+        if (label, user) in simulated:
+            title += " (simulated: scripted models)"
         console.print(one_line(title, "bold"), soft_wrap=True)
-        print_whole(console, _table(cells))
-    counts = sum((cell.counts for cells in groups.values() for cell in cells.values()), Counter())
-    for line in _footer(store, sweep, counts):
+        print_whole(console, _table(own))
+    for line in _footer(store, sweep, Counter(episode.status for episode in episodes)):
         console.print(one_line(line), soft_wrap=True)
 
 
-def _grouped(
-    episodes: list[StoredEpisode], sweep: Sweep
-) -> dict[str, dict[tuple[str, ...], _Cell]]:
-    groups: dict[str, dict[tuple[str, ...], _Cell]] = defaultdict(lambda: defaultdict(_Cell))
-    simulated = simulated_contestants(episodes)
-    for episode in episodes:
-        plan = episode.plan
-        title = plan.agent_label
-        if plan.user_strategy not in (None, "llm"):
-            title += f", with the {plan.user_strategy} user"
-        if sweep.protocol != "reference":
-            title += f", protocol {sweep.protocol}"
-        if (plan.agent_label, plan.user_strategy) in simulated:
-            title += " (simulated: scripted models)"
-        cell = groups[title][plan.scenario, plan.domain, column_of(plan)]
-        cell.rewards[plan.task_id].append(episode.reward)
-        cell.counts[episode.status] += 1
-        if episode.agent_language_correctness is not None:
-            cell.language.append(episode.agent_language_correctness)
-    return groups
-
-
-def _table(cells: dict[tuple[str, ...], _Cell]) -> Table:
-    trials = max(len(rewards) for cell in cells.values() for rewards in cell.rewards.values())
+def _table(episodes: list[StoredEpisode]) -> Table:
+    cells = grouped(episodes, lambda one: (one.scenario, one.domain, column_of(one.plan)))
+    trials = max(Counter((one.plan.cell, one.task_id) for one in episodes).values())
     ks = range(1, min(trials, MOST_K) + 1)
     scores = [*(f"pass^{k}" for k in ks), "ρ³", "lang"]
     shown = table(["cell"], [*scores, "scored", "failed", "planned"])
     scenarios = list(dict.fromkeys(key[0] for key in cells))
     for key in sorted(cells, key=lambda key: (scenarios.index(key[0]), key[1])):
-        cell, planned = cells[key], cells[key].counts.total()
-        values = [pass_hat(cell.rewards, k) for k in ks]
-        values += [rho(cell.rewards), fmean(cell.language) if cell.language else None]
-        is_whole = cell.counts["scored"] == planned
+        rewards, counts = rewards_by_task(cells[key]), Counter(one.status for one in cells[key])
+        shares = [one.agent_language_correctness for one in cells[key]]
+        known = [share for share in shares if share is not None]
+        values = [
+            *(pass_hat(rewards, k) for k in ks),
+            rho(rewards),
+            fmean(known) if known else None,
+        ]
+        is_whole = counts["scored"] == counts.total()
         shown.add_row(
             one_line("/".join(key)),
             *("-" if value is None else f"{value:.1%}".removesuffix("%") for value in values),
-            f"{'' if is_whole else '*'}{cell.counts['scored']}",
-            str(cell.counts["failed"]),
-            str(planned),
+            f"{'' if is_whole else '*'}{counts['scored']}",
+            str(counts["failed"]),
+            str(counts.total()),
             style=None if is_whole else "yellow",
         )
     return shown

@@ -1,6 +1,5 @@
 """Prints what `data check` found."""
 
-from collections.abc import Iterable
 from textwrap import wrap
 
 from rich.table import Table
@@ -38,10 +37,6 @@ def describe(pack: Pack) -> list[str]:
     if pack.borrowed:
         facts["Borrowed"] = f"from the starter pack: {', '.join(pack.borrowed)}"
     return [f"{title:<13}{fact}" for title, fact in facts.items()]
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    say(*lines)
 
 
 def print_check(checked: Checked) -> None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import task_order
 from seatau_harness.domains.messages import Message, Termination
@@ -13,12 +14,10 @@ from seatau_harness.metrics.language import TurnLabel, is_greeted
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.store.database import Database
 from seatau_harness.store.records import Context, Review, Status, Sweep
 from seatau_harness.store.rows import unpack_messages
 from seatau_harness.store.schema import Call, Originals, Planned, Scores, Transcripts
-
-if TYPE_CHECKING:
-    from seatau_harness.store.store import Store
 
 T = TypeVar("T")
 
@@ -35,7 +34,7 @@ class StoredEpisode:
     termination_reason: Termination | None
     reward: float | None
 
-    def __init__(self, store: "Store", sweep: Sweep, columns: Any) -> None:
+    def __init__(self, store: Database, sweep: Sweep, columns: Any) -> None:
         self._store, self.sweep, self.columns = store, sweep, columns
         self.plan = Planned(**columns._asdict())
         kind = columns.fault
@@ -109,3 +108,8 @@ def simulated_contestants(episodes: Iterable[StoredEpisode]) -> set[tuple[str, s
         for one in episodes
         if any(map(is_scripted, (one.plan.agent_llm, one.plan.user_llm, one.judge_llm)))
     }
+
+
+def rewards_by_task(episodes: Iterable[StoredEpisode]) -> dict[str, list[float | None]]:
+    by_task = grouped(episodes, lambda one: one.plan.task_id)
+    return {task_id: [one.reward for one in trials] for task_id, trials in by_task.items()}

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
+from seatau_harness.common.terminal import say
 from seatau_harness.settings.base import Positional, Settings, UserPath
 
 
@@ -18,9 +19,9 @@ class Options(Settings):
 def run(options: Options) -> int:
     from seatau_harness.datasets.check import check_pack
     from seatau_harness.datasets.importing import import_pack
-    from seatau_harness.datasets.summary import print_check, print_lines
+    from seatau_harness.datasets.summary import print_check
 
     pack, notes = import_pack(options.source, options.to)
-    print_lines([*notes, f"Imported. Use it with --data {options.to}", ""])
+    say(*notes, f"Imported. Use it with --data {options.to}", "")
     print_check(check_pack(pack))
     return DONE

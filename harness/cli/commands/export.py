@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.common.text import printable
+from seatau_harness.common.terminal import say
 from seatau_harness.settings.base import ReadSettings, UserPath
 
 
@@ -19,5 +19,5 @@ def run(options: Options) -> int:
     from seatau_harness.interchange.export import export
 
     for line in export(options.store, options.name, options.format, options.out):
-        print(printable(line), flush=True)
+        say(line)
     return DONE

@@ -3,7 +3,7 @@ from typing import Annotated
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.common.text import printable
+from seatau_harness.common.terminal import say
 from seatau_harness.settings.base import Positional, StoreSettings, UserPath
 
 Word = Annotated[str, Field(min_length=1, max_length=200)]
@@ -31,5 +31,5 @@ def run(options: Options) -> int:
 
     hints = Hints(options.domain, options.agent_llm, options.label)
     for line in import_results(options.paths, options.store, options.name, hints):
-        print(printable(line), flush=True)
+        say(line)
     return DONE

@@ -3,6 +3,7 @@ from typing import Annotated
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
+from seatau_harness.common.terminal import plain_console
 from seatau_harness.settings.base import Positional, StoreSettings, UserPath
 
 
@@ -13,8 +14,6 @@ class Options(StoreSettings):
 
 
 def run(options: Options) -> int:
-    from rich.console import Console
-
     from seatau_harness.dashboard.status import print_sweeps
     from seatau_harness.store.merge import merge
     from seatau_harness.store.store import Store
@@ -24,5 +23,5 @@ def run(options: Options) -> int:
     with Store(options.store, create=True) as target:
         for path in options.sources:
             print(f"{path}: {merge(target, path):,} episodes added or brought forward")
-        print_sweeps(Console(highlight=False), target, target.sweeps())
+        print_sweeps(plain_console(), target, target.sweeps())
     return DONE

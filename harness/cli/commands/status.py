@@ -1,6 +1,7 @@
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
+from seatau_harness.common.terminal import plain_console
 from seatau_harness.settings.base import ReadSettings
 
 
@@ -9,12 +10,10 @@ class Options(ReadSettings):
 
 
 def run(options: Options) -> int:
-    from rich.console import Console
-
     from seatau_harness.dashboard.status import print_status, watch
     from seatau_harness.store.store import Store
 
-    console = Console(highlight=False)
+    console = plain_console()
     with Store(options.store) as store:
         if options.watch:
             watch(console, store, store.sweeps(options.name))
