@@ -1,4 +1,4 @@
-"""The Gymnasium face of an arena, with one episode at a time."""
+"""A Gymnasium environment over an arena. It plays one episode at a time."""
 
 import copy
 import string

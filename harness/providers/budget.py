@@ -11,8 +11,8 @@ from seatau_harness.store.records import Usage
 
 BYTES_A_TOKEN = 4.0
 LIKELY_LONGEST_REPLY = 1024  # tokens, until a longer one is seen
-MOST_GROWTH = 2  # of one call's cost over the dearest before it, however much larger it is
-UNKNOWN_COST = 1e-9  # all that is known of it is that it is not nothing
+MOST_GROWTH = 2  # a call is expected to cost at most this many times the dearest so far
+UNKNOWN_COST = 1e-9  # more than nothing, so that it does not fit in a budget that is used up
 PROMPT_MARGIN = 1.5  # scripts differ in bytes a token
 
 

@@ -13,7 +13,7 @@ from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers import arguments
 from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.coordinator import AttemptResult, CoordinatorClient, Unanswered
-from seatau_harness.providers.failures import MODELS_OWN, Failure
+from seatau_harness.providers.failures import MODEL_FAULTS, Failure
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.transports import Transport
@@ -32,10 +32,10 @@ class Client:
         self._pool = Pool()
         self._transports: dict[Route, Transport] = {}
         self._args: dict[Route, Json] = {}
-        self._refused: dict[Route, set[str]] = {}
+        self._refuse_seed: set[Route] = set()
 
     def add(self, routes: Sequence[Route]) -> None:
-        """Slow the first time that a route needs LiteLLM, so do it before any call is open."""
+        """Add routes before any call is open: importing LiteLLM blocks the loop for seconds."""
         for route in routes:
             args = route.sent_args
             if route.provider == SCRIPTED:
@@ -47,7 +47,7 @@ class Client:
 
                 self._transports[route] = transport = LiteLLMTransport(self._pool)
                 args = transport.acceptable(route)
-            self._args[route], self._refused[route] = args, set()
+            self._args[route] = args
             self.coordinator.adapted(route.name, args)
 
     async def close(self) -> None:
@@ -56,7 +56,7 @@ class Client:
     async def call(
         self, route: Route, request: Request, seed: int | None = None, priority: int = 0
     ) -> Answer:
-        """Raises `Unanswered` when the retries are used up, and `Stopped`."""
+        """Raises `Unanswered` when the retries are used up, and `Stopped` if no call can work."""
         try:
             try:
                 return await self.call_once(route, request, seed, priority)
@@ -93,23 +93,24 @@ class Client:
         while True:
             ticket = await self.coordinator.admit(route.name, request.size, priority)
             args = self._args[route]
-            if seed is not None and "seed" not in self._refused[route]:
+            if seed is not None and route not in self._refuse_seed:
                 args = args | {"seed": seed}
             try:
                 return await self._send(ticket, route, request, args)
             except Failure as failure:
-                if failure.kind in MODELS_OWN:
+                if failure.kind in MODEL_FAULTS:
                     fault = Fault(failure.kind, route.role, failure.message)
                     return Answer(Reply(), Usage(cost=0.0), route.host, fault)
                 if failure.kind == "argument" and failure.argument in args:
-                    self._refused[route].add(failure.argument)
+                    if failure.argument == "seed":
+                        self._refuse_seed.add(route)
                     self._args[route] = arguments.without(self._args[route], failure.argument)
                     self.coordinator.adapted(route.name, self._args[route])
                 elif failure.kind != "wait":
                     raise
 
     async def _send(self, ticket: int, route: Route, request: Request, args: Json) -> Answer:
-        outcome, started = AttemptResult(), time.monotonic()
+        result, started = AttemptResult(), time.monotonic()
         try:
             try:
                 # Not `anyio.fail_after`, which takes 22 microseconds a call to this one's 7.
@@ -119,16 +120,11 @@ class Client:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."
                 raise Failure("retry", late, is_billed=True) from None
             answer.seconds = time.monotonic() - started
-            outcome = AttemptResult(answer.seconds, answer.usage)
+            result = AttemptResult(answer.seconds, answer.usage)
             return answer
         except Failure as failure:
             failure.message = route.scrub(failure.message)
-            outcome = AttemptResult(
-                kind=failure.kind,
-                message=failure.message,
-                wait=failure.wait,
-                is_billed=failure.is_billed,
-            )
+            result = AttemptResult(failure=failure)
             raise
         finally:
-            self.coordinator.settle(ticket, outcome)
+            self.coordinator.settle(ticket, result)

@@ -32,7 +32,7 @@ class Answer:
     reply: Reply
     usage: Usage = Usage()  # noqa: RUF009 (a tuple)
     host: str | None = None
-    fault: Fault | None = None  # the model's own
+    fault: Fault | None = None  # if the model itself is to blame
     seconds: float = 0.0
 
 
@@ -58,7 +58,7 @@ def read_response(route: Route, status: int, headers: Mapping[str, str], body: b
 
 
 def looks_like_a_secret(secret: str) -> bool:
-    """A stand-in key, such as `anything` or `12345678`, may well be part of an honest reply."""
+    """True if the key is too long to occur in a reply by chance, as `anything` could."""
     return len(secret) >= (20 if secret.isalpha() or secret.isdigit() else 8)
 
 

@@ -1,6 +1,7 @@
-"""All that must be decided in one place, however many workers there are: who may call, and when.
+"""Decides which calls may start and when, and counts their cost. A sweep has one coordinator.
 
-A worker reaches it through a `CoordinatorClient`. A single process calls it directly.
+The main process calls it directly. A worker sends it messages, through the same `CoordinatorClient`
+methods.
 """
 
 import itertools
@@ -14,7 +15,7 @@ import anyio
 from seatau_harness.common.asking import NoAnswer
 from seatau_harness.common.jsontext import Json
 from seatau_harness.providers.budget import Budget, Meter
-from seatau_harness.providers.failures import Kind
+from seatau_harness.providers.failures import Failure
 from seatau_harness.providers.rate_limiter import RateLimiter, Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.settings.calls import CallSettings
@@ -24,6 +25,8 @@ from seatau_harness.store.writer import Writer
 
 
 class Unanswered(NoAnswer):
+    """A call has failed for good, with this fault."""
+
     def __init__(self, fault: Fault) -> None:
         super().__init__(fault)
         self.fault = fault
@@ -33,24 +36,21 @@ class Unanswered(NoAnswer):
 
 
 class AttemptResult(NamedTuple):
-    """How an attempt ended. With neither usage nor a kind of failure, it was abandoned."""
+    """How an attempt ended. With neither usage nor a failure, it was abandoned."""
 
     seconds: float = 0.0
     usage: Usage | None = None
-    kind: Kind | None = None
-    message: str = ""
-    wait: float | None = None
-    is_billed: bool = True  # as far as we can tell
+    failure: Failure | None = None
 
 
 class CoordinatorClient(Protocol):
     async def admit(self, route: str, size: int, priority: int) -> int:
         """Wait until a request of this many bytes may leave. Returns a ticket to settle."""
 
-    def settle(self, ticket: int, outcome: AttemptResult) -> None: ...
+    def settle(self, ticket: int, result: AttemptResult) -> None: ...
 
     def adapted(self, route: str, sent_args: Json) -> None:
-        """A route is now sent other arguments than were asked for."""
+        """Record that the arguments sent on a route now differ from those asked for."""
 
     def write(self, rows: Sequence[Row]) -> None: ...
 
@@ -83,7 +83,7 @@ class Coordinator:
             notify(f"The budget leaves out {self.spent.unpriced_calls:,} calls of unknown cost.")
         self._settings, self._writer, self._spent_by_role = settings, writer, spent
         self._stopped_routes: dict[str, str] = {}
-        self._failing_since: dict[str, float] = {}  # with no reply in between
+        self._failing_since: dict[str, float] = {}  # since when a route has had no reply
         self._routes: dict[str, tuple[Meter, RateLimiter]] = {}
         self._tickets: dict[int, _Ticket] = {}
         self._numbers = itertools.count()
@@ -102,7 +102,7 @@ class Coordinator:
 
     @property
     def sent_args(self) -> dict[str, Json]:
-        """Of the routes that have had a reply: only they have shown what they accept."""
+        """The arguments that each route has accepted. A route with no reply yet is left out."""
         return {
             name: args for name, args in self._sent_args.items() if self._routes[name][0].replies
         }
@@ -150,30 +150,28 @@ class Coordinator:
             raise Stopped(self.stopped)
         number = next(self._numbers)
         self._tickets[number] = _Ticket(meter, limiter, size, tokens, reserved)
-        if reason := self.why_stopped(route):  # while this call was waiting
-            self.settle(number, AttemptResult(is_billed=False))
+        if reason := self.why_stopped(route):  # it stopped while this call was waiting
+            self.settle(number, AttemptResult(), was_sent=False)
             raise Stopped(reason)
         return number
 
-    def settle(self, ticket: int, outcome: AttemptResult) -> None:
+    def settle(self, ticket: int, result: AttemptResult, was_sent: bool = True) -> None:
         meter, limiter, size, tokens, reserved = self._tickets.pop(ticket)
-        usage, cost, used = outcome.usage, 0.0, tokens
+        usage, failure, cost, used = result.usage, result.failure, 0.0, tokens
         if usage:
             prompt, completion = usage.prompt_tokens or 0, usage.completion_tokens or 0
             cost, used = usage.cost or 0.0, prompt + completion or tokens
-            calls, unpriced, prompts, completions, dollars = self.spent
-            unpriced += usage.cost is None
-            self.spent = Spent(
-                calls + 1, unpriced, prompts + prompt, completions + completion, dollars + cost
-            )
+            call = Spent(1, int(usage.cost is None), prompt, completion, cost)
+            self.spent = Spent.sum([self.spent, call])
             meter.observe(size, usage)
-            limiter.answered(outcome.seconds)
+            limiter.answered(result.seconds)
             self._failing_since.pop(meter.route.name, None)
         limiter.leave(used - tokens)
-        if outcome.kind:
-            self._failed(meter.route, limiter, outcome)
+        if failure:
+            self._failed(meter.route, limiter, failure)
         if self.budget:
-            if outcome.is_billed and (usage is None or usage.cost is None):
+            is_billed = failure.is_billed if failure else was_sent
+            if is_billed and (usage is None or usage.cost is None):
                 cost = reserved
                 if usage and meter.most_cost(size) is None:
                     self._refuse_unpriced(meter.route)
@@ -197,22 +195,22 @@ class Coordinator:
         if self._writer:
             self._writer.write(rows)
 
-    def _failed(self, route: Route, limiter: RateLimiter, outcome: AttemptResult) -> None:
-        message = f"{route.model} at {limiter.name}: {outcome.message}"
+    def _failed(self, route: Route, limiter: RateLimiter, failure: Failure) -> None:
+        message = f"{route.model} at {limiter.name}: {failure.message}"
         if message not in self.errors:
             self.errors.append(message)
-        if outcome.kind == "retry":
+        if failure.kind == "retry":
             limiter.traffic.retries += 1
-        elif outcome.kind == "stop":
+        elif failure.kind == "stop":
             limiter.stop(message)
-        elif outcome.kind == "wait":
-            limiter.refused(outcome.wait)
+        elif failure.kind == "wait":
+            limiter.refused(failure.wait)
         now = time.monotonic()
         if now - self._failing_since.setdefault(route.name, now) > self._settings.max_wait:
             self._stopped_routes.setdefault(
                 route.name, f"{message} There has been no reply for longer than --max-wait."
             )
-        elif outcome.kind == "stop_model":
+        elif failure.kind == "stop_model":
             self._stopped_routes.setdefault(route.name, message)
 
     def _over_budget(self) -> str:

@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
@@ -17,11 +18,11 @@ Kind = Literal[
     "stop_model",  # the same, for this one model
     "argument",  # an optional argument was refused: send the request without it
     "refused",  # this request can never work
-    "context_overflow",  # these three are the model's own doing
+    "context_overflow",  # this and the next two are the model's own faults
     "content_filter",
     "malformed",
 ]
-MODELS_OWN = ("context_overflow", "content_filter", "malformed")
+MODEL_FAULTS = ("context_overflow", "content_filter", "malformed")
 LONGEST_MESSAGE = 400
 LONGEST_READ = 20_000
 
@@ -73,23 +74,17 @@ _RETRY_DELAY = re.compile(r"""retryDelay\\*["']\s*:\s*\\*["']([\d.]+s)|try again
 _UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
 
 
+@dataclass(eq=False)
 class Failure(Exception):
-    def __init__(
-        self,
-        kind: Kind,
-        message: str,
-        *,
-        wait: float | None = None,
-        argument: str = "",
-        is_billed: bool = False,
-    ) -> None:
-        super().__init__(message)
-        self.kind, self.message, self.wait, self.argument = kind, message, wait, argument
-        self.is_billed = is_billed  # the provider has probably done the work all the same
+    kind: Kind
+    message: str
+    wait: float | None = None  # the seconds that the provider asks for
+    argument: str = ""  # the one that was refused
+    is_billed: bool = False  # the provider has probably done the work all the same
 
 
 def classify(status: int, headers: Mapping[str, str], body: str) -> Failure:
-    """`headers` are looked up in lower case. `body` holds no key."""
+    """What an HTTP error means. Header names are lower case, and keys are already blanked."""
     body = _QUOTED.sub(r'"\1": ""', body[:LONGEST_READ])
     message = f"HTTP {status}: {_summary(body)}"
     wait = _wait(headers, body)

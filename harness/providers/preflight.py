@@ -12,6 +12,7 @@ from seatau_harness.providers.failures import Failure
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
+from seatau_harness.settings.calls import CallSettings
 from seatau_harness.store.rows import call_row
 
 OWNER = "preflight"
@@ -21,18 +22,12 @@ _TOOL = {"name": "echo", "description": "Repeat a word.", "parameters": _PARAMET
 
 
 async def try_route(
-    client: Client,
-    sweep: str,
-    route: Route,
-    *,
-    with_tools: bool,
-    wait: float,
-    retry_delay: float,
+    client: Client, sweep: str, route: Route, with_tools: bool, settings: CallSettings
 ) -> None:
-    """Raises `InputError` if a setting must change, and `Stopped` if the server is just away."""
+    """Raises `InputError` if a setting must change, and `Stopped` if the server is down."""
     chat = Chat(messages=[{"role": "user", "content": "Reply with the word OK."}])
     tools = Tools([{"type": "function", "function": _TOOL}]) if with_tools else None
-    deadline, failures = time.monotonic() + wait, 0
+    deadline, failures = time.monotonic() + settings.preflight_wait, 0
     failed = f"The preflight of the {route.role} model {route.model} at {route.host} failed."
     while True:
         try:
@@ -46,7 +41,7 @@ async def try_route(
                 advice = "If the server is still starting, give --preflight-wait."
                 raise Stopped(f"{failed} {failure.message} {advice}") from None
             failures += 1
-            await anyio.sleep(min(retry_delay, 1) if not wait else 1)
+            await anyio.sleep(1 if settings.preflight_wait else min(settings.retry_delay, 1))
         else:
             client.coordinator.write(
                 [call_row(Journal(client, sweep, OWNER).record_of(route, answer))]

@@ -1,6 +1,6 @@
 """A limiter lets calls through to one endpoint and key, oldest episode first.
 
-Its window of calls in flight starts at the ceiling. The first refusal of a spell halves it. From
+Its window of calls in flight starts at the ceiling. The first refusal in a while halves it. From
 then on each refusal takes two off and each reply adds a half, so it settles where about one call in
 five is refused, and recovers when fewer are.
 
@@ -21,7 +21,7 @@ from seatau_harness.settings.calls import Limits
 
 LONGEST_PAUSE = 60.0
 FIRST_PAUSE = 0.05
-SPELL_SECONDS = 10.0  # a refusal after this long without one opens a new spell
+QUIET_SECONDS = 10.0  # a refusal after this long without one halves the window again
 RATE_MARGIN = 0.99  # requests do not arrive as evenly as they leave
 
 
@@ -92,7 +92,7 @@ class RateLimiter:
     def refused(self, wait: float | None) -> None:
         now = time.monotonic()
         self.traffic.refusals += 1
-        if now - self._last_refusal > SPELL_SECONDS:
+        if now - self._last_refusal > QUIET_SECONDS:
             self.window = min(self.window, self.traffic.in_flight + 1) / 2
         else:
             self.window -= 2
@@ -138,7 +138,7 @@ class RateLimiter:
                     turn.set_result(None)
 
     async def _opened(self) -> None:
-        """Waits for a call to leave only when the window is full, so that one is sure to."""
+        """Wait out a pause or, if the window is full, wait for a call in flight to end."""
         while not self._is_open():
             if self._has_room():
                 await asyncio.sleep(self.paused_until - time.monotonic())

@@ -55,8 +55,8 @@ class Route:
     bare_model: str  # without the provider's prefix
     args: Json  # as requested
     sent_args: Json  # without those that the model is known to refuse
-    identity: bytes  # of the model and its arguments
-    endpoint: bytes  # of where it is served
+    identity: bytes  # a digest of the model and its arguments
+    endpoint: bytes  # a digest of where it is served
     host: str  # safe to show
     price: Price | None
     limits: Limits
@@ -194,7 +194,7 @@ def _price(model: Model, settings: CallSettings, provider: str, bare: str) -> Pr
 
 
 def _names(provider: str, base: str | None) -> list[str]:
-    """What a `[providers.NAME]` table may call it, narrowest last."""
+    """The names that a `[providers.NAME]` table may use for it, the most specific last."""
     places = [urlsplit(base).hostname or "", _host(base), base] if base else []
     return [table_name(name) for name in (provider, *places)]
 
@@ -212,7 +212,7 @@ def _limits(settings: CallSettings, names: list[str]) -> Limits:
 
 
 def _secrets(provider: str, key: object, base: str | None, connection: Json) -> tuple[str, ...]:
-    """All that must not come back to us in an error message, longest first."""
+    """The keys and passwords to blank wherever a provider echoes them, longest first."""
     found = [key]
     if base:
         url = urlsplit(base)

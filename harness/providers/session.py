@@ -1,4 +1,4 @@
-"""The way to call models: within limits and budget, journalled in a store, and stoppable.
+"""A session calls models within limits and a budget, stores the replies, and can be stopped.
 
 async with open_session(settings, store=path, name="my sweep") as session:
     route = session.route("review", model)
@@ -83,7 +83,7 @@ class Session:
         self.coordinator = Coordinator(settings, writer, spent, notify)
         self.client = Client(self.coordinator, settings.retry_delay)
         self.signal: signal.Signals | None = None
-        self.interrupted: threading.Event | None = None  # another thread's Ctrl-C
+        self.interrupted: threading.Event | None = None  # set by another thread, on Ctrl-C
         self._tried: set[Route] = set()
         self._priorities = itertools.count()
         self._grace = min(GRACE_SECONDS, (settings.max_time or 100) / 10)
@@ -109,7 +109,7 @@ class Session:
         self.client.add(routes)
 
     def write(self, rows: Sequence[Row]) -> None:
-        """Committed together, within a tenth of a second."""
+        """The rows are committed together, within a tenth of a second."""
         self.coordinator.write(rows)
 
     def stored_calls(self, owner: str) -> list[Call]:
@@ -117,7 +117,7 @@ class Session:
         return [call for call in calls if self.settings.cache or call.sweep == self.name]
 
     def journal(self, owner: str, *, agent_redraws: int = 0) -> Journal:
-        """Calls of journals that were opened earlier go first."""
+        """The journal of one job. When calls must queue, those of earlier journals go first."""
         return Journal(
             self.client,
             self.name,
@@ -128,7 +128,7 @@ class Session:
         )
 
     async def preflight(self, gets_tools: Mapping[Route, bool]) -> None:
-        """Try each route, unless the settings say not to. One that is away stops the session."""
+        """Try each route once, if the settings ask. An unreachable one stops the session."""
         real = [
             route for route in gets_tools if route.provider != SCRIPTED and route not in self._tried
         ]
@@ -136,14 +136,7 @@ class Session:
 
         async def try_one(route: Route) -> None:
             try:
-                await try_route(
-                    self.client,
-                    self.name,
-                    route,
-                    with_tools=gets_tools[route],
-                    wait=self.settings.preflight_wait,
-                    retry_delay=self.settings.retry_delay,
-                )
+                await try_route(self.client, self.name, route, gets_tools[route], self.settings)
             except Stopped as error:
                 self.coordinator.stop(str(error))
 
@@ -226,7 +219,7 @@ async def open_session(
     notify: Callable[[str], None] = print_notice,
     started: float | None = None,
 ) -> AsyncIterator[Session]:
-    """`name` is the sweep, or other account, that is claimed and that pays.
+    """`name` is the sweep or other work that the calls are charged to. It is locked meanwhile.
 
     With no store nothing is journalled. `started` is when `max_time` began, by the monotonic clock.
     """

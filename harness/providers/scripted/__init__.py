@@ -27,7 +27,7 @@ def answer(model: str, request: Request, seed: int) -> Reply:
         )
         return Reply(written["content"], calls, finish_reason="tool_calls" if calls else "stop")
     if request.role == "review":
-        return review.answer(model, request, seed)
+        return review.answer(model, request)
     if isinstance(subject, JudgeSubject):
         return Reply(judge.verdicts(model, subject, seed), finish_reason="stop")
     if isinstance(subject, str):  # a strategy's question on the side, with the answer to give

@@ -1,4 +1,4 @@
-"""What the scripted sides share: their words, their calls and their dice."""
+"""What the scripted sides share: stock sentences, tool calls and seeded randomness."""
 
 import json
 from collections.abc import Iterable
@@ -60,5 +60,5 @@ def all_told(task: Task, messages: Iterable[Message]) -> bool:
 
 
 def dice(cell: Cell, task: Task, *more: object) -> Random:
-    """The same for a task in every language and scenario."""
+    """A random generator that is the same for a task in every language and scenario."""
     return Random(ascii((cell.domain.folder, task.id, *more)))

@@ -1,4 +1,4 @@
-"""The scripted reviewer. It understands no conversation: it words the episode's missed checks.
+"""The scripted reviewer. It understands no conversation: it describes the checks that failed.
 
 Every model answers alike, and every text says that it is simulated.
 """
@@ -34,7 +34,7 @@ class _Finding(NamedTuple):
     correct_behavior: str
 
 
-def answer(model: str, request: Request, seed: int) -> Reply:
+def answer(model: str, request: Request) -> Reply:
     subject = request.subject
     if not isinstance(subject, ReviewSubject):
         raise InputError("Scripted models can review only stored episodes.")
@@ -84,7 +84,7 @@ def _findings(subject: ReviewSubject) -> list[_Finding]:
 
 
 def _causes(subject: ReviewSubject) -> Iterator[_Finding]:
-    """What cost the reward."""
+    """The mistakes that cost the episode its reward."""
     last = _last_turn(subject, "assistant")
 
     def critical(tag: str, reasoning: str, better: str, turn: int = last) -> _Finding:
@@ -133,7 +133,7 @@ def _missed_action(subject: ReviewSubject, check: Check, last: int) -> _Finding:
 
 
 def _slips(subject: ReviewSubject) -> Iterator[_Finding]:
-    """What cost nothing."""
+    """The mistakes that did not change the reward."""
     for turn, message in enumerate(subject.messages):
         if message.error and message.requestor == "assistant":
             reasoning, better = "a tool refused the call.", "Check the arguments first."
@@ -147,7 +147,7 @@ def _slips(subject: ReviewSubject) -> Iterator[_Finding]:
 
 
 def _agreed_and_left(subject: ReviewSubject) -> bool:
-    """Only the scripted user's words for it are known."""
+    """True if the scripted user said yes and ended the conversation in one message."""
     last = (subject.messages[-1].content or "") if subject.termination == "user_stop" else ""
     return any(last.startswith(phrases["agree"]) for phrases in phrasebook().values())
 

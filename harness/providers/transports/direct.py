@@ -1,5 +1,7 @@
 """OpenAI-compatible routes, posted as bytes that were serialised when each message was made."""
 
+from functools import cache
+
 from aiohttp import Payload
 from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
@@ -35,11 +37,9 @@ class _Body(Payload):
 class DirectTransport:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._addresses: dict[Route, tuple[URL, dict[str, str]]] = {}
+        self._address = cache(_address)
 
     async def send(self, route: Route, request: Request, args: Json) -> Answer:
-        if route not in self._addresses:
-            self._addresses[route] = _address(route)
         fields = {"model": route.bare_model, **args}
         fields |= fields.pop("extra_body", {})
         if route.provider == "openrouter":
@@ -49,7 +49,7 @@ class DirectTransport:
             fields["tool_choice"] = request.tool_choice
             tail = (b'],"tools":', request.tools.encoded, b"}")
         body = _Body(encode(fields)[:-1] + b',"messages":[', request.chat.parts, tail)
-        response = await self._pool.post(*self._addresses[route], body)
+        response = await self._pool.post(*self._address(route), body)
         return read_completion(route, read_response(route, *response))
 
 

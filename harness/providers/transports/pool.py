@@ -3,6 +3,7 @@
 import ssl
 import urllib.request
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import aiohttp
@@ -20,7 +21,7 @@ class Pool:
             timeout=aiohttp.ClientTimeout(sock_connect=30),  # the client keeps the deadline
             cookie_jar=aiohttp.DummyCookieJar(),
         )
-        self._proxies: dict[URL, str | None] = {}
+        self._proxy_for = cache(_proxy_for)  # aiohttp's own lookup would run on every request
 
     async def close(self) -> None:
         await self._session.close()
@@ -28,11 +29,9 @@ class Pool:
     async def post(
         self, url: URL, headers: Mapping[str, str], body: Any
     ) -> tuple[int, Mapping[str, str], bytes]:
-        if url not in self._proxies:  # aiohttp's own lookup would run on every request
-            self._proxies[url] = _proxy_for(url)
         try:
             async with self._session.post(
-                url, data=body, headers=headers, proxy=self._proxies[url], allow_redirects=False
+                url, data=body, headers=headers, proxy=self._proxy_for(url), allow_redirects=False
             ) as response:
                 content = bytearray()
                 while chunk := await response.content.readany():

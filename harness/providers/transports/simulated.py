@@ -1,4 +1,4 @@
-"""The scripted models, behind the same door as real ones."""
+"""A transport that asks the scripted models, so that their calls are handled as real ones are."""
 
 import anyio
 

@@ -149,7 +149,7 @@ class LiteLLMTransport:
 
 
 def _messages(request: Request) -> Any:
-    """LiteLLM cannot encode a lone surrogate, which only orjson's refusal tells us of."""
+    """LiteLLM cannot encode a lone surrogate. orjson refuses one too, which is a cheap test."""
     text = request.chat.to_json()
     try:
         return orjson.loads(text)
