@@ -9,6 +9,7 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Reply, Request
+from seatau_harness.metrics.score import Fault
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers import arguments
 from seatau_harness.providers.completions import Answer
@@ -20,7 +21,7 @@ from seatau_harness.providers.transports import Transport
 from seatau_harness.providers.transports.direct import DirectTransport
 from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.providers.transports.simulated import SimulatedTransport
-from seatau_harness.store.records import Fault, Usage
+from seatau_harness.store.records import Usage
 
 LONGEST_BACKOFF = 60.0
 

@@ -8,10 +8,11 @@ from typing import Any
 
 from seatau_harness.common.jsontext import Json, decode, well_formed
 from seatau_harness.conversation.chat import RawCall, Reply
+from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.failures import Failure, classify, classify_reported
 from seatau_harness.providers.routes import Route
-from seatau_harness.store.records import Fault, Usage
+from seatau_harness.store.records import Usage
 
 # What a model may need to see again: its reasoning, or a signature of it.
 CARRIED = (

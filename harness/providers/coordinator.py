@@ -14,12 +14,13 @@ import anyio
 
 from seatau_harness.common.asking import NoAnswer
 from seatau_harness.common.jsontext import Json
+from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.budget import Budget, Meter
 from seatau_harness.providers.failures import Failure
 from seatau_harness.providers.rate_limiter import RateLimiter, Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.settings.calls import CallSettings
-from seatau_harness.store.records import Fault, Spent, Usage
+from seatau_harness.store.records import Spent, Usage
 from seatau_harness.store.rows import Row
 from seatau_harness.store.writer import Writer
 

@@ -48,8 +48,8 @@ from seatau_harness.providers.stopping import on_signals
 from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import Model
-from seatau_harness.store.records import Call
 from seatau_harness.store.rows import Row
+from seatau_harness.store.schema import Call
 from seatau_harness.store.store import Store
 from seatau_harness.store.writer import Writer
 

@@ -9,8 +9,6 @@ import orjson
 
 from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.common.wording import dollars
-from seatau_harness.metrics.score import Fault as Fault
-from seatau_harness.store.schema import Call as Call
 
 UNKNOWN = "unknown"  # in place of a name that an imported file does not give
 Status = Literal["pending", "unscored", "scored", "failed"]
