@@ -18,7 +18,7 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 
 ENVIRONMENT = os.environ | {
-    "PYTHONPATH": str(Path(__file__).resolve().parent.parent),
+    "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),  # the rig, and the source being measured
     "TERM": "xterm-256color",
     "COLUMNS": "80",
     "LINES": "24",
