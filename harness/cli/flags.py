@@ -1,45 +1,76 @@
 """Flags from a settings model: `num_trials` is `--num-trials`, and a list takes several values."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import ModuleType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
 from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.settings.base import FileOnly, Positional, Settings
+from seatau_harness.settings.base import FileOnly, Positional, Section, Settings
 from seatau_harness.settings.files import load_dotenv
 
+MOST_IN_ONE_LIST = 12
 
-def add_flags(parser: argparse.ArgumentParser, model: type[Settings]) -> None:
-    for name, field in model.model_fields.items():
-        if FileOnly in field.metadata:
-            continue
-        kind = _plain(field.annotation)
-        many = get_origin(kind) in (tuple, list)
-        options: dict[str, Any] = {"default": argparse.SUPPRESS, "help": _help(field)}
-        if Positional in field.metadata:
-            needed = field.is_required()
-            nargs = ("+" if needed else "*") if many else (None if needed else "?")
-            parser.add_argument(name, nargs=nargs, metavar=name.upper(), **options)
-            continue
-        if kind is bool:
-            both_ways = field.default is not False
-            options["action"] = argparse.BooleanOptionalAction if both_ways else "store_true"
-        else:
-            options["metavar"] = _metavar(name, _plain(get_args(kind)[0]) if many else kind)
-            options["required"] = field.is_required()
-            if many:
-                options |= {"nargs": "+", "action": "extend"}
-        parser.add_argument(f"--{name.replace('_', '-')}", dest=name, **options)
+
+def sections(model: type[Settings]) -> dict[str, list[str]]:
+    """A model's fields under their headings. A few fields make one list."""
+    fields = model.model_fields
+    positional = [name for name, field in fields.items() if Positional in field.metadata]
+    names = list(dict.fromkeys([*positional, *model.essentials, *fields]))
+    if len(names) <= MOST_IN_ONE_LIST:
+        return {"Options": names}
+    grouped: dict[Section, list[str]] = {section: [] for section in Section}
+    for name in names:
+        grouped[Section.ESSENTIALS if name in positional else model.section_of(name)].append(name)
+    return {section.value: members for section, members in grouped.items() if members}
+
+
+def add_flags(parser: argparse.ArgumentParser, model: type[Settings]) -> dict[str, argparse.Action]:
+    """Give the parser a flag for each field that has one, and return them by the field's name."""
+    actions = {}
+    for heading, names in sections(model).items():
+        group = parser.add_argument_group(heading)
+        for name in names:
+            if FileOnly not in model.model_fields[name].metadata:
+                actions[name] = _add_flag(group, name, model.model_fields[name])
+    return actions
+
+
+def _add_flag(group: argparse._ArgumentGroup, name: str, field: FieldInfo) -> argparse.Action:
+    kind = _plain(field.annotation)
+    many = get_origin(kind) in (tuple, list)
+    options: dict[str, Any] = {"default": argparse.SUPPRESS, "help": _help(field)}
+    if Positional in field.metadata:
+        needed = field.is_required()
+        nargs = ("+" if needed else "*") if many else (None if needed else "?")
+        return group.add_argument(name, nargs=nargs, metavar=name.upper(), **options)
+    if kind is bool:
+        both_ways = field.default is not False
+        options["action"] = argparse.BooleanOptionalAction if both_ways else "store_true"
+    else:
+        options["metavar"] = _metavar(name, _plain(get_args(kind)[0]) if many else kind)
+        options["required"] = field.is_required()
+        if many:
+            options |= {"nargs": "+", "action": "extend"}
+    return group.add_argument(f"--{name.replace('_', '-')}", dest=name, **options)
+
+
+def _usage(actions: Iterable[argparse.Action]) -> str:
+    """Only the positional and the required arguments, since all are listed below it."""
+    formatter = argparse.HelpFormatter("", width=1000)
+    needed = [action for action in actions if action.required or not action.option_strings]
+    formatter.add_usage(None, needed, [], prefix="")
+    return " ".join(["%(prog)s", *formatter.format_help().split(), "[options]"])
 
 
 def parse_options(
     parser: argparse.ArgumentParser, command: ModuleType, words: Sequence[str]
 ) -> Any:
     """A command's options. Its `load(flags)`, if it has one, may merge them over a file."""
-    add_flags(parser, command.Options)
+    parser.usage = _usage(add_flags(parser, command.Options).values())
+    parser.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
     short = getattr(command, "SHORT", {})
     parsed, extra = parser.parse_known_args([short.get(word, word) for word in words])
     if extra:

@@ -75,7 +75,16 @@ def dispatch(words: Sequence[str]) -> int:
     from seatau_harness.cli.flags import parse_options
 
     module = command_module(name)
-    parser = Parser(f"{PROGRAM} {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
+    description = f"{COMMANDS[name]}."
+    if module.Options.example:
+        description += f" For example:\n\n  {PROGRAM} {module.Options.example}"
+    parser = Parser(
+        f"{PROGRAM} {name}",
+        description=description,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        add_help=False,
+        allow_abbrev=False,
+    )
     status: int = module.run(parse_options(parser, module, words[length:]))
     return status
 

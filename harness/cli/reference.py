@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from seatau_harness.cli.flags import add_flags
+from seatau_harness.cli.flags import add_flags, sections
 from seatau_harness.cli.main import COMMANDS, PROGRAM, command_module
-from seatau_harness.settings.base import FileOnly
 
 REGENERATE = "python -m seatau_harness.cli.reference docs/commands.md"
 _INTRODUCTION = f"""# Commands
@@ -44,7 +43,8 @@ def completion_script(shell: str) -> str:
         if group not in groups:
             words = (other.split()[1] for other in COMMANDS if other.startswith(f"{group} "))
             groups[group] = groups[""].add_parser(group, help=", ".join(words)).add_subparsers()
-        for action in _actions(name, groups[group].add_parser(word, help=summary)):
+        parser = groups[group].add_parser(word, help=summary)
+        for action in add_flags(parser, command_module(name).Options).values():
             metavar = str(action.metavar)
             if metavar.startswith("{"):
                 action.choices = metavar.strip("{}").split(",")
@@ -65,22 +65,28 @@ def command_reference() -> str:
 
 
 def _section(name: str) -> Iterator[str]:
-    yield f"\n## {name}\n\n{COMMANDS[name]}.\n\n| Option | Meaning |\n|---|---|"
-    for action in _actions(name, argparse.ArgumentParser()):
-        value = f"{action.metavar or ''}{'...' * (action.nargs in ('+', '*'))}"
-        spelt = f"{', '.join(action.option_strings)} {value}".strip()
-        meaning = (action.help or "").replace("%%", "%").replace("|", r"\|")
-        yield f"| `{spelt}` | {meaning}{' (required)' * action.required} |"
-    for key, field in command_module(name).Options.model_fields.items():
-        if FileOnly in field.metadata and "preset" in command_module(name).Options.model_fields:
-            yield f"| `{key}`, in a settings file only | {field.description} |"
+    model = command_module(name).Options
+    actions = add_flags(argparse.ArgumentParser(), model)
+    yield f"\n## {name}\n\n{COMMANDS[name]}."
+    if model.example:
+        yield f"\n```sh\n{PROGRAM} {model.example}\n```"
+    for heading, keys in sections(model).items():
+        yield f"\n| {heading} | Meaning |\n|---|---|"
+        for key in keys:
+            if key in actions:
+                yield _row(actions[key])
+            elif "preset" in model.model_fields:  # the command reads a settings file
+                meaning = model.model_fields[key].description
+                yield f"| `{key}`, in a settings file only | {meaning} |"
 
 
-def _actions(name: str, parser: argparse.ArgumentParser) -> list[argparse.Action]:
-    """Give the parser a command's options, and return them, the positional ones first."""
-    add_flags(parser, command_module(name).Options)
-    own = (action for action in parser._actions if action.dest != "help")
-    return sorted(own, key=lambda action: bool(action.option_strings))
+def _row(action: argparse.Action) -> str:
+    value = f"{action.metavar or ''}{'...' * (action.nargs in ('+', '*'))}"
+    spelt = f"{', '.join(action.option_strings)} {value}".strip()
+    meaning = (action.help or "").replace("%%", "%").replace("|", r"\|")
+    if action.required:
+        meaning += " (required)"
+    return f"| `{spelt}` | {meaning} |"
 
 
 if __name__ == "__main__":

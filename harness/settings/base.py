@@ -3,8 +3,9 @@
 import json
 import os
 from collections.abc import Callable, Iterator
+from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any, NoReturn, Self, get_args
+from typing import Annotated, Any, ClassVar, NoReturn, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -18,6 +19,29 @@ class Positional:
 
 class FileOnly:
     """In `Annotated`: the field has no flag."""
+
+
+class Section(Enum):
+    """The headings of a command's help, in order.
+
+    A field goes under the `section` of the class that first declares it, unless it names another
+    in `Annotated`.
+    """
+
+    ESSENTIALS = "Start with these"
+    MATRIX = "What to run"
+    FILTERS = "Which episodes"
+    TRANSLATION = "What to translate"
+    SCORING = "How to score"
+    MODELS = "Models"
+    RULES = "Rules of a conversation"
+    LIMITS = "Limits and money"
+    RETRIES = "Retries and waiting"
+    REVIEW = "Review"
+    CLUSTERS = "Clusters"
+    FILES = "Data and results"
+    LOG = "Log"
+    OTHER = "Other options"
 
 
 def _listed(value: Any) -> Any:
@@ -67,6 +91,19 @@ class Settings(BaseModel):
         allow_inf_nan=False,
         hide_input_in_errors=True,  # a value may be a key
     )
+
+    section: ClassVar[Section] = Section.OTHER
+    essentials: ClassVar[tuple[str, ...]] = ()  # the fields that a first run needs
+    example: ClassVar[str] = ""  # a command line for the help, without the program's name
+
+    @classmethod
+    def section_of(cls, name: str) -> Section:
+        if name in cls.essentials:
+            return Section.ESSENTIALS
+        models = (base for base in reversed(cls.__mro__) if issubclass(base, Settings))
+        owner = next(model for model in models if name in model.model_fields)
+        marks = (mark for mark in owner.model_fields[name].metadata if isinstance(mark, Section))
+        return next(marks, vars(owner).get("section", Section.OTHER))
 
     @model_validator(mode="before")
     @classmethod
@@ -119,6 +156,8 @@ def _models(annotation: Any) -> Iterator[type[Settings]]:
 
 
 class StoreSettings(Settings):
+    section = Section.FILES
+
     store: UserPath = Field(
         default_factory=from_environment("SEATAU_STORE", default="seatau.db"),
         description="The SQLite store (default: $SEATAU_STORE, else seatau.db)",
@@ -128,10 +167,14 @@ class StoreSettings(Settings):
 class ReadSettings(StoreSettings):
     """For commands that read sweeps."""
 
+    section = Section.FILTERS
+
     name: Names = Field((), description="The sweeps to use (default: all in the store)")
 
 
 class DataSettings(Settings):
+    section = Section.FILES
+
     data: UserPath | None = Field(
         default_factory=from_environment("SEATAU_DATA"),
         description="The pack: a folder, an archive, a SEATauBench checkout, or `starter` "

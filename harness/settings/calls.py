@@ -1,11 +1,12 @@
-"""How models are called: endpoints, limits, money and patience. None of it changes a score."""
+"""How models are called: endpoints, limits, money, retries and the log. No score depends on it."""
 
 import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from seatau_harness.settings.base import FileOnly, Settings, json_object
+from seatau_harness.common.names import AnyCase
+from seatau_harness.settings.base import FileOnly, Section, Settings, UserPath, json_object
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -34,6 +35,8 @@ class Price(Settings):
 
 
 class Limits(Settings):
+    section = Section.LIMITS
+
     rpm: float | None = Field(None, gt=0, description="Requests a minute, for each provider")
     tpm: int | None = Field(None, gt=0, description="Tokens a minute, for each provider")
     max_in_flight: int | None = Field(
@@ -41,9 +44,46 @@ class Limits(Settings):
     )
 
 
-class CallSettings(Limits):
-    api_base: str | None = Field(None, description="The endpoint of all models that have no other")
-    transport: Literal["auto", "litellm"] = Field(
+class RetrySettings(Settings):
+    section = Section.RETRIES
+
+    max_retries: int = Field(7, ge=0, description="Further attempts after a provider's failure")
+    retry_delay: Seconds = Field(1.0, description="Seconds before the first retry; it doubles")
+    request_timeout: Seconds = Field(600.0, gt=0, description="Seconds that one attempt may take")
+    max_wait: Seconds = Field(
+        3600.0, gt=0, description="Stop using a model that has only refused or failed for this long"
+    )
+    preflight: bool = Field(True, description="Try each model with one tiny call first")
+    preflight_wait: Seconds = Field(
+        0.0, description="How long the preflight waits for a server that is still starting"
+    )
+
+
+class LogSettings(Settings):
+    """These belong to one run, so they are not stored with the sweep."""
+
+    section = Section.LOG
+
+    log_level: Annotated[Literal["debug", "info", "warning", "error"] | None, AnyCase] = Field(
+        None,
+        exclude=True,
+        description="Log the model calls: `info` gives a line for each attempt, and `debug` also "
+        "what was sent and what came back, with keys blanked",
+    )
+    log_file: UserPath | None = Field(
+        None,
+        exclude=True,
+        description="Append the log to this file, not to standard error. Alone, it means `debug`",
+    )
+
+
+class CallSettings(LogSettings, RetrySettings, Limits):
+    section = Section.LIMITS
+
+    api_base: Annotated[str | None, Section.MODELS] = Field(
+        None, description="The endpoint of all models that have no other"
+    )
+    transport: Annotated[Literal["auto", "litellm"], Section.MODELS] = Field(
         "auto", description="`auto` posts straight to OpenAI-compatible routes"
     )
     max_concurrency: int = Field(
@@ -61,14 +101,4 @@ class CallSettings(Limits):
     max_time: Seconds | None = Field(
         None, gt=0, description="Stop cleanly within this time, such as 3h50m"
     )
-    max_retries: int = Field(7, ge=0, description="Further attempts after a provider's failure")
-    retry_delay: Seconds = Field(1.0, description="Seconds before the first retry; it doubles")
-    request_timeout: Seconds = Field(600.0, gt=0, description="Seconds that one attempt may take")
-    max_wait: Seconds = Field(
-        3600.0, gt=0, description="Stop using a model that has only refused or failed for this long"
-    )
     cache: bool = Field(True, description="Reuse the replies that other sweeps in the store got")
-    preflight: bool = Field(True, description="Try each model with one tiny call first")
-    preflight_wait: Seconds = Field(
-        0.0, description="How long the preflight waits for a server that is still starting"
-    )

@@ -10,6 +10,7 @@ from seatau_harness.settings.base import (
     Names,
     Positional,
     ReadSettings,
+    Section,
     UserPath,
     from_environment,
 )
@@ -19,6 +20,8 @@ from seatau_harness.settings.models import ARGUMENTS, ReviewerSettings
 
 class Filters(ReadSettings):
     """An episode has to pass every filter, and to fit any one of a filter's values."""
+
+    section = Section.FILTERS
 
     episodes: Annotated[Names, Positional] = Field(
         (), description="Episode ids, or their first characters (default: all)"
@@ -45,11 +48,18 @@ class Filters(ReadSettings):
 
 
 class ShowSettings(Filters):
+    essentials = ("failed", "each", "long")
+    example = "show --failed --cells l2_domain/airline/th --limit 1"
+
     each: bool = Field(False, description="Print each episode that matches, not a list of them")
     long: bool = Field(False, description="Cut no tool result, value or list short")
 
 
 class ScoreSettings(CallSettings, DataSettings, Filters):
+    section = Section.SCORING
+    essentials = ("name", "judge_llm", "dry_run")
+    example = "score --domains retail --dry-run"
+
     stage: Literal["all", "languages"] = Field(
         "all", description="`languages` leaves rewards as they are, and needs no pack"
     )
@@ -63,8 +73,12 @@ class ScoreSettings(CallSettings, DataSettings, Filters):
         description="Judge again with this model (default: keep the stored verdicts, and ask the "
         "sweep's judge for missing ones)",
     )
-    judge_llm_args: JsonObject = Field({}, description=f"The judge's {ARGUMENTS}")
-    judge_api_base: str | None = Field(None, description="The judge's endpoint")
+    judge_llm_args: Annotated[JsonObject, Section.MODELS] = Field(
+        {}, description=f"The judge's {ARGUMENTS}"
+    )
+    judge_api_base: Annotated[str | None, Section.MODELS] = Field(
+        None, description="The judge's endpoint"
+    )
     published: bool = Field(False, description="Put an imported file's own rewards and checks back")
     dry_run: bool = Field(False, description="List what would change; store and call nothing")
 
@@ -85,11 +99,15 @@ class ScoreSettings(CallSettings, DataSettings, Filters):
 
 
 class ReviewSettings(CallSettings, ReviewerSettings, Filters):
+    section = Section.REVIEW
+    essentials = ("name", "mode", "review_llm", "budget", "dry_run")
+    example = "review --mode user --languages th --dry-run"
+
     mode: Literal["full", "user", "attribution"] = Field(
         "full", description="Both sides' errors, the user's alone, or only whose fault failures are"
     )
     attribution: bool = Field(True, description="In mode full, also ask whose fault a failure is")
-    data: UserPath | None = Field(
+    data: Annotated[UserPath | None, Section.FILES] = Field(
         default_factory=from_environment("SEATAU_DATA"),
         description="The pack whose prompts are used (default: the sweep's, else $SEATAU_DATA)",
     )

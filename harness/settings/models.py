@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from seatau_harness.settings.base import JsonObject, Settings
+from seatau_harness.settings.base import JsonObject, Section, Settings
 from seatau_harness.settings.calls import Price
 
 DEFAULT_USER = "openrouter/qwen/qwen3-235b-a22b-2507"
@@ -31,6 +31,8 @@ class Contestant(Model):
 
 
 class UserSettings(Settings):
+    section = Section.MODELS
+
     user_llm: str = Field(DEFAULT_USER, min_length=1, description="The simulated user's model")
     user_llm_args: JsonObject = Field({}, description=f"The user's {ARGUMENTS}")
     user_api_base: str | None = Field(None, description="The user's endpoint")
@@ -41,6 +43,8 @@ class UserSettings(Settings):
 
 
 class JudgeSettings(Settings):
+    section = Section.MODELS
+
     judge_llm: str = Field(
         DEFAULT_JUDGE, min_length=1, description="The model that judges NL assertions"
     )
@@ -56,6 +60,8 @@ ReviewMode = Literal["full", "user"]
 
 
 class ReviewerSettings(Settings):
+    section = Section.REVIEW
+
     review_llm: str | None = Field(
         None, min_length=1, description="The model that tags errors (default: the sweep's judge)"
     )

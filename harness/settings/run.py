@@ -8,6 +8,7 @@ from seatau_harness.settings.base import (
     DataSettings,
     JsonObject,
     Names,
+    Section,
     Settings,
     UserPath,
     from_environment,
@@ -27,6 +28,8 @@ Word = Annotated[str, Field(min_length=1, max_length=200)]
 
 
 class CellSettings(Settings):
+    section = Section.MATRIX
+
     domain: Word = Field(description="airline, retail, telecom or telecom-workflow")
     seatau_scenario: Word | None = Field(
         None, description="english, l2_interaction, l2_tools or l2_domain"
@@ -46,19 +49,33 @@ class CellSettings(Settings):
     num_tasks: int | None = Field(None, gt=0, description="Only the first N tasks")
     num_trials: int = Field(1, gt=0, description="Trials of each task")
     seed: int = Field(300, description="Gives the trials' seeds")
+
+
+class RunAgentSettings(Settings):
+    section = Section.MODELS
+
     agent: Word = Field("llm_agent", description="llm_agent, llm_agent_gt, llm_agent_solo, ...")
     agent_llm: Word = Field(DEFAULT_USER, description="The agent's model")
     agent_llm_args: JsonObject = Field({}, description=f"The agent's {ARGUMENTS}")
     agent_api_base: str | None = Field(None, description="The agent's endpoint")
     user: Word = Field("user_simulator", description="user_simulator, dummy_user, ...")
+
+
+class OutputSettings(Settings):
+    section = Section.FILES
+
     save_to: Word | None = Field(
         None,
         description="Write data/simulations/NAME/results.json, and resume it if it is there "
         "(default: the time, domain, language and models)",
     )
     auto_resume: bool = Field(False, description="Changes nothing: a run resumes without asking")
-    auto_review: bool = Field(False, description="Have a model tag the errors in each conversation")
-    review_mode: ReviewMode = Field("full", description="Review both sides, or the user alone")
+    auto_review: Annotated[bool, Section.REVIEW] = Field(
+        False, description="Have a model tag the errors in each conversation"
+    )
+    review_mode: Annotated[ReviewMode, Section.REVIEW] = Field(
+        "full", description="Review both sides, or the user alone"
+    )
 
 
 class RunSettings(
@@ -68,8 +85,16 @@ class RunSettings(
     JudgeSettings,
     UserSettings,
     DataSettings,
+    OutputSettings,
+    RunAgentSettings,
     CellSettings,
 ):
+    essentials = ("domain", "seatau_scenario", "lang_id", "agent_llm", "num_tasks", "save_to")
+    example = (
+        "run --domain retail --seatau-scenario l2_domain --lang-id vi \\\n"
+        "    --agent-llm openrouter/openai/gpt-5-mini --num-tasks 5"
+    )
+
     store: UserPath | None = Field(
         default_factory=from_environment("SEATAU_STORE"),
         description="The SQLite store (default: $SEATAU_STORE, else seatau.db beside results.json)",

@@ -11,6 +11,7 @@ from seatau_harness.settings.base import (
     FileOnly,
     JsonObject,
     Names,
+    Section,
     Settings,
     StoreSettings,
 )
@@ -26,6 +27,8 @@ from seatau_harness.settings.models import (
 
 
 class MatrixSettings(Settings):
+    section = Section.MATRIX
+
     scenarios: Names = Field(
         (), description="english, l2_interaction, l2_tools, l2_domain (default: all)"
     )
@@ -45,6 +48,8 @@ class MatrixSettings(Settings):
 
 
 class AgentSettings(Settings):
+    section = Section.MODELS
+
     agent_llm: Names = Field((), description="The models to measure, by their LiteLLM names")
     agent_llm_args: JsonObject = Field({}, description=f"The agents' {ARGUMENTS}")
     agent_api_base: str | None = Field(None, description="The agents' endpoint")
@@ -65,6 +70,8 @@ class AgentSettings(Settings):
 
 
 class RuleSettings(Settings):
+    section = Section.RULES
+
     max_steps: int = Field(200, gt=0, description="Steps after which a conversation scores 0")
     max_errors: int = Field(10, gt=0, description="Failed tool calls after which it scores 0")
     enforce_communication_protocol: bool = Field(
@@ -80,7 +87,27 @@ class RuleSettings(Settings):
     repairs: Names = Field((), description="Single repairs to add to the reference protocol")
 
 
+class ClusterSettings(Settings):
+    section = Section.CLUSTERS
+
+    workers: int = Field(1, gt=0, le=1024, description="Processes, or Ray actors, to run on")
+    ray: str | None = Field(None, description="The address of a Ray cluster to run the workers on")
+    only: Names = Field((), description="Run only the contestants with these labels for now")
+    shard: str | None = Field(None, description="Run part I of N of the tasks, as in 1/4")
+    defer_judge: bool = Field(False, description="Leave judging to a later run")
+
+    @field_validator("shard")
+    @classmethod
+    def _part_of_whole(cls, shard: str | None) -> str | None:
+        if shard is not None:
+            parts = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard)
+            if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+                raise ValueError("should be I/N with I from 1 to N, such as 1/4")
+        return shard
+
+
 class SweepSettings(
+    ClusterSettings,
     CallSettings,
     RuleSettings,
     ReviewerSettings,
@@ -93,6 +120,14 @@ class SweepSettings(
 ):
     """A sweep. Each field is a flag of `seatau-harness sweep` and a key of its TOML file."""
 
+    essentials = (
+        "agent_llm", "domains", "languages", "num_tasks", "num_trials", "name", "budget", "dry_run",
+    )  # fmt: skip
+    example = (
+        "sweep --agent-llm openrouter/openai/gpt-5-mini \\\n"
+        "    --domains retail --languages th vi --num-tasks 10 --name pilot --budget 20"
+    )
+
     name: str = Field(
         "default",
         min_length=1,
@@ -100,24 +135,16 @@ class SweepSettings(
         coerce_numbers_to_str=True,
         description="The sweep's name in the store (default: the preset's or file's, else default)",
     )
-    workers: int = Field(1, gt=0, le=1024, description="Processes, or Ray actors, to run on")
-    ray: str | None = Field(None, description="The address of a Ray cluster to run the workers on")
-    only: Names = Field((), description="Run only the contestants with these labels for now")
-    shard: str | None = Field(None, description="Run part I of N of the tasks, as in 1/4")
-    defer_judge: bool = Field(False, description="Leave judging to a later run")
-    review: bool = Field(False, description="Have a model tag the errors in each conversation")
-    review_mode: ReviewMode = Field("full", description="Review both sides, or the user alone")
-    report: bool = Field(True, description="Write the report beside the store at the end")
+    review: Annotated[bool, Section.REVIEW] = Field(
+        False, description="Have a model tag the errors in each conversation"
+    )
+    review_mode: Annotated[ReviewMode, Section.REVIEW] = Field(
+        "full", description="Review both sides, or the user alone"
+    )
+    report: Annotated[bool, Section.FILES] = Field(
+        True, description="Write the report beside the store at the end"
+    )
     dry_run: bool = Field(False, description="Print the matrix and an estimate; call no model")
-
-    @field_validator("shard")
-    @classmethod
-    def _part_of_whole(cls, shard: str | None) -> str | None:
-        if shard is not None:
-            parts = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard)
-            if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
-                raise ValueError("should be I/N with I from 1 to N, such as 1/4")
-        return shard
 
     @model_validator(mode="after")
     def _has_an_agent(self) -> Self:

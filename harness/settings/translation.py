@@ -3,7 +3,15 @@
 from pydantic import Field
 
 from seatau_harness.common.jsontext import Json
-from seatau_harness.settings.base import DataSettings, JsonObject, Names, StoreSettings, UserPath
+from seatau_harness.settings.base import (
+    DataSettings,
+    JsonObject,
+    Names,
+    Section,
+    Settings,
+    StoreSettings,
+    UserPath,
+)
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import ARGUMENTS, DEFAULT_JUDGE, Model
 
@@ -11,12 +19,14 @@ _ENTRY = {"display_name", "instruction_label", "greeting", "labels"}
 
 
 class _Translation(DataSettings):
+    section = Section.TRANSLATION
+
     language: str = Field(min_length=1, description="The language's code, such as ms")
     out: UserPath = Field(
         description="The pack to write to. A new folder starts as a copy of --data"
     )
     display_name: str | None = Field(
-        None, min_length=1, description="Its name in English, unless languages.json has it"
+        None, min_length=1, description="The language's English name, unless the pack has it"
     )
     instruction_label: str | None = Field(
         None, min_length=1, description="How the user's instruction names it (default: its name)"
@@ -34,13 +44,21 @@ class _Translation(DataSettings):
     glossary_only: bool = Field(False, description="Stop after the glossary and the greeting")
     redo: bool = Field(False, description="Translate again all that no person wrote or reviewed")
     dry_run: bool = Field(False, description="Count the work. Needs no key, and writes nothing")
+
+
+class _Translator(Settings):
+    section = Section.MODELS
+
     translate_llm: str = Field(DEFAULT_JUDGE, min_length=1, description="The model that translates")
-    translate_llm_args: JsonObject = Field({}, description=f"Its {ARGUMENTS}")
-    translate_api_base: str | None = Field(None, description="Its endpoint")
+    translate_llm_args: JsonObject = Field({}, description=f"The translator's {ARGUMENTS}")
+    translate_api_base: str | None = Field(None, description="The translator's endpoint")
     batch_size: int = Field(24, gt=0, le=1000, description="The most texts in one request")
 
 
-class TranslateSettings(CallSettings, StoreSettings, _Translation):
+class TranslateSettings(CallSettings, StoreSettings, _Translator, _Translation):
+    essentials = ("language", "display_name", "out", "translate_llm", "budget", "dry_run")
+    example = "translate --language ms --display-name Malay --out malay --dry-run"
+
     @property
     def translator(self) -> Model:
         args, api_base = self.translate_llm_args, self.translate_api_base

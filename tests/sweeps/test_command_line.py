@@ -1,5 +1,8 @@
 """Settings, bad input, the demo and the paper's preset."""
 
+import argparse
+import re
+import shlex
 import subprocess
 import sys
 from collections import Counter
@@ -7,8 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from seatau_harness import InputError, SweepSettings
 from seatau_harness.cli.commands.sweep import load
+from seatau_harness.cli.flags import parse_options, sections
+from seatau_harness.cli.main import COMMANDS, command_module
 from seatau_harness.scheduler.plan import trial_seeds
+from seatau_harness.settings.base import FileOnly, Positional, Section, Settings
 from support.sweeps import episodes, finish, start
 
 SCRIPTED = (
@@ -131,3 +138,79 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert heavy & set(loaded.stdout.split()) == set()
+
+
+@pytest.fixture
+def help_of(cli, capsys):
+    def read(command):
+        with pytest.raises(SystemExit) as stop:
+            cli(*command.split(), "--help")
+        assert stop.value.code == 0
+        return capsys.readouterr().out
+
+    return read
+
+
+def flags_by_heading(text):
+    _, *parts = re.split(r"^([A-Z][a-z ]+):$", text, flags=re.M)
+    flags = (re.findall(r"^  --([\w-]+)", part, flags=re.M) for part in parts[1::2])
+    return dict(zip(parts[::2], flags, strict=True))
+
+
+def test_a_sweeps_help_opens_with_an_example_and_the_flags_of_a_first_run(help_of):
+    text = help_of("sweep")
+    assert text.startswith("usage: seatau-harness sweep [PRESET] [options]\n")
+    assert text.index("seatau-harness sweep --agent-llm") < text.index("Start with these:")
+    groups = flags_by_heading(text)
+    first = next(iter(groups.values()))
+    assert first[0] == "agent-llm" and "dry-run" in first and len(first) <= 8
+    assert "task-ids" in groups["What to run"]
+    assert {"user-llm", "api-base"} <= set(groups["Models"])
+    assert {"rpm", "prices"} <= set(groups["Limits and money"])
+    assert groups["Clusters"] == ["workers", "ray", "only", "shard", "defer-judge"]
+    assert "Other options" not in groups
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_flag_is_listed_once(help_of, command):
+    fields = command_module(command).Options.model_fields
+    flags = [
+        name.replace("_", "-")
+        for name, field in fields.items()
+        if FileOnly not in field.metadata and Positional not in field.metadata
+    ]
+    listed = [flag for group in flags_by_heading(help_of(command)).values() for flag in group]
+    assert sorted(listed) == sorted(flags)
+
+
+@pytest.mark.parametrize("command", ["sweep", "run", "show", "score", "review", "translate"])
+def test_an_example_is_a_valid_command(command):
+    module = command_module(command)
+    name, *words = shlex.split(module.Options.example.replace("\\\n", ""))
+    options = parse_options(argparse.ArgumentParser(add_help=False), module, words)
+    assert name == command
+    assert len(options.model_fields_set) == sum(word.startswith("--") for word in words)
+
+
+def test_a_field_goes_where_the_class_that_first_declared_it_says():
+    class Nodes(Settings):
+        section = Section.CLUSTERS
+        nodes: int = 1
+
+    class Extended(Nodes, SweepSettings):
+        max_retries: int = 0
+        colour: bool = False
+
+    grouped = sections(Extended)
+    assert "nodes" in grouped["Clusters"]
+    assert "max_retries" in grouped["Retries and waiting"]
+    assert grouped["Other options"] == ["colour"]
+
+
+def test_the_log_settings_take_any_case_and_are_not_stored():
+    plain = {"agent_llm": "scripted/gold"}
+    settings = SweepSettings.parse(plain | {"log_level": "DEBUG", "log_file": "calls.log"})
+    assert (settings.log_level, settings.log_file.name) == ("debug", "calls.log")
+    assert settings.model_dump() == SweepSettings.parse(plain).model_dump()
+    with pytest.raises(InputError, match="log_level"):
+        SweepSettings.parse(plain | {"log_level": "loud"})
