@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.common.terminal import say
 from seatau_harness.settings.base import Positional, Settings, UserPath
 
 
@@ -17,6 +16,7 @@ class Options(Settings):
 
 
 def run(options: Options) -> int:
+    from seatau_harness.common.terminal import say
     from seatau_harness.datasets.check import check_pack
     from seatau_harness.datasets.importing import import_pack
     from seatau_harness.datasets.summary import print_check

@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.common.terminal import say
 from seatau_harness.settings.base import ReadSettings, UserPath
 
 
@@ -16,6 +15,7 @@ class Options(ReadSettings):
 
 
 def run(options: Options) -> int:
+    from seatau_harness.common.terminal import say
     from seatau_harness.interchange.export import export
 
     for line in export(options.store, options.name, options.format, options.out):

@@ -3,7 +3,6 @@ from typing import Annotated
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.common.terminal import say
 from seatau_harness.settings.base import Positional, StoreSettings, UserPath
 
 Word = Annotated[str, Field(min_length=1, max_length=200)]
@@ -26,6 +25,7 @@ class Options(StoreSettings):
 
 
 def run(options: Options) -> int:
+    from seatau_harness.common.terminal import say
     from seatau_harness.interchange.importing import import_results
     from seatau_harness.interchange.runs import Hints
 

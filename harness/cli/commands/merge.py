@@ -3,7 +3,6 @@ from typing import Annotated
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.common.terminal import plain_console
 from seatau_harness.settings.base import Positional, StoreSettings, UserPath
 
 
@@ -14,6 +13,7 @@ class Options(StoreSettings):
 
 
 def run(options: Options) -> int:
+    from seatau_harness.common.terminal import plain_console
     from seatau_harness.dashboard.status import print_sweeps
     from seatau_harness.store.merge import merge
     from seatau_harness.store.store import Store

@@ -18,8 +18,8 @@ REFUSED = {
         "it is for the banking_knowledge domain, which is not part of SEATauBench.",
     ),
     **dict.fromkeys(
-        ("--log-level", "--verbose-logs", "--llm-log-mode"),
-        "there are no logs. The store keeps every reply: see `show` and `export`.",
+        ("--verbose-logs", "--llm-log-mode"),
+        "use --log-level and --log-file. The store also keeps every reply: see `show`.",
     ),
     "--timeout": "a score never depends on the clock. See --request-timeout and --max-time.",
 }

@@ -1,7 +1,6 @@
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.common.terminal import plain_console
 from seatau_harness.settings.base import ReadSettings
 
 
@@ -10,6 +9,7 @@ class Options(ReadSettings):
 
 
 def run(options: Options) -> int:
+    from seatau_harness.common.terminal import plain_console
     from seatau_harness.dashboard.status import print_status, watch
     from seatau_harness.store.store import Store
 
