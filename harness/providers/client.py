@@ -15,6 +15,7 @@ from seatau_harness.providers import arguments
 from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.coordinator import AttemptResult, CoordinatorClient, Unanswered
 from seatau_harness.providers.failures import MODEL_FAULTS, Failure
+from seatau_harness.providers.log import AttemptLog, CallLog
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.transports import Transport
@@ -27,9 +28,9 @@ LONGEST_BACKOFF = 60.0
 
 
 class Client:
-    def __init__(self, coordinator: CoordinatorClient, retry_delay: float) -> None:
+    def __init__(self, coordinator: CoordinatorClient, retry_delay: float, log: CallLog) -> None:
         self.coordinator = coordinator
-        self._retry_delay = retry_delay
+        self._retry_delay, self._log = retry_delay, log
         self._pool = Pool()
         self._transports: dict[Route, Transport] = {}
         self._args: dict[Route, Json] = {}
@@ -112,20 +113,26 @@ class Client:
 
     async def _send(self, ticket: int, route: Route, request: Request, args: Json) -> Answer:
         result, started = AttemptResult(), time.monotonic()
+        log = AttemptLog(self._log, ticket, route)
         try:
             try:
                 # Not `anyio.fail_after`, which takes 22 microseconds a call to this one's 7.
                 async with asyncio.timeout(route.timeout):
-                    answer = await self._transports[route].send(route, request, args)
+                    answer = await self._transports[route].send(route, request, args, log)
             except TimeoutError:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."
                 raise Failure("retry", late, is_billed=True) from None
             answer.seconds = time.monotonic() - started
             result = AttemptResult(answer.seconds, answer.usage)
+            log.answered(answer)
             return answer
         except Failure as failure:
             failure.message = route.scrub(failure.message)
             result = AttemptResult(failure=failure)
+            log.failed(failure)
+            raise
+        except BaseException:
+            log.abandoned()
             raise
         finally:
             self.coordinator.settle(ticket, result)

@@ -18,7 +18,7 @@ from seatau_harness.settings.models import Model
 from seatau_harness.store.records import digest_of
 
 SHORTEST_SECRET = 4
-_LOGIN = re.compile("auth|key|token|secret|password|credentials|cookie", re.IGNORECASE)
+LOGIN = re.compile("auth|key|token|secret|password|credentials|cookie", re.IGNORECASE)
 
 
 class Provider(NamedTuple):
@@ -219,9 +219,9 @@ def _secrets(provider: str, key: object, base: str | None, connection: Json) -> 
         found += [url.password, unquote(url.password or ""), url.query]
     for name, value in connection.items():
         if isinstance(value, dict):
-            logins = (str(text) for header, text in value.items() if _LOGIN.search(header))
+            logins = (str(text) for header, text in value.items() if LOGIN.search(header))
             found += [word for text in logins for word in text.split()[-1:]]
-        elif _LOGIN.search(name):
+        elif LOGIN.search(name):
             found.append(value)
     if provider not in DIRECT:  # LiteLLM may find a login that we do not know by name
         endings = ("_KEY", "_TOKEN", "_SECRET")

@@ -41,6 +41,7 @@ from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.coordinator import Coordinator
 from seatau_harness.providers.journal import Journal
+from seatau_harness.providers.log import CallLog, open_log
 from seatau_harness.providers.preflight import try_route
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route, resolve
@@ -76,12 +77,14 @@ class Session:
         store: Store | None,
         writer: Writer | None,
         notify: Callable[[str], None],
+        log: CallLog,
         started: float,
     ) -> None:
         self.settings, self.name, self.store, self.writer = settings, name, store, writer
         spent = store.spending(name) if store else {}
         self.coordinator = Coordinator(settings, writer, spent, notify)
-        self.client = Client(self.coordinator, settings.retry_delay)
+        self.log = log
+        self.client = Client(self.coordinator, settings.retry_delay, log)
         self.signal: signal.Signals | None = None
         self.interrupted: threading.Event | None = None  # set by another thread, on Ctrl-C
         self._tried: set[Route] = set()
@@ -224,13 +227,14 @@ async def open_session(
     With no store nothing is journalled. `started` is when `max_time` began, by the monotonic clock.
     """
     async with AsyncExitStack() as stack:
+        log = stack.enter_context(open_log(settings, store, notify))
         writer = reader = None
         if store:
             writer = stack.enter_context(
                 await anyio.to_thread.run_sync(partial(Writer, store, name))
             )
             reader = stack.enter_context(Store(store))
-        session = Session(settings, name, reader, writer, notify, started or time.monotonic())
+        session = Session(settings, name, reader, writer, notify, log, started or time.monotonic())
         stack.push_async_callback(session.client.close)
         if signals:
             stack.enter_context(on_signals(session.interrupt))

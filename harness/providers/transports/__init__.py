@@ -5,9 +5,10 @@ from typing import Protocol
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Request
 from seatau_harness.providers.completions import Answer
+from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.routes import Route
 
 
 class Transport(Protocol):
-    async def send(self, route: Route, request: Request, args: Json) -> Answer:
+    async def send(self, route: Route, request: Request, args: Json, log: AttemptLog) -> Answer:
         """Make exactly one HTTP request. Raises `Failure`."""

@@ -9,6 +9,7 @@ from yarl import URL
 from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.conversation.chat import Request
 from seatau_harness.providers.completions import Answer, read_completion, read_response
+from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.transports.pool import Pool
 
@@ -39,7 +40,7 @@ class DirectTransport:
         self._pool = pool
         self._address = cache(_address)
 
-    async def send(self, route: Route, request: Request, args: Json) -> Answer:
+    async def send(self, route: Route, request: Request, args: Json, log: AttemptLog) -> Answer:
         fields = {"model": route.bare_model, **args}
         fields |= fields.pop("extra_body", {})
         if route.provider == "openrouter":
@@ -49,7 +50,7 @@ class DirectTransport:
             fields["tool_choice"] = request.tool_choice
             tail = (b'],"tools":', request.tools.encoded, b"}")
         body = _Body(encode(fields)[:-1] + b',"messages":[', request.chat.parts, tail)
-        response = await self._pool.post(*self._address(route), body)
+        response = await self._pool.post(*self._address(route), body, log)
         return read_completion(route, read_response(route, *response))
 
 

@@ -10,6 +10,7 @@ import aiohttp
 from yarl import URL
 
 from seatau_harness.providers.failures import Failure
+from seatau_harness.providers.log import AttemptLog
 
 LARGEST_RESPONSE = 32_000_000
 
@@ -27,8 +28,10 @@ class Pool:
         await self._session.close()
 
     async def post(
-        self, url: URL, headers: Mapping[str, str], body: Any
+        self, url: URL, headers: Mapping[str, str], body: Any, log: AttemptLog
     ) -> tuple[int, Mapping[str, str], bytes]:
+        if log.shows_bodies:
+            log.sent(url, headers, body.decode(errors="replace"))
         try:
             async with self._session.post(
                 url, data=body, headers=headers, proxy=self._proxy_for(url), allow_redirects=False
@@ -40,6 +43,8 @@ class Pool:
                         raise Failure(
                             "refused", f"The response is over {LARGEST_RESPONSE:,} bytes."
                         )
+                if log.shows_bodies:
+                    log.received(response.status, response.headers, bytes(content))
                 return response.status, response.headers, bytes(content)
         except ssl.SSLCertVerificationError as error:
             advice = "Set SSL_CERT_FILE to a bundle that holds its authority."

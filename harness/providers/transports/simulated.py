@@ -7,12 +7,13 @@ from seatau_harness.conversation.chat import Request
 from seatau_harness.providers import scripted
 from seatau_harness.providers.budget import BYTES_A_TOKEN
 from seatau_harness.providers.completions import Answer
+from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.routes import Route
 from seatau_harness.store.records import Usage
 
 
 class SimulatedTransport:
-    async def send(self, route: Route, request: Request, args: Json) -> Answer:
+    async def send(self, route: Route, request: Request, args: Json, log: AttemptLog) -> Answer:
         await anyio.sleep(0)  # nothing else here waits, and the dashboard needs its turn
         reply = scripted.answer(route.bare_model, request, args.get("seed", 0))
         written = (reply.content or "") + "".join(c.name + c.arguments for c in reply.tool_calls)

@@ -21,6 +21,7 @@ from seatau_harness.common.jsontext import Json, decode, encode, well_formed
 from seatau_harness.conversation.chat import Request
 from seatau_harness.providers.completions import Answer, read_completion, read_response
 from seatau_harness.providers.failures import Failure, classify
+from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.routes import DIRECT, KEYED, Route
 from seatau_harness.providers.transports.pool import Pool
 
@@ -46,6 +47,7 @@ _OURS_TO_SET = ("host", "content-length", "accept-encoding", "connection")
 class _Attempt:
     pool: Pool
     route: Route
+    log: AttemptLog
     response: Json | None = None
     failure: Failure | None = None
 
@@ -62,7 +64,7 @@ class _Tap(httpx.AsyncHTTPTransport):
             headers = {k: v for k, v in request.headers.items() if k not in _OURS_TO_SET}
             url = URL(str(request.url), encoded=True)
             try:
-                response = await attempt.pool.post(url, headers, await request.aread())
+                response = await attempt.pool.post(url, headers, await request.aread(), attempt.log)
                 attempt.response = read_response(attempt.route, *response)
             except Failure as failure:
                 attempt.failure = failure
@@ -107,8 +109,8 @@ class LiteLLMTransport:
         dropped = set(self._litellm.OPENAI_CHAT_COMPLETION_PARAMS) - set(supported)
         return {name: value for name, value in route.sent_args.items() if name not in dropped}
 
-    async def send(self, route: Route, request: Request, args: Json) -> Answer:
-        attempt = _Attempt(self._pool, route)
+    async def send(self, route: Route, request: Request, args: Json, log: AttemptLog) -> Answer:
+        attempt = _Attempt(self._pool, route, log)
         token = _attempt.set(attempt)
         try:
             response = await self._litellm.acompletion(**self._arguments(route, request, args))
@@ -120,10 +122,17 @@ class LiteLLMTransport:
             response = None
         finally:
             _attempt.reset(token)
+            if log.shows_bodies and not (attempt.response or attempt.failure):
+                tools = request.tools.schemas if request.tools else None
+                asked = args | {"messages": _messages(request), "tools": tools}
+                log.through_litellm("gave LiteLLM", asked)
         # A response that is in OpenAI's form already says more than LiteLLM's copy of it.
         if attempt.response and ("choices" in attempt.response or response is None):
             return read_completion(route, attempt.response)
-        return read_completion(route, response.model_dump())
+        completion = response.model_dump()
+        if log.shows_bodies and not attempt.response:
+            log.through_litellm("LiteLLM returned", completion)
+        return read_completion(route, completion)
 
     def _arguments(self, route: Route, request: Request, args: Json) -> Json:
         arguments = args | route.connection

@@ -26,6 +26,7 @@ class WorkerConfig(NamedTuple):
     routes: list[Route]
     pack: Pack
     detector: Path | tuple[str, bytes] | None  # the fastText file, or its name and content
+    log_level: int
 
 
 class WorkerLost(Exception):

@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio
 
 from seatau_harness.metrics.language import LanguageDetector
-from seatau_harness.providers.coordinator import AttemptResult, Coordinator, Unanswered
+from seatau_harness.providers.coordinator import AttemptResult, Unanswered
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session
@@ -27,11 +27,16 @@ START_SECONDS = 20.0  # how long the first worker that is ready waits for the re
 class WorkerProxy:
     """The pool's side of one worker. It keeps track of the worker's jobs and tickets."""
 
-    def __init__(self, pool: "WorkerPool", coordinator: Coordinator) -> None:
+    def __init__(self, pool: "WorkerPool", session: Session) -> None:
+        coordinator = session.coordinator
         self.outbox = Mailbox()
         self.jobs: dict[str, anyio.Future[Result | None]] = {}  # None if the worker is lost
         self.has_finished_one = False
-        self.adapted, self.write = coordinator.adapted, coordinator.write
+        self.adapted, self.write, self.log = (
+            coordinator.adapted,
+            coordinator.write,
+            session.log.emit,
+        )
         self._pool, self._coordinator = pool, coordinator
         self._tickets: set[int] = set()
 
@@ -51,7 +56,7 @@ class WorkerProxy:
             for job in self.jobs.values():
                 job.return_value = None
 
-    # Messages from the worker. `adapted` and `write` go straight to the coordinator.
+    # Messages from the worker. `adapted`, `write` and `log` are passed on as they are.
 
     def ready(self) -> None:
         self._pool.add(self)
@@ -119,7 +124,7 @@ class WorkerPool:
         coordinator, restarts = self._session.coordinator, 0
         open_channel = open_actor if self._config.settings.ray else open_process
         while restarts <= MOST_RESTARTS:
-            worker = WorkerProxy(self, coordinator)
+            worker = WorkerProxy(self, self._session)
             worker.outbox.post("configure", self._config)
             try:
                 with closing(worker.outbox):
@@ -145,7 +150,8 @@ async def open_pool(
     with connected(settings.ray) if settings.ray else nullcontext():
         if detector and settings.ray:
             model = (detector.path.name, detector.path.read_bytes())
-        config = WorkerConfig(ours, settings, plan.roles, routes, plan.pack.portable(), model)
+        pack, log_level = plan.pack.portable(), session.log.level
+        config = WorkerConfig(ours, settings, plan.roles, routes, pack, model, log_level)
         pool = WorkerPool(session, config)
         async with background_tasks() as tasks:
             tasks.start_soon(pool.start_when_ready)

@@ -3,6 +3,7 @@
 import itertools
 import tempfile
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from seatau_harness.common.process import collecting_rarely, room_for
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.coordinator import AttemptResult
+from seatau_harness.providers.log import CallLog
 from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.plan import compile_cells
 from seatau_harness.scheduler.runner import Job, Runner
@@ -48,7 +50,8 @@ class Worker:
         if (ours := version("seatau-harness")) != config.version:
             raise InputError(f"It has seatau-harness {ours}, and the sweep {config.version}.")
         room_for(settings.max_concurrency * len({route.host for route in config.routes}))
-        client = Client(self, settings.retry_delay)
+        log = CallLog(config.log_level, partial(self.outbox.post, "log"))
+        client = Client(self, settings.retry_delay, log)
         client.add(config.routes)
         cells = compile_cells(settings, config.pack)
         self._runner = Runner(settings, config.roles, cells, _detector(config.detector), client)
