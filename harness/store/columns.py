@@ -52,6 +52,8 @@ SCHEMAS: dict[str, pa.Schema] = {
         agent_cost=NUMBER,
         user_cost=NUMBER,
         judge_cost=NUMBER,
+        edition=TEXT,
+        split=TEXT,
     ),
     "messages": _table(
         turn_idx=COUNT,

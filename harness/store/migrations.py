@@ -8,7 +8,12 @@ from sqlalchemy.schema import CreateIndex, CreateTable
 from seatau_harness.store.schema import KEEP_SPENDING, Table
 
 # Append only: entry n holds the statements that take a store from format n + 1 to n + 2.
-MIGRATIONS: list[tuple[str, ...]] = []
+MIGRATIONS: list[tuple[str, ...]] = [
+    (
+        "ALTER TABLE episodes ADD COLUMN split VARCHAR",
+        "ALTER TABLE transcripts ADD COLUMN warnings VARCHAR",
+    ),
+]
 VERSION = len(MIGRATIONS) + 1
 
 

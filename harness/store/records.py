@@ -43,6 +43,8 @@ class Sweep:
     pack_is_release: bool | None = None
     sent_args: dict[str, Json] = field(default_factory=dict)  # "role label": as really sent
     endpoints: list[str] = field(default_factory=list)  # digests
+    edition: str = "seatau"
+    adaptations: dict[str, list[str]] = field(default_factory=dict)  # "role label": in words
 
     @property
     def is_imported(self) -> bool:

@@ -74,6 +74,7 @@ def transcript_row(
     started_at: float | None = None,
     duration: float | None = None,
     published_reward: float | None = None,
+    warnings: Sequence[str] | None = None,
 ) -> Row:
     """With no termination the episode has failed, and these are its messages so far."""
     token = stop_token(messages[-1]) if messages and termination == "user_stop" else None
@@ -86,6 +87,7 @@ def transcript_row(
         started_at=started_at,
         duration=duration,
         published_reward=published_reward,
+        warnings=None if warnings is None else " ".join(warnings),
         body=pack([_packed_message(message) for message in messages]),
     )
 

@@ -74,6 +74,7 @@ class Planned(Table):
     seed: int | None
     task_digest: str  # documents: the task as it was played, and its `Context`
     context_digest: str
+    split: str | None = None  # of the tasks; None where format 1 or an imported file does not say
 
     def model_post_init(self, _: Any) -> None:
         self.__pydantic_fields_set__ = _ALL_SET  # a set each would double a plan's memory
@@ -103,6 +104,7 @@ class Transcripts(Table, table=True):
     duration: float | None
     published_reward: float | None  # imported episodes only
     body: bytes
+    warnings: str | None  # codes with spaces between; None if nobody has looked for them
 
 
 class Scores(Table, table=True):

@@ -36,7 +36,7 @@ def episodes(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
         if sweep.origin != "sweep" and wanted & _SUMMED and (original := episode.original):
             row |= _as_published(original, row)
         row["early_stop"] = bool(episode.early_stop)
-        row["protocol"] = sweep.protocol
+        row["protocol"], row["edition"] = sweep.protocol, sweep.edition
         row["simulated"] = (plan.agent_label, plan.user_strategy) in simulated
         yield row
 
