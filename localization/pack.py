@@ -3,6 +3,7 @@
 What is parsed stays on the pack and is shared by its cells, so nobody may change it.
 """
 
+import copy
 import hashlib
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -18,6 +19,7 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.localization import layout, release
 from seatau_harness.localization.components import expand_components
 from seatau_harness.localization.contents import Content, Held, hash_all, list_folder, read
+from seatau_harness.localization.editions import SEATAU, TAU2, Edition, get_edition
 from seatau_harness.localization.shapes import Language, Prompt, ScenarioFile, validate
 from seatau_harness.localization.task_file import TaskFile, name_some, task_id
 from seatau_harness.localization.tree import Tree, open_tree
@@ -117,6 +119,32 @@ class Pack:
         return hashlib.sha256(ascii(data).encode()).hexdigest()
 
     @cached_property
+    def own_edition(self) -> Edition:
+        """Upstream's if its prompts were read from a checkout that had no part of SEATauBench."""
+        entries = self.load(layout.PROMPTS, dict[str, Any]).values()
+        files = [str(e["file"]) for e in entries if isinstance(e, dict) and "file" in e]
+        read_from = {"/".join(name.split("/")[:2]) for name in files}
+        is_upstream = read_from == {layout.CHECKOUT_MARK} and layout.SCENARIOS in self.borrowed
+        return TAU2 if is_upstream else SEATAU
+
+    @cached_property
+    def edition(self) -> Edition:
+        """The edition whose tools and rules its cells have."""
+        return self.own_edition
+
+    def under(self, edition: str | None) -> "Pack":
+        """The same data, played by this edition's tools and rules. None changes nothing."""
+        if edition is None or (chosen := get_edition(edition)) == self.edition:
+            return self
+
+        def twin() -> Pack:
+            other = copy.copy(self)  # which shares nothing that was parsed or compiled
+            other.edition = chosen
+            return other
+
+        return self.share(chosen, twin)
+
+    @cached_property
     def release_differences(self) -> dict[str, str]:
         """File name -> `changed`, `missing` or `added`."""
         return release.differences(self.hashes, lambda name: read(self._contents[name]))
@@ -136,9 +164,10 @@ class Pack:
                 name in self._used or path.stat().st_size < _ALWAYS_PORTABLE
             ):
                 contents[name] = Held(read(path))
-        copy = Pack(Tree(self.location, contents, hashes=self.hashes))
-        copy.borrowed, copy.release_differences = self.borrowed, self.release_differences
-        return copy
+        other = Pack(Tree(self.location, contents, hashes=self.hashes))
+        other.borrowed, other.release_differences = self.borrowed, self.release_differences
+        other.edition = self.edition
+        return other
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_shared": {}}

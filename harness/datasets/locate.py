@@ -9,21 +9,24 @@ from seatau_harness.localization.release import COMPLETE, release_folder
 from seatau_harness.localization.tree import open_tree
 
 
-def locate_pack(data: Path | None, *, fetch: bool, lid_model: Path | None = None) -> Pack:
+def locate_pack(
+    data: Path | None, *, fetch: bool, lid_model: Path | None = None, edition: str | None = None
+) -> Pack:
     """`data` is a pack, a checkout or `starter`. None is the release, downloaded if `fetch`.
 
-    That first download also brings the fastText model, unless `lid_model` names one.
+    That first download also brings the fastText model, unless `lid_model` names one. `edition`
+    says whose tools and rules the pack is played by, if not by its own.
     """
     if data is None:
         data = _release(fetch, with_model=lid_model is None)
     if means_starter(data):
-        return starter_pack()
+        return starter_pack().under(edition)
     tree = open_tree(data)
     if tree.is_checkout:
         from seatau_harness.datasets.checkout import convert
 
         tree = convert(tree).tree
-    return Pack(tree)
+    return Pack(tree).under(edition)
 
 
 def _release(fetch: bool, *, with_model: bool) -> Path:

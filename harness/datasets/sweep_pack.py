@@ -4,17 +4,41 @@ from pathlib import Path
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.datasets.locate import locate_pack
+from seatau_harness.localization.editions import SEATAU
 from seatau_harness.localization.pack import Pack, means_starter
+from seatau_harness.store.continuity import played_labels
 from seatau_harness.store.records import Sweep
+from seatau_harness.store.store import Store
 
 
 def pack_of(sweep: Sweep, data: Path | None = None, *, is_named: bool = False) -> Pack:
     """`data` if the user named it. Otherwise the sweep's own, else `data`, else the release."""
     own = Path(sweep.pack_location) if sweep.pack_location and not is_named else None
     if own and (means_starter(own) or own.exists()):
-        return locate_pack(own, fetch=False)
+        return locate_pack(own, fetch=False, edition=sweep.edition)
     if own and data is None and not sweep.pack_is_release:
         raise InputError(
             f"The pack of {sweep.name!r} is no longer at {own}. Say where it is with --data."
         )
-    return locate_pack(data, fetch=False)
+    return locate_pack(data, fetch=False, edition=sweep.edition)
+
+
+def begun_edition(path: Path, name: str) -> str | None:
+    """The edition that a sweep has been played under, and so goes on under."""
+    if not path.is_file():
+        return None
+    with Store(path) as store:
+        sweep = store.sweep(name)
+        is_begun = sweep and not sweep.is_imported and played_labels(store, name)
+        return sweep.edition if sweep and is_begun else None
+
+
+def edition_notices(pack: Pack) -> list[str]:
+    """What to say before a sweep on this pack, unless it is SEATauBench as usual."""
+    own, played = pack.own_edition, pack.edition
+    if played != own:
+        return [
+            f"The data is that of {own.title}, but the tools and rules are those of {played.title} "
+            f"(edition {played.name}). The scores are comparable with neither's."
+        ]
+    return [] if own == SEATAU else [f"This is {own.title} (edition {own.name}), not SEATauBench."]

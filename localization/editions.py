@@ -1,0 +1,39 @@
+"""The editions of the benchmark: SEATauBench, and upstream tau2-bench 1.0.1.
+
+An edition is a pack's data plus these switches, plus each domain's own tools for it. Scores of two
+editions are never averaged together.
+"""
+
+from dataclasses import dataclass
+
+from seatau_harness.common.errors import unknown
+from seatau_harness.common.names import normalised
+
+
+@dataclass(frozen=True, slots=True)
+class Edition:
+    name: str
+    title: str
+    # An empty reply of the agent is drawn again and then fails the episode. Otherwise it scores 0.
+    redraws_empty_replies: bool = False
+    # When both limits are reached at once, the ending is `too_many_errors` and not `max_steps`.
+    errors_end_first: bool = False
+    # `reward_info` notes the agent's language correctness.
+    notes_language: bool = True
+
+
+SEATAU = Edition("seatau", "SEATauBench")
+TAU2 = Edition(
+    "tau2",
+    "tau2-bench 1.0.1",
+    redraws_empty_replies=True,
+    errors_end_first=True,
+    notes_language=False,
+)
+EDITIONS = {edition.name: edition for edition in (SEATAU, TAU2)}
+
+
+def get_edition(name: str) -> Edition:
+    if edition := EDITIONS.get(normalised(name)):
+        return edition
+    raise unknown("edition", name, EDITIONS)
