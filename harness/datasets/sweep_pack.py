@@ -1,5 +1,6 @@
 """Finding the pack that a stored sweep was played on."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from seatau_harness.common.errors import InputError
@@ -25,12 +26,10 @@ def pack_of(sweep: Sweep, data: Path | None = None, *, is_named: bool = False) -
 
 def begun_edition(path: Path, name: str) -> str | None:
     """The edition that a sweep has been played under, and so goes on under."""
-    if not path.is_file():
-        return None
-    with Store(path) as store:
-        sweep = store.sweep(name)
-        is_begun = sweep and not sweep.is_imported and played_labels(store, name)
-        return sweep.edition if sweep and is_begun else None
+    with suppress(InputError), Store(path) as store:  # there may be no store yet
+        if (sweep := store.sweep(name)) and not sweep.is_imported and played_labels(store, name):
+            return sweep.edition
+    return None
 
 
 def edition_notices(pack: Pack) -> list[str]:
