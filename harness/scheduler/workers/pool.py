@@ -1,5 +1,6 @@
 """The workers of one sweep. An episode goes to the least busy one, and to another if that dies."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, nullcontext
 from importlib.metadata import version
@@ -43,8 +44,9 @@ class WorkerProxy:
     async def serve(self, channel: Channel) -> None:
         """Act on the worker's messages until it is lost, then release all that it held."""
         try:
-            async with background_tasks() as self._tasks:
-                self._tasks.start_soon(self.outbox.forward, channel)
+            # Each call's admission is a task: 6 microseconds with asyncio, and 36 with anyio.
+            async with background_tasks() as tasks, asyncio.TaskGroup() as self._admissions:
+                tasks.start_soon(self.outbox.forward, channel)
                 while True:
                     for method, arguments in await channel.receive():
                         getattr(self, method)(*arguments)
@@ -69,7 +71,7 @@ class WorkerProxy:
         self.jobs.pop(episode_id).return_value = result
 
     def admit(self, number: int, route: str, size: int, priority: int) -> None:
-        self._tasks.start_soon(self._admit, number, route, size, priority)
+        self._admissions.create_task(self._admit(number, route, size, priority))
 
     def settle(self, ticket: int, result: AttemptResult) -> None:
         self._tickets.remove(ticket)

@@ -10,7 +10,6 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 from anyio.abc import UNIXSocketStream
-from anyio.streams.buffered import BufferedByteStream
 
 from seatau_harness.common.process import python_child
 from seatau_harness.providers.session import run_loop
@@ -18,10 +17,13 @@ from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.workers.messages import WorkerLost, WorkerMessage
 from seatau_harness.scheduler.workers.worker import Worker
 
+READ_BYTES = 1 << 18
+
 
 class ProcessChannel:
     def __init__(self, stream: UNIXSocketStream, pid: int) -> None:
-        self._stream, self._ended = BufferedByteStream(stream), f"process {pid} has ended"
+        self._stream, self._ended = stream, f"process {pid} has ended"
+        self._unread = bytearray()
 
     async def send(self, messages: list[WorkerMessage]) -> None:
         data = pickle.dumps(messages, pickle.HIGHEST_PROTOCOL)
@@ -31,11 +33,15 @@ class ProcessChannel:
             raise WorkerLost(self._ended) from None
 
     async def receive(self) -> list[WorkerMessage]:
+        """All the batches that have arrived. Taken one by one, they would get small answers."""
         try:
-            size = int.from_bytes(await self._stream.receive_exactly(8))
-            messages: list[WorkerMessage] = pickle.loads(await self._stream.receive_exactly(size))
-        except (anyio.BrokenResourceError, anyio.IncompleteRead):
+            self._unread += await self._stream.receive(READ_BYTES)
+        except (anyio.BrokenResourceError, anyio.EndOfStream):
             raise WorkerLost(self._ended) from None
+        messages: list[WorkerMessage] = []
+        while len(self._unread) >= (end := 8 + int.from_bytes(self._unread[:8])):
+            messages += pickle.loads(self._unread[8:end])
+            del self._unread[:end]
         return messages
 
 
