@@ -4,10 +4,15 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, get_args
 
+from seatau_harness.analysis.search import has_drifted, holds_phrase, regressed, tags_of
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.names import normalised
+from seatau_harness.domains.domain import domain_names, get_domain
 from seatau_harness.domains.messages import Termination
+from seatau_harness.metrics.failure_modes import MODES
+from seatau_harness.metrics.review.tags import AGENT_TAGS
+from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.settings.episodes import Filters
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Status, Sweep
@@ -35,6 +40,17 @@ def choose(store: Store, filters: Filters) -> list[Chosen]:
     matching = [episode for episode in stored if all(test(episode) for test in tests)]
     by_sweep = grouped(matching[: filters.limit], lambda episode: episode.plan.sweep)
     return [Chosen(sweep, by_sweep[sweep.name]) for sweep in sweeps if sweep.name in by_sweep]
+
+
+def chosen_ids(filters: Filters) -> set[str] | None:
+    """For a `Selection`. None if no filter narrows the sweeps, and an error if nothing matches."""
+    if not filters.narrows:
+        return None
+    with Store(filters.store) as store:
+        ids = {one.plan.episode_id for chosen in choose(store, filters) for one in chosen.episodes}
+    if not ids:
+        raise InputError("No episode matches these filters.")
+    return ids
 
 
 def _tests(
@@ -76,6 +92,35 @@ def _tests(
         yield lambda episode: episode.status != "pending" and not episode.has_passed
     if filters.passed:
         yield lambda episode: episode.has_passed
+    if filters.regressed:
+        yield regressed(stored)
+    # These read an episode's texts, so they come last.
+    if filters.modes:
+        modes = {name for word in filters.modes for name in _meant("mode", word, list(MODES))}
+        yield lambda episode: bool(episode.failure and episode.failure.mode in modes)
+    if filters.warnings:
+        codes = {
+            name for word in filters.warnings for name in _meant("warning", word, list(ADVICE))
+        }
+        yield lambda episode: not codes.isdisjoint(episode.warnings)
+    if filters.tools:
+        yield among("tool", filters.tools, _blamed, _tools_of(stored))
+    if filters.tags:
+        yield among("tag", filters.tags, tags_of, list(AGENT_TAGS))
+    if filters.drifted:
+        yield has_drifted
+    if phrase := filters.phrase:
+        yield lambda episode: holds_phrase(episode, phrase)
+
+
+def _blamed(episode: StoredEpisode) -> list[str | None]:
+    return [episode.failure.tool, episode.failure.place] if episode.failure else []
+
+
+def _tools_of(stored: list[StoredEpisode]) -> list[str]:
+    domains = {episode.plan.domain for episode in stored}.intersection(domain_names())
+    kits = (kit for name in domains for kit in get_domain(name).toolkits.values())
+    return [tool.name for kit in kits for tool in kit.tools]
 
 
 def _meant(kind: str, word: str, valid: list[str]) -> list[str]:

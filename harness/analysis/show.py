@@ -5,18 +5,21 @@ from collections.abc import Iterator
 
 from rich.console import Group
 
+from seatau_harness.analysis.listing import episode_json
 from seatau_harness.analysis.select import SHORT_ID, choose
-from seatau_harness.common.terminal import plain_console
+from seatau_harness.common.terminal import plain, plain_console
 from seatau_harness.common.wording import counted, dollars, duration
 from seatau_harness.localization.protocol import Repairs
 from seatau_harness.localization.scenario_text import render_scenario
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.near_misses import FORMAT_ONLY, ORDER_ONLY
 from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.providers.journal import stored_reply
 from seatau_harness.reports.episode import EpisodeView, render_episode
 from seatau_harness.reports.episode_list import Listed, render_list
 from seatau_harness.settings.episodes import ShowSettings
+from seatau_harness.store.cautions import cautions
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import total_cost
 from seatau_harness.store.schema import Call
@@ -30,9 +33,13 @@ def show(settings: ShowSettings) -> None:
     with Store(settings.store) as store:
         chosen = choose(store, settings)
         found = [episode for _, episodes in chosen for episode in episodes]
-        if not found:
+        is_whole = len(found) == 1 or settings.each or len(found) == len(settings.episodes)
+        if settings.json:
+            found.sort(key=lambda episode: episode.order)
+            print(json.dumps([episode_json(one, whole=is_whole) for one in found], indent=2))
+        elif not found:
             console.print("No episode matches.")
-        elif len(found) == 1 or settings.each or len(found) == len(settings.episodes):
+        elif is_whole:
             for episode in found:
                 if episode is not found[0]:
                     console.print()
@@ -42,6 +49,8 @@ def show(settings: ShowSettings) -> None:
             shown = found if settings.limit or settings.long else found[:MOST_LISTED]
             rows = [_listed(episode, len(chosen) > 1) for episode in shown]
             console.print(Group(*render_list(rows, console.width), ""))
+            for line in cautions(store, found):
+                console.print(plain(line, "yellow"))
             console.print(_footer(len(shown), len(found)))
 
 
@@ -62,15 +71,16 @@ def _listed(episode: StoredEpisode, with_sweep: bool) -> Listed:
         plan.trial,
         episode.status if episode.reward is None else f"{episode.reward:.3g}",
         episode.has_passed,
-        "" if episode.has_passed else _why(episode),
+        "; ".join(filter(None, [*episode.warnings, "" if episode.has_passed else _why(episode)])),
     )
 
 
 def _why(episode: StoredEpisode) -> str:
     if fault := episode.fault:
-        return ": ".join(filter(None, [fault.role, fault.kind]))
+        cause = ": ".join(filter(None, [fault.role, fault.kind]))
+        return f"{episode.failure}; {cause}" if episode.failure else cause
     if episode.termination_reason not in NORMAL_ENDINGS:
-        return episode.termination_reason or ""
+        return "; ".join(map(str, filter(None, [episode.failure, episode.termination_reason])))
     reasons = []
     for check in episode.checks:
         if check.counted and not check.met:
@@ -78,7 +88,9 @@ def _why(episode: StoredEpisode) -> str:
                 f"({miss})" for miss in (ORDER_ONLY, FORMAT_ONLY) if check.detail.startswith(miss)
             ]
             reasons.append(" ".join([check.component, *near]))
-    return ", ".join(dict.fromkeys(reasons + ["early stop"] * episode.early_stop))
+    failure = episode.failure
+    checks = ", ".join(dict.fromkeys(reasons))
+    return f"{failure}; {checks}" if failure and checks else str(failure or checks)
 
 
 def _view(episode: StoredEpisode) -> EpisodeView:
@@ -97,7 +109,7 @@ def _view(episode: StoredEpisode) -> EpisodeView:
         else _marked(f"Reward {reward:.3g}", plan.agent_llm, plan.user_llm, episode.judge_llm),
         has_passed=episode.has_passed,
         notes=[*_notes(episode)],
-        raw_reply=_raw_reply(episode, calls),
+        raw_reply=raw_reply(episode),
         checks=episode.checks,
         differences=episode.score.differences,
         reviews=[
@@ -118,7 +130,7 @@ def _facts(episode: StoredEpisode, calls: list[Call]) -> Iterator[tuple[str, str
     yield "user", plan.user_llm and _marked(f"{plan.user_llm}, {plan.user_strategy}", plan.user_llm)
     yield "judge", episode.judge_llm and _marked(episode.judge_llm, episode.judge_llm)
     shares = {
-        "agent": episode.agent_language_correctness,
+        "agent": episode.own_language_correctness,
         "user": episode.user_language_correctness,
     }
     scored = ", ".join(f"{side} {share:.0%}" for side, share in shares.items() if share is not None)
@@ -137,7 +149,11 @@ def _notes(episode: StoredEpisode) -> Iterator[str]:
         token = f" ({episode.stop_token})" if episode.stop_token else ""
         outcome = "" if ending in NORMAL_ENDINGS else " That scores 0, and no check is made."
         yield f"Ended by {ending}{token}.{outcome}"
-    if episode.early_stop:
+    if failure := episode.failure:
+        yield f"Failure mode: {failure}."
+    for code in episode.warnings:
+        yield f"Warning {code}. {ADVICE.get(code, '')}"
+    if episode.early_stop and not episode.warnings:
         yield "Perhaps an early stop: the user spoke and left, with an expected write untried."
     if fault := episode.fault:
         whose = f" of the {fault.role}" if fault.role else ""
@@ -157,9 +173,9 @@ def _notes(episode: StoredEpisode) -> Iterator[str]:
         yield "ACTION checks read arguments as written: a translated value misses, even if it ran."
 
 
-def _raw_reply(episode: StoredEpisode, calls: list[Call]) -> str | None:
+def raw_reply(episode: StoredEpisode) -> str | None:
     """The reply that is to blame, as the model sent it."""
-    fault = episode.fault
+    fault, calls = episode.fault, episode.calls if episode.fault else []
     blamed = [
         c for c in calls if fault and (c.role, c.fault) == (fault.role, fault.kind) and c.body
     ]

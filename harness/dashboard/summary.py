@@ -12,6 +12,7 @@ from seatau_harness.common.terminal import one_line, print_whole, table
 from seatau_harness.common.wording import amount, counted
 from seatau_harness.metrics.passk import pass_hat, rho
 from seatau_harness.scheduler.snapshot import column_of
+from seatau_harness.store.cautions import cautions
 from seatau_harness.store.episode import StoredEpisode, rewards_by_task, simulated_contestants
 from seatau_harness.store.records import Status, Sweep
 from seatau_harness.store.store import Store
@@ -32,6 +33,8 @@ def print_summary(console: Console, store: Store, sweep: Sweep) -> None:
         print_whole(console, _table(own))
     for line in _footer(store, sweep, Counter(episode.status for episode in episodes)):
         console.print(one_line(line), soft_wrap=True)
+    for line in cautions(store, episodes):
+        console.print(one_line(line, "yellow"), soft_wrap=True)
 
 
 def _table(episodes: list[StoredEpisode]) -> Table:
@@ -43,7 +46,7 @@ def _table(episodes: list[StoredEpisode]) -> Table:
     scenarios = list(dict.fromkeys(key[0] for key in cells))
     for key in sorted(cells, key=lambda key: (scenarios.index(key[0]), key[1])):
         rewards, counts = rewards_by_task(cells[key]), Counter(one.status for one in cells[key])
-        shares = [one.agent_language_correctness for one in cells[key]]
+        shares = [one.own_language_correctness for one in cells[key]]
         known = [share for share in shares if share is not None]
         values = [
             *(pass_hat(rewards, k) for k in ks),

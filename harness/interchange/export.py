@@ -1,19 +1,23 @@
 """From a store to files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 
 from seatau_harness.common.process import collecting_rarely
 from seatau_harness.common.wording import counted
 from seatau_harness.interchange.table_files import write_tables
 from seatau_harness.interchange.tau2_files import write_runs
+from seatau_harness.store.selection import Selection
 from seatau_harness.store.store import Store
 from seatau_harness.store.tables import snapshot
 
 
-def export(store_path: Path, names: Sequence[str], form: str, folder: Path) -> Iterator[str]:
-    """Write the files, and yield a line about each."""
-    with Store(store_path) as store, snapshot(store), collecting_rarely():
+def export(
+    store_path: Path, names: Sequence[str], form: str, folder: Path, only: Set[str] | None = None
+) -> Iterator[str]:
+    """Write the files, and yield a line about each. `only` holds the chosen episodes' ids."""
+    opened = Store(store_path) if only is None else Selection(store_path, only)
+    with opened as store, snapshot(store), collecting_rarely():
         sweeps = store.sweeps(names)
         if form == "tau2":
             written, noun = write_runs(store, sweeps, folder), "simulation"

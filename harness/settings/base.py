@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from enum import Enum
 from pathlib import Path
@@ -153,6 +154,13 @@ def _models(annotation: Any) -> Iterator[type[Settings]]:
         yield annotation
     for argument in get_args(annotation):
         yield from _models(argument)
+
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", 'Field name "json"')  # pydantic's retired method of that name
+
+    class JsonSettings(Settings):
+        json: bool = Field(False, description="Print JSON, for programs to read")  # type: ignore[assignment]
 
 
 class StoreSettings(Settings):

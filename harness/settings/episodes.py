@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from seatau_harness.settings.base import (
     DataSettings,
     JsonObject,
+    JsonSettings,
     Names,
     Positional,
     ReadSettings,
@@ -38,7 +39,22 @@ class Filters(ReadSettings):
     contestants: Names = Field((), description="Only these contestants, by label or model")
     status: Names = Field((), description="Only these of: scored, unscored, failed, pending")
     termination: Names = Field((), description="Only these endings, such as max_steps")
+    modes: Names = Field((), description="Only these failure modes, such as wrong_argument")
+    tools: Names = Field(
+        (), description="Only failures that are put down to these tools, or to TOOL.ARGUMENT"
+    )
+    warnings: Names = Field((), description="Only episodes with these warnings, such as cut_off")
+    tags: Names = Field((), description="Only episodes whose reviews have these tags")
+    drifted: bool = Field(False, description="Only episodes where the agent left its language")
+    regressed: bool = Field(False, description="Only failures whose task passed in English")
+    phrase: str | None = Field(None, min_length=1, description="Only episodes that hold this text")
     limit: int | None = Field(None, gt=0, description="Only the first N that match")
+
+    @property
+    def narrows(self) -> bool:
+        """Whether any filter but `name` is given."""
+        names = Filters.model_fields.keys() - ReadSettings.model_fields.keys()
+        return any(getattr(self, name) for name in names)
 
     @model_validator(mode="after")
     def _one_outcome(self) -> Self:
@@ -47,7 +63,7 @@ class Filters(ReadSettings):
         return self
 
 
-class ShowSettings(Filters):
+class ShowSettings(JsonSettings, Filters):
     essentials = ("failed", "each", "long")
     example = "show --failed --cells l2_domain/airline/th --limit 1"
 

@@ -54,6 +54,10 @@ SCHEMAS: dict[str, pa.Schema] = {
         judge_cost=NUMBER,
         edition=TEXT,
         split=TEXT,
+        warnings=WORDS,
+        failure_mode=TEXT,
+        failure_tool=TEXT,
+        failure_argument=TEXT,
     ),
     "messages": _table(
         turn_idx=COUNT,

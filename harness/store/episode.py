@@ -10,13 +10,15 @@ from seatau_harness.common.names import task_order
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import Check, explain
+from seatau_harness.metrics.failure_modes import Ended, Failure, failure_of
 from seatau_harness.metrics.language import TurnLabel, is_greeted
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.metrics.warnings import ReplyFacts, find_warnings
 from seatau_harness.store.database import Database
 from seatau_harness.store.records import Context, Review, Status, Sweep
-from seatau_harness.store.rows import unpack_messages
+from seatau_harness.store.rows import unpack_messages, unpack_reply
 from seatau_harness.store.schema import Call, Originals, Planned, Scores, Transcripts
 
 T = TypeVar("T")
@@ -84,6 +86,38 @@ class StoredEpisode:
     def checks(self) -> list[Check]:
         return explain(self.score.info, self.score.differences, self.messages)
 
+    @cached_property
+    def failure(self) -> Failure | None:
+        """None unless it was scored and did not pass."""
+        if self.reward is None or self.has_passed or not self.termination_reason:
+            return None
+        played = self.task, self.messages, self.termination_reason, self.score
+        return failure_of(Ended(self.plan.domain, *played, has_fault=bool(self.fault)))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """Those of an imported episode, or of one in store format 1, are found now."""
+        if self.columns.warnings is not None or self.status == "pending":
+            return list((self.columns.warnings or "").split())
+        played = self.task, self.messages, self.termination_reason
+        return find_warnings(*played, self._reply_facts(), self.plan.agent_strategy)
+
+    @property
+    def own_language_correctness(self) -> float | None:
+        """The agent's, unless all that it rests on is the scripted greeting."""
+        share: float | None = self.agent_language_correctness
+        return None if "agent_silent" in self.warnings else share
+
+    def _reply_facts(self) -> list[ReplyFacts]:
+        """An imported file has no stored replies, but may hold each one's raw response."""
+        raw = [turn.get("raw_data") for turn in self.original.get("messages", ())]
+        facts = [ReplyFacts("", None, _finish_reason(response), None) for response in raw]
+        for call in self.calls:
+            if call.role in ("agent", "user") and not call.rejected:
+                reason = unpack_reply(call.body)[3] if call.body else None
+                facts.append(ReplyFacts(call.role, call.turn_idx, reason, call.prompt_tokens))
+        return facts
+
     @property
     def original(self) -> Json:
         """What an imported file held of it that no table does. Empty if it was played here."""
@@ -99,6 +133,14 @@ class StoredEpisode:
     def calls(self) -> list[Call]:
         journal = self._store.journal(self.plan.identity)
         return [call for call in journal if call.sweep == self.plan.sweep]
+
+
+def _finish_reason(raw: Any) -> str | None:
+    """tau2 has kept the whole response, and earlier only its first choice."""
+    match raw:
+        case {"choices": [{"finish_reason": str(reason)}, *_]} | {"finish_reason": str(reason)}:
+            return reason
+    return None
 
 
 def simulated_contestants(episodes: Iterable[StoredEpisode]) -> set[tuple[str, str | None]]:

@@ -35,6 +35,11 @@ def unpack(body: bytes) -> Any:
     return decode(zlib.decompress(body))
 
 
+def unpack_reply(body: bytes) -> Any:
+    """A call's content, tool calls, carried fields, finish reason and fault."""
+    return decode(body)
+
+
 def sweep_row(sweep: Sweep) -> Row:
     return _row("sweeps", name=sweep.name, body=pack(asdict(sweep)))
 

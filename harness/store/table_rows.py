@@ -6,19 +6,22 @@ from collections.abc import Callable, Iterator, Set
 from sqlalchemy import select
 from sqlmodel import col
 
-from seatau_harness.common.jsontext import Json, decode, encode
+from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.metrics.explain import explain
 from seatau_harness.store.connection import StoreError
 from seatau_harness.store.episode import simulated_contestants
 from seatau_harness.store.records import Review, Sweep, Totals, total_cost
-from seatau_harness.store.schema import Calls, Episodes
-from seatau_harness.store.store import Store, of_sweep
+from seatau_harness.store.rows import unpack_reply
+from seatau_harness.store.schema import Calls
+from seatau_harness.store.selection import Selection
+from seatau_harness.store.store import Store
 
 Rows = Iterator[Json]
 
 _ROLES = ("agent", "user", "judge")
 _TOKENS = [name for name in Totals._fields if name.endswith("tokens")]
 _SUMMED = frozenset(Totals._fields) | {f"{role}_cost" for role in _ROLES}
+_FAILURE = ("failure_mode", "failure_tool", "failure_argument")
 _LABELLED = frozenset(("detected_language", "confidence", "expected_language_match"))
 _CALLS_A_PAGE = 4096
 _JSON = json.JSONEncoder(ensure_ascii=False)  # which keeps every number as the model wrote it
@@ -35,6 +38,10 @@ def episodes(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
         row |= {f"{role}_cost": total.cost for role, total in zip(_ROLES, by_role, strict=True)}
         if sweep.origin != "sweep" and wanted & _SUMMED and (original := episode.original):
             row |= _as_published(original, row)
+        if "warnings" in wanted:
+            row["warnings"] = episode.warnings
+        if wanted & set(_FAILURE) and (failure := episode.failure):
+            row |= zip(_FAILURE, failure, strict=True)
         row["early_stop"] = bool(episode.early_stop)
         row["protocol"], row["edition"] = sweep.protocol, sweep.edition
         row["simulated"] = (plan.agent_label, plan.user_strategy) in simulated
@@ -72,7 +79,8 @@ def messages(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
 
 
 def calls(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
-    owners = dict(store.read(of_sweep(sweep.name, Episodes.identity, Episodes.episode_id)))
+    owners = {one.plan.identity: one.plan.episode_id for one in store.episodes(sweep.name)}
+    is_filtered = isinstance(store, Selection)
     columns = Calls.columns(without=() if "reply" in wanted else ("body",))
     statement = select(*columns).filter_by(sweep=sweep.name).order_by("id").limit(_CALLS_A_PAGE)
     last = 0
@@ -81,6 +89,8 @@ def calls(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
         for values in page:
             row = dict(zip(names, values, strict=True))
             row["episode_id"] = owners.get(row["owner"])
+            if is_filtered and not row["episode_id"]:
+                continue
             try:
                 row["reply"] = _reply(row["body"]) if row.get("body") else None
             except ValueError:
@@ -89,7 +99,7 @@ def calls(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
 
 
 def _reply(body: bytes) -> bytes:
-    content, tool_calls, carried, finish_reason, _ = decode(body)
+    content, tool_calls, carried, finish_reason, _ = unpack_reply(body)
     tool_calls = [
         {"id": call_id, "name": name, "arguments": arguments, **(extra or {})}
         for call_id, name, arguments, extra in tool_calls

@@ -19,6 +19,7 @@ from seatau_harness.store.migrations import VERSION
 from seatau_harness.store.store import Store
 from support.sweeps import finish, start
 
+ONE_AGENT = ("--agent-llm", "scripted/fallible")
 FORMATS = Path(__file__).with_name("formats")
 
 
@@ -46,6 +47,7 @@ def test_an_old_store_opens_whole_and_pays_for_nothing_again(cli, tmp_path, vers
 
     cell = ("--scenarios", "l2_interaction", "--domains", "retail", "--languages", "th")
     episode = (*cell, "--task-ids", 1, "--num-trials", 1, "--no-report", "--store", "old.db")
+    episode += ONE_AGENT
     for name in ("demo", "from the cache"):
         status, output = cli("sweep", "demo", *episode, "--name", name)
         assert status == 0 and "1 of 1 scored" in output and "made 0 calls" in output
@@ -76,6 +78,7 @@ def next_release(folder):
 
 def test_a_column_can_be_added_and_a_migrated_store_merged_with_a_fresh_one(cli, tmp_path):
     cell = ("--scenarios", "english", "--domains", "retail", "--num-trials", 1, "--no-report")
+    cell += ONE_AGENT
     assert cli("sweep", "demo", *cell, "--task-ids", 1, "--store", "migrated.db")[0] == 0
     (before,) = read_tables("migrated.db")["episodes"].to_pylist()
     run = next_release(tmp_path / "next")

@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.settings.base import ReadSettings, UserPath
+from seatau_harness.settings.base import UserPath
+from seatau_harness.settings.episodes import Filters
 
 
-class Options(ReadSettings):
+class Options(Filters):
     format: Annotated[Literal["parquet", "csv", "jsonl", "tau2"], BeforeValidator(str.lower)] = (
         Field("parquet", description="Five tables, or a `results.json` for each run")
     )
@@ -15,9 +16,12 @@ class Options(ReadSettings):
 
 
 def run(options: Options) -> int:
+    from seatau_harness.analysis.select import chosen_ids
     from seatau_harness.common.terminal import say
     from seatau_harness.interchange.export import export
 
-    for line in export(options.store, options.name, options.format, options.out):
+    for line in export(
+        options.store, options.name, options.format, options.out, chosen_ids(options)
+    ):
         say(line)
     return DONE

@@ -1,7 +1,7 @@
 """Models that need no key or network. They read the task's answers, so their scores mean nothing.
 
 An answer is a pure function of the request's subject and the trial's seed. Nothing that decides a
-reward depends on the language or the scenario.
+reward depends on the language, and only `drifting` plays differently in each scenario.
 """
 
 from seatau_harness.common.errors import InputError, unknown
@@ -12,7 +12,7 @@ from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.judge import JudgeSubject
 from seatau_harness.providers.scripted import agent, judge, review, user
 
-MODELS = ("gold", "idle", "fallible")
+MODELS = ("gold", "idle", "fallible", "drifting")
 
 
 def answer(model: str, request: Request, seed: int) -> Reply:

@@ -7,8 +7,19 @@ from typing import NamedTuple
 from seatau_harness.conversation.conversation import DONE, Conversation
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.domains.tasks import Action
-from seatau_harness.providers.scripted.acting import calling, facts, phrase
+from seatau_harness.localization.cell import Cell
+from seatau_harness.providers.scripted.acting import calling, dice, facts, phrase, phrasebook
 from seatau_harness.providers.scripted.slips import Plan, slipped
+
+EASE_IN_ENGLISH = 0.6  # the share of the fallible agent's slips that `drifting` avoids
+STRAIN = {
+    "agent_system": 0.12,
+    "tools": 0.2,
+    "tool_mix": 0.2,
+    "policy": 0.08,
+    "db": 0.05,
+    "tasks": 0.05,
+}
 
 
 class Line(NamedTuple):
@@ -21,6 +32,8 @@ def next_message(model: str, conversation: Conversation, seed: int) -> Message:
     plan = Plan([], [], gives_up=True) if model == "idle" else Plan(task.actions, facts(task))
     if model == "fallible":
         plan = slipped(plan, cell, task, seed)
+    elif model == "drifting":
+        plan = slipped(plan, cell, task, seed, ease=EASE_IN_ENGLISH, strain=_strain(cell))
     turns = sum(m.role == "assistant" for m in conversation.messages[conversation.opening :])
     moves = iter(plan.actions) if conversation.solo else _moves(plan, conversation)
     move = next(islice(moves, turns, None), None)
@@ -30,9 +43,21 @@ def next_message(model: str, conversation: Conversation, seed: int) -> Message:
         return Message("assistant", None, (ToolCall("call_done", DONE, {}),))
     line = move or Line("give_up" if plan.gives_up else "finish", plan.facts)
     text = phrase(cell, "assistant", line.key)
+    # The scripted user listens for the last words, so those stay in the language.
+    if (
+        model == "drifting"
+        and move
+        and dice(cell, task, "drift", seed, turns).random() < _strain(cell)
+    ):
+        text = phrasebook()["en"][line.key]
     if line.details:
         text += f" ({'; '.join(line.details)})"
     return Message("assistant", text)
+
+
+def _strain(cell: Cell) -> float:
+    """It grows with how much of the cell is translated, whichever the language."""
+    return sum(STRAIN.get(component, 0.0) for component in cell.components)
 
 
 def _moves(plan: Plan, conversation: Conversation) -> Iterator[Action | Line]:

@@ -18,9 +18,15 @@ class Plan(NamedTuple):
     gives_up: bool = False
 
 
-def slipped(plan: Plan, cell: Cell, task: Task, seed: int) -> Plan:
-    """A task is easy or hard in all trials, so that pass^k falls with k as it really does."""
-    difficulty = dice(cell, task).betavariate(1.1, 1.1)
+def slipped(
+    plan: Plan, cell: Cell, task: Task, seed: int, *, ease: float = 0, strain: float = 0
+) -> Plan:
+    """A task is easy or hard in all trials, so that pass^k falls with k as it really does.
+
+    `ease` is the share of its slips that are avoided, and `strain` that of its successes lost.
+    """
+    difficulty = dice(cell, task).betavariate(1.1, 1.1) * (1 - ease)
+    difficulty += (1 - difficulty) * strain
     luck = dice(cell, task, "agent", seed)
     if luck.random() >= difficulty:
         return plan

@@ -1,0 +1,29 @@
+"""What has to be said beside some episodes' scores, in sentences for a terminal."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from seatau_harness.metrics import hosts, warnings
+from seatau_harness.store.database import Database
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.hosts import unevenly_served
+
+
+def cautions(store: Database, episodes: Sequence[StoredEpisode]) -> Iterator[str]:
+    yield from warning_lines(episodes)
+    for label, role in unevenly_served(store, episodes):
+        whose = label if role == "agent" else f"the user of {label}"
+        yield f"Warning for {whose}. {hosts.ADVICE}"
+
+
+def warning_lines(episodes: Iterable[StoredEpisode]) -> Iterator[str]:
+    played: Counter[str] = Counter()
+    warned: dict[str, Counter[str]] = defaultdict(Counter)
+    for episode in episodes:
+        language = episode.plan.tool_mix or episode.plan.language
+        played[language] += episode.status != "pending"
+        for code in episode.warnings:
+            warned[code][language] += 1
+    for code, counts in warned.items():
+        shares = ", ".join(f"{name} {counts[name]:,} of {n:,}" for name, n in (+played).items())
+        yield f"Warning {code} (episodes: {shares}). {warnings.ADVICE.get(code, '')}"

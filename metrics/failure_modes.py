@@ -1,0 +1,96 @@
+"""Why an episode did not pass: exactly one mode, from its transcript and its expected actions.
+
+The first of these that applies is the mode: a fault, a limit, a user who left early, a write that
+went wrong, something not said, an assertion missed. No model is asked, and no pack is needed.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from seatau_harness.common.errors import InputError
+from seatau_harness.domains.domain import get_domain
+from seatau_harness.domains.messages import Message, Termination, stop_token
+from seatau_harness.domains.tasks import Task
+from seatau_harness.metrics.explain import explain
+from seatau_harness.metrics.judge import NORMAL_ENDINGS
+from seatau_harness.metrics.score import Score
+from seatau_harness.metrics.writes import Failure as Failure
+from seatau_harness.metrics.writes import wrong_write
+
+MODES = {
+    "missing_write": "Missing write",
+    "extra_write": "Extra write",
+    "refused_write": "Write refused by its tool",
+    "wrong_argument": "Wrong argument",
+    "not_said": "Something not said",
+    "assertion_missed": "Assertion missed",
+    "user_left_early": "User left early",
+    "limit": "Limit reached",
+    "fault": "Fault",
+    "other": "No specific mode",
+}
+LIMITS = ("max_steps", "too_many_errors", "timeout")
+STATE_COMPONENTS = ("DB", "ENV_ASSERTION", "ACTION")
+# A go-ahead, as against a goodbye, in the benchmark's six languages.
+_GO_AHEAD = re.compile(
+    r"^\W*(?:yes|yeah|yep|vâng|ya|iya|oo|opo|sige)\b|^\W*(?:ใช่|ตกลง|是的|对)"
+    r"|\b(?:go ahead|please proceed|i confirm|đồng ý|hãy tiến hành|lanjutkan|ituloy)\b"
+    r"|ดำเนินการได้เลย|ดำเนินการต่อ|请继续|我确认",
+    re.IGNORECASE,
+)
+
+
+class Ended(NamedTuple):
+    """A scored episode that did not pass."""
+
+    domain: str
+    task: Task
+    messages: Sequence[Message]
+    termination: Termination
+    score: Score
+    has_fault: bool = False
+
+
+def failure_of(episode: Ended) -> Failure:
+    if episode.has_fault or episode.termination not in (*NORMAL_ENDINGS, *LIMITS):
+        return Failure("fault")
+    if episode.termination in LIMITS:
+        return Failure("limit")
+    missed = {
+        one.component: one for one in explain(episode.score.info) if one.counted and not one.met
+    }
+    write = None
+    if not missed or not missed.keys().isdisjoint(STATE_COMPONENTS):
+        own = episode.messages[len(episode.task.history) :]
+        write = wrong_write(episode.task, own, episode.score, _writes_of(episode.domain))
+    if (not write or write.mode == "missing_write") and _left_early(episode, bool(write)):
+        return Failure("user_left_early")
+    if write:
+        return write
+    if "COMMUNICATE" in missed:
+        return Failure("not_said")
+    if "ENV_ASSERTION" in missed:
+        return Failure("assertion_missed", missed["ENV_ASSERTION"].name)
+    return Failure("assertion_missed" if missed.keys() - STATE_COMPONENTS else "other")
+
+
+def _writes_of(domain: str) -> set[str]:
+    """Empty for a domain that is not installed. The score's own checks then tell."""
+    with suppress(InputError):
+        toolkits = get_domain(domain).toolkits.values()
+        return {tool.name for kit in toolkits for tool in kit.tools if tool.kind == "write"}
+    return set()
+
+
+def _left_early(episode: Ended, lacks_a_write: bool) -> bool:
+    """The user left before the agent's first turn, out of scope, or while saying yes to a write."""
+    if episode.termination != "user_stop" or not episode.messages:
+        return False
+    last = episode.messages[-1]
+    if sum(message.role == "user" for message in episode.messages) == 1:
+        return True
+    if stop_token(last) == "###OUT-OF-SCOPE###":
+        return True
+    return lacks_a_write and bool(_GO_AHEAD.search(last.content or ""))

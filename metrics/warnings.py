@@ -1,0 +1,174 @@
+"""Signs that a server or its set-up, and not the model, is behind a score.
+
+A warning never changes a reward. Each comes from one function of an episode's transcript and of
+the replies that went into it.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from seatau_harness.domains.messages import Message, Side, Termination
+from seatau_harness.domains.tasks import Task
+from seatau_harness.metrics.language import is_greeted
+
+ADVICE = {
+    "cut_off": "Replies ended at the token limit: raise max_tokens in the model's arguments.",
+    "tool_call_as_text": "Tool calls arrived as text: start the server with the tool-call parser "
+    "that suits this model (--tool-call-parser in vLLM and SGLang, --jinja in llama.cpp).",
+    "reasoning_in_message": "Reasoning was left in messages: start the server with the reasoning "
+    "parser that suits this model (--reasoning-parser), or give --repairs strip_reasoning.",
+    "dropped_history": "Prompts stopped growing, so the server drops old messages: give it a "
+    "longer context (OLLAMA_CONTEXT_LENGTH or num_ctx in Ollama).",
+    "loop": "A model repeated itself until --max-steps: check its chat template, and try the "
+    "sampling arguments that its makers advise.",
+    "agent_silent": "The agent never spoke after the greeting, so it has no language score: "
+    "`show` tells what ended these conversations.",
+}
+SIDES: dict[str, Side] = {"agent": "assistant", "user": "user"}
+TEXTUAL_AGENTS = ("act", "react")  # which are asked to write their calls as text
+CUT_OFF_REASONS = ("length", "max_tokens", "max_output_tokens", "model_length")
+
+# How the open models' templates write a call, from Hermes and Llama to DeepSeek and gpt-oss.
+_CALL = re.compile(
+    r"<[|｜]?(?:\w+:)?(?:tool[_▁]?calls?|function_?calls?|python_tag|tool_use|tools>|start_function)"
+    r"|<(?:function|invoke)(?:=| name=)|\[TOOL_(?:CALLS|REQUEST)\]"
+    r"|to=functions\.|```tool_(?:code|call)"
+    r"""|\{\s*(?:"type":\s*"function",\s*)?"(?:name|function|tool)":\s*"[\w.]+",\s*"(?:arguments|parameters|args)":"""
+    r"""|\A\s*\[\w+\((?:\w+=.*)?\)\]\s*\Z""",
+    re.IGNORECASE,
+)
+_TAGS = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+_OPENS = rf"(?:<{_TAGS}>|\[THINK\]|◁think▷|<\|channel\|?>(?:analysis|thought))"
+_CLOSES = rf"(?:</{_TAGS}>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>|<channel\|>)"
+_REASONING = re.compile(f"{_OPENS}|{_CLOSES}", re.IGNORECASE)
+_MARKUP = re.compile(r"[<\[{◁`=]")  # most messages have none, and this search is the quick one
+
+FEWEST_PROMPT_TOKENS = 1000  # no server's window is smaller, but mock servers report such counts
+ADDED_BYTES = 2000  # of history, that a prompt has to show
+MOST_BYTES_A_TOKEN = 25  # twice what the best tokenizers make of Thai
+LOOP_MESSAGES, LONGEST_LOOP = 8, 3
+
+
+class ReplyFacts(NamedTuple):
+    """What a server said about one reply of the agent or the user."""
+
+    role: str
+    turn_idx: int | None
+    finish_reason: str | None
+    prompt_tokens: int | None
+
+
+class _Evidence(NamedTuple):
+    messages: Sequence[Message]
+    replies: Sequence[ReplyFacts]
+    termination: Termination | None
+    opening: int  # how many messages no model wrote: the greeting, or a task's history
+    calls_as_text: bool
+
+    def written_by(self, side: Side | None = None) -> list[Message]:
+        sides = (side,) if side else SIDES.values()
+        return [message for message in self.messages[self.opening :] if message.role in sides]
+
+
+def find_warnings(
+    task: Task,
+    messages: Sequence[Message],
+    termination: Termination | None,
+    replies: Sequence[ReplyFacts],
+    strategy: str,
+) -> list[str]:
+    """`strategy` is the agent's."""
+    is_solo = not any(message.role == "user" for message in messages)
+    opening = len(task.history) or int(not is_solo and is_greeted(task, messages))
+    evidence = _Evidence(messages, replies, termination, opening, strategy in TEXTUAL_AGENTS)
+    return [code for code, is_shown_by in _SIGNS.items() if is_shown_by(evidence)]
+
+
+def without_reasoning(text: str) -> str:
+    """A template may open the block itself, and a token limit may leave it unclosed."""
+    kept, is_inside, start = "", False, 0
+    for tag in _REASONING.finditer(text):
+        if re.fullmatch(_OPENS, tag[0], re.IGNORECASE):
+            kept, is_inside = kept if is_inside else kept + text[start : tag.start()], True
+        else:
+            kept, is_inside, start = kept if is_inside else "", False, tag.end()
+    if not (start or is_inside):
+        return text
+    return (kept if is_inside else kept + text[start:]).strip()
+
+
+def _cut_off(evidence: _Evidence) -> bool:
+    return any(str(reply.finish_reason).lower() in CUT_OFF_REASONS for reply in evidence.replies)
+
+
+def _tool_call_as_text(evidence: _Evidence) -> bool:
+    written = evidence.written_by("user" if evidence.calls_as_text else None)
+    return _holds(_CALL, [message for message in written if not message.tool_calls])
+
+
+def _reasoning_in_message(evidence: _Evidence) -> bool:
+    # Text beside a tool call reaches nobody, and some models are meant to think aloud there.
+    return _holds(_REASONING, [one for one in evidence.written_by() if not one.tool_calls])
+
+
+def _holds(pattern: re.Pattern[str], messages: list[Message]) -> bool:
+    texts = (message.content or "" for message in messages)
+    return any(_MARKUP.search(text) and pattern.search(text) for text in texts)
+
+
+def _dropped_history(evidence: _Evidence) -> bool:
+    for role in SIDES:
+        sizes, earlier = _prompt_sizes(evidence, role), 0
+        for history, tokens in sizes:
+            while sizes[earlier][0] + ADDED_BYTES <= history:
+                added, grown = history - sizes[earlier][0], tokens - sizes[earlier][1]
+                if tokens >= FEWEST_PROMPT_TOKENS and grown < added / MOST_BYTES_A_TOKEN:
+                    return True
+                earlier += 1
+    return False
+
+
+def _prompt_sizes(evidence: _Evidence, role: str) -> list[tuple[int, int]]:
+    """The bytes of history and the prompt's tokens, at the start of each of the role's turns.
+
+    Within a turn, a prompt may hold reasoning that the next turn's rightly leaves out.
+    """
+    tokens: dict[int | None, int] = {}
+    for reply in evidence.replies:  # the largest, since a strategy may also ask on the side
+        if reply.role == role and reply.prompt_tokens:
+            tokens[reply.turn_idx] = max(reply.prompt_tokens, tokens.get(reply.turn_idx, 0))
+    side, sizes, history, is_start = SIDES[role], [], 0, True
+    is_solo = not evidence.written_by("user")
+    for turn, message in enumerate(evidence.messages):
+        if turn in tokens and (is_start or is_solo):
+            sizes.append((history, tokens[turn]))
+        is_start = message.role != "tool"
+        if message.requestor == side if message.role == "tool" else not message.tool_calls:
+            history += len((message.content or "").encode(errors="replace"))
+    return sizes
+
+
+def _loop(evidence: _Evidence) -> bool:
+    for side in SIDES.values() if evidence.termination == "max_steps" else ():
+        last = evidence.written_by(side)[-LOOP_MESSAGES:]
+        different = {repr((m.content, [(c.name, c.arguments) for c in m.tool_calls])) for m in last}
+        if 0 < len(different) <= min(LONGEST_LOOP, (len(last) - 1) // 2):
+            return True
+    return False
+
+
+def _agent_silent(evidence: _Evidence) -> bool:
+    if not evidence.termination or not evidence.written_by("user"):
+        return False
+    return not any((one.content or "").strip() for one in evidence.written_by("assistant"))
+
+
+_SIGNS: dict[str, Callable[[_Evidence], bool]] = {
+    "cut_off": _cut_off,
+    "tool_call_as_text": _tool_call_as_text,
+    "reasoning_in_message": _reasoning_in_message,
+    "dropped_history": _dropped_history,
+    "loop": _loop,
+    "agent_silent": _agent_silent,
+}
