@@ -14,6 +14,7 @@ import anyio
 
 from seatau_harness.common.process import collecting_rarely, room_for
 from seatau_harness.datasets.locate import locate_pack
+from seatau_harness.datasets.sweep_pack import begun_edition
 from seatau_harness.localization.pack import STARTER
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.simulated import SCRIPTED
@@ -77,10 +78,10 @@ def plan_sweep(settings: SweepSettings) -> Plan:
     if not settings.dry_run and not settings.store.exists():
         for route in speakers:  # say so before a download, not after
             route.require()
+    edition = settings.edition or begun_edition(settings.store, settings.name)
     with collecting_rarely():
-        return make_plan(
-            settings, locate_pack(data, fetch=True, lid_model=settings.lid_model), roles
-        )
+        pack = locate_pack(data, fetch=True, lid_model=settings.lid_model, edition=edition)
+        return make_plan(settings, pack, roles)
 
 
 @asynccontextmanager

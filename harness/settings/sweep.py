@@ -16,6 +16,7 @@ from seatau_harness.settings.base import (
     StoreSettings,
 )
 from seatau_harness.settings.calls import CallSettings
+from seatau_harness.settings.edition import EditionSettings
 from seatau_harness.settings.models import (
     ARGUMENTS,
     Contestant,
@@ -26,7 +27,7 @@ from seatau_harness.settings.models import (
 )
 
 
-class MatrixSettings(Settings):
+class MatrixSettings(EditionSettings):
     section = Section.MATRIX
 
     scenarios: Names = Field(

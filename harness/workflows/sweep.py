@@ -7,6 +7,7 @@ from seatau_harness.common.terminal import one_line
 from seatau_harness.common.wording import counted
 from seatau_harness.dashboard.display import Display, LastingConsole
 from seatau_harness.dashboard.summary import print_summary
+from seatau_harness.datasets.sweep_pack import edition_notices
 from seatau_harness.scheduler.execution import RunSummary, plan_sweep, run_plan
 from seatau_harness.scheduler.roles import idle_settings
 from seatau_harness.settings.sweep import SweepSettings
@@ -26,7 +27,7 @@ async def run_sweep(
     console = LastingConsole(highlight=False, quiet=quiet)
     display = Display(LastingConsole(stderr=True, highlight=False, quiet=quiet))
     plan = plan_sweep(settings)
-    for notice in idle_settings(settings, plan.roles):
+    for notice in *edition_notices(plan.pack), *idle_settings(settings, plan.roles):
         display.notify(notice)
     if settings.dry_run:
         from seatau_harness.dashboard.forecast import print_forecast
