@@ -1,7 +1,7 @@
 """A domain: the tools of each side, and the names of the files that a pack must hold for it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -60,6 +60,8 @@ class Domain:
     policy_frame: str | None = None
     # Carries the effects of one side's actions over to the other's database.
     synchronize: Callable[[Database, Database], None] | None = None
+    # The domain as another edition of the benchmark has it, where that differs.
+    editions: Mapping[str, "Domain"] = field(default_factory=dict)
 
     @property
     def folder(self) -> str:

@@ -13,6 +13,7 @@ from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.domains.comparison import table_differences
 from seatau_harness.domains.domain import Databases, Domain
 from seatau_harness.domains.messages import Message, Side, ToolCall
+from seatau_harness.domains.mismatch import mismatch
 from seatau_harness.domains.records import SharedDict, private
 from seatau_harness.domains.state import Database, Table
 from seatau_harness.domains.tasks import Action, FunctionCall, Task
@@ -118,10 +119,7 @@ class Environment:
             if tool and tool.kind == "write":
                 result = self.execute(call)
                 if not self._agree(result, recorded):
-                    raise ReplayError(
-                        f"Run again, {call.name} gives {_excerpt(result)}, "
-                        f"but the transcript has {_excerpt(recorded)}"
-                    )
+                    raise ReplayError(mismatch(call.name, result, recorded))
         self.synchronize()
 
     def synchronize(self) -> None:
@@ -232,8 +230,3 @@ def _parsed(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
-
-
-def _excerpt(result: Message) -> str:
-    text = result.content or ""
-    return repr(text if len(text) <= 200 else f"{text[:200]}...")

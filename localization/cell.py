@@ -18,6 +18,7 @@ from seatau_harness.domains.tasks import Action, Task
 from seatau_harness.localization import layout
 from seatau_harness.localization.components import expand_components
 from seatau_harness.localization.contents import blob_hash
+from seatau_harness.localization.editions import SEATAU
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.mapping import Mapper
 from seatau_harness.localization.matrix import CellId, domain_name, plan_cells, spelt
@@ -78,7 +79,9 @@ class Cell:
         self.components = components
         self.repairs = repairs
         self._domain_name = domain_name(pack, cell_id.domain)
-        self.domain = get_domain(self._domain_name)
+        self.edition = pack.edition
+        domain = get_domain(self._domain_name)
+        self.domain = domain.editions.get(self.edition.name, domain)
         self.language = pack.language(cell_id.language)
 
         self.greeting = self.language.greeting if "greeting" in components else DEFAULT_GREETING
@@ -134,6 +137,8 @@ class Cell:
             [_content_hash(pack, name) for name in files if pack.exists(name)],
             [repairs.documented_values, repairs.utf8_replies, repairs.error_reasons],
         ]
+        if self.edition != SEATAU:  # whose digests are older than editions
+            seen.append([self.edition.name])
         return hashlib.sha256(encode(seen)).hexdigest()
 
     # Tasks and their worlds

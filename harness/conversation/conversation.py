@@ -75,9 +75,12 @@ class Conversation:
             return
         else:
             self._run(message)
-        if self.steps >= self.rules.max_steps:
+        has_erred = self.errors >= self.rules.max_errors
+        if has_erred and self.cell.edition.errors_end_first:
+            self.termination = "too_many_errors"
+        elif self.steps >= self.rules.max_steps:
             self.termination = "max_steps"
-        elif self.errors >= self.rules.max_errors:
+        elif has_erred:
             self.termination = "too_many_errors"
 
     def fork(self) -> Self:
