@@ -42,6 +42,7 @@ def describe(plan: Plan) -> Sweep:
         created_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
         version=version("seatau-harness"),
         protocol=protocol,
+        edition=pack.edition.name,
         settings=_public(settings.model_dump(mode="json")),
         conditions=rules | user | {"protocol": protocol, "seed": settings.seed},
         contestants={label: agent.identity for label, agent in roles.agents.items()},

@@ -34,6 +34,7 @@ OLDER_FORMAT = "tau-bench"
 def cell_of(episode: StoredEpisode, pack: Pack) -> Cell:
     """The episode's cell, as this pack has it."""
     repairs, components = Repairs.of(episode.sweep.protocol), episode.context.components
+    pack = pack.under(episode.sweep.edition)
     return compile_cell(pack, episode.plan.cell, repairs=repairs, components=components)
 
 

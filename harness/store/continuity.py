@@ -25,6 +25,7 @@ def continued(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Sweep:
     contestants = {label: who for label, who in stored.contestants.items() if label in played}
     found = [
         *_differences("", {"origin": stored.origin}, {"origin": sweep.origin}),
+        *_differences("", {"edition": stored.edition}, {"edition": sweep.edition}),
         *_differences("", stored.conditions, sweep.conditions),
         *_differences("contestant ", contestants, sweep.contestants, additions=True),
         *_differences(
