@@ -1,0 +1,31 @@
+"""The digests that name an episode. They are part of the store's format.
+
+A plan makes them from the settings, and `rename` makes them again from what the store holds.
+"""
+
+from collections.abc import Mapping
+
+from seatau_harness.common.jsontext import Json
+from seatau_harness.localization.matrix import CellId
+from seatau_harness.store.records import digest_of
+
+
+def condition_identity(
+    cell: CellId,
+    cell_digest: str,
+    protocol: str,
+    label: str,
+    contestant: Json,
+    user: tuple[str, Json] | None,
+    prompts: Mapping[str, str],
+) -> str:
+    """`user` is the simulated user's model and arguments. `prompts` are digests, by strategy."""
+    return digest_of([list(cell), cell_digest, protocol, [label, contestant, user], prompts])
+
+
+def episode_identity(condition: str, task_digest: str, trial: int, seed: int | None) -> str:
+    return digest_of([condition, task_digest, trial, seed])
+
+
+def episode_id(sweep: str, identity: str) -> str:
+    return digest_of([sweep, identity])
