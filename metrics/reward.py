@@ -52,7 +52,8 @@ def score(
         info["env_assertions"] = assertions
         info |= _check_transcript(cell, task, criteria, messages, verdicts)
         info |= _combine(info, criteria, agent["score"])
-    info["info"]["language_correctness"] = agent
+    if cell.edition.notes_language:
+        info["info"]["language_correctness"] = agent
     early_stop = stopped_early(messages, info)
     return Score(info, differences, labels or (), agent["score"], user["score"], early_stop)
 

@@ -1,11 +1,14 @@
 """An online shop: orders to cancel, change, return or exchange."""
 
+from dataclasses import replace
+
 from seatau_harness.domains.common import calculate, transfer_to_human_agents
 from seatau_harness.domains.domain import Domain, Toolkit
 from seatau_harness.domains.retail import lookups, orders
 from seatau_harness.domains.retail.records import Shop
+from seatau_harness.domains.retail.upstream import as_upstream
 
-RETAIL = Domain(
+_RETAIL = Domain(
     "retail",
     Toolkit(
         "RetailTools",
@@ -30,3 +33,5 @@ RETAIL = Domain(
         ),
     ),
 )
+
+RETAIL = replace(_RETAIL, editions={"tau2": as_upstream(_RETAIL)})

@@ -4,6 +4,8 @@ The order of checks, their wording and the floating-point steps are the benchmar
 the expected state unrounded, so even the order of a sum counts.
 """
 
+from typing import NamedTuple
+
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.retail.records import UserAddress
 from seatau_harness.domains.state import Database
@@ -12,6 +14,12 @@ from seatau_harness.domains.tool import ToolError, build, lookup, write
 CANCEL_REASONS = frozenset({"no longer needed", "ordered by mistake"})
 PENDING = ("pending", "pending (item modified)")
 NOT_PENDING = "Non-pending order cannot be modified"
+
+
+class Swap(NamedTuple):
+    item_id: str
+    new_item_id: str
+    variant: Json  # whose price and options the item gets
 
 
 @write
@@ -81,6 +89,17 @@ def modify_pending_order_items(
     new_item_ids: list[str],
     payment_method_id: str,
 ) -> Json:
+    return swapped(*paid_swaps(db, order_id, item_ids, new_item_ids, payment_method_id))
+
+
+def paid_swaps(
+    db: Database,
+    order_id: str,
+    item_ids: list[str],
+    new_item_ids: list[str],
+    payment_method_id: str,
+) -> tuple[Json, list[Swap]]:
+    """Check a change of items and settle its price. Returns the order, and what to swap in it."""
     order = _order(db, order_id, ("pending",), NOT_PENDING)
     _check_held(order, item_ids, "{} not found")
     if len(item_ids) != len(new_item_ids):
@@ -92,12 +111,16 @@ def modify_pending_order_items(
         item = _item(order, item_id)
         variant = _replacement(db, item, new_item_id)
         difference += variant["price"] - item["price"]
-        swaps.append((item_id, new_item_id, variant))
+        swaps.append(Swap(item_id, new_item_id, variant))
     if not _covers(_method(db, order, payment_method_id), difference):
         raise ToolError("Insufficient gift card balance to pay for the new item")
     kind = "payment" if difference > 0 else "refund"
     order["payment_history"].append(_entry(kind, abs(difference), payment_method_id))
     _credit(db, order, payment_method_id, -difference)
+    return order, swaps
+
+
+def swapped(order: Json, swaps: list[Swap]) -> Json:
     for item_id, new_item_id, variant in swaps:  # a later swap may hit an item just swapped
         item = _item(order, item_id)
         item.update(item_id=new_item_id, price=variant["price"], options=variant["options"])

@@ -8,6 +8,7 @@ from seatau_harness.domains.telecom import carrier, checks, controls, readings, 
 from seatau_harness.domains.telecom.carrier_records import Carrier
 from seatau_harness.domains.telecom.phone_records import Phone
 from seatau_harness.domains.telecom.synchronization import synchronize
+from seatau_harness.domains.telecom.upstream import as_upstream
 
 CARRIER = Toolkit(
     "TelecomTools",
@@ -70,7 +71,7 @@ PHONE = Toolkit(
     functions=(*setup.ON_PHONE, *checks.ON_PHONE),
 )
 
-TELECOM = Domain(
+_MANUAL = Domain(
     "telecom",
     CARRIER,
     PHONE,
@@ -81,10 +82,13 @@ TELECOM = Domain(
     synchronize=synchronize,
 )
 
-TELECOM_WORKFLOW = replace(
-    TELECOM,
+_WORKFLOW = replace(
+    _MANUAL,
     name="telecom-workflow",
     data_of="telecom",
     policies=("main_policy.md", "tech_support_workflow.md"),
     solo_policies=("main_policy_solo.md", "tech_support_workflow_solo.md"),
 )
+
+TELECOM = replace(_MANUAL, editions={"tau2": as_upstream(_MANUAL)})
+TELECOM_WORKFLOW = replace(_WORKFLOW, editions={"tau2": as_upstream(_WORKFLOW)})

@@ -24,6 +24,7 @@ from seatau_harness.localization import layout
 from seatau_harness.localization.contents import Content, Held, blob_hash, read
 from seatau_harness.localization.tree import Tree
 
+_BANKING = "banking_knowledge"
 _MIXES = "src/seatau/l2_tools_mix"
 _AGENT = "src/tau2/agent/llm_agent.py"
 _LANGUAGE = "src/seatau/translation/language.py"
@@ -75,7 +76,8 @@ def checkout_path(name: str) -> str:
 
 
 def convert(checkout: Tree) -> Converted:
-    databases = {d.folder: d.database_files for d in map(get_domain, domain_names())}
+    names = (name for name in domain_names() if name != _BANKING)
+    databases = {d.folder: d.database_files for d in map(get_domain, names)}
     sources = {name: checkout_path(name) for name in _SHARED_FILES}
     folders: set[str] = set()
     for path in map(PurePosixPath, checkout.contents):

@@ -8,11 +8,19 @@ import pytest
 from seatau_harness.common.asking import EmptyReply, UnusableReply
 from seatau_harness.conversation.chat import Reply
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.metrics.judge import judge, needs_judge
+from seatau_harness.metrics.judge import needs_judge
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file, label_turns
 from seatau_harness.metrics.reward import score
-from support.recordings import body_of, cell_of, digest, load_openings, load_recordings, play
-from support.talk import finished
+from support.recordings import (
+    body_of,
+    cell_of,
+    digest,
+    judged,
+    load_openings,
+    load_recordings,
+    play,
+    strictly,
+)
 
 # Those that we handle differently on purpose. Each has a test of its own below.
 UNUSABLE_REPLIES = ("user_null_reply", "broken_json_arguments")
@@ -34,23 +42,6 @@ def of_play(recordings, name):
     chosen = [record for record in recordings if record["play"] == name]
     assert chosen
     return chosen
-
-
-def strictly(value):
-    """Text that tells 3 from 3.0, which == does not."""
-    return json.dumps(value, sort_keys=True, ensure_ascii=False)
-
-
-def judged(conversation, reply):
-    """The verdicts that this reply gives, and the request that it answers."""
-    asked = []
-
-    async def ask(messages, read, *, subject=None):
-        asked.append({"messages": messages})
-        return read(reply)
-
-    verdicts = finished(judge(ask, conversation.cell, conversation.task, conversation.messages))
-    return verdicts, asked[0]
 
 
 def scored(conversation, verdicts=None, labels=None):

@@ -10,16 +10,20 @@ from seatau_harness.conversation.chat import RawCall, Reply
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.localization.cell import CellId, compile_cell
+from seatau_harness.metrics.judge import judge
+from support.talk import finished
+
+UPSTREAM = "reference/tau2"
 
 
-def load_recordings(shared, pattern="*"):
+def load_recordings(shared, pattern="*", folder="reference"):
     """The recordings of the cells that match, such as `english__retail__*`."""
-    for path in sorted((shared / "reference/conversations").glob(f"{pattern}.jsonl.xz")):
+    for path in sorted((shared / folder / "conversations").glob(f"{pattern}.jsonl.xz")):
         yield from map(json.loads, filter(None, lzma.decompress(path.read_bytes()).split(b"\n")))
 
 
-def load_openings(shared):
-    for path in sorted((shared / "reference/openings").glob("*.json.xz")):
+def load_openings(shared, folder="reference"):
+    for path in sorted((shared / folder / "openings").glob("*.json.xz")):
         yield path.name, json.loads(lzma.decompress(path.read_bytes()))
 
 
@@ -101,3 +105,20 @@ def play(pack, record):
         except UnusableReply as refusal:
             return dialogue, asked, refusal
     return dialogue, asked, None
+
+
+def strictly(value):
+    """Text that tells 3 from 3.0, which == does not."""
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def judged(conversation, reply):
+    """The verdicts that this reply gives, and the request that it answers."""
+    asked = []
+
+    async def ask(messages, read, *, subject=None):
+        asked.append({"messages": messages})
+        return read(reply)
+
+    verdicts = finished(judge(ask, conversation.cell, conversation.task, conversation.messages))
+    return verdicts, asked[0]
