@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.domains.domain import get_domain
-from seatau_harness.domains.messages import Message, Termination, stop_token
+from seatau_harness.domains.messages import STOP, Message, Termination, stop_token
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import explain
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
@@ -62,7 +62,8 @@ def failure_of(episode: Ended) -> Failure:
         one.component: one for one in explain(episode.score.info) if one.counted and not one.met
     }
     write = None
-    if not missed or not missed.keys().isdisjoint(STATE_COMPONENTS):
+    is_unchecked = not episode.score.info.get("db_check")  # as in tau-bench's files, at times
+    if is_unchecked or not missed or not missed.keys().isdisjoint(STATE_COMPONENTS):
         own = episode.messages[len(episode.task.history) :]
         write = wrong_write(episode.task, own, episode.score, _writes_of(episode.domain))
     if (not write or write.mode == "missing_write") and _left_early(episode, bool(write)):
@@ -93,4 +94,4 @@ def _left_early(episode: Ended, lacks_a_write: bool) -> bool:
         return True
     if stop_token(last) == "###OUT-OF-SCOPE###":
         return True
-    return lacks_a_write and bool(_GO_AHEAD.search(last.content or ""))
+    return lacks_a_write and stop_token(last) == STOP and bool(_GO_AHEAD.search(last.content or ""))

@@ -53,6 +53,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         user_cost=NUMBER,
         judge_cost=NUMBER,
         edition=TEXT,
+        retrieval_config=TEXT,
         split=TEXT,
         warnings=WORDS,
         failure_mode=TEXT,

@@ -44,6 +44,7 @@ class Sweep:
     sent_args: dict[str, Json] = field(default_factory=dict)  # "role label": as really sent
     endpoints: list[str] = field(default_factory=list)  # digests
     edition: str = "seatau"
+    retrieval: Json = field(default_factory=dict)  # its config and that one's kwargs, for banking
     adaptations: dict[str, list[str]] = field(default_factory=dict)  # "role label": in words
 
     @property

@@ -42,6 +42,8 @@ def episodes(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
             row["warnings"] = episode.warnings
         if wanted & set(_FAILURE) and (failure := episode.failure):
             row |= zip(_FAILURE, failure, strict=True)
+        if plan.domain == "banking_knowledge":
+            row["retrieval_config"] = sweep.retrieval.get("retrieval_config")
         row["early_stop"] = bool(episode.early_stop)
         row["protocol"], row["edition"] = sweep.protocol, sweep.edition
         row["simulated"] = (plan.agent_label, plan.user_strategy) in simulated
