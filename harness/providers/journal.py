@@ -12,16 +12,17 @@ from hashlib import blake2b
 from typing import Any, TypeVar
 
 from seatau_harness.common.asking import Ask, EmptyReply, UnusableReply
-from seatau_harness.common.jsontext import Json, decode, encode
+from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.messages import Termination
 from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.warnings import ReplyFacts
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.providers.routes import Route
-from seatau_harness.store.rows import call_row
+from seatau_harness.store.rows import call_row, unpack_reply
 from seatau_harness.store.schema import Call
 
 T = TypeVar("T")
@@ -51,9 +52,11 @@ class Journal:
     ) -> None:
         self.reused = self.paid_calls = 0
         self.cost = 0.0
+        self.replies: list[ReplyFacts] = []  # of the conversation, without those rejected
         self._client, self._sweep, self._owner = client, sweep, owner
         self._priority, self._agent_redraws = priority, agent_redraws
         self._number = 0
+        self._forfeits = set(FORFEITS)  # the faults that count against the agent
         self._own: dict[tuple[int, bytes], Call] = {}
         self._others: dict[tuple[int, bytes, bytes], Call] = {}
         self._rejected: Counter[tuple[int, bytes]] = Counter()
@@ -72,6 +75,8 @@ class Journal:
 
         Anyone else's fault raises `Unanswered`, and leaves the dialogue where it was.
         """
+        edition = dialogue.conversation.cell.pack.edition
+        self._forfeits = FORFEITS.keys() - ({"empty"} if edition.redraws_empty_replies else set())
         while (request := dialogue.request) is not None:
             self._number += 1
             turn_idx = len(dialogue.conversation.messages)
@@ -80,7 +85,7 @@ class Journal:
                     routes[request.role], request, dialogue.take, self._number, seed, turn_idx
                 )
             except Unanswered as error:
-                if request.role != "agent" or error.fault.kind not in FORFEITS:
+                if request.role != "agent" or error.fault.kind not in self._forfeits:
                     raise
                 dialogue.forfeit(FORFEITS[error.fault.kind])
                 return error.fault
@@ -112,9 +117,7 @@ class Journal:
         turn_idx: int | None = None,
     ) -> T:
         digest = blake2b(request.digest + route.identity, digest_size=8).digest()
-        is_agent = route.role == "agent"
-        draw = self._rejected.get((number, digest), 0)
-        last_draw = self._agent_redraws if is_agent else draw + REDRAWS
+        first_draw = draw = self._rejected.get((number, digest), 0)
         own = self._own.pop((number, digest), None)
         call = own or self._others.pop((number, digest, route.endpoint), None)
         while True:
@@ -122,26 +125,33 @@ class Journal:
                 reply, fault = _stored(call)
             else:
                 # With the same seed, a further draw would be the same reply.
-                answer = await self._client.call(
-                    route, request, seed and seed + draw, self._priority
-                )
+                next_seed = None if seed is None else seed + draw
+                answer = await self._client.call(route, request, next_seed, self._priority)
                 reply, fault = answer.reply, answer.fault
                 call = self.record_of(
                     route, answer, number=number, draw=draw, turn_idx=turn_idx, digest=digest
                 )
-            is_last = True
+            is_last, counts = True, False
             try:
                 if fault is None:
                     return read(reply)
                 raise UnusableReply
             except UnusableReply as error:
                 fault = fault or _fault(route, reply, error)
-                may_redraw = ("malformed",) if is_agent else ("malformed", "empty")
-                is_last = fault.kind not in may_redraw or draw >= last_draw
+                counts = route.role == "agent" and fault.kind in self._forfeits
+                if counts:
+                    is_last = fault.kind != "malformed" or draw >= self._agent_redraws
+                else:
+                    may_redraw = fault.kind in ("malformed", "empty")
+                    is_last = not may_redraw or draw >= first_draw + REDRAWS
             finally:  # whatever reading it did, it has been paid for
+                # The agent's last word stands, so that a resume ends the same way.
+                rejected = bool(fault) and not (counts and is_last)
                 if call is not own:
-                    # The agent's last word stands, so that a resume ends the same way.
-                    self._keep(call, fault, rejected=bool(fault) and not (is_agent and is_last))
+                    self._keep(call, fault, rejected=rejected)
+                if turn_idx is not None and not rejected:
+                    facts = route.role, turn_idx, reply.finish_reason, call.prompt_tokens
+                    self.replies.append(ReplyFacts(*facts))
             if is_last:
                 raise Unanswered(fault)
             call, draw = None, draw + 1
@@ -181,7 +191,7 @@ def stored_reply(call: Call) -> Reply:
 
 
 def _stored(call: Call) -> tuple[Reply, Fault | None]:
-    content, calls, carried, finish_reason, fault = decode(call.body)
+    content, calls, carried, finish_reason, fault = unpack_reply(call.body)
     reply = Reply(content, tuple(RawCall(*call) for call in calls), carried, finish_reason)
     return reply, Fault(*fault) if fault else None
 
