@@ -12,6 +12,12 @@ MIGRATIONS: list[tuple[str, ...]] = [
     (
         "ALTER TABLE episodes ADD COLUMN split VARCHAR",
         "ALTER TABLE transcripts ADD COLUMN warnings VARCHAR",
+        "ALTER TABLE claims ADD COLUMN is_checkpoint BOOLEAN",
+        """CREATE TABLE attempts (
+            episode_id VARCHAR NOT NULL, identity VARCHAR NOT NULL, number INTEGER NOT NULL,
+            redone_at FLOAT NOT NULL, by_outcome BOOLEAN NOT NULL, termination_reason VARCHAR,
+            reward FLOAT, transcript BLOB, score BLOB, PRIMARY KEY (episode_id, identity)
+        )""",
     ),
 ]
 VERSION = len(MIGRATIONS) + 1

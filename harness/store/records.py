@@ -46,6 +46,7 @@ class Sweep:
     edition: str = "seatau"
     retrieval: Json = field(default_factory=dict)  # its config and that one's kwargs, for banking
     adaptations: dict[str, list[str]] = field(default_factory=dict)  # "role label": in words
+    renamed: dict[str, str] = field(default_factory=dict)  # a contestant's old label: its new one
 
     @property
     def is_imported(self) -> bool:

@@ -40,6 +40,7 @@ class Claims(Table, table=True):
     pid: int
     process_started: float
     heartbeat: float
+    is_checkpoint: bool | None = None  # true only in a file that has lost its write-ahead log
 
 
 class Snapshots(Table, table=True):
@@ -126,6 +127,20 @@ class Reviews(Table, table=True):
     kind: str = Field(primary_key=True)
     review_llm: str = Field(primary_key=True)
     body: bytes
+
+
+class Attempts(Table, table=True):
+    """An earlier attempt at an episode, which `redo` has set aside."""
+
+    episode_id: str = Field(primary_key=True)
+    identity: str = Field(primary_key=True)  # owns its calls
+    number: int  # 0 for the first
+    redone_at: float  # Unix time
+    by_outcome: bool  # it was chosen for how it had ended
+    termination_reason: str | None
+    reward: float | None
+    transcript: bytes | None  # the bodies of its rows in `transcripts` and `scores`
+    score: bytes | None
 
 
 class Originals(Table, table=True):
