@@ -14,6 +14,9 @@ from seatau_harness.metrics.near_misses import argument_miss
 from seatau_harness.metrics.score import Score
 
 
+_SIDES = ("expected", "actual")
+
+
 class Failure(NamedTuple):
     mode: str
     tool: str | None = None
@@ -48,7 +51,8 @@ def wrong_write(
         writes |= {one["action"]["name"] for one in checks if not one["action_match"]}
     expected = [action for action in actions if action["name"] in writes]
     made = [call for call in _calls(messages) if call.name in writes]
-    found = list(_findings(expected, made, set(_leaves(score.differences))))
+    wanted, actual = ({*_leaves([one[side] for one in score.differences])} for side in _SIDES)
+    found = list(_findings(expected, made, wanted - actual))
     return min(found, key=lambda finding: finding[0])[1] if found else None
 
 
@@ -60,9 +64,12 @@ def _calls(messages: Sequence[Message]) -> Iterator[_Made]:
 
 
 def _findings(
-    expected: list[Json], made: list[_Made], changed: Set[str]
+    expected: list[Json], made: list[_Made], lacking: Set[str]
 ) -> Iterator[tuple[int, Failure]]:
-    """Each with its rank: the lower, the surer it is that this is what cost the reward."""
+    """Each with its rank: the lower, the surer it is that this is what cost the reward.
+
+    `lacking` holds the expected values that the final state does not have.
+    """
     pairs = sorted(
         (
             call.is_refused,
@@ -81,19 +88,20 @@ def _findings(
     for a, action in enumerate(expected):
         if a not in partners:
             yield 2, Failure("missing_write", action["name"])
-        elif finding := _compared(action, made[partners[a]], changed):
+        elif finding := _compared(action, made[partners[a]], lacking):
             yield finding
     for c, call in enumerate(made):
         if not call.is_refused and c not in partners.values():
             yield 3, Failure("extra_write", call.name)
 
 
-def _compared(action: Json, call: _Made, changed: Set[str]) -> tuple[int, Failure] | None:
+def _compared(action: Json, call: _Made, lacking: Set[str]) -> tuple[int, Failure] | None:
     wanted, unequal = action["arguments"], _unequal(action, call)
+    unequal.sort(key=lambda key: -_weight(wanted.get(key)))
     telling = [
         key
         for key in unequal
-        if _weight(wanted.get(key)) > 1 or not changed.isdisjoint(_leaves([wanted.get(key)]))
+        if _weight(wanted.get(key)) > 1 or not lacking.isdisjoint(_leaves([wanted.get(key)]))
     ]
     argument = next(iter(telling or unequal), None)
     if call.is_refused:  # with the expected arguments, the expected action may be refused too

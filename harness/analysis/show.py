@@ -26,6 +26,7 @@ from seatau_harness.store.schema import Call
 from seatau_harness.store.store import Store
 
 MOST_LISTED = 50
+PIPED_WIDTH = 200
 
 
 def show(settings: ShowSettings) -> None:
@@ -48,7 +49,8 @@ def show(settings: ShowSettings) -> None:
             found.sort(key=lambda episode: episode.order)
             shown = found if settings.limit or settings.long else found[:MOST_LISTED]
             rows = [_listed(episode, len(chosen) > 1) for episode in shown]
-            console.print(Group(*render_list(rows, console.width), ""))
+            width = console.width if console.is_terminal else PIPED_WIDTH
+            plain_console(width=width).print(Group(*render_list(rows, width), ""))
             for line in cautions(store, found):
                 console.print(plain(line, "yellow"))
             console.print(_footer(len(shown), len(found)))
