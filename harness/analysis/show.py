@@ -1,6 +1,7 @@
 """What `show` prints: one episode whole, or a list when several match. It reads only the store."""
 
 import json
+import shutil
 from collections.abc import Iterator
 
 from rich.console import Group
@@ -49,7 +50,7 @@ def show(settings: ShowSettings) -> None:
             found.sort(key=lambda episode: episode.order)
             shown = found if settings.limit or settings.long else found[:MOST_LISTED]
             rows = [_listed(episode, len(chosen) > 1) for episode in shown]
-            width = console.width if console.is_terminal else PIPED_WIDTH
+            width = shutil.get_terminal_size((PIPED_WIDTH, 0)).columns
             plain_console(width=width).print(Group(*render_list(rows, width), ""))
             for line in cautions(store, found):
                 console.print(plain(line, "yellow"))

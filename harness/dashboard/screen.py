@@ -20,6 +20,7 @@ def plain_line(now: Snapshot) -> str:
     parts = [_counts(now), f"{rate:,.1f} calls/s", str(now.spent), _times(now)]
     if refusals:
         parts.append(f"{refusals:,} rate-limited")
+    parts += [f"warning {one}" for one in _warnings(now)]
     stopping = f". {now.stopping}" if now.stopping else ""
     return printable(f"{now.sweep}: {', '.join(parts)}{stopping}")
 
@@ -44,10 +45,12 @@ class Screen:
         )
         yield fixed
         notes = [one_line(error, "red") for error in now.errors]
+        notes += [one_line(f"warning {one}", "bold yellow") for one in _warnings(now)]
         notes += [one_line(now.stopping, "bold yellow")] if now.stopping else []
         room = console.height - 2 - len(console.render_lines(fixed, options.reset_height()))
         if notes and room > 0:
-            yield Rule(Text("latest errors" if now.errors else "stopping", "dim"), style="dim")
+            title = "latest errors" if now.errors else "warnings" if now.warnings else "stopping"
+            yield Rule(Text(title, "dim"), style="dim")
             yield from notes[-room:]
 
 
@@ -56,6 +59,13 @@ def _counts(now: Snapshot) -> str:
         f"{now.scored:,} of {now.planned:,} scored, {now.failed:,} failed, "
         f"{now.unscored:,} unscored, {now.live:,} live"
     )
+
+
+def _warnings(now: Snapshot) -> list[str]:
+    return [
+        f"{code}: {', '.join(f'{column} {count:,}' for column, count in counts.items())}"
+        for code, counts in now.warnings.items()
+    ]
 
 
 def _times(now: Snapshot) -> str:

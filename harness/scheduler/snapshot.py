@@ -1,7 +1,7 @@
 """One moment of a running sweep. It is stored too, so that `status` can show it from elsewhere."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Self
 
 from seatau_harness.common.jsontext import Json
@@ -50,6 +50,7 @@ class Snapshot:
     reused: int
     errors: list[str]
     stopping: str | None
+    warnings: dict[str, dict[str, int]] = field(default_factory=dict)  # this run's, by column
 
     def to_json(self) -> Json:
         return asdict(self) | {"spent": list(self.spent)}
