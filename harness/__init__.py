@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from seatau_harness.agents.session import AgentSession
     from seatau_harness.api import SweepResult, sweep, sweep_async
     from seatau_harness.common.asking import NoAnswer, UnusableReply
     from seatau_harness.common.errors import InputError
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from seatau_harness.store.tables import read_tables
 
 _MODULES = {
+    "agents.session": ("AgentSession",),
     "api": ("SweepResult", "sweep", "sweep_async"),
     "conversation.agents": ("Agent",),
     "conversation.users": ("User",),
@@ -38,9 +40,9 @@ _MODULES = {
     "store.tables": ("read_tables",),
 }
 __all__ = [
-    "Agent", "Database", "Domain", "InputError", "Message", "NoAnswer", "SweepResult",
-    "SweepSettings", "Task", "ToolCall", "ToolError", "Toolkit", "UnusableReply", "User", "generic",
-    "open_pack", "read", "read_tables", "sweep", "sweep_async", "write",
+    "Agent", "AgentSession", "Database", "Domain", "InputError", "Message", "NoAnswer",
+    "SweepResult", "SweepSettings", "Task", "ToolCall", "ToolError", "Toolkit", "UnusableReply",
+    "User", "generic", "open_pack", "read", "read_tables", "sweep", "sweep_async", "write",
 ]  # fmt: skip
 
 

@@ -1,32 +1,59 @@
-"""Strategies by name: an entry point, as the built-in ones are, or `my_module:MyClass`."""
+"""Strategies and agent functions by name: an entry point, or `my_module:Thing`."""
 
+from collections.abc import Awaitable, Callable
 from functools import cache
-from typing import TypeVar
+from inspect import iscoroutinefunction
+from typing import Any, TypeVar
 
+from seatau_harness.common.callables import name_of
 from seatau_harness.common.errors import InputError
-from seatau_harness.conversation.agents import Agent
+from seatau_harness.conversation.agents import Agent, OutsideAgent
 from seatau_harness.conversation.strategy import Strategy
 from seatau_harness.conversation.users import User
 from seatau_harness.domains.plugins import load_plugin
 
 S = TypeVar("S", bound=Strategy)
 
+AgentFunction = Callable[[Any], Awaitable[object]]
+
+AGENTS, USERS = "seatau_harness.agents", "seatau_harness.users"
 AGENT_ALIASES = {"tool-calling": "llm_agent"}
 USER_ALIASES = {"user_simulator": "llm"}
 
 
 @cache
-def agent_strategy(name: str) -> type[Agent]:
-    return _load("seatau_harness.agents", AGENT_ALIASES.get(name, name), Agent)
+def agent_strategy(name: str | type[Agent]) -> type[Agent]:
+    if name == OutsideAgent.name:
+        return OutsideAgent
+    return _load(AGENTS, AGENT_ALIASES, name, Agent)
 
 
 @cache
-def user_strategy(name: str) -> type[User]:
-    return _load("seatau_harness.users", USER_ALIASES.get(name, name), User)
+def user_strategy(name: str | type[User]) -> type[User]:
+    return _load(USERS, USER_ALIASES, name, User)
 
 
-def _load(group: str, name: str, base: type[S]) -> type[S]:
-    found = load_plugin(group, name)
+def is_function(agent: object) -> bool:
+    """True if this, or what it names, is an agent function and not a strategy."""
+    if isinstance(agent, str) and agent not in (*AGENT_ALIASES, OutsideAgent.name):
+        agent = load_plugin(AGENTS, agent)
+    return callable(agent) and not isinstance(agent, type)
+
+
+def agent_function(agent: Any) -> AgentFunction:
+    function: AgentFunction = load_plugin(AGENTS, agent) if isinstance(agent, str) else agent
+    if not (iscoroutinefunction(function) or iscoroutinefunction(type(function).__call__)):
+        raise InputError(
+            f"The agent {name_of(agent)!r} should be an `async def` function of a session."
+        )
+    return function
+
+
+def _load(group: str, aliases: dict[str, str], given: str | type[S], base: type[S]) -> type[S]:
+    if isinstance(given, str):
+        found = load_plugin(group, name := aliases.get(given, given))
+    else:
+        found, name = given, vars(given).get("name") or name_of(given)
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{name!r} is not a subclass of seatau_harness.{base.__name__}.")
     if found.name == name:

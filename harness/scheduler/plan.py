@@ -20,6 +20,7 @@ from seatau_harness.localization.protocol import Repairs
 from seatau_harness.metrics.judge import judged_assertions
 from seatau_harness.scheduler.roles import AgentSpec, ModelRoles
 from seatau_harness.settings.sweep import SweepSettings
+from seatau_harness.store.identity import condition_identity, episode_id, episode_identity
 from seatau_harness.store.records import Context, digest_of
 from seatau_harness.store.rows import Row, document_row
 from seatau_harness.store.schema import Planned
@@ -103,7 +104,7 @@ def make_plan(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
     order = sorted(by_task, key=lambda task: digest_of([settings.seed, *task]))
     for position, (domain, task_id) in enumerate(order):
         together = [
-            _episode(settings.name, roles, condition, task_id, task_digest, trial, seed)
+            _episode(settings, roles, condition, task_id, task_digest, trial, seed)
             for condition, task_digest in by_task[domain, task_id]
             for trial, seed in enumerate(seeds)
         ]
@@ -132,8 +133,16 @@ def _conditions(cell: Cell, roles: ModelRoles, documents: dict[str, Row]) -> Ite
             if user:
                 user_strategy(user).check(cell)
                 prompts[f"user {user}"] = user_strategy(user).prompt_digest(cell)
-            who = [agent.label, agent.identity, user and [roles.user.model, roles.user.args]]
-            identity = digest_of([list(cell.id), cell.digest, cell.repairs.name, who, prompts])
+            speaker = (roles.user.model, roles.user.args) if user else None
+            identity = condition_identity(
+                cell.id,
+                cell.digest,
+                cell.repairs.name,
+                agent.label,
+                agent.identity,
+                speaker,
+                prompts,
+            )
             yield Condition(cell, agent, user, prompts, identity, context_digest)
 
 
@@ -144,7 +153,7 @@ def _accepted(condition: Condition, tasks: list[Task]) -> list[Task]:
 
 
 def _episode(
-    sweep: str,
+    settings: SweepSettings,
     roles: ModelRoles,
     condition: Condition,
     task_id: str,
@@ -153,11 +162,11 @@ def _episode(
     seed: int,
 ) -> Planned:
     agent, user = condition.agent, condition.user_strategy
-    identity = digest_of([condition.identity, task_digest, trial, seed])
+    identity = episode_identity(condition.identity, task_digest, trial, seed)
     return Planned(
-        episode_id=digest_of([sweep, identity]), sweep=sweep, identity=identity,
+        episode_id=episode_id(settings.name, identity), sweep=settings.name, identity=identity,
         **condition.cell.id._asdict(), agent_label=agent.label, agent_llm=agent.route.model,
         agent_strategy=agent.strategy, user_llm=user and roles.user.model, user_strategy=user,
         task_id=task_id, trial=trial, seed=seed, task_digest=task_digest,
-        context_digest=condition.context_digest,
+        context_digest=condition.context_digest, split=settings.task_split_name.lower(),
     )  # fmt: skip

@@ -1,14 +1,17 @@
 """Which models play which roles."""
 
-from typing import Literal
+from typing import Any, Literal
+from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from seatau_harness.common.callables import is_importable, name_of
 from seatau_harness.settings.base import JsonObject, Section, Settings
 from seatau_harness.settings.calls import Price
 
 DEFAULT_USER = "openrouter/qwen/qwen3-235b-a22b-2507"
 DEFAULT_JUDGE = "openrouter/openai/gpt-4.1"
+FUNCTION, REMOTE = "function", "remote"  # in place of a provider, for agents that are no model
 ARGUMENTS = 'arguments, merged over {"temperature": 0.0}'
 
 
@@ -28,6 +31,35 @@ class Contestant(Model):
     label: str | None = Field(None, min_length=1, description="Its name in reports")
     strategy: str | None = None
     revision: str | None = Field(None, coerce_numbers_to_str=True)
+    url: str | None = Field(None, exclude=True, description="The address of an A2A agent")
+    function: Any = Field(None, exclude=True, description="One that cannot be imported by name")
+
+    @property
+    def is_outside(self) -> bool:
+        return self.model.startswith((f"{FUNCTION}/", f"{REMOTE}/"))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_an_outside_agent(cls, table: Any) -> Any:
+        """A table may give a `function` or a `url` in place of a `model`."""
+        if not isinstance(table, dict):
+            return table
+        table = cls.spelt_as_fields(table)
+        if sum(table.get(key) is not None for key in ("model", "function", "url")) > 1:
+            raise ValueError("give only one of model, function and url")
+        if (url := table.get("url")) is not None:
+            return table | {"model": f"{REMOTE}/{_without_login(str(url))}"}
+        if (function := table.get("function")) is not None:
+            kept = None if is_importable(function) else function
+            return table | {"model": f"{FUNCTION}/{name_of(function)}", "function": kept}
+        return table
+
+
+def _without_login(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("an agent's URL should be written like http://localhost:9999")
+    return parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")
 
 
 class UserSettings(Settings):

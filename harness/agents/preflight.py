@@ -1,0 +1,52 @@
+"""Before any money is spent: is each remote agent there, and can its tools be served?"""
+
+import time
+from collections.abc import Iterable
+
+import anyio
+
+from seatau_harness.agents.bridge import Unreachable
+from seatau_harness.common.errors import InputError
+from seatau_harness.providers.preflight import MOST_RETRIES
+from seatau_harness.providers.routes import Route
+from seatau_harness.providers.session import Session
+from seatau_harness.settings.models import REMOTE
+from seatau_harness.settings.sweep import SweepSettings
+
+
+async def admit_agents(session: Session, routes: Iterable[Route], settings: SweepSettings) -> None:
+    """Raises `InputError` if a setting must change. An agent that is down stops the session."""
+    remote = []
+    for route in routes:
+        route.require()
+        session.coordinator.add(route)
+        if route.provider == REMOTE:
+            remote.append(route)
+    if remote:
+        from seatau_harness.agents.tool_server import listen
+
+        listen(settings).close()
+    if settings.preflight:
+        await session.run(remote, lambda route: _read_card(session, route, settings))
+
+
+async def _read_card(session: Session, route: Route, settings: SweepSettings) -> None:
+    from seatau_harness.agents.remote import RemoteAgent
+
+    agent = RemoteAgent(route)
+    deadline, failures = time.monotonic() + settings.preflight_wait, 0
+    while True:
+        try:
+            async with agent.connect():
+                return
+        except Unreachable as error:
+            failed = f"The preflight failed. {error}"
+            if error.is_final:
+                raise InputError(failed) from None
+            if failures >= min(route.max_retries, MOST_RETRIES) and time.monotonic() > deadline:
+                session.coordinator.stop(
+                    f"{failed} If it is still starting, give --preflight-wait."
+                )
+                return
+        failures += 1
+        await anyio.sleep(min(settings.retry_delay, 1))

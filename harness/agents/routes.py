@@ -1,0 +1,47 @@
+"""An outside agent has a route as a model does, for its address, key, price and account."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+
+from seatau_harness.common.errors import InputError
+from seatau_harness.conversation.agents import OutsideAgent
+from seatau_harness.conversation.registry import agent_function
+from seatau_harness.providers.routes import Route, resolve
+from seatau_harness.settings.calls import Limits
+from seatau_harness.settings.models import REMOTE, Contestant
+from seatau_harness.settings.sweep import SweepSettings
+
+
+def outside_route(contestant: Contestant, settings: SweepSettings, label: str) -> Route:
+    kind, _, name = contestant.model.partition("/")
+    if contestant.strategy not in (None, OutsideAgent.name):
+        raise InputError(f"The agent {label!r} is not a model, and takes no strategy.")
+    on_workers = settings.workers > 1 or bool(settings.ray)
+    if on_workers and settings.mcp_port:
+        raise InputError("Each worker serves its own tools, so --mcp-port cannot go with workers.")
+    if kind == REMOTE:
+        require_extra()
+        url = contestant.url or contestant.api_base or settings.agent_api_base
+        if not url:
+            raise InputError(f"The agent {label!r} needs its address: give --agent-url.")
+        # A label stands for the address, which is then free to change.
+        model = f"{REMOTE}/agent" if contestant.label and contestant.url else None
+        contestant = contestant.model_copy(
+            update={"api_base": url, "model": model or contestant.model}
+        )
+    else:
+        agent_function(contestant.function or name)
+        if on_workers and contestant.function:
+            raise InputError(
+                f"Workers cannot import the agent {name!r}. Define it at the top level of a module "
+                "other than the script that starts the sweep."
+            )
+    route = resolve("agent", contestant, settings.model_copy(update={"api_base": None}), label)
+    if route.args.keys() & contestant.args.keys():
+        raise InputError(f"The agent {label!r} is not a model, and takes no model arguments.")
+    return replace(route, args={}, sent_args={}, limits=Limits())
+
+
+def require_extra() -> None:
+    if not (find_spec("mcp") and find_spec("a2a")):
+        raise InputError("A2A and MCP need their SDKs: install seatau-harness[agents].")
