@@ -20,6 +20,7 @@ REPAIRS = {
     "canonical_actions": "Action checks compare arguments after they are mapped back",
     "locale_numbers": "A number to be communicated matches in any locale's spelling",
     "unscored_greeting": "The scripted greeting is left out of language correctness",
+    "strip_reasoning": "Reasoning that a server leaves in a message, as in <think>, is taken out",
 }
 
 
@@ -33,6 +34,7 @@ class Repairs:
     canonical_actions: bool = False
     locale_numbers: bool = False
     unscored_greeting: bool = False
+    strip_reasoning: bool = False
 
     @classmethod
     def of(cls, protocol: str, names: Iterable[str] = ()) -> Self:
