@@ -5,17 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from seatau_harness.common.jsontext import Json, decode
+from seatau_harness.providers.tariff import Tariff, Tokens
 from seatau_harness.settings.calls import Price
-
-MILLION = 1_000_000
-_KEPT = (
-    "litellm_provider",
-    "input_cost_per_token",
-    "output_cost_per_token",
-    "cache_read_input_token_cost",
-    "supports_reasoning",
-    "supports_none_reasoning_effort",
-)
 
 
 @cache
@@ -24,14 +15,13 @@ def _table() -> dict[str, Json]:
     if spec is None or spec.origin is None:
         return {}
     path = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
-    models = decode(path.read_bytes()) if path.is_file() else {}
-    return {
-        name: {key: facts[key] for key in _KEPT if key in facts} for name, facts in models.items()
-    }
+    return decode(path.read_bytes()) if path.is_file() else {}
 
 
 def facts_about(provider: str, name: str) -> Json:
     """Empty for a model that the table does not list under this provider."""
+    if provider == "bedrock":  # these name an API, not a model
+        name = name.removeprefix("converse/").removeprefix("invoke/")
     if facts := _table().get(f"{provider}/{name}"):
         return facts
     facts = _table().get(name, {})
@@ -44,33 +34,39 @@ def provider_of(bare_name: str) -> str | None:
     return provider and str(provider).partition("-")[0].removesuffix("_converse")
 
 
+def listed_tariff(provider: str, name: str) -> Tariff | None:
+    return Tariff.listed(facts_about(provider, name))
+
+
 def listed_price(provider: str, name: str) -> Price | None:
-    return _price(facts_about(provider, name))
+    tariff = listed_tariff(provider, name)
+    return tariff.price if tariff else None
 
 
-def going_price(name: str) -> Price | None:
+@cache
+def going_tariff(name: str) -> Tariff | None:
     """The median of what the table's hosts charge for a model: good enough for an estimate."""
 
     def plain(model: str) -> str:
-        return model.rpartition("/")[2].lower().replace("-instruct", "")
+        return model.rpartition("/")[2].lower().replace("-instruct", "").replace(".", "-")
 
-    offers = (_price(facts) for key, facts in _table().items() if plain(key) == plain(name))
-    prices = sorted(filter(None, offers), key=lambda price: price.input)
-    return prices[len(prices) // 2] if prices else None
-
-
-def _price(facts: Json) -> Price | None:
-    if not facts.get("input_cost_per_token") or facts.get("output_cost_per_token") is None:
-        return None  # the table writes 0 for prices that it does not know
-    cached = facts.get("cache_read_input_token_cost")
-    return Price(
-        input=facts["input_cost_per_token"] * MILLION,
-        output=facts["output_cost_per_token"] * MILLION,
-        cached_input=cached * MILLION if cached else None,
+    wanted = plain(name)
+    offers = (Tariff.listed(facts) for key, facts in _table().items() if plain(key) == wanted)
+    tariffs = sorted(filter(None, offers), key=lambda tariff: tariff.rates().input)
+    if not tariffs:
+        return None
+    median = tariffs[len(tariffs) // 2].rates().input
+    # Entries at one price differ in how much they say of caches and tiers.
+    return max(
+        (tariff for tariff in tariffs if tariff.rates().input == median),
+        key=lambda tariff: (len(set(tariff.rates())), len(tariff.tiers)),
     )
 
 
+def going_price(name: str) -> Price | None:
+    tariff = going_tariff(name)
+    return tariff.price if tariff else None
+
+
 def cost_of(price: Price, prompt_tokens: float, completion_tokens: float, cached: int = 0) -> float:
-    cached_price = price.input if price.cached_input is None else price.cached_input
-    prompt = (prompt_tokens - cached) * price.input + cached * cached_price
-    return (prompt + completion_tokens * price.output) / MILLION
+    return Tariff.given(price).cost(Tokens(prompt_tokens, completion_tokens, cached))

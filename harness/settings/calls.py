@@ -32,6 +32,7 @@ class Price(Settings):
     input: float = Field(ge=0)
     output: float = Field(ge=0)
     cached_input: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
 
 
 class Limits(Settings):
@@ -49,7 +50,11 @@ class RetrySettings(Settings):
 
     max_retries: int = Field(7, ge=0, description="Further attempts after a provider's failure")
     retry_delay: Seconds = Field(1.0, description="Seconds before the first retry; it doubles")
-    request_timeout: Seconds = Field(600.0, gt=0, description="Seconds that one attempt may take")
+    request_timeout: Seconds = Field(
+        600.0,
+        gt=0,
+        description="Seconds that one attempt may take (default: 600, or 900 in the flex tier)",
+    )
     max_wait: Seconds = Field(
         3600.0, gt=0, description="Stop using a model that has only refused or failed for this long"
     )
@@ -81,7 +86,9 @@ class CallSettings(LogSettings, RetrySettings, Limits):
     section = Section.LIMITS
 
     api_base: Annotated[str | None, Section.MODELS] = Field(
-        None, description="The endpoint of all models that have no other"
+        None,
+        description="The endpoint of all models that have no other. Here and for each role, "
+        "several URLs with commas between them are replicas",
     )
     transport: Annotated[Literal["auto", "litellm"], Section.MODELS] = Field(
         "auto", description="`auto` posts straight to OpenAI-compatible routes"
@@ -97,6 +104,12 @@ class CallSettings(LogSettings, RetrySettings, Limits):
     )
     prices: Annotated[dict[str, Price], BeforeValidator(json_object)] = Field(
         {}, description='Dollars a million tokens: {"MODEL": {"input": 0.25, "output": 2}}'
+    )
+    prompt_cache: bool = Field(
+        True, description="Ask providers to cache prompts, where they need to be asked"
+    )
+    service_tier: Annotated[Literal["default", "flex", "priority"], AnyCase] = Field(
+        "default", description="`flex` is slower, at about half the price, where it is offered"
     )
     max_time: Seconds | None = Field(
         None, gt=0, description="Stop cleanly within this time, such as 3h50m"
