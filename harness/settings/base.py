@@ -35,6 +35,7 @@ class Section(Enum):
     TRANSLATION = "What to translate"
     SCORING = "How to score"
     MODELS = "Models"
+    OWN_AGENT = "Your own agent"
     RULES = "Rules of a conversation"
     LIMITS = "Limits and money"
     RETRIES = "Retries and waiting"
@@ -45,7 +46,7 @@ class Section(Enum):
     OTHER = "Other options"
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     """Take `th`, `th,vi` and `["th", "vi"]` alike, and numbers as names."""
     if isinstance(value, str | int):
         value = [value]
@@ -73,7 +74,7 @@ def _expanded(value: Any) -> Any:
     return os.path.expanduser(value) if isinstance(value, str) else value  # noqa: PTH111
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
 JsonObject = Annotated[dict[str, Any], BeforeValidator(json_object)]
 UserPath = Annotated[Path, BeforeValidator(_expanded)]
 

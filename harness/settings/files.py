@@ -9,6 +9,7 @@ from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.files import MEGABYTE, decode_text, for_system, parse_toml, read_bytes
 from seatau_harness.settings.base import Settings
 from seatau_harness.settings.calls import Limits
+from seatau_harness.settings.outside import outside_agents
 
 LARGEST_FILE = MEGABYTE
 PATHS = ("data", "store", "lid_model", "log_file")
@@ -51,9 +52,12 @@ def merge_over_file(source: str | Path | None, flags: dict[str, Any]) -> dict[st
     if isinstance(values.get("agents"), dict):  # [agents] for [[agents]]
         values["agents"] = [values["agents"]]
     flags = Settings.spelt_as_fields(flags)
-    if "agent_llm" in flags:
+    has_own_agent = bool(outside_agents(flags))
+    if has_own_agent or flags.keys() & {"agent_llm", "agents"}:
+        values.pop("agent_url", None)
+    if has_own_agent or "agent_llm" in flags:
         values.pop("agents", None)
-    if "agents" in flags:
+    if has_own_agent or "agents" in flags:
         values.pop("agent_llm", None)
     _clear_overridden(values, flags)
     return values | flags

@@ -25,6 +25,7 @@ from seatau_harness.settings.models import (
     ReviewMode,
     UserSettings,
 )
+from seatau_harness.settings.outside import OutsideAgentSettings
 
 
 class MatrixSettings(EditionSettings):
@@ -58,7 +59,19 @@ class AgentSettings(Settings):
         ("llm_agent",),
         min_length=1,
         description="Agent strategies: llm_agent (or tool-calling), llm_agent_gt, llm_agent_solo, "
-        "act, react, or module:Class",
+        "act, react, or module:Class. Or your own agent, as module:async_function",
+    )
+    label: str | None = Field(
+        None,
+        min_length=1,
+        coerce_numbers_to_str=True,
+        description="The contestant's name in reports, if there is only one",
+    )
+    revision: str | None = Field(
+        None,
+        min_length=1,
+        coerce_numbers_to_str=True,
+        description="Tells this checkpoint or version from others that are served under one name",
     )
     agents: Annotated[tuple[Contestant, ...], FileOnly] = Field(
         (), description="Contestants, each with its own label, arguments and endpoint"
@@ -113,6 +126,7 @@ class SweepSettings(
     RuleSettings,
     ReviewerSettings,
     JudgeSettings,
+    OutsideAgentSettings,
     UserSettings,
     AgentSettings,
     MatrixSettings,
@@ -152,6 +166,7 @@ class SweepSettings(
         if not self.agent_llm and not self.agents:
             raise ValueError(
                 "Name the models to measure with --agent-llm, or in [[agents]] tables of a "
-                "settings file. `seatau-harness sweep demo` needs none."
+                "settings file, or your own agent with --agent or --agent-url. "
+                "`seatau-harness sweep demo` needs none."
             )
         return self
