@@ -18,6 +18,8 @@ def plain_line(now: Snapshot) -> str:
     rate = sum(endpoint.rate for endpoint in now.endpoints)
     refusals = sum(endpoint.refusals for endpoint in now.endpoints)
     parts = [_counts(now), f"{rate:,.1f} calls/s", str(now.spent), _times(now)]
+    if now.spent.caching:
+        parts.insert(3, now.spent.caching)
     if refusals:
         parts.append(f"{refusals:,} rate-limited")
     parts += [f"warning {one}" for one in _warnings(now)]
@@ -134,9 +136,10 @@ def _money(now: Snapshot) -> list[RenderableType]:
         money += f", heading for {dollars(now.projected)}"
     tokens = (
         f"{amount(spent.prompt_tokens)} in, {amount(spent.completion_tokens)} out, "
-        f"in {spent.calls:,} calls; {now.reused:,} cache hits"
+        f"in {spent.calls:,} calls; {now.reused:,} replies reused"
     )
     return [
         Text.assemble(("spend   ", "dim"), money, no_wrap=True),
         Text.assemble(("tokens  ", "dim"), tokens, no_wrap=True),
+        *([Text.assemble(("cache   ", "dim"), spent.caching)] if spent.caching else []),
     ]

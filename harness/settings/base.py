@@ -120,6 +120,8 @@ class Settings(BaseModel):
             name = normalised(str(key))
             if name.startswith("no_") and isinstance(value, bool):
                 name, value = name[3:], not value
+            if name.endswith("api_base") and isinstance(value, list | tuple):  # replicas
+                value = ",".join(map(str, value)) or None
             if name in fields:
                 raise InputError(f"The setting {name} is given twice.")
             fields[name] = value

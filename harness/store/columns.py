@@ -88,6 +88,10 @@ SCHEMAS: dict[str, pa.Schema] = {
         seconds=NUMBER,
         finished_at=TIME,
         reply=TEXT,
+        cache_write_tokens=COUNT,
+        cache_saving=NUMBER,
+        service_tier=TEXT,
+        reserved=NUMBER,
     ),
     "checks": _table(
         component=TEXT, name=TEXT, met=FLAG, counted=FLAG, tool_type=TEXT, detail=TEXT

@@ -18,6 +18,18 @@ MIGRATIONS: list[tuple[str, ...]] = [
             redone_at FLOAT NOT NULL, by_outcome BOOLEAN NOT NULL, termination_reason VARCHAR,
             reward FLOAT, transcript BLOB, score BLOB, PRIMARY KEY (episode_id, identity)
         )""",
+        "ALTER TABLE calls ADD COLUMN cache_write_tokens INTEGER",
+        "ALTER TABLE calls ADD COLUMN service_tier VARCHAR",
+        "ALTER TABLE calls ADD COLUMN cache_saving FLOAT",
+        "ALTER TABLE calls ADD COLUMN reserved FLOAT",
+        "ALTER TABLE spending ADD COLUMN cached_tokens INTEGER DEFAULT 0 NOT NULL",
+        "ALTER TABLE spending ADD COLUMN cache_saving FLOAT DEFAULT 0 NOT NULL",
+        "ALTER TABLE spending ADD COLUMN failed_calls INTEGER DEFAULT 0 NOT NULL",
+        "ALTER TABLE spending ADD COLUMN reserved FLOAT DEFAULT 0 NOT NULL",
+        """UPDATE spending SET cached_tokens = (SELECT coalesce(sum(cached_tokens), 0) FROM calls
+            WHERE calls.sweep = spending.sweep AND calls.role = spending.role AND NOT reused)""",
+        "DROP TRIGGER keep_spending",
+        KEEP_SPENDING,
     ),
 ]
 VERSION = len(MIGRATIONS) + 1

@@ -11,6 +11,8 @@ from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.common.wording import dollars
 
 UNKNOWN = "unknown"  # in place of a name that an imported file does not give
+FAILED = "failed"  # the owner of attempts that were billed but gave no reply
+NO_USAGE = "no_usage"  # under that owner: what the budget counts for a reply of unknown cost
 Status = Literal["pending", "unscored", "scored", "failed"]
 
 
@@ -79,6 +81,9 @@ class Usage(NamedTuple):
     completion_tokens: int | None = None
     reasoning_tokens: int | None = None  # of the completion's
     cost: float | None = None  # dollars; None if unknown
+    cache_write_tokens: int | None = None  # of the prompt's
+    service_tier: str | None = None  # as the response names it
+    cache_saving: float | None = None  # dollars; below 0 for a call that mostly writes
 
 
 def total_cost(costs: Iterable[float | None]) -> float | None:
@@ -107,20 +112,40 @@ class Totals(NamedTuple):
 class Spent(NamedTuple):
     """What a sweep has paid for in one role."""
 
-    calls: int
-    unpriced_calls: int
-    prompt_tokens: int
-    completion_tokens: int
-    cost: float
+    calls: int = 0  # that gave a reply; the tokens are theirs
+    unpriced_calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float = 0.0
+    cached_tokens: int = 0
+    cache_saving: float = 0.0
+    failed_calls: int = 0  # that were billed all the same
+    reserved: float = 0.0  # the most that calls of unknown cost may add
 
     def __str__(self) -> str:
         """An unknown cost is never shown as nothing."""
-        if not self.unpriced_calls:
-            return dollars(self.cost)
-        if self.unpriced_calls == self.calls:
-            return "cost unknown"
-        return f"{dollars(self.cost)} + {self.unpriced_calls:,} unpriced calls"
+        text = dollars(self.cost)
+        if self.unpriced_calls and self.unpriced_calls == self.calls:
+            text = "cost unknown"
+        elif self.unpriced_calls:
+            text += f" + {self.unpriced_calls:,} unpriced calls"
+        return f"{text} (+ at most {dollars(self.reserved)})" if self.reserved else text
+
+    @property
+    def caching(self) -> str:
+        """What the providers' prompt caches did, in words. Empty if they reported nothing."""
+        if not (self.cached_tokens and self.prompt_tokens):
+            return ""
+        saved = f", saving {dollars(self.cache_saving)}" if self.cache_saving > 0 else ""
+        return f"{self.cached_tokens / self.prompt_tokens:.0%} of prompt tokens cached{saved}"
+
+    @classmethod
+    def of(cls, usage: Usage) -> "Spent":
+        """One reply."""
+        prompt, completion = usage.prompt_tokens or 0, usage.completion_tokens or 0
+        cache = usage.cached_tokens or 0, usage.cache_saving or 0.0
+        return cls(1, int(usage.cost is None), prompt, completion, usage.cost or 0.0, *cache)
 
     @classmethod
     def sum(cls, parts: Iterable["Spent"]) -> "Spent":
-        return cls._make(map(sum, zip(cls(0, 0, 0, 0, 0.0), *parts, strict=True)))
+        return cls._make(map(sum, zip(cls(), *parts, strict=True)))

@@ -13,6 +13,7 @@ from seatau_harness.store.records import Review, Sweep, digest_of
 from seatau_harness.store.schema import Call, Planned
 
 LONGEST_FAULT = 2000
+LONGEST_PLAIN_REPLY = 1000  # bytes
 
 
 class Row(NamedTuple):
@@ -35,9 +36,29 @@ def unpack(body: bytes) -> Any:
     return decode(zlib.decompress(body))
 
 
+def pack_reply(content: Any, calls: Any, carried: Json, *ending: Any) -> bytes:
+    """A short reply is plain JSON, as all are in format 1. A long one is compressed.
+
+    OpenRouter gives the reasoning twice, too far apart for zlib to notice. So that text goes first,
+    and a NUL, which JSON never holds, stands for each copy.
+    """
+    body = encode([content, calls, carried, *ending])
+    if len(body) <= LONGEST_PLAIN_REPLY:
+        return body
+    reasoning = carried.get("reasoning") or carried.get("reasoning_content")
+    repeated = encode(reasoning) if reasoning else b""
+    return zlib.compress(b"\0".join([repeated, *(body.split(repeated) if repeated else [body])]))
+
+
 def unpack_reply(body: bytes) -> Any:
     """A call's content, tool calls, carried fields, finish reason and fault."""
-    return decode(body)
+    if body.startswith(b"["):
+        return decode(body)
+    try:
+        repeated, *pieces = zlib.decompress(body).split(b"\0")
+    except zlib.error as error:
+        raise ValueError(error) from None
+    return decode(repeated.join(pieces))
 
 
 def sweep_row(sweep: Sweep) -> Row:

@@ -10,12 +10,14 @@ values, which cost a tenth as much to make.
 
 from typing import Any
 
-from sqlalchemy import Column, MetaData
+from sqlalchemy import Column, MetaData, text
 from sqlmodel import Field, SQLModel
 
 from seatau_harness.localization.matrix import CellId
+from seatau_harness.store.records import FAILED, NO_USAGE
 
 _ALL_SET: set[str] = set()
+_ZERO = {"server_default": text("0")}
 
 
 class Table(SQLModel):
@@ -174,7 +176,11 @@ class Call(Table):
     cost: float | None = None
     seconds: float | None = None
     finished_at: float | None = None
-    body: bytes = b""  # the reply, as JSON
+    body: bytes = b""  # the reply: see `rows.pack_reply`
+    cache_write_tokens: int | None = None
+    service_tier: str | None = None
+    cache_saving: float | None = None
+    reserved: float | None = None  # what the budget counts in place of an unknown cost
 
 
 class Calls(Call, table=True):
@@ -191,17 +197,29 @@ class Spending(Table, table=True):
     prompt_tokens: int
     completion_tokens: int
     cost: float
+    cached_tokens: int = Field(sa_column_kwargs=_ZERO)
+    cache_saving: float = Field(sa_column_kwargs=_ZERO)
+    failed_calls: int = Field(sa_column_kwargs=_ZERO)
+    reserved: float = Field(sa_column_kwargs=_ZERO)
 
 
-KEEP_SPENDING = """
+_IS_REPLY = f"({{0}}.owner != '{FAILED}')"
+# What a row of `calls`, named {0}, adds to each column of `spending`.
+SPENDING_OF_A_CALL = {
+    "calls": _IS_REPLY,
+    "unpriced_calls": f"{_IS_REPLY} * ({{0}}.cost IS NULL)",
+    **{
+        name: f"{_IS_REPLY} * coalesce({{0}}.{name}, 0)"
+        for name in ("prompt_tokens", "completion_tokens", "cached_tokens", "cache_saving")
+    },
+    "failed_calls": f"(NOT {_IS_REPLY} AND {{0}}.fault IS NOT '{NO_USAGE}')",
+    "cost": "coalesce({0}.cost, 0)",
+    "reserved": "coalesce({0}.reserved, 0)",
+}
+KEEP_SPENDING = f"""
 CREATE TRIGGER keep_spending AFTER INSERT ON calls WHEN NOT new.reused BEGIN
-    INSERT INTO spending VALUES (
-        new.sweep, new.role, 1, new.cost IS NULL, coalesce(new.prompt_tokens, 0),
-        coalesce(new.completion_tokens, 0), coalesce(new.cost, 0)
-    ) ON CONFLICT (sweep, role) DO UPDATE SET
-        calls = calls + 1,
-        unpriced_calls = unpriced_calls + excluded.unpriced_calls,
-        prompt_tokens = prompt_tokens + excluded.prompt_tokens,
-        completion_tokens = completion_tokens + excluded.completion_tokens,
-        cost = cost + excluded.cost;
+    INSERT INTO spending (sweep, role, {", ".join(SPENDING_OF_A_CALL)})
+    VALUES (new.sweep, new.role, {", ".join(SPENDING_OF_A_CALL.values()).format("new")})
+    ON CONFLICT (sweep, role) DO UPDATE SET
+        {", ".join(f"{name} = {name} + excluded.{name}" for name in SPENDING_OF_A_CALL)};
 END"""

@@ -24,6 +24,7 @@ _SUMMED = frozenset(Totals._fields) | {f"{role}_cost" for role in _ROLES}
 _FAILURE = ("failure_mode", "failure_tool", "failure_argument")
 _LABELLED = frozenset(("detected_language", "confidence", "expected_language_match"))
 _CALLS_A_PAGE = 4096
+_REPLIES_A_PAGE = 256  # a reasoning model's are tens of kilobytes each
 _JSON = json.JSONEncoder(ensure_ascii=False)  # which keeps every number as the model wrote it
 
 
@@ -84,7 +85,8 @@ def calls(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
     owners = {one.plan.identity: one.plan.episode_id for one in store.episodes(sweep.name)}
     is_filtered = isinstance(store, Selection)
     columns = Calls.columns(without=() if "reply" in wanted else ("body",))
-    statement = select(*columns).filter_by(sweep=sweep.name).order_by("id").limit(_CALLS_A_PAGE)
+    most = _REPLIES_A_PAGE if "reply" in wanted else _CALLS_A_PAGE
+    statement = select(*columns).filter_by(sweep=sweep.name).order_by("id").limit(most)
     last = 0
     while page := store.read(statement.where(col(Calls.id) > last)):
         last, names = page[-1].id, page[-1]._fields
