@@ -9,7 +9,10 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Side
 from seatau_harness.domains.plugins import load_plugin, plugin_names
-from seatau_harness.domains.state import Database, SharedTable
+from seatau_harness.domains.retrieval import DomainFiles, Retrieval
+from seatau_harness.domains.services import Needs
+from seatau_harness.domains.state import Database, JointDatabase, SharedTable
+from seatau_harness.domains.tasks import Task
 from seatau_harness.domains.tool import Function, Tool, ToolError, build
 
 GROUP = "seatau_harness.domains"
@@ -28,6 +31,12 @@ class Toolkit:
     schema: Any = None
     # Hidden from models: tasks call them to set the state up and to check it.
     functions: Sequence[Function] = ()
+    # Never offered, but a model that has learnt the name of one can call it.
+    hidden: Sequence[Tool] = ()
+
+    @cached_property
+    def by_name(self) -> dict[str, Tool]:
+        return {tool.name: tool for tool in (*self.tools, *self.hidden)}
 
     @cached_property
     def callables(self) -> dict[str, Function]:
@@ -47,6 +56,20 @@ class Toolkit:
 
 
 @dataclass(frozen=True, eq=False)
+class Knowledge:
+    """What a domain with documents is like under one retrieval variant."""
+
+    retrieval: Retrieval  # with the variant spelt as it is listed
+    # For a task or, where the policy is the same for all, for None.
+    policy: Callable[[Task | None], str]
+    # Of the variant, its options and every text that a reply or a policy may hold.
+    digest: str
+    needs: Needs
+    # The text of the documents that a task says are enough to solve it.
+    required_text: Callable[[Task], str]
+
+
+@dataclass(frozen=True, eq=False)
 class Domain:
     name: str
     agent: Toolkit
@@ -62,6 +85,11 @@ class Domain:
     synchronize: Callable[[Database, Database], None] | None = None
     # The domain as another edition of the benchmark has it, where that differs.
     editions: Mapping[str, "Domain"] = field(default_factory=dict)
+    # If both sides work on one database, this makes it from the tables of the agent's file.
+    joint: Callable[[Database], JointDatabase] | None = None
+    # For a domain with documents: gives the domain to play, which has `knowledge`.
+    configure: Callable[[DomainFiles, Retrieval], "Domain"] | None = None
+    knowledge: Knowledge | None = None
 
     @property
     def folder(self) -> str:
@@ -86,11 +114,15 @@ class Domain:
 
     @property
     def database_files(self) -> tuple[str, ...]:
-        return tuple(toolkit.file for toolkit in self.toolkits.values())
+        return tuple(toolkit.file for toolkit in self._with_databases.values())
+
+    @property
+    def _with_databases(self) -> dict[Side, Toolkit]:
+        return {"assistant": self.agent} if self.joint else self.toolkits
 
     def tool(self, name: str) -> Tool | None:
-        """The tool of this name, on whichever side has it."""
-        return self.agent_tools.get(name) or self.user_tools.get(name)
+        """The tool of this name, offered or hidden, on whichever side has it."""
+        return self.agent.by_name.get(name) or (self.user.by_name.get(name) if self.user else None)
 
     def policy_files(self, solo: bool = False) -> tuple[str, ...]:
         if solo and not self.supports_solo:
@@ -103,7 +135,7 @@ class Domain:
 
     def load(self, files: Mapping[str, Json]) -> Databases:
         """Check the parsed `database_files`. Any number of environments can share the result."""
-        return {side: kit.load(files[kit.file]) for side, kit in self.toolkits.items()}
+        return {side: kit.load(files[kit.file]) for side, kit in self._with_databases.items()}
 
 
 def domain_names() -> list[str]:

@@ -6,21 +6,21 @@ so the same calls always lead to the same state.
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from types import GeneratorType
 from typing import Any, Protocol
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.jsontext import Json, encode
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.comparison import table_differences
 from seatau_harness.domains.domain import Databases, Domain
 from seatau_harness.domains.messages import Message, Side, ToolCall
 from seatau_harness.domains.mismatch import mismatch
 from seatau_harness.domains.records import SharedDict, private
-from seatau_harness.domains.state import Database, Table
+from seatau_harness.domains.services import Serving, served_here
+from seatau_harness.domains.state import Database, JointDatabase, Table, forked, merged
 from seatau_harness.domains.tasks import Action, FunctionCall, Task
-from seatau_harness.domains.tool import ToolError
+from seatau_harness.domains.tool import Refusal, ToolError, check_size
 
-MAX_ARGUMENT_BYTES = 256 * 1024
-MAX_ARGUMENT_DEPTH = 64
 DATABASE_NAMES: dict[Side, str] = {"assistant": "db", "user": "user_db"}
 
 
@@ -57,7 +57,7 @@ class Environment:
         self.solo = solo
         self.mapping = mapping
         self.state: dict[Side, Database] = {
-            side: {name: Table(loaded) for name, loaded in tables.items()}
+            side: (domain.joint or dict)({name: Table(loaded) for name, loaded in tables.items()})
             for side, tables in databases.items()
         }
 
@@ -65,7 +65,9 @@ class Environment:
         """Apply the task's data, its functions and the calls of its history, in that order."""
         start = task.initial_state
         try:
-            if start and (data := start.initialization_data):
+            if isinstance(database := self.state["assistant"], JointDatabase):
+                database.begin(task)
+            elif start and (data := start.initialization_data):
                 self._merge("assistant", data.agent_data)
                 self._merge("user", data.user_data)
             for function in (start and start.initialization_actions) or ():
@@ -77,12 +79,19 @@ class Environment:
             ) from error
 
     def execute(self, call: ToolCall) -> Message:
+        return served_here(self.executing(call))
+
+    def executing(self, call: ToolCall) -> Serving[Message]:
+        """`execute`, for a caller who answers the tool's requests to services."""
         mapping, arguments, failed = self.mapping, {}, False
         try:
-            _check_size(call.arguments)
+            check_size(call.arguments)
             arguments = mapping.arguments(call) if mapping else call.arguments
-            text = self._run(call.requestor, call.name, arguments)
+            reply = self._run(call.requestor, call.name, arguments)
+            text = reply if isinstance(reply, str) else _text((yield from reply))
             self.synchronize()
+        except Refusal as refusal:
+            text = str(refusal)
         except Exception as error:  # arguments of the wrong type fail wherever they are first used
             text, failed = f"Error: {error}", True
         if mapping:
@@ -108,7 +117,7 @@ class Environment:
         toolkit = self.domain.toolkits.get(side)
         if toolkit is None or name not in toolkit.callables:
             raise ToolError(f"The {side} side has no function {name!r}")
-        result = toolkit.callables[name](self.state[side], **private(function.arguments))
+        result = toolkit.callables[name](self._database(side), **private(function.arguments))
         self.synchronize()
         return result
 
@@ -116,7 +125,7 @@ class Environment:
         """Run a transcript's write calls again, and check that each gives its recorded result."""
         for call, recorded in _answered_calls(messages):
             tool = self.domain.tool(call.name)
-            if tool and tool.kind == "write":
+            if tool and tool.changes_state:
                 result = self.execute(call)
                 if not self._agree(result, recorded):
                     raise ReplayError(mismatch(call.name, result, recorded))
@@ -129,10 +138,7 @@ class Environment:
     def fork(self) -> "Environment":
         """An independent copy. Its `solo` and `mapping` may be set anew."""
         other = Environment(self.domain, {}, solo=self.solo, mapping=self.mapping)
-        other.state = {
-            side: {name: table.fork() for name, table in database.items()}
-            for side, database in self.state.items()
-        }
+        other.state = {side: forked(database) for side, database in self.state.items()}
         return other
 
     def differences(self, other: "Environment") -> list[Json]:
@@ -151,9 +157,12 @@ class Environment:
 
     def dump(self, side: Side = "assistant") -> Json:
         """One side's whole database as plain JSON."""
-        return {name: table.dump() for name, table in self.state[side].items()}
+        return {name: table.dump() for name, table in self._database(side).items()}
 
-    def _run(self, side: Side, name: str, arguments: Json) -> str:
+    def _database(self, side: Side) -> Database:
+        return self.state["assistant" if self.domain.joint else side]
+
+    def _run(self, side: Side, name: str, arguments: Json) -> str | Serving[Any]:
         domain = self.domain
         if side == "user" and self.solo:
             raise ToolError("User tool calls are not allowed in solo mode")
@@ -161,16 +170,14 @@ class Environment:
             raise ToolError("User tools not available")
         if self.solo and name in domain.user_tools:
             side = "user"
-        tool = (domain.user_tools if side == "user" else domain.agent_tools).get(name)
+        tool = domain.toolkits[side].by_name.get(name)
         if tool is None:
             raise ToolError(f"Tool '{name}' not found.")
         tool.check_names(domain.toolkits[side].name, arguments)
         # A write may keep an argument, which the transcript also holds.
-        given = private(arguments) if tool.kind == "write" else arguments
-        result = tool.run(self.state[side], **given)
-        if isinstance(result, str):
-            return result
-        return result.text if isinstance(result, SharedDict) else json.dumps(result)
+        given = private(arguments) if tool.changes_state else arguments
+        result = tool.run(self._database(side), **given)
+        return result if isinstance(result, GeneratorType) else _text(result)
 
     def _agree(self, result: Message, recorded: Message) -> bool:
         if result.error or recorded.error:
@@ -185,26 +192,14 @@ class Environment:
             return
         if side not in self.state:
             raise ToolError(f"The domain has no {side} database")
-        tables = self.domain.toolkits[side].load(_merged(self.dump(side), data))
+        tables = self.domain.toolkits[side].load(merged(self.dump(side), data))
         self.state[side] = {name: Table(loaded) for name, loaded in tables.items()}
 
 
-def _check_size(arguments: Json) -> None:
-    try:
-        size = len(encode(arguments))
-    except RecursionError:
-        size = MAX_ARGUMENT_BYTES
-    if size > MAX_ARGUMENT_BYTES:
-        raise ToolError(f"The arguments are longer than {MAX_ARGUMENT_BYTES:,} bytes")
-    if size > 2 * MAX_ARGUMENT_DEPTH and _deeper_than(MAX_ARGUMENT_DEPTH, arguments):
-        raise ToolError(f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} levels deep")
-
-
-def _deeper_than(levels: int, value: Any) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    members = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_deeper_than(levels - 1, member) for member in members)
+def _text(result: Any) -> str:
+    if isinstance(result, str):
+        return result
+    return result.text if isinstance(result, SharedDict) else json.dumps(result)
 
 
 def _answered_calls(messages: Sequence[Message]) -> Iterator[tuple[ToolCall, Message]]:
@@ -217,12 +212,6 @@ def _answered_calls(messages: Sequence[Message]) -> Iterator[tuple[ToolCall, Mes
             if result is None or result.role != "tool" or result.call_id != call.id:
                 raise ReplayError(f"The call to {call.name} is not followed by its result")
             yield call, result
-
-
-def _merged(base: Any, update: Any) -> Any:
-    if not (isinstance(base, dict) and isinstance(update, dict)):
-        return update
-    return base | {key: _merged(base.get(key), value) for key, value in update.items()}
 
 
 def _parsed(text: str) -> Any:

@@ -5,12 +5,14 @@ episodes share. An episode's `Table` holds only the records that it wrote, so a 
 as the writes so far, and two states can differ only where one of them wrote.
 """
 
+import copy
 import marshal
 from collections.abc import Callable, Hashable, Iterator, MutableMapping
 from typing import Any
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.records import SharedDict, SharedList, private, shared, unshared
+from seatau_harness.domains.tasks import Task
 
 IndexKey = str | Callable[[Json], Hashable]
 
@@ -138,6 +140,31 @@ class Table(MutableMapping[Any, Any]):
 
 
 Database = dict[str, Table]
+
+
+class JointDatabase(dict[str, Table]):
+    """One database that both sides work on.
+
+    A subclass may keep more in attributes, which scoring does not compare. Forks start with the
+    same values, so replace a value and never change it.
+    """
+
+    def begin(self, task: Task) -> None:
+        """Take on the task's initial data."""
+        raise NotImplementedError
+
+
+def forked(database: Database) -> Database:
+    twin = copy.copy(database)
+    twin.update({name: table.fork() for name, table in database.items()})
+    return twin
+
+
+def merged(base: Any, update: Any) -> Any:
+    """Objects merge key by key, and anything else replaces."""
+    if not (isinstance(base, dict) and isinstance(update, dict)):
+        return update
+    return base | {key: merged(base.get(key), value) for key, value in update.items()}
 
 
 def _value(record: Json, by: IndexKey) -> Any:

@@ -12,7 +12,10 @@ from typing import Any, Literal, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError, create_model
 
-from seatau_harness.common.jsontext import Json
+from seatau_harness.common.jsontext import Json, encode
+
+MAX_ARGUMENT_BYTES = 256 * 1024
+MAX_ARGUMENT_DEPTH = 64
 
 Kind = Literal["read", "write", "think", "generic"]
 Function = Callable[..., Any]
@@ -22,10 +25,22 @@ class ToolError(Exception):
     """A call that is refused. The model reads `Error: ` and this message."""
 
 
+class Refusal(Exception):
+    """A call that is refused with an ordinary reply, this message. It counts as no error."""
+
+
 @dataclass(frozen=True)
 class Tool:
+    """`run` returns the reply. If it needs a service, it is a generator: see `services`."""
+
     run: Function
     kind: Kind
+    # Scoring runs its calls again although it is not a write.
+    is_replayed: bool = False
+
+    @property
+    def changes_state(self) -> bool:
+        return self.kind == "write" or self.is_replayed
 
     @property
     def name(self) -> str:
@@ -77,6 +92,24 @@ def write(function: Function) -> Tool:
 def generic(function: Function) -> Tool:
     """A tool that has no use for the database."""
     return Tool(function, "generic")
+
+
+def check_size(arguments: Any) -> None:
+    try:
+        size = len(encode(arguments))
+    except RecursionError:
+        size = MAX_ARGUMENT_BYTES
+    if size > MAX_ARGUMENT_BYTES:
+        raise ToolError(f"The arguments are longer than {MAX_ARGUMENT_BYTES:,} bytes")
+    if size > 2 * MAX_ARGUMENT_DEPTH and _deeper_than(MAX_ARGUMENT_DEPTH, arguments):
+        raise ToolError(f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} levels deep")
+
+
+def _deeper_than(levels: int, value: Any) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    members = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_deeper_than(levels - 1, member) for member in members)
 
 
 def lookup(records: Mapping[Any, Any], key: Any, refusal: str) -> Json:

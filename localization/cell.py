@@ -14,10 +14,12 @@ from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.domains.domain import get_domain
 from seatau_harness.domains.environment import Environment
 from seatau_harness.domains.messages import Side, ToolCall
+from seatau_harness.domains.retrieval import Retrieval
 from seatau_harness.domains.tasks import Action, Task
 from seatau_harness.localization import layout
 from seatau_harness.localization.components import expand_components
 from seatau_harness.localization.contents import blob_hash
+from seatau_harness.localization.domain_files import PackFolder
 from seatau_harness.localization.editions import SEATAU
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.mapping import Mapper
@@ -33,6 +35,7 @@ __all__ = ["DEFAULT_GREETING", "Cell", "CellId", "compile_cell", "plan_cells"]
 
 DEFAULT_GREETING = "Hi! How can I help you today?"
 _REFERENCE = Repairs()
+_DEFAULT_VARIANT = Retrieval()
 
 
 def compile_cell(
@@ -41,8 +44,9 @@ def compile_cell(
     *,
     repairs: Repairs = _REFERENCE,
     components: Iterable[str] | None = None,
+    retrieval: Retrieval = _DEFAULT_VARIANT,
 ) -> "Cell":
-    """`components` replaces the scenario's own."""
+    """`components` replaces the scenario's own. Only a domain with documents uses `retrieval`."""
     with _blaming(cell_id):
         if components is None:
             chosen = pack.scenarios[spelt("scenario", cell_id.scenario, pack.scenarios)]
@@ -52,7 +56,7 @@ def compile_cell(
             raise InputError("Only a scenario with the component tool_mix takes a mix.")
         if "tool_mix" in chosen and not cell_id.tool_mix:  # one language instead of a mix
             chosen = (chosen - {"tool_mix"}) | {"tools"}
-        return Cell(pack, cell_id, chosen, repairs)
+        return Cell(pack, cell_id, chosen, repairs, retrieval)
 
 
 @contextmanager
@@ -72,7 +76,12 @@ def _content_hash(pack: Pack, name: str) -> str:
 
 class Cell:
     def __init__(
-        self, pack: Pack, cell_id: CellId, components: frozenset[str], repairs: Repairs
+        self,
+        pack: Pack,
+        cell_id: CellId,
+        components: frozenset[str],
+        repairs: Repairs,
+        retrieval: Retrieval = _DEFAULT_VARIANT,
     ) -> None:
         self.id = cell_id
         self.pack = pack
@@ -82,6 +91,8 @@ class Cell:
         self.edition = pack.edition
         domain = get_domain(self._domain_name)
         self.domain = domain.editions.get(self.edition.name, domain)
+        if configure := self.domain.configure:
+            self.domain = configure(PackFolder(pack, domain.folder), retrieval)
         self.language = pack.language(cell_id.language)
 
         self.greeting = self.language.greeting if "greeting" in components else DEFAULT_GREETING
@@ -107,7 +118,11 @@ class Cell:
 
     # What the models read
 
-    def policy(self, solo: bool = False) -> str:
+    def policy(self, solo: bool = False, task: Task | None = None) -> str:
+        """Give the task if there is one: a domain with documents may put its own in the policy."""
+        if task and not solo and (knowledge := self.domain.knowledge):
+            policy = knowledge.policy(task)
+            return policy + self._advice if self._advice else policy
         if solo not in self._policies:
             with _blaming(self.id):
                 self._policies[solo] = self._policy(solo)
@@ -139,6 +154,8 @@ class Cell:
         ]
         if self.edition != SEATAU:  # whose digests are older than editions
             seen.append([self.edition.name])
+        if domain.knowledge:
+            seen.append([domain.knowledge.digest])
         return hashlib.sha256(encode(seen)).hexdigest()
 
     # Tasks and their worlds
@@ -210,6 +227,8 @@ class Cell:
 
     def _policy(self, solo: bool) -> str:
         files = (self._file(n, self._folder("policy")) for n in self.domain.policy_files(solo))
+        if knowledge := self.domain.knowledge:
+            return knowledge.policy(None) + self._advice
         return self.domain.policy([self.pack.text(name) for name in files]) + self._advice
 
     def _compile_tools(self) -> None:

@@ -76,9 +76,9 @@ def domain_name(pack: Pack, name: str) -> str:
 
 
 def _main_domains(pack: Pack) -> list[str]:
-    """A variant, which uses another domain's data, runs only when it is named."""
+    """Beside others, a variant or a domain with documents runs only when it is named."""
     if names := [name for name in pack.domain_folders if name in domain_names()] or pack.domains:
-        return names
+        return [name for name in names if not get_domain(name).configure] or names
     raise InputError(
         f"The pack {pack.location} has data for no installed domain. "
         f"It has: {', '.join(pack.domain_folders) or 'none'}."

@@ -3,13 +3,15 @@
 - Text passes the turn. Tool calls run in order, failed or not, and the caller speaks again.
 - A step is one message, or the running of one message's calls. The opening is free.
 - Limits are tested after each step, but never while calls wait, and they overrule a stop.
+- While a tool waits for a service, nobody speaks.
 """
 
 import copy
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from seatau_harness.domains.messages import STOP, Message, Side, Termination, stop_token
+from seatau_harness.domains.services import ServiceRequest, Serving
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell
 
@@ -51,6 +53,8 @@ class Conversation:
         self.errors = 0
         self.speaker: Side = "assistant"
         self.termination: Termination | None = None
+        self.service_request: ServiceRequest | None = None
+        self._calls: Serving[None] | None = None
         if self.messages:
             self._follow(self.messages[-1])
 
@@ -58,6 +62,7 @@ class Conversation:
         """Record the speaker's message, and run its calls."""
         if self.termination:
             raise RuntimeError(f"The conversation has ended ({self.termination})")
+        self._require_idle()
         if is_empty(message):
             if self.speaker == "user":
                 raise ValueError("The user's message has neither text nor a tool call")
@@ -70,11 +75,35 @@ class Conversation:
         self.steps += 1
         if not message.tool_calls:
             self._follow(message)
+            self._test_limits()
         elif self.rules.enforce_communication_protocol and has_text(message):
             self.termination = "agent_error" if self.speaker == "assistant" else "user_error"
-            return
         else:
-            self._run(message)
+            self._calls = self._run(message)
+            self.serve(None)
+
+    def serve(self, answer: Any) -> None:
+        """Go on with the answer to `service_request`."""
+        if self._calls is None:
+            raise RuntimeError("No tool is waiting for a service")
+        try:
+            self.service_request = self._calls.send(answer)
+        except StopIteration:
+            self.service_request = self._calls = None
+            self._test_limits()
+
+    def fork(self) -> Self:
+        self._require_idle()
+        twin = copy.copy(self)
+        twin.messages = self.messages.copy()
+        twin.environment = self.environment.fork()
+        return twin
+
+    def _require_idle(self) -> None:
+        if self.service_request:
+            raise RuntimeError("A tool is waiting for a service")
+
+    def _test_limits(self) -> None:
         has_erred = self.errors >= self.rules.max_errors
         if has_erred and self.cell.edition.errors_end_first:
             self.termination = "too_many_errors"
@@ -83,19 +112,13 @@ class Conversation:
         elif has_erred:
             self.termination = "too_many_errors"
 
-    def fork(self) -> Self:
-        twin = copy.copy(self)
-        twin.messages = self.messages.copy()
-        twin.environment = self.environment.fork()
-        return twin
-
     def _calls_done(self, message: Message) -> bool:
         may_stop = self.agent_may_stop and self.speaker == "assistant"
         return may_stop and any(call.name == DONE for call in message.tool_calls)
 
-    def _run(self, message: Message) -> None:
+    def _run(self, message: Message) -> Serving[None]:
         for call in message.tool_calls:
-            result = self.environment.execute(call)
+            result = yield from self.environment.executing(call)
             self.messages.append(result)
             self.errors += result.error
         self.steps += 1

@@ -4,7 +4,8 @@
         dialogue.take(reply_to(request))
 
 Requests are a pure function of the replies so far. A side without a strategy is the caller's:
-on its turn there is no request, and the caller goes on with `say`.
+on its turn there is no request, and the caller goes on with `say`. Nor is there one while a tool
+waits for a service: the caller then answers `service_request` with `serve`.
 """
 
 import copy
@@ -18,6 +19,7 @@ from seatau_harness.conversation.conversation import DEFAULT_RULES, Conversation
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.conversation.strategy import Asking, Question, Strategy
 from seatau_harness.domains.messages import Message, Side, Termination
+from seatau_harness.domains.services import ServiceRequest
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell
 
@@ -51,7 +53,8 @@ class Dialogue:
             self._strategies["user"] = user_strategy(user)(cell, task, rules)
         self.conversation = Conversation(cell, task, rules, solo=solo, agent_may_stop=agent is None)
         self._pending: tuple[Asking[Message | str], Question] | None = None
-        self._tell(self.conversation.messages)
+        self._told = 0  # how many messages the strategies have had the chance to hear
+        self._tell()
         self._advance()
 
     @property
@@ -66,6 +69,17 @@ class Dialogue:
         turn, question = self._pending
         self._resume(turn, question.read(reply))
         self._advance()
+
+    @property
+    def service_request(self) -> ServiceRequest | None:
+        return self.conversation.service_request
+
+    def serve(self, answer: Any) -> None:
+        """Go on with the answer to `service_request`."""
+        self.conversation.serve(answer)
+        if not self.conversation.termination:
+            self._tell()
+            self._advance()
 
     def say(self, message: Message | str) -> None:
         """Take the caller's turn."""
@@ -90,7 +104,7 @@ class Dialogue:
 
     def _advance(self) -> None:
         conversation = self.conversation
-        while not (self._pending or conversation.termination):
+        while not (self._pending or conversation.termination or conversation.service_request):
             if (strategy := self._strategies.get(conversation.speaker)) is None:
                 return
             turn = strategy.turn()
@@ -132,9 +146,12 @@ class Dialogue:
                 strategy.hear(said)
             elif not said.tool_calls:
                 strategy.hear(conversation.messages[start])
-        self._tell(conversation.messages[start + 1 :])
+        self._told = start + 1
+        self._tell()
 
-    def _tell(self, messages: list[Message]) -> None:
+    def _tell(self) -> None:
+        messages = self.conversation.messages[self._told :]
+        self._told += len(messages)
         for message in messages:
             for side, strategy in self._strategies.items():
                 if visible(message, side):
