@@ -22,6 +22,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "ALTER TABLE calls ADD COLUMN service_tier VARCHAR",
         "ALTER TABLE calls ADD COLUMN cache_saving FLOAT",
         "ALTER TABLE calls ADD COLUMN reserved FLOAT",
+        "ALTER TABLE calls ADD COLUMN confirmed BOOLEAN",
         "ALTER TABLE spending ADD COLUMN cached_tokens INTEGER DEFAULT 0 NOT NULL",
         "ALTER TABLE spending ADD COLUMN cache_saving FLOAT DEFAULT 0 NOT NULL",
         "ALTER TABLE spending ADD COLUMN failed_calls INTEGER DEFAULT 0 NOT NULL",

@@ -181,6 +181,7 @@ class Call(Table):
     service_tier: str | None = None
     cache_saving: float | None = None
     reserved: float | None = None  # what the budget counts in place of an unknown cost
+    confirmed: bool | None = None  # of a fault: it was checked to be the model's own
 
 
 class Calls(Call, table=True):
