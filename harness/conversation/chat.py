@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json, encode
 
-Role = Literal["agent", "user", "judge", "review", "translate"]
+Role = Literal["agent", "user", "judge", "review", "translate", "embedding", "reranker"]
 
 
 def _digest(data: bytes) -> bytes:

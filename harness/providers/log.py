@@ -18,16 +18,16 @@ from urllib.parse import quote
 from yarl import URL
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.secrets import BLANK, LOGIN, SHORTEST_SECRET, looks_like_a_secret
 from seatau_harness.common.text import printable
-from seatau_harness.providers.completions import Answer, looks_like_a_secret
+from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.failures import Failure
-from seatau_harness.providers.routes import LOGIN, SHORTEST_SECRET, Route
+from seatau_harness.providers.routes import Route
 from seatau_harness.settings.calls import CallSettings
 
 LOGGER = logging.getLogger("seatau_harness")
 LOGGER.addHandler(logging.NullHandler())  # or Python would print the warnings unasked
 FORMAT = "%(asctime)s %(levelname)s %(message)s"
-BLANK = "[key]"
 # Any other header of a request may be a login, whatever its name.
 _HARMLESS = re.compile("content-type|accept|user-agent|anthropic-(version|beta)", re.IGNORECASE)
 
@@ -46,7 +46,7 @@ class AttemptLog:
         self._secrets, self._started = route.secrets, time.monotonic()
 
     def sent(self, url: URL, headers: Mapping[str, str], body: str) -> None:
-        self._secrets += tuple(_logins(url, headers))
+        self._secrets += tuple(logins_of(url, headers))
         address = url.with_user(None).with_query(None)
         query = "&".join(f"{name}={BLANK}" for name in url.query)
         shown = {
@@ -97,7 +97,7 @@ def _is_login(header: str) -> bool:
     return bool(LOGIN.search(header)) and "ratelimit" not in header.lower()  # which counts tokens
 
 
-def _logins(url: URL, headers: Mapping[str, str]) -> Iterator[str]:
+def logins_of(url: URL, headers: Mapping[str, str]) -> Iterator[str]:
     """The secrets in a request, including those that its route does not know, such as OAuth's."""
     if url.user or url.password:
         yield base64.b64encode(f"{url.user or ''}:{url.password or ''}".encode()).decode()

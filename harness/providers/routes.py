@@ -1,24 +1,34 @@
 """A route is a model in a role, with its endpoint, key and price worked out once."""
 
 import os
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.secrets import (
+    LOGIN,
+    SHORTEST_SECRET,
+    blanked,
+    logins_in,
+    secrets_in,
+    url_secrets,
+)
 from seatau_harness.conversation.chat import Role
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers import arguments, catalog, scripted
+from seatau_harness.providers.adaptations import RESPONSES, STREAM, adapted_args, left_out
 from seatau_harness.settings.calls import CallSettings, Limits, Price
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import digest_of
 
-SHORTEST_SECRET = 4
-LOGIN = re.compile("auth|key|token|secret|password|credentials|cookie", re.IGNORECASE)
+_OPENAI_HEADERS = {
+    "OpenAI-Organization": ("OPENAI_ORGANIZATION", "OPENAI_ORG_ID"),
+    "OpenAI-Project": ("OPENAI_PROJECT_ID", "OPENAI_PROJECT"),
+}
 
 
 class Provider(NamedTuple):
@@ -55,6 +65,7 @@ class Route:
     bare_model: str  # without the provider's prefix
     args: Json  # as requested
     sent_args: Json  # without those that the model is known to refuse
+    adaptations: list[str]  # it grows as the endpoint's demands are learnt
     identity: bytes  # a digest of the model and its arguments
     endpoint: bytes  # a digest of where it is served
     host: str  # safe to show
@@ -67,6 +78,7 @@ class Route:
     api_base: str | None = field(repr=False)
     api_key: str | None = field(repr=False)
     connection: Json = field(repr=False)  # headers and logins
+    secret_args: Json = field(repr=False)  # those of `args` that hold a secret, with it
     secrets: tuple[str, ...] = field(repr=False)
 
     @cached_property
@@ -79,14 +91,18 @@ class Route:
     def provider_names(self) -> list[str]:
         return _names(self.provider, self.api_base)
 
+    @property
+    def query(self) -> dict[str, str]:
+        """For the URL of each request."""
+        query = dict(parse_qsl(urlsplit(self.api_base or "").query, keep_blank_values=True))
+        return query | {k: str(v) for k, v in (self.connection.get("extra_query") or {}).items()}
+
     def require(self) -> None:
         if self.lacks:
             raise InputError(self.lacks)
 
     def scrub(self, text: str) -> str:
-        for secret in self.secrets:
-            text = text.replace(secret, "[key]")
-        return text
+        return blanked(text, self.secrets)
 
 
 def resolve(role: Role, model: Model, settings: CallSettings, label: str | None = None) -> Route:
@@ -98,6 +114,15 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
     )
     base = model.api_base or given_base or settings.api_base
     provider, bare = _provider_and_name(model.model, base)
+    adaptations = [RESPONSES] if bare.startswith("responses/") else []
+    bare = bare.removeprefix("responses/")
+    adaptations += map(left_out, arguments.refused(provider, bare, args))
+    connection.pop("stream_options", None)
+    if connection.pop("stream", None):
+        adaptations.append(STREAM)
+    if provider == "openai":
+        connection["extra_headers"] = _openai_headers(connection)
+    secret_args = {k: v for k, v in model.args.items() if k in args and args[k] != v}
     known = KEYED.get(provider, Provider())
     key_names = (f"{provider.upper()}_API_KEY", *known.keys)
     base = base or _first_set(*known.bases, f"{provider.upper()}_API_BASE")
@@ -131,7 +156,8 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
         provider=provider,
         bare_model=bare,
         args=args,
-        sent_args=arguments.acceptable(provider, bare, args),
+        sent_args=adapted_args(provider, args, adaptations),
+        adaptations=adaptations,
         identity=digest_of([model.model, args]).encode(),
         endpoint=blake2b((base or provider).rstrip("/").encode(), digest_size=4).digest(),
         host=host,
@@ -144,7 +170,8 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
         api_base=base,
         api_key=str(key) if key else None,
         connection=connection,
-        secrets=_secrets(provider, key, base, connection),
+        secret_args=secret_args,
+        secrets=_secrets(model.model, key, base, connection, secret_args),
     )
 
 
@@ -164,6 +191,16 @@ def _provider_and_name(model: str, base: str | None) -> tuple[str, str]:
 
 def _first_set(*variables: str) -> str | None:
     return next(filter(None, (os.environ.get(name, "").strip() for name in variables)), None)
+
+
+def _openai_headers(connection: Json) -> Json:
+    """Who is billed, as OpenAI's own client says it."""
+    found = {header: _first_set(*variables) for header, variables in _OPENAI_HEADERS.items()}
+    if organization := connection.pop("organization", None):
+        found["OpenAI-Organization"] = organization
+    given = connection.get("extra_headers") or {}
+    named = {header.lower() for header in given}
+    return {k: v for k, v in found.items() if v and k.lower() not in named} | given
 
 
 def _variable(name: str | None) -> str | None:
@@ -211,20 +248,13 @@ def _limits(settings: CallSettings, names: list[str]) -> Limits:
     return Limits(**limits)
 
 
-def _secrets(provider: str, key: object, base: str | None, connection: Json) -> tuple[str, ...]:
-    """The keys and passwords to blank wherever a provider echoes them, longest first."""
-    found = [key]
-    if base:
-        url = urlsplit(base)
-        found += [url.password, unquote(url.password or ""), url.query]
+def _secrets(
+    model: str, key: object, base: str | None, connection: Json, secret_args: Json
+) -> tuple[str, ...]:
+    """This model's keys and passwords, to blank wherever its provider echoes them."""
+    found = [str(key or ""), *secrets_in(secret_args)]
+    found += [part for part in url_secrets(base or "") if part not in model]
     for name, value in connection.items():
-        if isinstance(value, dict):
-            logins = (str(text) for header, text in value.items() if LOGIN.search(header))
-            found += [word for text in logins for word in text.split()[-1:]]
-        elif LOGIN.search(name):
-            found.append(value)
-    if provider not in DIRECT:  # LiteLLM may find a login that we do not know by name
-        endings = ("_KEY", "_TOKEN", "_SECRET")
-        found += [v for name, v in os.environ.items() if name.endswith(endings) and len(v) > 8]
-    secrets = {str(value) for value in found if value and len(str(value)) >= SHORTEST_SECRET}
-    return tuple(sorted(secrets, key=len, reverse=True))
+        if isinstance(value, dict) or LOGIN.search(name):
+            found += logins_in(value, name)
+    return tuple({secret for secret in found if len(secret) >= SHORTEST_SECRET})

@@ -95,8 +95,8 @@ def test_logins_in_a_url_are_blanked(sweep, provider):
 
 
 def test_a_provider_that_litellm_calls_itself_is_logged(sweep, provider, monkeypatch):
-    monkeypatch.setenv("GROQ_API_KEY", KEY)
-    assert sweep("--log-file", "calls.log", "--user-llm", "groq/user")[0] == 0
+    monkeypatch.setenv("AIOHTTP_OPENAI_API_KEY", KEY)
+    assert sweep("--log-file", "calls.log", "--user-llm", "aiohttp_openai/user")[0] == 0
     asked = [body["messages"] for body in bodies("gave LiteLLM")]
     assert asked == [call.messages for call in provider.calls_to("user")]
     assert "###STOP###" in bodies("LiteLLM returned")[-1]["choices"][0]["message"]["content"]

@@ -11,6 +11,7 @@ from seatau_harness.conversation.chat import Request
 from seatau_harness.providers.completions import Answer, read_completion, read_response
 from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.routes import Route
+from seatau_harness.providers.transports import streams
 from seatau_harness.providers.transports.pool import Pool
 
 
@@ -38,7 +39,7 @@ class _Body(Payload):
 class DirectTransport:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._address = cache(_address)
+        self._address = cache(address)
 
     async def send(self, route: Route, request: Request, args: Json, log: AttemptLog) -> Answer:
         fields = {"model": route.bare_model, **args}
@@ -50,20 +51,20 @@ class DirectTransport:
             fields["tool_choice"] = request.tool_choice
             tail = (b'],"tools":', request.tools.encoded, b"}")
         body = _Body(encode(fields)[:-1] + b',"messages":[', request.chat.parts, tail)
-        response = await self._pool.post(*self._address(route), body, log)
-        return read_completion(route, read_response(route, *response))
+        status, headers, reply = await self._pool.post(*self._address(route), body, log)
+        completion = read_response(route, status, headers, streams.whole(status, reply))
+        return read_completion(route, completion)
 
 
-def _address(route: Route) -> tuple[URL, dict[str, str]]:
+def address(route: Route, endpoint: str = "/chat/completions") -> tuple[URL, dict[str, str]]:
     base = URL(route.api_base or "")
-    path = base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+    path = base.path.rstrip("/").removesuffix("/chat/completions") + endpoint
     headers = {}
     if route.api_key and not base.user:
         headers["Authorization"] = f"Bearer {route.api_key}"
     if organization := route.connection.get("organization"):
         headers["OpenAI-Organization"] = organization
-    for name in ("headers", "extra_headers"):
-        headers |= {key: str(value) for key, value in (route.connection.get(name) or {}).items()}
+    headers |= {k: str(v) for k, v in (route.connection.get("extra_headers") or {}).items()}
     if any(name.lower() == "authorization" for name in headers):
         base = base.with_user(None)  # aiohttp refuses two logins
-    return base.with_path(path).with_query(base.query), headers
+    return base.with_path(path).with_query(route.query), headers

@@ -1,15 +1,18 @@
 """Any provider, through LiteLLM.
 
-LiteLLM translates requests and replies, but its HTTP goes through our pool wherever it lets us.
-That way its own retries and connection caps never apply, and failures are classified from the
-provider's real response rather than from an exception that has lost the detail.
+LiteLLM translates requests and replies, but its HTTP goes through our pool. That way its own
+retries and connection caps never apply, we see what it really sends, and failures are classified
+from the provider's real response rather than from an exception that has lost the detail.
 """
 
 import json
 import os
+import threading
 import warnings
+from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache, wraps
 from typing import Any
 
 import httpx
@@ -18,11 +21,16 @@ from yarl import URL
 
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import Json, decode, encode, well_formed
+from seatau_harness.common.secrets import blanked
 from seatau_harness.conversation.chat import Request
+from seatau_harness.providers.adaptations import STREAM
+from seatau_harness.providers.arguments import OPTIONAL
+from seatau_harness.providers.catalog import facts_about
 from seatau_harness.providers.completions import Answer, read_completion, read_response
 from seatau_harness.providers.failures import Failure, classify
-from seatau_harness.providers.log import AttemptLog
-from seatau_harness.providers.routes import DIRECT, KEYED, Route
+from seatau_harness.providers.log import AttemptLog, logins_of
+from seatau_harness.providers.routes import KEYED, Route
+from seatau_harness.providers.transports import streams, wire_check
 from seatau_harness.providers.transports.pool import Pool
 
 ENVIRONMENT = {
@@ -37,19 +45,53 @@ ENVIRONMENT = {
     # behind on a busy loop and holds on to every request.
     "LOGGING_WORKER_CONCURRENCY": "50000",
 }
-# These take an HTTP client with each call. Those built on OpenAI's SDK take `aclient_session`.
-TAKE_A_CLIENT = ("anthropic", "bedrock", "gemini", "hosted_vllm", "openrouter", "vertex_ai")
+# These would refuse an argument in OpenAI's spelling, so only LiteLLM's translation is sent.
+OWN_PROTOCOL = ("anthropic", "bedrock", "cohere", "gemini", "ollama", "vertex_ai")
 NO_KEY = "none"  # for a server that needs none; LiteLLM would refuse to start
+_STREAMING = ("stream", "stream_options")
 _OURS_TO_SET = ("host", "content-length", "accept-encoding", "connection")
+_PASSED_ON = ("x-gemini-service-tier",)
+_LOADING = threading.Lock()
+
+
+class NeedsResponses(Exception):
+    """LiteLLM was about to use the Responses API, for which the request was not prepared."""
 
 
 @dataclass
 class _Attempt:
     pool: Pool
     route: Route
+    request: Request
+    args: Json
     log: AttemptLog
+    expects_responses: bool
+    body: Json | None = None
     response: Json | None = None
-    failure: Failure | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)  # of the response
+    failure: Exception | None = None
+
+    async def post(self, outgoing: httpx.Request, body: Json) -> Json:
+        route, content = self.route, outgoing.content
+        url = URL(str(outgoing.url), encoded=True)
+        url = url.update_query(route.query) if route.query else url
+        is_responses = url.path.endswith("/responses")
+        if is_responses and not self.expects_responses:
+            raise NeedsResponses
+        if self.request.tools and not wire_check.offers(content, self.request.tools):
+            message = f"LiteLLM cannot send tools to this {route.provider} model."
+            raise Failure("stop_model", message, lacks_tools=True)
+        if self.args.get("stream") and (is_responses or url.path.endswith("/chat/completions")):
+            # LiteLLM is not told: it gets the reply whole, as on the direct transport.
+            names = _STREAMING[:1] if is_responses else _STREAMING
+            body = body | {name: self.args[name] for name in names if name in self.args}
+            content = encode(body)
+        self.body = body
+        headers = {k: v for k, v in outgoing.headers.items() if k not in _OURS_TO_SET}
+        status, self.headers, reply = await self.pool.post(url, headers, content, self.log)
+        if status != 200:  # LiteLLM may have found a login that the route does not know
+            reply = blanked(reply.decode(errors="replace"), logins_of(url, headers)).encode()
+        return read_response(route, status, self.headers, streams.whole(status, reply))
 
 
 _attempt: ContextVar[_Attempt | None] = ContextVar("attempt", default=None)
@@ -58,59 +100,105 @@ _attempt: ContextVar[_Attempt | None] = ContextVar("attempt", default=None)
 class _Tap(httpx.AsyncHTTPTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         attempt = _attempt.get()
-        if attempt is None or request.method != "POST":  # the host program's own use of LiteLLM
-            return await super().handle_async_request(request)
+        body: Any = _json(await request.aread()) if attempt else None
+        if attempt is None or not wire_check.is_model_request(body):
+            return await super().handle_async_request(request)  # a login, or the host program's
         if attempt.failure is None:
-            headers = {k: v for k, v in request.headers.items() if k not in _OURS_TO_SET}
-            url = URL(str(request.url), encoded=True)
             try:
-                response = await attempt.pool.post(url, headers, await request.aread(), attempt.log)
-                attempt.response = read_response(attempt.route, *response)
-            except Failure as failure:
+                attempt.response = attempt.response or await attempt.post(request, body)
+            except (Failure, NeedsResponses) as failure:
                 attempt.failure = failure
             else:
-                kind = {"content-type": "application/json"}
-                return httpx.Response(200, headers=kind, content=encode(attempt.response))
+                headers = {k: v for k, v in attempt.headers.items() if k.lower() in _PASSED_ON}
+                headers["content-type"] = "application/json"
+                return httpx.Response(200, headers=headers, content=encode(attempt.response))
         raise RuntimeError("The attempt has failed")
 
 
+def _json(content: bytes) -> Any:
+    try:
+        return decode(content)
+    except ValueError:
+        return None
+
+
+@cache
 def _import_litellm() -> Any:
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     import litellm
+    from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
 
     litellm.suppress_debug_info = True
+    # Providers built on OpenAI's SDK use this session, and the rest post through a handler. One
+    # can be passed with a call, but the Responses bridge and some providers ignore it.
     litellm.aclient_session = litellm.aclient_session or httpx.AsyncClient(transport=_Tap())
-    warnings.filterwarnings("ignore", "Pydantic serializer warnings|.*the `ReadOnly` qualifier")
+    tapped, post = AsyncHTTPHandler(), AsyncHTTPHandler.post
+    tapped.client = httpx.AsyncClient(transport=_Tap())
+
+    @wraps(post)
+    async def post_through_tap(handler: AsyncHTTPHandler, *args: Any, **kwargs: Any) -> Any:
+        return await post(tapped if _attempt.get() else handler, *args, **kwargs)
+
+    AsyncHTTPHandler.post = post_through_tap
     return litellm
 
 
 class LiteLLMTransport:
-    def __init__(self, pool: Pool) -> None:
-        self._litellm = _import_litellm()
-        from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
+    """For one route. With `responses`, its requests go to the Responses API."""
 
-        self._pool = pool
-        self._client = AsyncHTTPHandler()
-        self._client.client = httpx.AsyncClient(transport=_Tap())
+    def __init__(self, pool: Pool, route: Route | None = None, responses: bool = False) -> None:
+        self._litellm = self.load()
+        self._pool, self._responses = pool, responses
+        self._wire: tuple[Json, Json] | None = None  # the arguments given, and those sent
+        if route:
+            self.acceptable(route)
 
     def acceptable(self, route: Route) -> Json:
-        """The route's arguments without those that LiteLLM would drop."""
-        providers = [getattr(name, "value", name) for name in self._litellm.provider_list]
+        litellm = self._litellm
+        providers = [getattr(name, "value", name) for name in litellm.provider_list]
         if route.provider not in providers:
             hint = f" For a server of your own, write hosted_vllm/{route.model}."
             raise InputError(f"{unknown('provider', route.provider, providers)}{hint}")
-        if route.provider == "openai" and route.bare_model in self._litellm.model_cost:
+        if route.provider == "openai" and route.bare_model in litellm.model_cost:
             # Where its table is silent, LiteLLM would send the system prompt as the user's.
-            self._litellm.model_cost[route.bare_model].setdefault("supports_system_messages", True)
+            litellm.model_cost[route.bare_model].setdefault("supports_system_messages", True)
+        self._unlisted = self._unlisted_arguments(route)
+        return route.sent_args
+
+    @staticmethod
+    def load() -> Any:
+        """It takes seconds."""
+        warnings.filterwarnings("ignore", "Pydantic serializer warnings|.*the `ReadOnly` qualifier")
+        with _LOADING:
+            return _import_litellm()
+
+    def _unlisted_arguments(self, route: Route) -> set[str]:
+        """Those that LiteLLM would drop just because its table does not know the model."""
         supported = self._litellm.get_supported_openai_params(route.bare_model, route.provider)
-        if route.provider in DIRECT or not supported:
-            return route.sent_args
-        dropped = set(self._litellm.OPENAI_CHAT_COMPLETION_PARAMS) - set(supported)
-        return {name: value for name, value in route.sent_args.items() if name not in dropped}
+        unlisted = {"tools", "tool_choice"}
+        is_known = bool(facts_about(route.provider, route.bare_model))
+        if not is_known and not route.provider.startswith(OWN_PROTOCOL):
+            unlisted |= set(self._litellm.OPENAI_CHAT_COMPLETION_PARAMS) - set(OPTIONAL)
+        return unlisted - set(supported) if supported else set()
+
+    def as_sent(self, adaptations: list[str], args: Json) -> tuple[list[str], Json]:
+        """These, with the changes that LiteLLM has been seen to make."""
+        given, sent = self._wire or (args, args)
+        ignored = (*_STREAMING, *self._litellm.types.utils.all_litellm_params)
+        changes = [
+            f"{name} is sent as {sent[name]} by LiteLLM"
+            if name in sent
+            else f"{name} is left out by LiteLLM"
+            for name, value in given.items()
+            if name not in ignored and sent.get(name) != value
+        ]
+        kept = [a for a in adaptations if a not in changes and (a != STREAM or "stream" in sent)]
+        numbers = {name: value for name, value in sent.items() if isinstance(value, int | float)}
+        return kept + changes, {n: numbers.get(n, v) for n, v in args.items() if n in sent}
 
     async def send(self, route: Route, request: Request, args: Json, log: AttemptLog) -> Answer:
-        attempt = _Attempt(self._pool, route, log)
+        attempt = _Attempt(self._pool, route, request, args, log, self._responses)
         token = _attempt.set(attempt)
         try:
             response = await self._litellm.acompletion(**self._arguments(route, request, args))
@@ -126,20 +214,31 @@ class LiteLLMTransport:
                 tools = request.tools.schemas if request.tools else None
                 asked = args | {"messages": _messages(request), "tools": tools}
                 log.through_litellm("gave LiteLLM", asked)
+        if attempt.body:
+            self._wire = args, wire_check.on_the_wire(args, attempt.body)
         # A response that is in OpenAI's form already says more than LiteLLM's copy of it.
-        if attempt.response and ("choices" in attempt.response or response is None):
+        if attempt.response and "choices" in attempt.response:
             return read_completion(route, attempt.response)
+        if attempt.response and response is None:
+            return read_completion(route, _without_a_reply(attempt.response))
         completion = response.model_dump()
         if log.shows_bodies and not attempt.response:
             log.through_litellm("LiteLLM returned", completion)
-        return read_completion(route, completion)
+        if attempt.response and (tier := attempt.response.get("service_tier")):
+            completion["service_tier"] = tier
+        answer = read_completion(route, completion)
+        if self._responses and completion.get("choices"):
+            _carry_phase(answer, completion["choices"][0]["message"])
+        return answer
 
     def _arguments(self, route: Route, request: Request, args: Json) -> Json:
-        arguments = args | route.connection
+        bridge = "responses/" if self._responses else ""
+        ours = (*_STREAMING, "extra_query")
+        arguments = {k: v for k, v in (args | route.connection).items() if k not in ours}
         arguments |= {
-            "model": f"{route.provider}/{route.bare_model}",
+            "model": f"{route.provider}/{bridge}{route.bare_model}",
             "messages": _messages(request),
-            "api_base": route.api_base,
+            "api_base": route.api_base and route.api_base.partition("?")[0],
             "api_key": route.api_key or (NO_KEY if route.provider in KEYED else None),
             "timeout": route.timeout,
             "drop_params": True,
@@ -147,13 +246,16 @@ class LiteLLMTransport:
             "max_retries": 0,
             "no-log": True,
         }
-        if request.tools:  # decoded afresh, because LiteLLM edits schemas in place
-            arguments |= {
-                "tools": decode(request.tools.encoded),
-                "tool_choice": request.tool_choice,
-            }
-        if route.provider in TAKE_A_CLIENT:
-            arguments["client"] = self._client
+        if request.tools:
+            tools = decode(request.tools.encoded)  # afresh, because LiteLLM edits schemas in place
+            for tool in tools if self._responses else ():
+                # Unlike chat completions, that API would otherwise make every parameter required.
+                tool["function"].setdefault("strict", False)
+            arguments["tools"] = tools
+            if request.tool_choice != "auto" or "tool_choice" not in self._unlisted:
+                arguments["tool_choice"] = request.tool_choice
+        if forced := self._unlisted & arguments.keys():
+            arguments["allowed_openai_params"] = [*forced, *args.get("allowed_openai_params", ())]
         return arguments
 
 
@@ -164,6 +266,49 @@ def _messages(request: Request) -> Any:
         return orjson.loads(text)
     except orjson.JSONDecodeError:
         return decode(well_formed(json.dumps(decode(text), ensure_ascii=False)))
+
+
+def _carry_phase(answer: Answer, message: Json) -> None:
+    """Without it, the model takes its own earlier remarks for final answers."""
+    if phase := (message.get("provider_specific_fields") or {}).get("phase"):
+        answer.reply.carried.setdefault("provider_specific_fields", {})["phase"] = phase
+
+
+def _without_a_reply(response: Json) -> Json:
+    """A response that LiteLLM raised on, as a chat completion if it is sound but holds no reply."""
+    try:
+        if "candidates" in response:
+            reason, usage = (
+                response["candidates"][0]["finishReason"],
+                response.get("usageMetadata", {}),
+            )
+            thoughts = usage.get("thoughtsTokenCount", 0)
+            prompt, cached = usage.get("promptTokenCount"), usage.get("cachedContentTokenCount")
+            written = usage.get("candidatesTokenCount", 0) + thoughts
+            if reason in ("UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"):
+                reason = f"malformed: {reason}"
+            if "malformed" not in reason.lower():
+                return response
+        elif all(item["type"] == "reasoning" for item in response["output"]):
+            if response["status"] != "completed":
+                return response
+            reason, usage = "stop", response["usage"]
+            prompt, written = usage["input_tokens"], usage["output_tokens"]
+            cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
+            thoughts = (usage.get("output_tokens_details") or {}).get("reasoning_tokens")
+        else:
+            return response
+    except (LookupError, TypeError, AttributeError):
+        return response
+    return {
+        "choices": [{"message": {"role": "assistant", "content": None}, "finish_reason": reason}],
+        "usage": {
+            "prompt_tokens": prompt,
+            "completion_tokens": written,
+            "prompt_tokens_details": {"cached_tokens": cached},
+            "completion_tokens_details": {"reasoning_tokens": thoughts},
+        },
+    }
 
 
 def _failure(route: Route, error: Exception) -> Failure:

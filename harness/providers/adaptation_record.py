@@ -1,0 +1,68 @@
+"""What a run has adapted for each route: announced once, and stored with the sweep at once."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from seatau_harness.common.jsontext import Json
+from seatau_harness.providers.adapter import Form
+from seatau_harness.providers.retirement import retirement_notice
+from seatau_harness.providers.routes import Route
+from seatau_harness.store.records import Sweep
+from seatau_harness.store.rows import Row, sweep_row
+
+
+class AdaptationRecord:
+    def __init__(
+        self, notify: Callable[[str], None], write: Callable[[Sequence[Row]], None]
+    ) -> None:
+        self.adaptations: dict[str, list[str]] = {}
+        self.sent_args: dict[str, Json] = {}
+        self._notify, self._write = notify, write
+        self._routes: dict[str, Route] = {}
+        self._sweep: Sweep | None = None
+        self._is_quiet = False
+
+    def add(self, route: Route) -> None:
+        is_new = all(route.model != known.model for known in self._routes.values())
+        self._routes[route.name] = route
+        if is_new and (notice := retirement_notice(route)):
+            self._notify(notice)
+
+    def keep_in(self, sweep: Sweep, before: Sweep | None, routes: Iterable[Route]) -> None:
+        """Store in this sweep, and go on with what its earlier runs learnt of these endpoints."""
+        self._sweep = sweep
+        self.adaptations = sweep.adaptations
+        for route in routes:
+            if before and route.endpoint.hex() in before.endpoints:
+                _extend(route.adaptations, sweep.adaptations.get(route.name, ()))
+
+    @contextmanager
+    def quietly(self) -> Iterator[None]:
+        """For a caller that announces the adaptations itself."""
+        self._is_quiet = True
+        try:
+            yield
+        finally:
+            self._is_quiet = False
+
+    def note(self, name: str, form: Form) -> None:
+        route = self._routes[name]
+        # One worker may not have met yet what another has, so what was left out stays out.
+        earlier = self.sent_args.get(name, route.args)
+        self.sent_args[name] = sent_args = {
+            key: value
+            for key, value in form.sent_args.items()
+            if key in earlier or key not in route.args
+        }
+        if new := [a for a in form.adaptations if a not in self.adaptations.get(name, ())]:
+            self.adaptations.setdefault(name, []).extend(new)
+            _extend(route.adaptations, new)
+            if not self._is_quiet:
+                self._notify(f"Adapted to the {route.role} model {route.model}: {'; '.join(new)}.")
+        if self._sweep and (new or self._sweep.sent_args.get(name) != sent_args):
+            self._sweep.sent_args[name] = sent_args
+            self._write([sweep_row(self._sweep)])
+
+
+def _extend(adaptations: list[str], more: Iterable[str]) -> None:
+    adaptations += [adaptation for adaptation in more if adaptation not in adaptations]

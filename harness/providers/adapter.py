@@ -1,0 +1,146 @@
+"""Sends one route's requests in the form that its endpoint takes, and learns that form.
+
+What has been learnt is kept in `Route.adaptations`, so a worker that is handed the route starts
+with it.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import anyio
+
+from seatau_harness.common.jsontext import Json, decode, encode
+from seatau_harness.common.secrets import blanked, looks_like_a_secret
+from seatau_harness.conversation.chat import RawCall, Reply, Request
+from seatau_harness.metrics.simulated import SCRIPTED
+from seatau_harness.providers.adaptations import (
+    BLANK_ARGUMENTS,
+    RESPONSES,
+    STREAM,
+    adapted_args,
+    adapted_request,
+    left_out,
+)
+from seatau_harness.providers.completions import Answer
+from seatau_harness.providers.demands import demands_in
+from seatau_harness.providers.failures import Failure
+from seatau_harness.providers.log import AttemptLog
+from seatau_harness.providers.routes import Route
+from seatau_harness.providers.transports import Transport
+from seatau_harness.providers.transports.direct import DirectTransport
+from seatau_harness.providers.transports.pool import Pool
+from seatau_harness.providers.transports.simulated import SimulatedTransport
+from seatau_harness.providers.transports.through_litellm import LiteLLMTransport, NeedsResponses
+
+NO_TOOLS = {
+    "agent": "use --agent act or --agent react, which put the tools in the prompt",
+    "user": "choose a --user-llm that has it: in these domains the user calls tools too",
+}
+
+
+class Form(NamedTuple):
+    """How the requests of a route go out. It is reported once a reply has come with it."""
+
+    adaptations: list[str]
+    sent_args: Json
+
+
+class Adapter:
+    def __init__(self, route: Route, pool: Pool, report: Callable[[str, Form], None]) -> None:
+        self._route, self._pool, self._report = route, pool, report
+        self._keys = [secret for secret in route.secrets if looks_like_a_secret(secret)]
+        self._reported: Form | None = None
+        self._has_blank_arguments = False
+        self._adapt()
+
+    async def ready(self) -> None:
+        """Wait for this before each attempt, so that loading LiteLLM counts against no deadline."""
+        if self._adaptations != self._route.adaptations:
+            if RESPONSES in self._route.adaptations:
+                await anyio.to_thread.run_sync(LiteLLMTransport.load)
+            self._adapt()
+
+    def _adapt(self) -> None:
+        route = self._route
+        self._adaptations = adaptations = route.adaptations.copy()
+        self._args = adapted_args(route.provider, route.sent_args, adaptations)
+        self._takes_seed = left_out("seed") not in adaptations
+        self._transport: Transport
+        if route.provider == SCRIPTED:
+            self._transport = SimulatedTransport()
+        elif route.is_direct and RESPONSES not in adaptations:
+            self._transport = DirectTransport(self._pool)
+        else:
+            self._transport = LiteLLMTransport(self._pool, route, RESPONSES in adaptations)
+
+    async def send(self, request: Request, seed: int | None, log: AttemptLog) -> Answer:
+        """One HTTP request. A refusal that another form may meet is raised as `adapted`."""
+        route, adaptations, transport = self._route, self._adaptations, self._transport
+        plain_args = args = self._args
+        if route.secret_args:
+            args = args | route.secret_args
+        if seed is not None and self._takes_seed:
+            args = args | {"seed": seed}
+        sent = adapted_request(request, adaptations) if adaptations else request
+        try:
+            answer = await transport.send(route, sent, args, log)
+        except NeedsResponses:
+            raise self._learn(RESPONSES, "LiteLLM takes this model to the Responses API.") from None
+        except Failure as failure:
+            for demand in demands_in(failure):
+                if demand not in adaptations and _would_change(demand, sent, args):
+                    raise self._learn(demand, failure.message) from None
+            if failure.lacks_tools:
+                failure.message += f" {no_tools_advice(route)}"
+            raise
+        self._note(adaptations, plain_args, transport, answer)
+        if self._keys:
+            answer.reply = _without_echoes(answer.reply, request, self._keys)
+        return answer
+
+    def _learn(self, adaptation: str, cause: str) -> Failure:
+        if adaptation not in self._route.adaptations:
+            self._route.adaptations.append(adaptation)
+        return Failure("adapted", f"{cause} From now on {adaptation}.")
+
+    def _note(
+        self, adaptations: list[str], args: Json, transport: Transport, answer: Answer
+    ) -> None:
+        form = Form(adaptations, args)
+        if isinstance(transport, LiteLLMTransport):
+            form = Form(*transport.as_sent(adaptations, args))
+        self._has_blank_arguments |= answer.has_blank_arguments
+        if self._has_blank_arguments:
+            form = Form([*form.adaptations, BLANK_ARGUMENTS], form.sent_args)
+        if form != self._reported:
+            self._reported = form
+            self._report(self._route.name, form)
+
+
+def no_tools_advice(route: Route) -> str:
+    return (
+        "Start the server with tool calling and a chat template that has tools (vLLM: "
+        "--enable-auto-tool-choice --tool-call-parser PARSER; llama.cpp: --jinja "
+        f"--chat-template-file FILE), or {NO_TOOLS.get(route.role, 'choose another model')}."
+    )
+
+
+def _would_change(adaptation: str, request: Request, args: Json) -> bool:
+    return (
+        adaptation in (RESPONSES, STREAM)
+        or adaptation in map(left_out, args)
+        or adapted_request(request, [adaptation]) is not request
+    )
+
+
+def _without_echoes(reply: Reply, request: Request, keys: list[str]) -> Reply:
+    """A key in a reply is the server's echo, unless the model was shown that very text."""
+    text = encode(
+        [reply.content, [list(call) for call in reply.tool_calls], reply.carried]
+    ).decode()
+    if not (found := [key for key in keys if key in text]):
+        return reply
+    shown = request.chat.to_json() + (request.tools.encoded if request.tools else b"")
+    echoed = [key for key in found if key.encode() not in shown]
+    content, calls, carried = decode(blanked(text, echoed))
+    return Reply(content, tuple(RawCall(*call) for call in calls), carried, reply.finish_reason)
