@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from seatau_harness.common.callables import name_of
 from seatau_harness.common.errors import InputError
-from seatau_harness.conversation.agents import Agent, OutsideAgent
+from seatau_harness.conversation.agents import Agent
+from seatau_harness.conversation.agents.outside import UNPLAYED
 from seatau_harness.conversation.strategy import Strategy
 from seatau_harness.conversation.users import User
 from seatau_harness.domains.plugins import load_plugin
@@ -23,8 +24,8 @@ USER_ALIASES = {"user_simulator": "llm"}
 
 @cache
 def agent_strategy(name: str | type[Agent]) -> type[Agent]:
-    if name == OutsideAgent.name:
-        return OutsideAgent
+    if isinstance(name, str) and name in UNPLAYED:
+        return UNPLAYED[name]
     return _load(AGENTS, AGENT_ALIASES, name, Agent)
 
 
@@ -35,7 +36,7 @@ def user_strategy(name: str | type[User]) -> type[User]:
 
 def is_function(agent: object) -> bool:
     """True if this, or what it names, is an agent function and not a strategy."""
-    if isinstance(agent, str) and agent not in (*AGENT_ALIASES, OutsideAgent.name):
+    if isinstance(agent, str) and agent not in (*AGENT_ALIASES, *UNPLAYED):
         agent = load_plugin(AGENTS, agent)
     return callable(agent) and not isinstance(agent, type)
 

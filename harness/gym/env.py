@@ -4,9 +4,7 @@ import copy
 import string
 from typing import Any, Self
 
-import gymnasium
-
-from seatau_harness.common.errors import unknown
+from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.tasks import Task
 from seatau_harness.gym.actions import Action
@@ -14,7 +12,12 @@ from seatau_harness.gym.arena import SEEDS
 from seatau_harness.gym.blocking import BlockingArena, finished
 from seatau_harness.gym.episode import Episode
 
-CHOICES = ("task_index", "task_id", "task")
+try:
+    import gymnasium
+except ModuleNotFoundError:
+    raise InputError("The environments need Gymnasium: install seatau-harness[gym].") from None
+
+CHOICES = ("task_index", "task_id", "task", "cell")
 
 
 class AnyText(gymnasium.Space[Any]):
@@ -52,6 +55,14 @@ class SeaTauEnv(gymnasium.Env[str, Action]):
         self._is_fork = False
         self._episode: Episode | None = None
 
+    def __len__(self) -> int:
+        return len(self.arena)
+
+    @property
+    def tasks(self) -> list[Task]:
+        """In the order of `task_index`."""
+        return self.arena.tasks
+
     @property
     def episode(self) -> Episode:
         if self._episode is None:
@@ -66,7 +77,7 @@ class SeaTauEnv(gymnasium.Env[str, Action]):
     def reset(
         self, *, seed: int | None = None, options: Json | None = None, **choice: Any
     ) -> tuple[str, Json]:
-        """Name a task by `task_index`, `task_id` or `task`, here or in `options`."""
+        """Name a task by `task_index`, `task_id` or `task`, and a `cell`, here or in `options`."""
         super().reset(seed=seed)
         choice |= options or {}
         for key in choice.keys() - CHOICES:

@@ -5,6 +5,7 @@ Observations are made from the messages that the caller's side may see, and from
 """
 
 import copy
+import time
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -18,6 +19,7 @@ from seatau_harness.gym.actions import Action, InvalidAction, message_of
 from seatau_harness.gym.models import Models
 from seatau_harness.gym.rewards import Rewards
 from seatau_harness.metrics.judge import needs_judge
+from seatau_harness.metrics.score import Fault, Score
 
 
 class Step(NamedTuple):
@@ -46,10 +48,12 @@ class Episode:
         self.observation = ""
         self.info: Json = {}
         self.done = False  # the last reward has been given
+        self.score: Score | None = None  # the benchmark's, once it is done
         self._stage = stage
         self._dialogue = dialogue
         self._config = config
-        self._fault: str | None = None
+        self._fault: Fault | None = None
+        self._started = time.time()
         self._stepping = False
 
     @property
@@ -63,6 +67,7 @@ class Episode:
 
     async def open(self) -> None:
         """Run until the caller's first turn."""
+        await self._stage.models.open_record()
         self._fault = await self._stage.models.converse(self._dialogue, self.seed)
         self._observe(since=0)
 
@@ -112,7 +117,13 @@ class Episode:
                 verdicts = None
                 if needs_judge(conversation.task, termination):
                     verdicts = await stage.models.verdicts(conversation, self.seed)
-                reward, ending = stage.rewards.of(conversation, termination, verdicts)
+                await stage.models.open_record()
+                reward, ending, score = stage.rewards.of(conversation, termination, verdicts)
+                if stored := stage.models.record(
+                    conversation, self.seed, score, fault, self._started
+                ):
+                    ending["episode_id"] = stored
+                self.score = score
                 ending["transcript"] = [m.to_json(i) for i, m in enumerate(conversation.messages)]
         finally:
             self._stepping = False
@@ -133,7 +144,7 @@ class Episode:
         return self._config | {
             "messages": [to_wire(message, self._stage.side) for message in new],
             "termination_reason": self._dialogue.conversation.termination,
-            "fault": self._fault,
+            "fault": self._fault.message if self._fault else None,
         }
 
     def _require_idle(self) -> None:

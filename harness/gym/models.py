@@ -1,4 +1,4 @@
-"""The models that an environment calls: the other side, and the judge.
+"""The models that an environment calls: the other side, and the judge. And its store.
 
 Scripted ones are answered on the spot, so they need no event loop. Real ones go through a session.
 A stored reply is served again for the same cell, task, seed and request, in whichever fork.
@@ -15,8 +15,10 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Chat, Request, Role
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.gym.recorder import Recorder
 from seatau_harness.gym.settings import GymSettings
 from seatau_harness.metrics.judge import Verdict, judge
+from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers import scripted
 from seatau_harness.providers.journal import Journal
@@ -30,7 +32,10 @@ T = TypeVar("T")
 
 
 class Models:
-    def __init__(self, settings: GymSettings, *, partner_uses_tools: bool) -> None:
+    def __init__(
+        self, settings: GymSettings, recorder: Recorder | None, *, partner_uses_tools: bool
+    ) -> None:
+        self._recorder = recorder
         self._settings = settings
         self._partner = settings.partner
         self._partner_uses_tools = partner_uses_tools
@@ -43,7 +48,7 @@ class Models:
         if partner := self._partner:
             resolve("agent" if settings.plays == "user" else "user", partner, settings).require()
 
-    async def converse(self, dialogue: Dialogue, seed: int) -> str | None:
+    async def converse(self, dialogue: Dialogue, seed: int) -> Fault | None:
         """Play the other side until it is the caller's turn. Returns an agent's fatal fault."""
         request, model = dialogue.request, self._partner
         if request is None or model is None:
@@ -53,13 +58,12 @@ class Models:
                 dialogue.take(scripted.answer(_bare(model), request, seed))
             return None
         owner = _owner(dialogue.conversation, seed, request.digest.hex())
-        fault = await self._call(
+        return await self._call(
             request.role,
             model,
             owner,
             lambda journal, route: journal.converse(dialogue, {route.role: route}, seed),
         )
-        return fault.message if fault else None
 
     async def verdicts(self, conversation: Conversation, seed: int) -> list[Verdict]:
         model = self._settings.judge_model
@@ -77,6 +81,27 @@ class Models:
         return await self._call(
             "judge", model, owner, lambda journal, route: judge(journal.asker(route), *case)
         )
+
+    async def open_record(self) -> None:
+        """So that a store that cannot take the episodes is refused before one is played."""
+        if self._recorder and not self._session:
+            await self._wait_for(self._open_session)
+
+    def record(
+        self,
+        conversation: Conversation,
+        seed: int,
+        score: Score,
+        fault: Fault | None,
+        started: float,
+    ) -> str | None:
+        """The id under which a finished episode is stored, if episodes are recorded."""
+        if not self._recorder:
+            return None
+        assert self._session and self._session.writer
+        if error := self._session.writer.error:
+            raise error
+        return self._recorder.write(self._session, conversation, seed, score, fault, started)
 
     async def close(self) -> None:
         await self._exit.aclose()
@@ -100,17 +125,25 @@ class Models:
         return await work()
 
     async def _open(self, role: Role, model: Model) -> tuple[Session, Route]:
-        settings = self._settings
+        session = await self._open_session()
         async with self._opening:
+            if role not in self._routes:
+                route = session.route(role, model)
+                await session.preflight({route: role != "judge" and self._partner_uses_tools})
+                self._routes[role] = route
+            return session, self._routes[role]
+
+    async def _open_session(self) -> Session:
+        settings = self._settings
+        async with self._opening, AsyncExitStack() as opening:
             if self._session is None:
-                self._session = await self._exit.enter_async_context(
+                session = await opening.enter_async_context(
                     open_session(settings, store=settings.store, name=settings.name, signals=False)
                 )
-            if role not in self._routes:
-                route = self._session.route(role, model)
-                await self._session.preflight({route: role != "judge" and self._partner_uses_tools})
-                self._routes[role] = route
-            return self._session, self._routes[role]
+                if self._recorder:
+                    self._recorder.begin(session)
+                self._session, self._exit = session, opening.pop_all()
+        return self._session
 
 
 def _bare(model: Model) -> str:

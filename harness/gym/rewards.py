@@ -1,6 +1,7 @@
 """The reward of a finished episode: the benchmark's, plus those of the caller's own functions."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,26 +29,33 @@ RewardFunctions = Mapping[str, RewardFunction] | Iterable[RewardFunction]
 
 
 class Rewards:
-    def __init__(self, functions: RewardFunctions, lid_model: Path | None) -> None:
+    def __init__(self, functions: RewardFunctions, lid_model: Path | None, judge_llm: str) -> None:
+        self._judge_llm = judge_llm
         path = find_detector_file(lid_model)
         self._detector = LanguageDetector(path) if path else None
         self._functions = _named(functions)
 
     def of(
         self, conversation: Conversation, termination: Termination, verdicts: list[Verdict] | None
-    ) -> tuple[float, Json]:
-        """The reward, and what `info` says about it."""
+    ) -> tuple[float, Json, Score]:
+        """The reward, what `info` says about it, and the benchmark's own score."""
         cell, task, messages = conversation.cell, conversation.task, tuple(conversation.messages)
         labels = label_turns(self._detector, messages) if self._detector else None
         scored = score(cell, task, messages, termination, verdicts=verdicts, labels=labels)
+        scored = replace(
+            scored,
+            judge_llm=self._judge_llm if verdicts else None,
+            lid_model=self._detector.name if self._detector else None,
+        )
         outcome = Outcome(task, messages, termination, scored)
         extras = {name: float(function(outcome)) for name, function in self._functions.items()}
-        return scored.reward + sum(extras.values()), {
+        info = {
             "reward_components": (scored.info["reward_breakdown"] or {}) | extras,
             "reward_info": scored.info,
             "agent_language_correctness": scored.agent_language_correctness,
             "user_language_correctness": scored.user_language_correctness,
         }
+        return scored.reward + sum(extras.values()), info, scored
 
 
 def _named(functions: RewardFunctions) -> dict[str, RewardFunction]:

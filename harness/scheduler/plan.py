@@ -114,17 +114,21 @@ def make_plan(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
     return Plan(settings, pack, roles, cells, conditions, episodes, asked, documents)
 
 
+def context_of(cell: Cell, solo: bool) -> Context:
+    return Context(
+        cell.policy(solo),
+        cell.user_guidelines(bool(cell.user_schemas)),
+        sorted(cell.components),
+        list(cell.expected_labels("assistant")),
+        list(cell.expected_labels("user")),
+    )
+
+
 def _conditions(cell: Cell, roles: ModelRoles, documents: dict[str, Row]) -> Iterator[Condition]:
     for agent in roles.agents.values():
         solo = agent.is_solo
         agent_strategy(agent.strategy).check(cell)
-        context = Context(
-            cell.policy(solo),
-            cell.user_guidelines(bool(cell.user_schemas)),
-            sorted(cell.components),
-            list(cell.expected_labels("assistant")),
-            list(cell.expected_labels("user")),
-        )
+        context = context_of(cell, solo)
         context_digest, documents[context_digest] = document_row(context._asdict())
         for user in (None,) if solo else roles.user_strategies:
             prompts = {

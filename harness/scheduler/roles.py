@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Any
 
+from seatau_harness.agents.routes import outside_route
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import Json
+from seatau_harness.conversation.agents.outside import UNPLAYED, OutsideAgent
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.providers.routes import KEYED, Route, resolve, table_name
 from seatau_harness.settings.models import Contestant
@@ -23,6 +26,7 @@ class AgentSpec:
     strategy: str
     revision: str | None
     route: Route
+    function: Any = None  # an agent function that cannot be imported by name
 
     @property
     def identity(self) -> Json:
@@ -36,6 +40,10 @@ class AgentSpec:
     @property
     def is_solo(self) -> bool:
         return agent_strategy(self.strategy).solo
+
+    @property
+    def is_outside(self) -> bool:
+        return self.strategy == OutsideAgent.name
 
 
 @dataclass(frozen=True)
@@ -54,13 +62,15 @@ class ModelRoles:
 
 def roles_of(settings: SweepSettings) -> ModelRoles:
     agents: dict[str, AgentSpec] = {}
-    for contestant in (*(Contestant(model=name) for name in settings.agent_llm), *settings.agents):
+    for contestant in _contestants(settings):
         for agent in _agent_specs(contestant, settings):
             if agent.label in agents:
                 raise InputError(
                     f"Two contestants are both called {agent.label!r}. Give each a `label`."
                 )
             agents[agent.label] = agent
+    if settings.label and len(agents) > 1:
+        raise InputError(f"--label names one contestant, and this sweep has {len(agents)}.")
     for label in settings.only:
         if label not in agents:
             raise unknown("contestant", label, agents)
@@ -97,9 +107,29 @@ def idle_settings(settings: SweepSettings, roles: ModelRoles) -> Iterator[str]:
         yield "A `seed` among a model's arguments gives way to each trial's own: see --seed."
 
 
+def _contestants(settings: SweepSettings) -> list[Contestant]:
+    """With --label and --revision, which beat a table's own only if it is the only contestant."""
+    given = [*(Contestant(model=name) for name in settings.agent_llm), *settings.agents]
+    if len(given) > 1:
+        return [c.model_copy(update={"revision": c.revision or settings.revision}) for c in given]
+    [only] = given
+    flags = {"label": settings.label, "revision": settings.revision}
+    if settings.label and len(settings.agent) == 1 and not only.is_outside:
+        flags["strategy"] = only.strategy or settings.agent[0]  # so the label stays as typed
+    return [only.model_copy(update={name: value for name, value in flags.items() if value})]
+
+
 def _agent_specs(contestant: Contestant, settings: SweepSettings) -> list[AgentSpec]:
+    if contestant.is_outside:
+        label = _label(contestant, contestant.model.partition("/")[2])
+        route = outside_route(contestant, settings, label)
+        return [
+            AgentSpec(label, OutsideAgent.name, contestant.revision, route, contestant.function)
+        ]
     names = [contestant.strategy] if contestant.strategy else settings.agent
     strategies = dict.fromkeys(agent_strategy(name).name for name in names)
+    for name in strategies.keys() & UNPLAYED:
+        raise InputError(f"{contestant.model} is a model, and cannot have the strategy {name!r}.")
     model = contestant.model_copy(
         update={
             "args": settings.agent_llm_args | contestant.args,
@@ -108,11 +138,13 @@ def _agent_specs(contestant: Contestant, settings: SweepSettings) -> list[AgentS
     )
     agents = []
     for strategy in strategies:
-        label = contestant.label or contestant.model
-        if contestant.revision and not contestant.label:
-            label += f"@{contestant.revision}"
+        label = _label(contestant, contestant.model)
         if strategy != PLAIN_AGENT and not (contestant.label and contestant.strategy):
             label += f"+{strategy}"
         route = resolve("agent", model, settings, label)
         agents.append(AgentSpec(label, strategy, contestant.revision, route))
     return agents
+
+
+def _label(contestant: Contestant, name: str) -> str:
+    return contestant.label or (f"{name}@{contestant.revision}" if contestant.revision else name)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from seatau_harness.agents.players import Players
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
@@ -54,6 +55,7 @@ class Runner:
         self._settings, self._roles, self._cells = settings, roles, cells
         self._detector, self._client = detector, client
         self._rules = rules_of(settings)
+        self._outside = Players(settings, client.coordinator)
 
     async def run(self, job: Job) -> Result:
         """Whatever goes wrong in an episode, even in a plug-in, ends that one alone."""
@@ -90,20 +92,36 @@ class Runner:
     async def _play(
         self, episode: Planned, cell: Cell, task: Task, journal: Journal
     ) -> tuple[Transcript | None, Fault | None]:
-        routes = {"agent": self._roles.agents[episode.agent_label].route, "user": self._roles.user}
+        agent = self._roles.agents[episode.agent_label]
+        routes = {"agent": agent.route, "user": self._roles.user}
         started = time.time()
-        messages: list[Message] = []
+        dialogue: Dialogue | None = None
         termination = None
+
+        def begin() -> Dialogue:
+            nonlocal dialogue
+            strategy = None if agent.is_outside else agent.strategy
+            dialogue = Dialogue(
+                cell, task, agent=strategy, user=episode.user_strategy, rules=self._rules
+            )
+            return dialogue
+
+        async def converse(dialogue: Dialogue) -> Fault | None:
+            return await journal.converse(dialogue, routes, episode.seed)
+
         try:
-            agent, user = episode.agent_strategy, episode.user_strategy
-            dialogue = Dialogue(cell, task, agent=agent, user=user, rules=self._rules)
-            messages = dialogue.conversation.messages
-            fault = await journal.converse(dialogue, routes, episode.seed)
-            termination = dialogue.conversation.termination
+            if agent.is_outside:
+                fault = await self._outside.play(
+                    agent.route, agent.function, episode, journal, begin, converse
+                )
+            else:
+                fault = await converse(begin())
+            termination = dialogue.conversation.termination if dialogue else None
         except Stopped:
             raise
         except Exception as error:
             fault = fault_of(error)
+        messages = dialogue.conversation.messages if dialogue else []
         row = transcript_row(
             episode.episode_id,
             messages,

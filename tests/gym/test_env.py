@@ -170,7 +170,7 @@ def test_the_seed_picks_the_task_within_the_split(starter):
         ({"domain": "retial"}, {}, "Did you mean 'retail'"),
         ({"langauge": "th"}, {}, "Did you mean 'language'"),
         ({"scenario": "l2_domain"}, {}, "needs a language"),
-        ({"solo_mode": True}, {}, "solo mode"),
+        ({"env": "SeaTauUser-v0", "solo_mode": True}, {}, "solo mode"),
         ({"task_id": "99"}, {}, "Unknown base task '99'"),
         ({"user_llm": "openai/gpt-4.1"}, {}, "OPENAI_API_KEY"),
         ({"env": "SeaTauUser-v0"}, {}, "agent_llm"),

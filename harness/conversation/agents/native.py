@@ -40,12 +40,6 @@ def _system_prompt(cell: Cell) -> str:
     )
 
 
-class OutsideAgent(Agent):
-    """Stands for an agent that runs outside the harness, and is told what the default one is."""
-
-    name = "outside"
-
-
 class OraclePlanAgent(Agent):
     """Is told the expected actions. A task that it fails is suspect, or the user is."""
 
