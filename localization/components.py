@@ -15,6 +15,8 @@ COMPONENTS = (
     "db",
     "tasks",
 )
+# Later versions of SEATauBench give this name to the cells of `l2_tools` that have a mix.
+MIX_SCENARIO = "l2_tools_mix"
 SHORTHANDS = {
     "context": ("policy", "db", "tasks"),
     "all": tuple(name for name in COMPONENTS if name != "tool_mix"),

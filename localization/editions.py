@@ -6,7 +6,7 @@ editions are never averaged together.
 
 from dataclasses import dataclass
 
-from seatau_harness.common.errors import unknown
+from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.names import normalised
 
 
@@ -31,9 +31,17 @@ TAU2 = Edition(
     notes_language=False,
 )
 EDITIONS = {edition.name: edition for edition in (SEATAU, TAU2)}
+# Editions that only imported files have.
+TAU_BENCH = "tau-bench"  # the first version, whose tools have the effects of SEATauBench's
+UPSTREAM_2 = "tau2-2.0"
 
 
 def get_edition(name: str) -> Edition:
+    """The edition whose tools and rules score an episode of this one."""
+    if name == TAU_BENCH:
+        return SEATAU
+    if name == UPSTREAM_2:
+        raise InputError("The tools and data of tau2-bench 2.0 are not supported.")
     if edition := EDITIONS.get(normalised(name)):
         return edition
     raise unknown("edition", name, EDITIONS)

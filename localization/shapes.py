@@ -3,7 +3,7 @@
 import re
 from difflib import get_close_matches
 from functools import cache
-from typing import Annotated, Any, Literal, Self, TypeVar, cast
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar, cast
 
 from pydantic import (
     BaseModel,
@@ -22,6 +22,16 @@ T = TypeVar("T")
 
 def validate(shape: type[T], value: Any, name: str) -> T:
     """The value in that shape, or an error that names the file and the place in it."""
+    result = validate_foreign(shape, value, name)
+    if slip := misspelling(result, value):
+        raise InputError(
+            f"{name}, at {slip.place}: unknown key {slip.key!r}. Did you mean {slip.meant!r}?"
+        )
+    return result
+
+
+def validate_foreign(shape: type[T], value: Any, name: str) -> T:
+    """For a file that another program wrote, which may have any keys that we don't know."""
     try:
         result: T = _adapter(cast(Any, shape)).validate_python(value)
     except ValidationError as error:
@@ -30,15 +40,21 @@ def validate(shape: type[T], value: Any, name: str) -> T:
         message = first["msg"].removeprefix("Value error, ")
         more = f" (and {error.error_count() - 1} more)" if error.error_count() > 1 else ""
         raise InputError(f"{name}, at {place}: {message}{more}.") from None
-    if slip := _misspelling(result, value):
-        *steps, key, meant = slip
-        place = "/".join(steps) or "the top level"
-        raise InputError(f"{name}, at {place}: unknown key {key!r}. Did you mean {meant!r}?")
     return result
 
 
-def _misspelling(result: Any, value: Any) -> tuple[str, ...] | None:
-    """The path to an ignored key that looks like an absent one, which would silently be unset."""
+class Slip(NamedTuple):
+    key: str
+    meant: str
+    steps: tuple[str, ...] = ()
+
+    @property
+    def place(self) -> str:
+        return "/".join(self.steps) or "the top level"
+
+
+def misspelling(result: Any, value: Any) -> Slip | None:
+    """The first ignored key that looks like an absent one, which would silently be unset."""
     children: Any
     if type(value) is list:
         children = zip(range(len(value)), result, value, strict=False)
@@ -47,17 +63,13 @@ def _misspelling(result: Any, value: Any) -> tuple[str, ...] | None:
         for key in sorted(map(str, value.keys() - kept.keys())):
             absent = kept.keys() - value.keys()
             if meant := get_close_matches(key.strip().lower(), absent, n=1, cutoff=0.85):
-                return key, meant[0]
+                return Slip(key, meant[0])
         children = ((key, item, value.get(key)) for key, item in kept.items())
     else:
         return None
     for key, item, given in children:
-        if (
-            item is not given
-            and type(given) in (dict, list)
-            and (slip := _misspelling(item, given))
-        ):
-            return str(key), *slip
+        if item is not given and type(given) in (dict, list) and (slip := misspelling(item, given)):
+            return slip._replace(steps=(str(key), *slip.steps))
     return None
 
 

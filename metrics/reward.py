@@ -22,7 +22,7 @@ from seatau_harness.metrics.judge import NORMAL_ENDINGS, Verdict, judged_asserti
 from seatau_harness.metrics.language import TurnLabel, is_greeted, language_correctness
 from seatau_harness.metrics.score import Score, stopped_early
 
-__all__ = ["Score", "ScoringError", "final_environment", "score"]
+__all__ = ["Score", "ScoringError", "final_environment", "score", "starting_environment"]
 
 _CHECKS = ("db_check", "env_assertions", "action_checks", "nl_assertions", "communicate_checks")
 
@@ -58,10 +58,15 @@ def score(
     return Score(info, differences, labels or (), agent["score"], user["score"], early_stop)
 
 
+def starting_environment(cell: Cell, task: Task, messages: Sequence[Message]) -> Environment:
+    """A transcript in which the user never speaks is of a solo run."""
+    solo = all(message.role != "user" for message in messages)
+    return cell.environment(task, solo=solo)
+
+
 def final_environment(cell: Cell, task: Task, messages: Sequence[Message]) -> Environment:
-    """The state that a transcript leads to. One in which the user never speaks is a solo run."""
-    solo = cell.domain.supports_solo and all(message.role != "user" for message in messages)
-    environment = cell.environment(task, solo=solo)
+    """The state that a transcript leads to."""
+    environment = starting_environment(cell, task, messages)
     try:
         environment.replay(messages[len(task.history) :])  # initialising replayed the history
     except ReplayError as error:

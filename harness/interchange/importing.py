@@ -26,8 +26,9 @@ from seatau_harness.interchange.run_rows import (
 )
 from seatau_harness.interchange.runs import Hints, NotARun, Run, Slot, read_run
 from seatau_harness.interchange.sources import find_results
-from seatau_harness.interchange.tau2_cells import standard
+from seatau_harness.interchange.tau2_cells import language_name
 from seatau_harness.interchange.tau2_shapes import Simulation
+from seatau_harness.localization.editions import SEATAU
 from seatau_harness.store.claims import Claim
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Sweep, digest_of
@@ -90,9 +91,16 @@ def _place(store: Store, name: str, run: Run) -> tuple[Sweep, dict[Slot, StoredE
         sweep = store.sweep(chosen) or _new_sweep(chosen, run)
         stored = episodes_by_slot(store, chosen, run)
         is_alike = (sweep.origin, sweep.protocol) == (run.origin, run.protocol)
-        if is_alike and fits(stored, run):
+        # A sweep that is older than editions is `seatau`, whatever files it was given.
+        is_edition = sweep.edition == run.edition or _holds_part(stored, run)
+        if is_alike and is_edition and fits(stored, run):
             break
     return sweep, stored
+
+
+def _holds_part(stored: dict[Slot, StoredEpisode], run: Run) -> bool:
+    shared = (slot for slot in stored.keys() & run.simulations if stored[slot].termination_reason)
+    return any(_is_same(stored[slot], run.simulations[slot]) for slot in shared)
 
 
 def _add(store: Store, name: str, run: Run, added: Counter[str]) -> Iterator[str]:
@@ -108,15 +116,19 @@ def _add(store: Store, name: str, run: Run, added: Counter[str]) -> Iterator[str
     rewards = [one.reward_info.reward for one in run.simulations.values() if one.reward_info]
     mean = f", mean reward {sum(rewards) / len(rewards):.3f}" if rewards else ""
     lacking = len(run.slots) - len(run.simulations)
+    edition = "" if sweep.edition == SEATAU.name else f" (edition {sweep.edition})"
     yield run.name
     yield (
-        f"  {run.cell}, {run.label}, in the sweep {chosen!r}: "
+        f"  {run.cell}, {run.label}, in the sweep {chosen!r}{edition}: "
         f"{counted(len(run.simulations), 'simulation')} ({tables['transcripts']:,} new){mean}"
     )
     if lacking:
         yield f"  Trials of its tasks that it lacks, kept as pending: {lacking:,}."
     if chosen != name:
-        yield f"  It is apart because {name!r} has another run of this cell, format or protocol."
+        yield (
+            f"  It is apart because {name!r} has another run of this cell, or another edition, "
+            "format or protocol."
+        )
     yield from (f"  {note}" for note in run.notes)
 
 
@@ -214,6 +226,7 @@ def _new_sweep(name: str, run: Run) -> Sweep:
         origin=run.origin,
         version=version("seatau-harness"),
         protocol=run.protocol,
+        edition=run.edition,
         conditions=conditions
         | {"user_llm": run.user_llm, "user_llm_args": run.info.user_info.llm_args or {}},
     )
@@ -225,7 +238,5 @@ def _with_run(sweep: Sweep, run: Run) -> Sweep:
     sweep.contestants.setdefault(
         run.label, contestant | {"strategy": agent.implementation, "revision": None}
     )
-    known = standard().languages.get(code)
-    name = ours.language_name if ours else known.display_name if known else code
-    sweep.languages.setdefault(code, name)
+    sweep.languages.setdefault(code, ours.language_name if ours else language_name(code))
     return sweep

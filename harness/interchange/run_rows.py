@@ -72,7 +72,7 @@ def simulation_rows(plan: Planned, simulation: Simulation, run_digest: str) -> I
         original["reward_info"],
         differences,
         list(map(TurnLabel._make, ours.labels)),
-        agent_language_correctness=language.score if language else None,
+        agent_language_correctness=language.score if language else ours.agent_language_correctness,
         user_language_correctness=ours.user_language_correctness,
         early_stop=stopped_early(messages, original["reward_info"]),
         judge_llm=ours.judge_llm or (UNKNOWN if scored.nl_assertions else None),

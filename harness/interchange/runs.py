@@ -2,22 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange import tau_bench
 from seatau_harness.interchange.sources import Found
 from seatau_harness.interchange.tau2_cells import label_of, recognise, standard
+from seatau_harness.interchange.tau2_editions import by_canonical_ids, edition_of
+from seatau_harness.interchange.tau2_secrets import scrubbed, without_keys
 from seatau_harness.interchange.tau2_shapes import USER_NAMES, Info, Results, Simulation, Turn
+from seatau_harness.localization.editions import EDITIONS, SEATAU
 from seatau_harness.localization.matrix import CellId
-from seatau_harness.localization.shapes import validate
+from seatau_harness.localization.shapes import misspelling, validate_foreign
 from seatau_harness.localization.task_file import name_some
-from seatau_harness.providers import arguments
-from seatau_harness.providers.completions import looks_like_a_secret
+from seatau_harness.metrics.task_fit import are_ids_wrong, described, find_misfits
 from seatau_harness.store.records import UNKNOWN, Context
 
 MOST_EPISODES = 500_000  # in one file
@@ -34,6 +35,7 @@ class Hints(NamedTuple):
     domain: str | None = None
     agent_llm: str | None = None
     label: str | None = None
+    edition: str | None = None
 
 
 @dataclass
@@ -48,6 +50,7 @@ class Run:
     tasks: dict[str, Task]
     simulations: dict[Slot, Simulation]
     notes: list[str]
+    edition: str = SEATAU.name
 
     @property
     def agent_llm(self) -> str:
@@ -103,9 +106,18 @@ def read_run(found: Found, hints: Hints) -> Run:
                 "`simulations`, and tau-bench's is a list of entries with `traj`."
             )
     secrets: list[str] = []
-    parsed["info"] = _without_keys(parsed.get("info"), secrets)
-    results = validate(Results, parsed, source.name)
+    parsed["info"] = without_keys(parsed.get("info"), secrets)
+    results = validate_foreign(Results, parsed, source.name)
     info = results.info
+    simulations = results.simulations or []
+    if not info.audio_native_config:  # a voice run's parts are large
+        simulations = simulations or list(_parts(results, found))
+    if info.audio_native_config or any(one.ticks and not one.messages for one in simulations):
+        version = " of tau2-bench 2.0" if info.is_upstream_2 else ""
+        raise NotARun(
+            f"{source.name} is of a voice run{version}, which is not supported. Only text runs "
+            "can be imported."
+        )
     if not (recognised := recognise(info, source.place)):
         raise NotARun(
             f"{source.name} does not say which second language or tool mix it is in. Set "
@@ -115,17 +127,34 @@ def read_run(found: Found, hints: Hints) -> Run:
     origin = info.seatau_harness.origin if info.seatau_harness else origin
     label = hints.label or (info.seatau_harness and info.seatau_harness.agent_label)
     label = label or label_of(info.agent_info.llm or UNKNOWN, info.agent_info.implementation)
-    tasks = _tasks(results, source.name)
+    tasks = by_canonical_ids(_tasks(results, source.name), simulations)
     run = Run(source.name, origin, results.timestamp, info, *recognised, label, tasks, {}, [])
-    simulations = results.simulations or list(_parts(results, found))
+    run.edition = edition_of(info, origin, run.cell, source.place, simulations)
+    if hints.edition and run.edition in EDITIONS:
+        run.edition = hints.edition
     for simulation in simulations:
         _check(simulation, run)
         if simulation.info:
-            simulation.info = _scrubbed(simulation.info, secrets)
+            simulation.info = scrubbed(simulation.info, secrets)
     _number(simulations, run)
     if times := [one.start_time for one in simulations if one.start_time and not one.started_at]:
         run.notes.append(f"Times such as {times[0][:40]!r} are not ISO times: started_at is empty.")
+    if slip := misspelling(results, parsed):
+        run.notes.append(f"The key {slip.key!r}, as at {slip.place}, is unknown and is not read.")
+    run.notes += _misfit_warning(run)
     return run
+
+
+def _misfit_warning(run: Run) -> Iterator[str]:
+    scored = ((one, one.reward_info) for one in run.simulations.values())
+    published = ((run.tasks[one.task_id], info.written()) for one, info in scored if info)
+    if misfits := find_misfits(run.tasks.values(), published):
+        yield f"warning: In this file, {described(misfits, len(run.simulations))}"
+    if are_ids_wrong(misfits):
+        yield (
+            "Its mean stands, and `score` keeps its published rewards. Its tasks' texts, and "
+            "comparisons task by task, cannot be trusted."
+        )
 
 
 def _tasks(results: Results, name: str) -> dict[str, Task]:
@@ -136,7 +165,9 @@ def _tasks(results: Results, name: str) -> dict[str, Task]:
         if not task.id.isprintable():
             raise InputError(f"{name}: the task id {task.id!r} is not plain text.")
         if task.initial_state and (history := task.initial_state.message_history):
-            turns = validate(list[Turn], history, f"{name}, the history of task {task.id!r}")
+            turns = validate_foreign(
+                list[Turn], history, f"{name}, the history of task {task.id!r}"
+            )
             history[:] = [turn.completed() for turn in turns]
     if len(tasks) * results.info.num_trials > MOST_EPISODES:
         raise InputError(f"{name} plans more than the limit of {MOST_EPISODES:,} simulations.")
@@ -150,7 +181,7 @@ def _parts(results: Results, found: Found) -> Iterator[Simulation]:
             f"{found.source.name} lists the {name_some('simulation', missing)}, which the folder "
             "`simulations` beside it lacks."
         )
-    return (validate(Simulation, part.parse(), part.name) for part in found.parts)
+    return (validate_foreign(Simulation, part.parse(), part.name) for part in found.parts)
 
 
 def _check(simulation: Simulation, run: Run) -> None:
@@ -159,8 +190,6 @@ def _check(simulation: Simulation, run: Run) -> None:
             f"{run.name} has a simulation of the task {simulation.task_id!r}, which is not among "
             "its `tasks`."
         )
-    if simulation.ticks and not simulation.messages:
-        raise NotARun(f"{run.name} is of a voice run. Only text runs can be imported.")
     messages = simulation.messages or []
     for turn, *_ in simulation.seatau_harness.labels:
         if turn >= len(messages) or messages[turn].role == "tool":
@@ -189,38 +218,3 @@ def _number(simulations: list[Simulation], run: Run) -> None:
         run.notes.append(f"Copies, and failed tries that were run again, left out: {copies}.")
     if moved:
         run.notes.append(f"Simulations whose trial was taken, given the next free one: {moved}.")
-
-
-def _without_keys(value: Any, secrets: list[str]) -> Any:
-    """Drop the settings that say where a model is served or how to log in, at any depth."""
-    if isinstance(value, list):
-        return [_without_keys(item, secrets) for item in value]
-    if not isinstance(value, dict):
-        return value
-    private = {name: item for name, item in value.items() if _is_connection(name)}
-    secrets += _texts(private)
-    return {k: _without_keys(item, secrets) for k, item in value.items() if k not in private}
-
-
-def _is_connection(name: str) -> bool:
-    with suppress(InputError):  # a name that we would refuse as an argument
-        return name in arguments.split({name: None})[1]
-    return False
-
-
-def _texts(value: Any) -> list[str]:
-    if isinstance(value, list | dict):
-        items = value.values() if isinstance(value, dict) else value
-        return [text for item in items for text in _texts(item)]
-    return list(filter(looks_like_a_secret, value.split())) if isinstance(value, str) else []
-
-
-def _scrubbed(value: Any, secrets: list[str]) -> Any:
-    """A provider's error may quote the key."""
-    if isinstance(value, dict):
-        return {name: _scrubbed(item, secrets) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_scrubbed(item, secrets) for item in value]
-    for secret in secrets if isinstance(value, str) else ():
-        value = value.replace(secret, "[key]")
-    return value

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.interchange.tau2_shapes import Info, ScenarioInfo
-from seatau_harness.localization.components import expand_components
+from seatau_harness.localization.components import MIX_SCENARIO, expand_components
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.matrix import CellId
 from seatau_harness.localization.pack import Pack, starter_pack
@@ -27,12 +27,18 @@ _PAPER_MODELS = {
     "qwen3-235b": "qwen-3-235b-it",
     "qwen-3-235b": "qwen-3-235b-it",
 }
+_UPSTREAM_2_LANGUAGES = {"es": "Spanish", "pt": "Portuguese", "hi": "Hindi", "ko": "Korean"}
 
 
 @cache
 def standard() -> Pack:
     """The benchmark's four scenarios and six languages, as the built-in pack has them."""
     return starter_pack()
+
+
+def language_name(code: str) -> str:
+    known = standard().languages.get(code)
+    return known.display_name if known else _UPSTREAM_2_LANGUAGES.get(code, code)
 
 
 def label_of(model: str, strategy: str) -> str:
@@ -56,6 +62,11 @@ def recognise(info: Info, place: PurePosixPath) -> tuple[CellId, frozenset[str]]
     """The cell and its components, or None if nothing says which second language it is in."""
     if ours := info.seatau_harness:
         return CellId(*ours.cell), frozenset(ours.components)
+    if info.is_upstream_2:  # its dialogue is in the second language, but not its policy or tools
+        spoken = _code(info.language) or ENGLISH
+        scenario = "english" if spoken == ENGLISH else "l2_interaction"
+        cell = CellId(scenario, info.environment_info.domain_name, spoken)
+        return cell, standard().scenarios[scenario]
     recorded = None
     with suppress(InputError):  # early runs had other names for their components
         recorded = None if info.lang_components is None else expand_components(info.lang_components)
@@ -63,6 +74,8 @@ def recognise(info: Info, place: PurePosixPath) -> tuple[CellId, frozenset[str]]
     language = _code(info.lang_id or stated.run_language)
     scenario = _scenario(stated, recorded, language, place)
     domain, folder = info.environment_info.domain_name, place.parent.name.lower()
+    needs_mix = scenario == MIX_SCENARIO or "tool_mix" in (recorded or ())
+    scenario = "l2_tools" if scenario == MIX_SCENARIO else scenario
     components = standard().scenarios[scenario]
     if scenario == "english":
         language = ENGLISH
@@ -72,7 +85,7 @@ def recognise(info: Info, place: PurePosixPath) -> tuple[CellId, frozenset[str]]
             return CellId(scenario, domain, ENGLISH, mix), components | (recorded or set())
         named = (code for code in standard().languages if f"_{code}_tools" in folder)
         language, components = next(named, language), frozenset({"tools"})
-        if recorded and "tool_mix" in recorded:
+        if needs_mix:
             return None
     else:
         words = re.split(r"[_\s]", folder)
@@ -86,12 +99,12 @@ def recognise(info: Info, place: PurePosixPath) -> tuple[CellId, frozenset[str]]
 def _scenario(
     stated: ScenarioInfo, recorded: Set[str] | None, language: str | None, place: PurePosixPath
 ) -> str:
-    scenarios = standard().scenarios
+    scenarios = [*standard().scenarios, MIX_SCENARIO]
     folders = [name.lower() for name in reversed(place.parent.parts)]
     for name, parent in pairwise(folders):
         if parent == "simulations" and name in scenarios:
             return name
-    if stated.experiment_name in scenarios:
+    if stated.experiment_name and stated.experiment_name in scenarios:
         return stated.experiment_name
     if recorded is not None:
         return nearest_scenario(recorded, language or ENGLISH)

@@ -19,9 +19,11 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import task_order
 from seatau_harness.interchange.tau2_cells import MIX_FOLDERS, standard
+from seatau_harness.interchange.tau2_secrets import without_keys
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, USER_NAMES
 from seatau_harness.interchange.tau2_simulation import local_time, simulation_of
 from seatau_harness.localization import layout
+from seatau_harness.localization.editions import TAU2, UPSTREAM_2
 from seatau_harness.localization.tool_mix import ONE_LANGUAGE
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import UNKNOWN, Sweep, digest_of
@@ -107,7 +109,7 @@ def _head(store: Store, episodes: Sequence[StoredEpisode]) -> Json:
     started = min(filter(None, (episode.started_at for episode in episodes)), default=None)
     return {
         "timestamp": imported.get("timestamp") or local_time(started),
-        "info": info,
+        "info": without_keys(info, []),  # a store of format 1 may hold one
         "tasks": [store.body(Documents, digests[task_id]) for task_id in order],
     }
 
@@ -125,6 +127,14 @@ def _info(episode: StoredEpisode) -> Json:
         "artifact_root": f"data/{root}".rstrip("/"),
         "tool_mix_config": plan.tool_mix,
     }
+    of_seatau = {
+        "lang_id": plan.language,
+        "lang_components": context.components,
+        "seatau_info": scenario if is_preset else None,
+    }
+    is_upstream = sweep.edition == UPSTREAM_2 or (
+        sweep.edition == TAU2.name and not context.components
+    )
     return {
         "git_commit": UNKNOWN,
         "num_trials": 1,
@@ -143,13 +153,12 @@ def _info(episode: StoredEpisode) -> Json:
         },
         "environment_info": {"domain_name": plan.domain, "policy": context.policy},
         "seed": conditions.get("seed"),
-        "lang_id": plan.language,
-        "lang_components": context.components,
-        "seatau_info": scenario if is_preset else None,
+        **({} if is_upstream else of_seatau),
         OURS: {
             "cell": list(plan.cell),
             "components": context.components,
             "origin": "tau2" if sweep.origin == "sweep" else sweep.origin,
+            "edition": sweep.edition,
             "agent_label": plan.agent_label,
             "language_name": sweep.languages.get(plan.language, plan.language),
             "protocol": sweep.protocol,

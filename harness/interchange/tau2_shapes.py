@@ -173,6 +173,7 @@ class OurSimulation(Shape):
     fault: tuple[Name, Name | None, str] | None = None
     differences: list[Difference] = []
     labels: list[tuple[Count, str, Share]] = []
+    agent_language_correctness: Share | None = None
     user_language_correctness: Share | None = None
     judge_llm: Name | None = None
     lid_model: Name | None = None
@@ -181,6 +182,10 @@ class OurSimulation(Shape):
     @property
     def stored_fault(self) -> Fault | None:
         return Fault(*self.fault) if self.fault else None
+
+
+class LanguageContext(Shape):
+    canonical_task_id: Name | None = None
 
 
 class Simulation(Shape):
@@ -195,6 +200,7 @@ class Simulation(Shape):
     user_cost: Amount = None
     messages: list[Turn] | None = None
     ticks: Any = None
+    language_context: LanguageContext | None = None  # tau2-bench 2.0's
     reward_info: RewardInfo | None = None
     policy: str | None = None
     info: Json | None = None
@@ -234,6 +240,7 @@ class OurInfo(Shape):
     cell: tuple[Name, Name, Name, Name | None]
     components: list[str]
     origin: Literal["tau2", "tau-bench"]
+    edition: Literal["seatau", "tau2", "tau2-2.0", "tau-bench"] = "seatau"
     agent_label: Name
     language_name: Name
     protocol: Name
@@ -253,6 +260,12 @@ class Info(Shape):
     lang_components: list[str] | None = None
     seatau_info: ScenarioInfo | None = None
     seatau_harness: OurInfo | None = None
+    language: Code | None = None  # tau2-bench 2.0's
+    audio_native_config: Any = None
+
+    @property
+    def is_upstream_2(self) -> bool:
+        return "language" in self.model_fields_set
 
 
 class IndexEntry(Shape):

@@ -4,7 +4,9 @@ from datetime import datetime
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.secrets import without_addresses
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS
+from seatau_harness.metrics.score import Fault
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Review, total_cost
 from seatau_harness.store.schema import Call
@@ -29,10 +31,13 @@ def simulation_of(episode: StoredEpisode) -> Json:
         "trial": plan.trial,
         "seed": plan.seed,
     }
-    ours: Json = {"fault": episode.fault and list(episode.fault)}
+    fault = episode.fault and episode.fault._replace(
+        message=without_addresses(episode.fault.message)
+    )
+    ours: Json = {"fault": fault and list(fault)}
     original = episode.original
     if not original and episode.status != "scored":
-        return fields | _failure(episode) | {OURS: ours}
+        return fields | _failure(fault) | {OURS: ours}
 
     messages = [m.to_json(turn) for turn, m in enumerate(episode.messages)]
     if not original:
@@ -49,6 +54,7 @@ def simulation_of(episode: StoredEpisode) -> Json:
     ours |= {
         "differences": episode.score.differences,
         "labels": list(map(list, episode.score.labels)),
+        "agent_language_correctness": episode.agent_language_correctness,
         "user_language_correctness": episode.user_language_correctness,
         "judge_llm": episode.judge_llm,
         "lid_model": episode.lid_model,
@@ -63,8 +69,8 @@ def simulation_of(episode: StoredEpisode) -> Json:
     }
 
 
-def _failure(episode: StoredEpisode) -> Json:
-    kind, _, message = episode.fault or ("unscored", None, "The episode is not scored yet.")
+def _failure(fault: Fault | None) -> Json:
+    kind, _, message = fault or ("unscored", None, "The episode is not scored yet.")
     return {
         "duration": 0.0,
         "termination_reason": "infrastructure_error",

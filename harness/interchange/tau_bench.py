@@ -16,7 +16,7 @@ from seatau_harness.common.names import AnyCase
 from seatau_harness.domains.messages import STOP
 from seatau_harness.interchange.sources import Source
 from seatau_harness.interchange.tau2_shapes import Amount, Name, Shape, Share, Trial
-from seatau_harness.localization.shapes import validate
+from seatau_harness.localization.shapes import validate_foreign
 from seatau_harness.store.records import UNKNOWN
 
 _DOMAIN = re.compile(r"[-_ ]?(airline|retail)", re.IGNORECASE)
@@ -82,7 +82,7 @@ class _Entry(Shape):
 
 def as_tau2(parsed: list[Json], source: Source, domain: str | None, agent_llm: str | None) -> Json:
     """The file holds neither its domain nor its models: they come from the flags, or its name."""
-    entries = validate(list[_Entry], parsed, source.name)
+    entries = validate_foreign(list[_Entry], parsed, source.name)
     prompts = (m.content for entry in entries for m in entry.traj if m.role == "system")
     policy = next(prompts, None) or ""
     stated = _DOMAIN.search(policy.strip().partition("\n")[0]) or _DOMAIN.search(source.stem)

@@ -252,3 +252,25 @@ def test_published_files_keep_their_rewards(cli, shared, name, count):
     assert cli("import", path)[0] == 0
     assert len(published) == count
     assert set(rows("episodes", "task_id", "trial", "published_reward")) == published
+
+
+def test_keys_under_any_name_are_left_out_but_a_policy_stays_whole(cli, tmp_path):
+    policy = "See https://example.org/a-very-long-page-name-2024."
+    keys = ["sk-0123456789abcdefghij", "hunter2-hunter2-1234", "tok0123456789abcdef"]
+    document = results(
+        [simulation(termination_reason="infrastructure_error", info={"error": str(keys)})]
+    )
+    document["info"]["environment_info"]["policy"] = policy
+    document["info"]["agent_info"]["llm_args"] = {
+        "apiKey": keys[1],
+        "default_headers": {"X-Login": keys[2]},
+        "extra_body": {"note": keys[0]},
+        "top_p": 0.5,
+    }
+    cli("import", save(tmp_path / "results.json", document))
+    cli("export", "--format", "tau2", "--out", "out")
+    (path,) = tmp_path.glob("out/**/results.json")
+    assert not any(key in path.read_text("utf-8") for key in keys)
+    info = load(path)["info"]
+    assert info["agent_info"]["llm_args"] == {"extra_body": {"note": "[key]"}, "top_p": 0.5}
+    assert info["environment_info"]["policy"] == policy

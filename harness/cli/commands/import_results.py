@@ -4,6 +4,7 @@ from pydantic import Field
 
 from seatau_harness.cli.status import DONE
 from seatau_harness.settings.base import Positional, StoreSettings, UserPath
+from seatau_harness.settings.edition import EditionName
 
 Word = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -22,6 +23,9 @@ class Options(StoreSettings):
     domain: Word | None = Field(
         None, description="The domain of tau-bench files (default: from their policy or name)"
     )
+    edition: EditionName | None = Field(
+        None, description="Whose tools made tau2 files (default: recognised from each file)"
+    )
 
 
 def run(options: Options) -> int:
@@ -29,7 +33,7 @@ def run(options: Options) -> int:
     from seatau_harness.interchange.importing import import_results
     from seatau_harness.interchange.runs import Hints
 
-    hints = Hints(options.domain, options.agent_llm, options.label)
+    hints = Hints(options.domain, options.agent_llm, options.label, options.edition)
     for line in import_results(options.paths, options.store, options.name, hints):
         say(line)
     return DONE
