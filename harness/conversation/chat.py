@@ -80,6 +80,7 @@ class Request:
     tools: Tools | None = None
     tool_choice: Literal["auto", "required"] = "auto"
     subject: object = None  # what it is about: never sent, but scripted models look at it
+    episode: str | None = None  # whose conversation it is part of: that stays on one cache
 
     @property
     def digest(self) -> bytes:

@@ -1,9 +1,8 @@
 """A route is a model in a role, with its endpoint, key and price worked out once."""
 
 import os
-from dataclasses import dataclass, field
-from functools import cached_property
-from hashlib import blake2b
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
@@ -21,6 +20,8 @@ from seatau_harness.conversation.chat import Role
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers import arguments, catalog, scripted
 from seatau_harness.providers.adaptations import RESPONSES, STREAM, adapted_args, left_out
+from seatau_harness.providers.addresses import endpoint_digest, urls_in
+from seatau_harness.providers.terms import Terms, terms_of
 from seatau_harness.settings.calls import CallSettings, Limits, Price
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import digest_of
@@ -69,7 +70,7 @@ class Route:
     identity: bytes  # a digest of the model and its arguments
     endpoint: bytes  # a digest of where it is served
     host: str  # safe to show
-    price: Price | None
+    terms: Terms  # its prices, service tier and prompt cache
     limits: Limits
     is_direct: bool
     max_retries: int
@@ -80,16 +81,20 @@ class Route:
     connection: Json = field(repr=False)  # headers and logins
     secret_args: Json = field(repr=False)  # those of `args` that hold a secret, with it
     secrets: tuple[str, ...] = field(repr=False)
+    replicas: tuple["Route", ...] = ()  # this route at each of its addresses, if it has several
 
-    @cached_property
+    @property
+    def price(self) -> Price | None:
+        return self.terms.tariff.price if self.terms.tariff else None
+
+    @property
     def likely_price(self) -> Price | None:
         """For estimates only. OpenRouter passes on its hosts' prices, and the table lists few."""
-        is_routed = self.provider == "openrouter" and not self.price
-        return catalog.going_price(self.bare_model) if is_routed else self.price
+        return self.terms.likely_tariff.price if self.terms.likely_tariff else None
 
     @property
     def provider_names(self) -> list[str]:
-        return _names(self.provider, self.api_base)
+        return _names(self.provider, [one.api_base for one in self.replicas or (self,)])
 
     @property
     def query(self) -> dict[str, str]:
@@ -145,24 +150,28 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
             f"or in .env, or name an endpoint with --{role}-api-base."
         )
     base = base or known.default_base
+    bases = urls_in(base) if base else []
+    base = bases[0] if bases else None
+    price = model.price or settings.prices.get(model.model)
+    terms = terms_of(provider, bare, base, args, price, settings)
     host = _host(base) if base else provider
     retries = connection.pop("num_retries", connection.pop("max_retries", settings.max_retries))
-    timeout = connection.pop("timeout", connection.pop("request_timeout", settings.request_timeout))
+    timeout = connection.pop("timeout", connection.pop("request_timeout", terms.timeout(settings)))
     patience = CallSettings.parse({"max_retries": retries, "request_timeout": timeout}, model.model)
-    return Route(
+    route = Route(
         name=f"{role} {label}" if label else role,
         role=role,
         model=model.model,
         provider=provider,
         bare_model=bare,
         args=args,
-        sent_args=adapted_args(provider, args, adaptations),
+        sent_args=adapted_args(provider, args, adaptations) | terms.tier_args,
         adaptations=adaptations,
         identity=digest_of([model.model, args]).encode(),
-        endpoint=blake2b((base or provider).rstrip("/").encode(), digest_size=4).digest(),
+        endpoint=endpoint_digest(bases or [provider]),
         host=host,
-        price=_price(model, settings, provider, bare),
-        limits=_limits(settings, _names(provider, base)),
+        terms=terms,
+        limits=_limits(settings, _names(provider, bases)),
         is_direct=provider in DIRECT and settings.transport == "auto",
         max_retries=patience.max_retries,
         timeout=patience.request_timeout,
@@ -171,8 +180,12 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
         api_key=str(key) if key else None,
         connection=connection,
         secret_args=secret_args,
-        secrets=_secrets(model.model, key, base, connection, secret_args),
+        secrets=_secrets(model.model, key, bases, connection, secret_args),
     )
+    if len(bases) < 2:
+        return route
+    replicas = tuple(replace(route, api_base=url, host=_host(url)) for url in bases)
+    return replace(route, host=f"{host} +{len(bases) - 1}", replicas=replicas)
 
 
 def _provider_and_name(model: str, base: str | None) -> tuple[str, str]:
@@ -224,15 +237,13 @@ def _host(base: str) -> str:
     raise InputError("An endpoint is not a URL. Write it like http://localhost:8000/v1.")
 
 
-def _price(model: Model, settings: CallSettings, provider: str, bare: str) -> Price | None:
-    if provider == SCRIPTED:
-        return Price(input=0, output=0)
-    return model.price or settings.prices.get(model.model) or catalog.listed_price(provider, bare)
-
-
-def _names(provider: str, base: str | None) -> list[str]:
+def _names(provider: str, bases: Iterable[str | None]) -> list[str]:
     """The names that a `[providers.NAME]` table may use for it, the most specific last."""
-    places = [urlsplit(base).hostname or "", _host(base), base] if base else []
+    places = [
+        place
+        for base in filter(None, bases)
+        for place in (urlsplit(base).hostname or "", _host(base), base)
+    ]
     return [table_name(name) for name in (provider, *places)]
 
 
@@ -249,11 +260,11 @@ def _limits(settings: CallSettings, names: list[str]) -> Limits:
 
 
 def _secrets(
-    model: str, key: object, base: str | None, connection: Json, secret_args: Json
+    model: str, key: object, bases: list[str], connection: Json, secret_args: Json
 ) -> tuple[str, ...]:
     """This model's keys and passwords, to blank wherever its provider echoes them."""
     found = [str(key or ""), *secrets_in(secret_args)]
-    found += [part for part in url_secrets(base or "") if part not in model]
+    found += [part for base in bases for part in url_secrets(base) if part not in model]
     for name, value in connection.items():
         if isinstance(value, dict) or LOGIN.search(name):
             found += logins_in(value, name)
