@@ -24,7 +24,9 @@ _KEY = re.compile(
 _URL = re.compile(r"\b[a-z][a-z0-9+.-]{1,15}://[^\s\"'<>]+", re.IGNORECASE)
 _HOST = r"(?:\[[\da-fA-F:]+\]|\w[\w.-]{0,252})"
 # Our messages begin `MODEL at HOST: `, and aiohttp's say `host HOST:PORT`.
-_NAMED_HOST = re.compile(rf"^\S+ at ({_HOST}|[\da-f:]+?)(?::\d+)?: |\bhost ({_HOST}):\d+")
+_NAMED_HOST = re.compile(
+    rf"(?:^\S+ at|\bReplica) ({_HOST}|[\da-f:]+?)(?::\d+)?(?: \+\d+)?: |\bhost ({_HOST}):\d+"
+)
 _ADDRESS = re.compile(
     r"\('[\w.:-]+', \d+(, \d+, \d+)?\)"  # as the socket module writes it
     r"|\b(\d{1,3}\.){3}\d{1,3}\b(:\d+)?"

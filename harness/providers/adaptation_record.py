@@ -1,7 +1,6 @@
 """What a run has adapted for each route: announced once, and stored with the sweep at once."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.providers.adapter import Form
@@ -17,10 +16,10 @@ class AdaptationRecord:
     ) -> None:
         self.adaptations: dict[str, list[str]] = {}
         self.sent_args: dict[str, Json] = {}
+        self.is_quiet = False  # while the preflight runs, whose table announces them
         self._notify, self._write = notify, write
         self._routes: dict[str, Route] = {}
         self._sweep: Sweep | None = None
-        self._is_quiet = False
 
     def add(self, route: Route) -> None:
         is_new = all(route.model != known.model for known in self._routes.values())
@@ -36,15 +35,6 @@ class AdaptationRecord:
             if before and route.endpoint.hex() in before.endpoints:
                 _extend(route.adaptations, sweep.adaptations.get(route.name, ()))
 
-    @contextmanager
-    def quietly(self) -> Iterator[None]:
-        """For a caller that announces the adaptations itself."""
-        self._is_quiet = True
-        try:
-            yield
-        finally:
-            self._is_quiet = False
-
     def note(self, name: str, form: Form) -> None:
         route = self._routes[name]
         # One worker may not have met yet what another has, so what was left out stays out.
@@ -57,7 +47,7 @@ class AdaptationRecord:
         if new := [a for a in form.adaptations if a not in self.adaptations.get(name, ())]:
             self.adaptations.setdefault(name, []).extend(new)
             _extend(route.adaptations, new)
-            if not self._is_quiet:
+            if not self.is_quiet:
                 self._notify(f"Adapted to the {route.role} model {route.model}: {'; '.join(new)}.")
         if self._sweep and (new or self._sweep.sent_args.get(name) != sent_args):
             self._sweep.sent_args[name] = sent_args
