@@ -7,21 +7,16 @@ from collections.abc import Sequence
 import anyio
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
-from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.metrics.score import Fault
-from seatau_harness.metrics.simulated import SCRIPTED
-from seatau_harness.providers import arguments
-from seatau_harness.providers.completions import Answer
+from seatau_harness.providers.adapter import Adapter
+from seatau_harness.providers.completions import Answer, fill_blank_arguments
 from seatau_harness.providers.coordinator import AttemptResult, CoordinatorClient, Unanswered
 from seatau_harness.providers.failures import MODEL_FAULTS, Failure
 from seatau_harness.providers.log import AttemptLog, CallLog
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
-from seatau_harness.providers.transports import Transport
-from seatau_harness.providers.transports.direct import DirectTransport
 from seatau_harness.providers.transports.pool import Pool
-from seatau_harness.providers.transports.simulated import SimulatedTransport
 from seatau_harness.store.records import Usage
 
 LONGEST_BACKOFF = 60.0
@@ -32,25 +27,12 @@ class Client:
         self.coordinator = coordinator
         self._retry_delay, self._log = retry_delay, log
         self._pool = Pool()
-        self._transports: dict[Route, Transport] = {}
-        self._args: dict[Route, Json] = {}
-        self._refuse_seed: set[Route] = set()
+        self._adapters: dict[Route, Adapter] = {}
 
     def add(self, routes: Sequence[Route]) -> None:
         """Add routes before any call is open: importing LiteLLM blocks the loop for seconds."""
         for route in routes:
-            args = route.sent_args
-            if route.provider == SCRIPTED:
-                self._transports[route] = SimulatedTransport()
-            elif route.is_direct:
-                self._transports[route] = DirectTransport(self._pool)
-            else:
-                from seatau_harness.providers.transports.through_litellm import LiteLLMTransport
-
-                self._transports[route] = transport = LiteLLMTransport(self._pool)
-                args = transport.acceptable(route)
-            self._args[route] = args
-            self.coordinator.adapted(route.name, args)
+            self._adapters[route] = Adapter(route, self._pool, self.coordinator.adapted)
 
     async def close(self) -> None:
         await self._pool.close()
@@ -91,37 +73,31 @@ class Client:
     async def call_once(
         self, route: Route, request: Request, seed: int | None = None, priority: int = 0
     ) -> Answer:
-        """One attempt. Being told to wait, or to leave an argument out, does not count as one."""
+        """One attempt. Being told to wait, or to adapt the request, does not count as one."""
         while True:
+            await self._adapters[route].ready()
             ticket = await self.coordinator.admit(route.name, request.size, priority)
-            args = self._args[route]
-            if seed is not None and route not in self._refuse_seed:
-                args = args | {"seed": seed}
             try:
-                return await self._send(ticket, route, request, args)
+                return await self._send(ticket, route, request, seed)
             except Failure as failure:
                 if failure.kind in MODEL_FAULTS:
                     fault = Fault(failure.kind, route.role, failure.message)
                     return Answer(Reply(), Usage(cost=0.0), route.host, fault)
-                if failure.kind == "argument" and failure.argument in args:
-                    if failure.argument == "seed":
-                        self._refuse_seed.add(route)
-                    self._args[route] = arguments.without(self._args[route], failure.argument)
-                    self.coordinator.adapted(route.name, self._args[route])
-                elif failure.kind != "wait":
+                if failure.kind not in ("wait", "adapted"):
                     raise
 
-    async def _send(self, ticket: int, route: Route, request: Request, args: Json) -> Answer:
+    async def _send(self, ticket: int, route: Route, request: Request, seed: int | None) -> Answer:
         result, started = AttemptResult(), time.monotonic()
         log = AttemptLog(self._log, ticket, route)
         try:
             try:
                 # Not `anyio.fail_after`, which takes 22 microseconds a call to this one's 7.
                 async with asyncio.timeout(route.timeout):
-                    answer = await self._transports[route].send(route, request, args, log)
+                    answer = await self._adapters[route].send(request, seed, log)
             except TimeoutError:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."
                 raise Failure("retry", late, is_billed=True) from None
+            fill_blank_arguments(answer, request.tools)
             answer.seconds = time.monotonic() - started
             result = AttemptResult(answer.seconds, answer.usage)
             log.answered(answer)

@@ -1,4 +1,8 @@
-"""Reading a provider's response: a reply, the model's own fault, or a `Failure`."""
+"""Reading a provider's response: a reply, the model's own fault, or a `Failure`.
+
+A fault is the model's only if the response shows it: tokens were generated, or the fault is named.
+A response that shows nothing is the provider's failure.
+"""
 
 import json
 import math
@@ -7,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from seatau_harness.common.jsontext import Json, decode, well_formed
-from seatau_harness.conversation.chat import RawCall, Reply
+from seatau_harness.conversation.chat import RawCall, Reply, Tools
 from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.failures import Failure, classify, classify_reported
@@ -24,8 +28,14 @@ CARRIED = (
     "thought_signature",
     "extra_content",
 )
-FILTERED = ("content_filter", "safety", "prohibited_content", "refusal", "sensitive", "recitation")
-BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "timeout", "cancel")
+# Parts of finish reasons
+MALFORMED = ("malformed", "unexpected_tool_call", "too_many_tool_calls")
+FILTERED = (
+    *("content_filter", "safety", "prohibited_content", "refusal", "sensitive", "recitation"),
+    *("blocklist", "spii", "toxic"),
+)
+BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "timeout", "cancel", "signature")
+BLANK = ("", "null")
 
 
 @dataclass(slots=True)
@@ -35,15 +45,13 @@ class Answer:
     host: str | None = None
     fault: Fault | None = None  # if the model itself is to blame
     seconds: float = 0.0
+    has_blank_arguments: bool = False
 
 
 def read_response(route: Route, status: int, headers: Mapping[str, str], body: bytes) -> Json:
     """The JSON object of a successful response, from any provider."""
     if status != 200:
         raise classify(status, headers, route.scrub(body.decode(errors="replace")))
-    for secret in route.secrets:
-        if looks_like_a_secret(secret):
-            body = body.replace(secret.encode(), b"[key]")
     try:
         document = decode(body)
     except ValueError:
@@ -54,7 +62,9 @@ def read_response(route: Route, status: int, headers: Mapping[str, str], body: b
         start = " ".join(route.scrub(body[:4000].decode(errors="replace")).split())[:120]
         raise Failure("retry", f"The response is not JSON: {start}")
     if error := document.get("error") or (document.get("object") == "error" and document):
-        raise classify_reported(error, headers, route.scrub(body.decode(errors="replace")))
+        failure = classify_reported(error, headers, route.scrub(body.decode(errors="replace")))
+        failure.usage = _usage(route, document.get("usage"))
+        raise failure
     return document
 
 
@@ -64,20 +74,71 @@ def looks_like_a_secret(secret: str) -> bool:
 
 
 def read_completion(route: Route, completion: Json) -> Answer:
+    usage = _usage(route, completion.get("usage"))
     try:
-        served_by = completion.get("provider")
-        host = well_formed(served_by) if isinstance(served_by, str) else route.host
-        usage = _usage(route, completion.get("usage") or {})
+        reply, fault = _first_choice(route, completion)
+        if not fault and is_empty(reply) and not was_generated(reply, usage):
+            raise Failure("retry", "The response is empty, and shows no generated token.")
+    except Failure as failure:
+        failure.usage = usage
+        raise
+    served_by = completion.get("provider")
+    host = well_formed(served_by) if isinstance(served_by, str) else route.host
+    return Answer(reply, usage, host, fault)
+
+
+def is_empty(reply: Reply) -> bool:
+    return not reply.tool_calls and (not reply.content or reply.content.isspace())
+
+
+def was_generated(reply: Reply, usage: Usage) -> bool:
+    """Where a server counts no tokens, a finish reason is all that can show that the model ran."""
+    if usage.completion_tokens or usage.reasoning_tokens or reply.carried:
+        return True
+    return usage.completion_tokens is None and bool(reply.finish_reason)
+
+
+def fill_blank_arguments(answer: Answer, tools: Tools | None) -> None:
+    """Some servers write no arguments, rather than `{}`, for a tool that needs none."""
+    reply = answer.reply
+    if not tools or not any(call.arguments.strip() in BLANK for call in reply.tool_calls):
+        return
+    functions = (schema["function"] for schema in tools.schemas)
+    need_none = {f["name"] for f in functions if not f.get("parameters", {}).get("required")}
+    filled = tuple(
+        call._replace(arguments="{}")
+        if call.arguments.strip() in BLANK and call.name in need_none
+        else call
+        for call in reply.tool_calls
+    )
+    answer.has_blank_arguments = filled != reply.tool_calls
+    reply.tool_calls = filled
+
+
+def _first_choice(route: Route, completion: Json) -> tuple[Reply, Fault | None]:
+    try:
         if completion.get("choices"):
-            reply, fault = _choice(route, completion["choices"][0])
-            return Answer(reply, usage, host, fault)
-        if "choices" in completion or "usage" in completion:
-            fault = Fault("content_filter", route.role, "The response has no choices.")
-            return Answer(Reply(), usage, host, fault)
+            return _choice(route, completion["choices"][0])
+        if named := _prompt_filter(completion):
+            return Reply(), Fault("content_filter", route.role, f"The prompt was blocked: {named}.")
+        if "choices" in completion:
+            raise Failure("retry", "The response has no choices, and names no filter.")
     except (LookupError, TypeError, AttributeError, ValueError):
         pass
     shown = route.scrub(json.dumps(completion, default=str))[:200]
     raise Failure("retry", f"The response is not a chat completion: {shown}")
+
+
+def _prompt_filter(completion: Json) -> str:
+    """Gemini's reason for blocking a prompt, or those of Azure's filters that it set off."""
+    if reason := (completion.get("promptFeedback") or {}).get("blockReason"):
+        return str(reason)
+    return ", ".join(
+        name
+        for prompt in completion.get("prompt_filter_results") or ()
+        for name, result in prompt["content_filter_results"].items()
+        if isinstance(result, dict) and result.get("filtered")
+    )
 
 
 def _choice(route: Route, choice: Json) -> tuple[Reply, Fault | None]:
@@ -91,10 +152,12 @@ def _choice(route: Route, choice: Json) -> tuple[Reply, Fault | None]:
         raise classify_reported(error, {}, route.scrub(json.dumps({"error": error})))
     if reasons not in ("stop none", "tool_calls none"):
         cause = f"The reply ended with the reason {reasons.removesuffix(' none')!r}."
-        if "malformed" in reasons:
+        if any(word in reasons for word in MALFORMED):
             fault = Fault("malformed", route.role, cause)
         elif "context_window" in reasons:
             fault = Fault("context_overflow", route.role, cause)
+        elif reasons == "content_filter other":  # Gemini's "unknown reason", as LiteLLM reads it
+            raise Failure("retry", cause)
         elif any(word in reasons for word in FILTERED):
             fault = Fault("content_filter", route.role, cause)
         elif any(word in reasons for word in BROKEN_OFF):
@@ -137,7 +200,8 @@ def _carried(fields: Json) -> Json:
     return carried
 
 
-def _usage(route: Route, usage: Json) -> Usage:
+def _usage(route: Route, usage: Any) -> Usage:
+    usage = usage if isinstance(usage, dict) else {}
     prompt, completion = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
     cached = _count(usage.get("prompt_tokens_details"), "cached_tokens")
     reasoning = _count(usage.get("completion_tokens_details"), "reasoning_tokens")

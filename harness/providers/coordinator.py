@@ -8,13 +8,14 @@ import itertools
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import anyio
 
 from seatau_harness.common.asking import NoAnswer
-from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.score import Fault
+from seatau_harness.providers.adaptation_record import AdaptationRecord
+from seatau_harness.providers.adapter import Form
 from seatau_harness.providers.budget import Budget, Meter
 from seatau_harness.providers.failures import Failure
 from seatau_harness.providers.rate_limiter import RateLimiter, Stopped
@@ -50,8 +51,8 @@ class CoordinatorClient(Protocol):
 
     def settle(self, ticket: int, result: AttemptResult) -> None: ...
 
-    def adapted(self, route: str, sent_args: Json) -> None:
-        """Record that the arguments sent on a route now differ from those asked for."""
+    def adapted(self, route: str, form: Form) -> None:
+        """Record the form in which a route's requests are being answered."""
 
     def write(self, rows: Sequence[Row]) -> None: ...
 
@@ -74,7 +75,7 @@ class Coordinator:
     ) -> None:
         self.notify = notify
         self.limiters: dict[tuple[bytes, str | None], RateLimiter] = {}
-        self._sent_args: dict[str, Json] = {}
+        self.record = AdaptationRecord(notify, self.write)
         self.errors: deque[str] = deque(maxlen=8)
         self.stopped: str | None = None
         self.is_unpriced = False
@@ -99,14 +100,11 @@ class Coordinator:
         before = self._spent_by_role.get(route.role)
         typical_cost = before.cost / before.calls if before and before.cost else None
         self._routes[route.name] = (Meter(route, typical_cost), self.limiters[place])
-        self._sent_args[route.name] = route.args
+        self.record.add(route)
 
     @property
-    def sent_args(self) -> dict[str, Json]:
-        """The arguments that each route has accepted. A route with no reply yet is left out."""
-        return {
-            name: args for name, args in self._sent_args.items() if self._routes[name][0].replies
-        }
+    def sent_args(self) -> Mapping[str, Any]:
+        return self.record.sent_args
 
     @property
     def in_flight(self) -> int:
@@ -168,7 +166,7 @@ class Coordinator:
             limiter.answered(result.seconds)
             self._failing_since.pop(meter.route.name, None)
         limiter.leave(used - tokens)
-        if failure:
+        if failure and failure.kind != "adapted":
             self._failed(meter.route, limiter, failure)
         if self.budget:
             is_billed = failure.is_billed if failure else was_sent
@@ -178,19 +176,8 @@ class Coordinator:
                     self._refuse_unpriced(meter.route)
             self.budget.settle(meter, reserved, cost)
 
-    def adapted(self, route: str, sent_args: Json) -> None:
-        if dropped := [name for name in self._sent_args[route] if name not in sent_args]:
-            model = self._routes[route][0].route.model
-            self._sent_args[route] = sent_args
-            changes = (
-                "max_tokens is sent as max_completion_tokens"
-                if name == "max_tokens"
-                else f"{name} is left out"
-                for name in dropped
-            )
-            self.notify(
-                f"The {route.split()[0]} model {model} refuses an argument: {', '.join(changes)}."
-            )
+    def adapted(self, route: str, form: Form) -> None:
+        self.record.note(route, form)
 
     def write(self, rows: Sequence[Row]) -> None:
         if self._writer:

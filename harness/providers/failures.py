@@ -9,67 +9,26 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 from seatau_harness.common.jsontext import decode
+from seatau_harness.providers import wordings
 from seatau_harness.providers.arguments import OPTIONAL
+from seatau_harness.store.records import Usage
 
 Kind = Literal[
     "retry",  # may pass: try again, a limited number of times
-    "wait",  # the endpoint is busy: everyone waits, and nothing fails
+    "wait",  # the model is busy: its calls wait, and nothing fails
     "stop",  # no call to this endpoint can work until a person acts
-    "stop_model",  # the same, for this one model
+    "stop_model",  # the same, for this one model, unless its other requests still work
     "argument",  # an optional argument was refused: send the request without it
+    "adapted",  # the request's form has been changed: send it again
     "refused",  # this request can never work
-    "context_overflow",  # this and the next two are the model's own faults
+    "context_overflow",  # this and the next two may be the model's own faults
     "content_filter",
     "malformed",
 ]
 MODEL_FAULTS = ("context_overflow", "content_filter", "malformed")
+PASSING = (408, 409, 424, 425, 498, 499)  # statuses below 500 that a retry may get past
 LONGEST_MESSAGE = 400
 LONGEST_READ = 20_000
-
-
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
-
-
-_OVERFLOW = _any_of(
-    r"context[ _-]?(length|window|size)",
-    r"(prompt|input) is too long",
-    r"maximum (model|prompt) length",
-    r"range of input length|max_tokens must be at least 1, got -",
-    r"exceed(s|ed)? (the )?(context limit|maximum number of tokens|max length)",
-    r"exceed(s|ed)? (the )?(configured limit|model token limit)",
-    r"`inputs` tokens \+ `max_new_tokens`",
-)
-_FILTERED = _any_of(
-    r"content[ _-]?(filter|policy|management)",
-    r"ResponsibleAIPolicyViolation|data_inspection_failed|invalid_prompt",
-    r"requires moderation|was flagged|considered high risk|content exists risk",
-)
-_OUT_OF_MONEY = _any_of(
-    r"insufficient[ _](quota|credit|balance|funds)|credit balance|exceeded_current_quota",
-    r"spend(ing)? cap|credits are depleted",
-    r"billing[ _](hard[ _])?limit|billing_not_active",
-    r"(spend(ing)?|usage|key|budget|credit)[ _-]limit|budget (has been )?exceeded",
-)
-_DAILY_QUOTA = _any_of(r"per[ _-]?day")
-_BAD_KEY = _any_of(r"api[ _]key (not valid|expired)|api_key_invalid|invalid[ _]api[ _]key")
-_NO_SUCH_MODEL = _any_of(r"not a valid model|model_not_found|invalid model name")
-_NO_TOOLS = _any_of(
-    r"enable-auto-tool-choice|tool-call-parser|--jinja",
-    r"not support (tool|function)|support tool use|tool (calling|use) is not (supported|enabled)",
-)
-_UNSUPPORTED = _any_of(
-    r"unsupported|not support|unrecognized|unknown (parameter|name|field)|unexpected",
-    r"not (allowed|permitted)|only the default|deprecated|only 1 is allowed|extra_forbidden",
-    r"may only be set",
-)
-_MALFORMED = _any_of(
-    r"tool_use_failed|output_parse_failed|error parsing tool call",
-    r"invalid sequence as part of ToolUse",
-)
-# Fields that quote the conversation, where "insufficient balance" is about a gift card.
-_QUOTED = re.compile(r'"(failed_generation|flagged_input|input)"\s*:\s*"(\\.|[^"\\])*("|$)')
-_TOO_LARGE_FOR_LIMIT = _any_of(r"request too large for")
 _RETRY_DELAY = re.compile(r"""retryDelay\\*["']\s*:\s*\\*["']([\d.]+s)|try again in ([\d.hms]+)""")
 _UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
 
@@ -81,51 +40,76 @@ class Failure(Exception):
     wait: float | None = None  # the seconds that the provider asks for
     argument: str = ""  # the one that was refused
     is_billed: bool = False  # the provider has probably done the work all the same
+    usage: Usage | None = None  # if the response reports any
+    lacks_tools: bool = False  # the server does no tool calling
+    status: int = 0
+    body: str = ""  # of the response, without what it quotes of the conversation
+
+    @property
+    def may_be_crowding(self) -> bool:
+        """An overflow that other open requests may have caused, by filling a shared cache."""
+        return self.kind == "context_overflow" and (
+            self.status >= 500 or bool(wordings.CROWDED.search(self.body))
+        )
 
 
 def classify(status: int, headers: Mapping[str, str], body: str) -> Failure:
     """What an HTTP error means. Header names are lower case, and keys are already blanked."""
-    body = _QUOTED.sub(r'"\1": ""', body[:LONGEST_READ])
+    body = wordings.QUOTED.sub(r'"\1": ""', body[:LONGEST_READ])
     message = f"HTTP {status}: {_summary(body)}"
-    wait = _wait(headers, body)
     asks_to_wait = "retry-after" in headers or "retry-after-ms" in headers
+    if status in (402, 429):
+        failure = _limit(status, body, message, asks_to_wait)
+    elif wordings.MALFORMED.search(body):
+        failure = Failure("malformed", message)
+    elif status in (400, 413, 422, 500) and wordings.OVERFLOW.search(body):
+        failure = Failure("context_overflow", message)
+    elif status in (503, 529) and asks_to_wait:
+        failure = Failure("wait", message)
+    elif status >= 500 or status in PASSING or wordings.RETRYABLE.search(body):
+        failure = Failure("retry", message)
+    else:
+        failure = _refusal(status, body, message)
+    if failure.kind == "stop" and wordings.UPSTREAM.search(body):
+        failure.kind = "stop_model"
+    failure.wait, failure.status, failure.body = _wait(headers, body), status, body
+    return failure
 
+
+def _limit(status: int, body: str, message: str, asks_to_wait: bool) -> Failure:
     if status == 402:  # with a delay, only the calls in flight have reserved the money
         if asks_to_wait:
-            return Failure("wait", message, wait=wait)
+            return Failure("wait", message)
         return Failure("stop", f"Out of credit. {message}")
-    if status == 429:
-        is_for_today = _DAILY_QUOTA.search(body) and not (asks_to_wait or "try again in" in body)
-        if _OUT_OF_MONEY.search(body) or is_for_today:
-            return Failure("stop", f"The quota is used up. {message}")
-        if _TOO_LARGE_FOR_LIMIT.search(body):
-            return Failure("refused", message)
-        return Failure("wait", message, wait=wait)
-    if _MALFORMED.search(body):
-        return Failure("malformed", message)
-    if status in (400, 413, 422, 500) and _OVERFLOW.search(body):
-        return Failure("context_overflow", message)
-    if status >= 500 or status in (408, 409, 424, 425, 498, 499):
-        return Failure(
-            "wait" if asks_to_wait and status in (503, 529) else "retry", message, wait=wait
-        )
-    if status == 401 or _BAD_KEY.search(body):
+    if wordings.TOO_LARGE_FOR_LIMIT.search(body):
+        return Failure("refused", message)
+    if wordings.UPSTREAM.search(body):
+        return Failure("wait", message)
+    if wordings.OUT_OF_MONEY.search(body) and not wordings.THROTTLE.search(body):
+        return Failure("stop", f"The quota is used up. {message}")
+    if wordings.DAILY_QUOTA.search(body) and not (asks_to_wait or "try again in" in body):
+        return Failure("stop_model", f"The quota is used up. {message}")
+    return Failure("wait", message)
+
+
+def _refusal(status: int, body: str, message: str) -> Failure:
+    if status == 401 or wordings.BAD_KEY.search(body):
         return Failure("stop", f"The key was refused. {message}")
-    if _OUT_OF_MONEY.search(body):
+    if wordings.OUT_OF_MONEY.search(body):
         return Failure("stop", f"A spending limit was reached. {message}")
-    if _FILTERED.search(body):
+    if status != 404 and wordings.GUARDRAIL.search(body):
+        return Failure("refused", f"A guardrail of the account blocked the request. {message}")
+    if wordings.FILTERED.search(body):
         return Failure("content_filter", message)
-    if _NO_TOOLS.search(body):
-        advice = (
-            "The server does not do tool calling. Start vLLM with --enable-auto-tool-choice "
-            "--tool-call-parser PARSER, or use --agent react, which needs none."
-        )
-        return Failure("stop_model", f"{advice} {message}")
+    if wordings.NO_TOOLS.search(body):
+        message = f"The server does not do tool calling. {message}"
+        return Failure("stop_model", message, lacks_tools=True)
     if status == 403:
         return Failure("stop_model", f"The key may not use this model: change either. {message}")
-    if status < 400 or status in (404, 405, 407) or _NO_SUCH_MODEL.search(body):
+    if status < 400 or status in (404, 405, 407) or wordings.NO_SUCH_MODEL.search(body):
         return Failure("stop_model", f"Check the model's name and the endpoint's URL. {message}")
-    if _UNSUPPORTED.search(body) and (named := re.search(rf"\b({'|'.join(OPTIONAL)})\b", message)):
+    named = re.search(rf"\b({'|'.join(OPTIONAL)})\b", message)
+    if named and wordings.UNSUPPORTED.search(body):
         return Failure("argument", message, argument=named[1])
     return Failure("refused", message)
 
@@ -136,8 +120,9 @@ def classify_reported(error: Any, headers: Mapping[str, str], body: str) -> Fail
     if re.fullmatch(r"[45]\d\d", code):
         return classify(int(code), headers, body)
     failure = classify(429 if re.search("rate.?limit", body, re.IGNORECASE) else 400, headers, body)
-    message = f"An error inside HTTP 200: {_summary(body)}"
-    return Failure("retry", message) if failure.kind == "refused" else failure
+    if failure.kind == "refused":
+        failure.kind, failure.message = "retry", f"An error inside HTTP 200: {_summary(body)}"
+    return failure
 
 
 def _summary(body: str) -> str:

@@ -9,6 +9,7 @@ from support.server import completion, error, verdicts
 from support.sweeps import calls, episodes, statuses
 
 JUDGED = ("--task-ids", 1)
+VIOLENT = {"prompt_index": 0, "content_filter_results": {"violence": {"filtered": True}}}
 FAULTS = {
     "empty": lambda: completion("  "),
     "malformed": lambda: completion(None, [("calculate", '{"expression": "2 +')]),
@@ -16,7 +17,7 @@ FAULTS = {
     "prompt too long": lambda: error(400, "prompt is too long: 210000 tokens > 200000 maximum"),
     "length code": lambda: error(400, "Reduce the input.", code="context_length_exceeded"),
     "filter": lambda: error(400, "The response was filtered.", code="content_filter"),
-    "no choices": lambda: completion() | {"choices": []},
+    "no choices": lambda: completion() | {"choices": [], "prompt_filter_results": [VIOLENT]},
     "filtered reply": lambda: completion("Sor", finish_reason="content_filter"),
 }
 OUTCOMES = {

@@ -1,0 +1,68 @@
+"""How providers word their errors. Such lists never end, so `health.py` checks what they miss."""
+
+import re
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+OVERFLOW = _any_of(
+    r"context[ _-]?(length|window|size|limit)",
+    r"(prompt|input|conversation)( is)? too long|prompt_too_long",
+    r"max(imum)?[ _](model|prompt|input|sequence|seq)[ _]len",
+    r"range of input length|max_tokens must be at least 1, got -",
+    r"exceed(s|ed)? (the )?(maximum number of tokens|max length)",
+    r"exceed(s|ed)? (the )?(configured limit|model token limit)",
+    r"(input length|tokens?\)?) exceeds the maximum allowed",
+    r"maximum allowed (input )?length (of )?\(?\d+ tokens",
+    r"`inputs` (tokens \+ `max_new_tokens`|must have less than)",
+    r"current length is \d+ while limit is|too many (input )?tokens:",
+    r"reduce the length of the (messages|prompt)",
+)
+# The server's cache for all open requests is full: llama.cpp, and LM Studio, which is built on it.
+CROWDED = _any_of(r"context size has been exceeded")
+FILTERED = _any_of(
+    r"content[ _-]?(filter(?!_error)|policy|management|moderation)",
+    r"ResponsibleAIPolicyViolation|data_?inspection_?failed|inappropriate content",
+    r"requires moderation|was flagged|considered high risk|content exists risk",
+    r"violat\w+ (our|the) usage polic|content for safety reasons|PROHIBITED_CONTENT",
+    r'"error_type":\s*"refusal"',
+)
+# A rule of the account or its gateway, which says nothing of the model.
+GUARDRAIL = _any_of(r"guardrail|request blocked|prompt injection")
+MALFORMED = _any_of(
+    r"tool_use_failed|output_parse_failed|error parsing tool call",
+    r"invalid sequence as part of ToolUse",
+)
+
+OUT_OF_MONEY = _any_of(
+    r"insufficient[ _](quota|credit|balance|funds)|credit balance|exceeded_current_quota",
+    r"spend(ing)? cap|credits are depleted",
+    r"billing[ _](hard[ _])?limit|billing_not_active",
+    r"(spend(ing)?|usage|key|budget|credit)[ _-]limit|budget (has been )?exceeded",
+)
+DAILY_QUOTA = _any_of(r"per[ _-]?day")
+# DashScope words its throttle as OpenAI words an empty account.
+THROTTLE = _any_of(r"#(token|rate)-limit|Throttling\.|per[ _-]?(min|sec)|\b[tr]p[ms]\b")
+TOO_LARGE_FOR_LIMIT = _any_of(r"request too large for")
+# A router passes on what one of its hosts said. That is no news about our key or our account.
+UPSTREAM = _any_of(r'provider returned error|"provider_name":\s*"|rate-limited upstream')
+RETRYABLE = _any_of(r'"(is_?)?retr[yi]able\\*":\s*true')
+
+BAD_KEY = _any_of(r"api[ _]key (not valid|expired)|api_key_invalid|invalid[ _]api[ _]key")
+NO_SUCH_MODEL = _any_of(r"not a valid model|model_not_found|invalid model name")
+NO_TOOLS = _any_of(
+    r"enable-auto-tool-choice|tool-call-parser|--jinja",
+    r"not support (tool|function)|support tool use|tool (calling|use) is not (supported|enabled)",
+)
+UNSUPPORTED = _any_of(
+    r"unsupported|not support|unrecognized|unknown (parameter|name|field)|unexpected",
+    r"not (allowed|permitted)|only the default|deprecated|extra_forbidden",
+    r"only [\d.]+ is (allowed|supported|accepted)|only (supports|allows|accepts) [\d.]+",
+    r"may only be set|cannot (both be|be (changed|modified|set))|is fixed (at|to)",
+    r"(temperature|top_p)\W+must be (set to |exactly |equal to )?[\d.]+(?![\d.]| ?(to|-))",
+    r"temperature.{0,40}(greater than 0|strictly positive|\(0(\.0)?, ?\d)",
+)
+# Fields that quote the conversation, where "insufficient balance" is about a gift card.
+QUOTED = re.compile(r'"(failed_generation|flagged_input|input)"\s*:\s*"(\\.|[^"\\])*("|$)')
