@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 import anyio
 
+from seatau_harness.agents.preflight import admit_agents
 from seatau_harness.common.process import collecting_rarely, room_for
 from seatau_harness.datasets.locate import locate_pack
 from seatau_harness.datasets.sweep_pack import begun_edition
@@ -24,6 +25,7 @@ from seatau_harness.scheduler.lanes import Lanes
 from seatau_harness.scheduler.plan import Plan, make_plan
 from seatau_harness.scheduler.progress import Progress
 from seatau_harness.scheduler.registration import (
+    PENDING,
     Statuses,
     cached_elsewhere,
     job_for,
@@ -132,6 +134,9 @@ async def _run(
     left = remaining(plan, statuses)
     routes = routes_for(plan, left, statuses)
     session.add([*routes, *([reviewer] if reviewer else [])])
+    playing = {e.agent_label for e in left if statuses.get(e.episode_id, PENDING)[0] != "unscored"}
+    outside = [a.route for a in plan.roles.agents.values() if a.is_outside and a.label in playing]
+    await admit_agents(session, outside, plan.settings)
     if left and not detector:
         observer.notify(
             "There is no fastText model, so languages are not scored. Get one with `seatau-harness "
