@@ -5,9 +5,10 @@ Each stage of an episode has a table, and writes whole rows of it: `episodes` wh
 exist, so no crash can leave it wrong. A new column goes last, where its migration will put it.
 
 The classes with `table=True` are for statements. `Planned` and `Call` are their rows as plain
-values, which cost a tenth as much to make.
+values, which are far cheaper to make.
 """
 
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Column, MetaData, text
@@ -16,7 +17,6 @@ from sqlmodel import Field, SQLModel
 from seatau_harness.localization.matrix import CellId
 from seatau_harness.store.records import FAILED, NO_USAGE
 
-_ALL_SET: set[str] = set()
 _ZERO = {"server_default": text("0")}
 
 
@@ -27,6 +27,21 @@ class Table(SQLModel):
     def columns(cls, *, without: tuple[str, ...] = ()) -> list[Column[Any]]:
         table = cls.metadata.tables[cls.__name__.lower()]
         return [column for column in table.columns if column.name not in without]
+
+
+class Record(Table):
+    """A row as a plain value. It is not validated: that took 3% of a model call's CPU."""
+
+    def __init__(self, **values: Any) -> None:
+        defaults, names = _fields_of(type(self))
+        state = {"__dict__": defaults | values, "__pydantic_fields_set__": names}
+        self.__setstate__(state)
+
+
+@cache
+def _fields_of(record: type[Record]) -> tuple[dict[str, Any], set[str]]:
+    fields = record.model_fields
+    return {name: one.default for name, one in fields.items() if not one.is_required()}, set(fields)
 
 
 class Sweeps(Table, table=True):
@@ -59,7 +74,7 @@ class Documents(Table, table=True):
     body: bytes
 
 
-class Planned(Table):
+class Planned(Record):
     episode_id: str = Field(primary_key=True)
     sweep: str = Field(index=True)
     identity: str  # the same in every sweep that has this episode; owns its calls
@@ -78,9 +93,6 @@ class Planned(Table):
     task_digest: str  # documents: the task as it was played, and its `Context`
     context_digest: str
     split: str | None = None  # of the tasks; None where format 1 or an imported file does not say
-
-    def model_post_init(self, _: Any) -> None:
-        self.__pydantic_fields_set__ = _ALL_SET  # a set each would double a plan's memory
 
     @property
     def cell(self) -> CellId:
@@ -152,7 +164,7 @@ class Originals(Table, table=True):
     body: bytes
 
 
-class Call(Table):
+class Call(Record):
     """One model reply. The defaults suit a call that is known only from an imported file."""
 
     id: int | None = Field(default=None, primary_key=True)
