@@ -1,0 +1,64 @@
+"""What a model's reported costs say about its prices, when no table lists them.
+
+One cost does not tell the price of input from that of output. So a bound is taken over the usual
+range, in which an output token costs from one to ten input tokens. Beyond that range, the output
+price is fitted by least squares, and is never more than if output alone had been paid for.
+"""
+
+import math
+from dataclasses import dataclass
+
+DEAREST_OUTPUT = 10  # input tokens
+CHEAPEST_READ = 0.1  # of an input token, for one that is read from the cache
+FEWEST_TO_FIT = 4
+ERRORS = 3  # standard errors on either side of the fit
+
+
+@dataclass
+class ImpliedPrice:
+    calls: int = 0
+    # The highest price of a token that any call implies: if output costs what input does, if it
+    # costs DEAREST_OUTPUT times as much, and if input is free.
+    even: float = 0.0
+    steep: float = 0.0
+    output_alone: float = 0.0
+    # Sums of products of the prompt (p), the reply (r) and the cost (c).
+    pp: float = 0.0
+    pr: float = 0.0
+    rr: float = 0.0
+    pc: float = 0.0
+    rc: float = 0.0
+    cc: float = 0.0
+
+    def add(self, prompt: float, cached: int, reply: int, cost: float) -> None:
+        prompt -= cached * (1 - CHEAPEST_READ)
+        self.calls += 1
+        self.even = max(self.even, cost / (prompt + reply))
+        self.steep = max(self.steep, cost / (prompt + DEAREST_OUTPUT * reply))
+        if reply:
+            self.output_alone = max(self.output_alone, cost / reply)
+        self.pp += prompt * prompt
+        self.pr += prompt * reply
+        self.rr += reply * reply
+        self.pc += prompt * cost
+        self.rc += reply * cost
+        self.cc += cost * cost
+
+    def most_cost(self, prompt: float, reply: int, *, is_cautious: bool) -> float:
+        """The cautious bound takes the highest output price that is still possible."""
+        lowest, highest = self._output_price()
+        return max(
+            self.even * (prompt + reply),
+            self.steep * (prompt + DEAREST_OUTPUT * reply),
+            min(highest if is_cautious else lowest, self.output_alone) * reply,
+        )
+
+    def _output_price(self) -> tuple[float, float]:
+        determinant = self.pp * self.rr - self.pr**2
+        if self.calls < FEWEST_TO_FIT or determinant <= 1e-9 * self.pp * self.rr:
+            return 0.0, math.inf
+        of_input = (self.rr * self.pc - self.pr * self.rc) / determinant
+        of_output = (self.pp * self.rc - self.pr * self.pc) / determinant
+        unexplained = max(0.0, self.cc - of_input * self.pc - of_output * self.rc)
+        error = math.sqrt(unexplained / (self.calls - 2) * self.pp / determinant)
+        return of_output - ERRORS * error, of_output + ERRORS * error

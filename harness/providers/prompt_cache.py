@@ -1,0 +1,149 @@
+"""Asking a provider to cache prompts, and noticing when its cache stops working.
+
+Nearly all of a conversation's prompt repeats the call before. Claude caches only up to a mark.
+OpenAI and OpenRouter cache by themselves, but need a key to send an episode's calls to one place.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+
+from seatau_harness.common.jsontext import Json, decode, encode
+from seatau_harness.conversation.chat import Request
+from seatau_harness.providers.completions import Answer
+from seatau_harness.providers.log import AttemptLog
+from seatau_harness.providers.replicas import Replicas
+from seatau_harness.providers.routes import Route
+from seatau_harness.providers.transports import Transport
+from seatau_harness.store.records import Usage
+
+MARK = {"type": "ephemeral"}
+MOST_EPISODES = 100_000  # that are remembered
+WINDOW = 40  # calls
+# The rise in the share of repeated tokens that are missed which counts as a collapse. It is larger
+# for hosted models, some of which cache in steps of thousands of tokens.
+OWN_COLLAPSE, HOSTED_COLLAPSE = 0.1, 0.5
+
+
+class PromptCaching:
+    """Sends a route's requests with what its cache needs, and to the replica that holds it."""
+
+    def __init__(self, route: Route, announce: Callable[[str, str], None]) -> None:
+        self._route, self._announce = route, announce
+        self._replicas = Replicas(route, announce) if route.replicas else None
+        self._watch = CacheWatch()
+
+    async def send(
+        self, transport: Transport, request: Request, args: Json, log: AttemptLog
+    ) -> Answer:
+        route, terms, episode = self._route, self._route.terms, request.episode
+        # A question on the side is one message, which no later request repeats.
+        goes_on = episode is not None and len(request.chat.parts) > 1
+        if terms.is_marked:
+            request = _marked(request, goes_on, in_content=route.provider == "openrouter")
+        if episode and terms.episode_key == "session_id":  # LiteLLM keeps that name for itself
+            args = args | {"extra_body": args.get("extra_body", {}) | {"session_id": episode}}
+        elif episode and terms.episode_key:
+            args = args | {terms.episode_key: episode}
+        if self._replicas:
+            answer = await self._replicas.send(transport, request, args, log)
+        else:
+            answer = await transport.send(route, request, args, log)
+        if episode and goes_on and (shares := self._watch.add(route, episode, answer.usage)):
+            self._announce(f"cache of {route.name}", _collapse(route, *shares))
+        return answer
+
+
+def _marked(request: Request, goes_on: bool, *, in_content: bool) -> Request:
+    """Marks the system prompt, which episodes share, and the end, for the next call to read.
+
+    The end of the request before is marked too: Claude looks back only 20 blocks from a mark, and
+    one turn of parallel tool calls can add more.
+    """
+    chat = request.chat.fork()
+    parts = chat.parts
+    if parts and parts[0].startswith(b'{"role":"system"'):
+        parts[0] = _marked_system(parts[0], in_content)
+    wants_mark, marks = goes_on, 0
+    for index in range(len(parts) - 1, 0, -1) if goes_on else ():
+        if parts[index].startswith(b'{"role":"assistant"'):
+            wants_mark = True
+        elif wants_mark and (marked := _with_mark(parts[index], in_content)):
+            parts[index], wants_mark, marks = marked, False, marks + 1
+            if marks == 2:
+                break
+    return replace(request, chat=chat)
+
+
+@lru_cache(maxsize=512)
+def _marked_system(part: bytes, in_content: bool) -> bytes:
+    return _with_mark(part, in_content) or part
+
+
+def _with_mark(part: bytes, in_content: bool) -> bytes | None:
+    """None for a message without text, on which a mark is refused.
+
+    OpenRouter reads marks on a part of the content. LiteLLM reads them on the message, and puts
+    them where each of Claude's hosts wants them.
+    """
+    message = decode(part)
+    text = message.get("content")
+    if not isinstance(text, str) or not text.strip():
+        return None
+    if in_content:
+        return encode(
+            message | {"content": [{"type": "text", "text": text, "cache_control": MARK}]}
+        )
+    return encode(message | {"cache_control": MARK})
+
+
+class CacheWatch:
+    """Compares what a server says was cached with what it was sent in the episode's last call."""
+
+    def __init__(self) -> None:
+        self._last_prompts: OrderedDict[str, int] = OrderedDict()
+        self._shortest_cached = float("inf")  # many providers cache no short prompt
+        self._calls = self._repeated = self._found = 0
+        self._best = 0.0
+        self._low_windows = 0
+        self._has_told = False
+
+    def add(self, route: Route, episode: str, usage: Usage) -> tuple[float, float] | None:
+        """Returns the best share and the present one, once, when it has stayed low for a while."""
+        if not usage.prompt_tokens or self._has_told:
+            return None
+        if usage.cached_tokens:
+            self._shortest_cached = min(self._shortest_cached, usage.prompt_tokens)
+        last = self._last_prompts.pop(episode, 0)
+        self._last_prompts[episode] = usage.prompt_tokens
+        if len(self._last_prompts) > MOST_EPISODES:
+            self._last_prompts.popitem(last=False)
+        if last < self._shortest_cached:
+            return None
+        self._calls += 1
+        self._repeated += last
+        self._found += min(usage.cached_tokens or 0, last)  # vLLM reports none for a whole miss
+        if self._calls < WINDOW:
+            return None
+        share = self._found / self._repeated
+        self._calls = self._repeated = self._found = 0
+        self._best = max(self._best, share)
+        collapse = OWN_COLLAPSE if route.terms.is_own_server else HOSTED_COLLAPSE
+        self._low_windows = self._low_windows + 1 if self._best - share > collapse else 0
+        self._has_told = self._low_windows == 2
+        return (self._best, share) if self._has_told else None
+
+
+def _collapse(route: Route, best: float, share: float) -> str:
+    cause = (
+        "The concurrency is probably past what the server's cache holds: lower --max-concurrency, "
+        "or add replicas."
+        if route.terms.is_own_server
+        else "The concurrency is probably past what its cache keeps, as episodes wait too long "
+        "between calls: lower --max-concurrency."
+    )
+    return (
+        f"The prompt cache of {route.model} now serves {share:.0%} of the tokens that a call "
+        f"repeats, down from {best:.0%}. {cause}"
+    )
