@@ -1,4 +1,4 @@
-"""What `--dry-run` prints: the matrix, the estimate and how it was made."""
+"""What `--dry-run` prints: the matrix, what it will cost, what it can tell, and the methods."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,15 +15,19 @@ from seatau_harness.common.terminal import (
     table,
 )
 from seatau_harness.common.wording import amount, counted, dollars, duration
-from seatau_harness.scheduler.estimate import (
+from seatau_harness.metrics.power import POWER
+from seatau_harness.providers.budget import reply_cap
+from seatau_harness.scheduler.estimate import Estimate
+from seatau_harness.scheduler.loads import (
     CALLS,
     REPLY_TOKENS,
     SECONDS_A_CALL,
+    STEPS,
     TOKENS_ADDED_A_CALL,
-    Estimate,
     Load,
 )
 from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.sensitivity import Sensitivity
 
 
 def print_forecast(console: Console, plan: Plan, estimate: Estimate) -> None:
@@ -40,6 +44,16 @@ def print_forecast(console: Console, plan: Plan, estimate: Estimate) -> None:
         console.print()
         for line in _notes(plan, estimate):
             console.print(plain(line))
+    for found in estimate.sensitivities:
+        whose = f" for {', '.join(found.contestants)}" if len(estimate.sensitivities) > 1 else ""
+        console.print(
+            plain(
+                f"\nThe smallest gap to English that {counted(plan.settings.num_trials, 'trial')} "
+                f"would detect{whose}, in points of pass^1, with {POWER:.0%} power at the 5% level:"
+            )
+        )
+        print_whole(console, _gaps(found))
+        console.print(plain(_assumption(found)))
 
 
 def _matrix(estimate: Estimate) -> Table:
@@ -54,25 +68,26 @@ def _loads(estimate: Estimate) -> Table:
     total, loads, rows = Load(), {}, []
     for route, load in estimate.loads.items():
         loads[route.name if route.role == "agent" else f"{route.role} {route.model}"] = load
-        total = total.plus(load, 1)
+        total = total.plus(load)
     for name, load in (loads | {"total": total}).items():
-        cost = "unknown" if load.cost is None else dollars(load.cost)
+        costs = ("unknown" if c is None else dollars(c) for c in (load.cost, load.uncached_cost))
         tokens = amount(load.prompt_tokens), amount(load.completion_tokens)
-        rows.append((one_line(name), f"{load.calls:,.0f}", *tokens, cost))
-    return table(["estimate"], ("calls", "tokens in", "out", "cost"), rows, SPACED)
+        rows.append((one_line(name), f"{load.calls:,.0f}", *tokens, *costs))
+    columns = ("calls", "tokens in", "out", "cost", "without caching")
+    return table(["estimate"], columns, rows, SPACED)
 
 
 def _notes(plan: Plan, estimate: Estimate) -> Iterator[str]:
     settings = plan.settings
     time = duration(estimate.seconds)
     yield f"Time: about {time}, at --max-concurrency {settings.max_concurrency}."
-    if estimate.spent or settings.budget is not None:
+    if any(estimate.spent) or settings.budget is not None:
         budget = "" if settings.budget is None else f" of a budget of {dollars(settings.budget)}"
-        yield f"Spent so far: {dollars(estimate.spent)}{budget}."
+        yield f"Spent so far: {estimate.spent}{budget}."
     if estimate.sampled:
         yield (
             f"Method: the mean calls, tokens, cost and latency of {estimate.sampled:,} finished "
-            "episodes, for each contestant and domain."
+            "episodes, for each contestant and cell (else its domain), at the present terms."
         )
     if estimate.assumed:
         yield (
@@ -80,13 +95,50 @@ def _notes(plan: Plan, estimate: Estimate) -> Iterator[str]:
             f"{CALLS['agent']} agent and {CALLS['user']} user calls, starting from each cell's "
             "real prompt and tools at 4 bytes a token and growing by "
             f"{TOKENS_ADDED_A_CALL['agent']} and "
-            f"{TOKENS_ADDED_A_CALL['user']} tokens a call; {REPLY_TOKENS} tokens and "
-            f"{SECONDS_A_CALL:g} s a reply; list prices (for OpenRouter, the hosts' median) with "
-            "no cache discount. Reasoning models "
+            f"{TOKENS_ADDED_A_CALL['user']} tokens a call; {REPLY_TOKENS} tokens (or max_tokens, "
+            f"if less) and {SECONDS_A_CALL:g} s a reply; list prices (for OpenRouter, the hosts' "
+            "median), with each call reading the one before from the cache. Reasoning models "
             "write far more: run --num-tasks 2 first for a better figure."
         )
+        if settings.max_steps < STEPS:
+            yield f"--max-steps {settings.max_steps} cuts that conversation of {STEPS} steps short."
+        yield from _ceilings(estimate)
     if any(load.cost is None for load in estimate.loads.values()):
         yield "Give --prices for the models whose cost is unknown."
     if settings.review:
         yield "Reviews are not included: `review --dry-run` estimates them later."
     yield from dict.fromkeys(route.lacks for route in estimate.loads if route.lacks)
+
+
+def _ceilings(estimate: Estimate) -> Iterator[str]:
+    for route, load in estimate.loads.items():
+        cap, tariff = reply_cap(route), route.terms.likely_tariff
+        if cap and tariff and load.cost:
+            output = tariff.rates(route.terms.tier or route.args.get("service_tier")).output
+            if (unused := load.calls * cap - load.completion_tokens) >= 1:
+                cost = dollars(load.cost + unused * output)
+                yield f"With all {cap:,} max_tokens in every reply, the {route.name} costs {cost}."
+
+
+def _gaps(found: Sensitivity) -> Table:
+    def points(gap: float | None) -> str:
+        return "none" if gap is None else f"{gap * 100:.1f}"
+
+    rows: list[Sequence[Cell]] = [
+        (one_line(gap.domain), gap.tasks, points(gap.alone), gap.comparisons, points(gap.corrected))
+        for gap in found.gaps
+    ]
+    return table(["one language in"], ("tasks", "gap", "comparisons", "corrected"), rows, SPACED)
+
+
+def _assumption(found: Sensitivity) -> str:
+    rate, agreement, redrawn = found.tasks
+    source = f"From a pilot of {found.pilot_tasks:,} tasks" if found.pilot_tasks else "Assumed"
+    text = (
+        f"{source}: English passes {rate:.0%}, two trials of a task correlate at {agreement:.2f}, "
+        f"and {redrawn:.0%} of tasks have another difficulty in the other language. `corrected` "
+        "allows for the comparisons that the report reads together."
+    )
+    if any(None in gap for gap in found.gaps):
+        text += " `none`: with so few tasks, not even a fall to 0 would be detected."
+    return text

@@ -1,16 +1,14 @@
 """What the rest of a sweep will take. No model is called, and the store is only read."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.localization.cell import CellId
-from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.budget import BYTES_A_TOKEN
-from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.routes import Route
+from seatau_harness.scheduler.loads import Load, assumed, measured
 from seatau_harness.scheduler.plan import Condition, Plan, rules_of
 from seatau_harness.scheduler.registration import (
     PENDING,
@@ -19,32 +17,15 @@ from seatau_harness.scheduler.registration import (
     describe,
     remaining,
 )
+from seatau_harness.scheduler.sensitivity import Sensitivity, sensitivities, stored_sweeps
 from seatau_harness.store.continuity import continued
+from seatau_harness.store.records import Spent
 from seatau_harness.store.schema import Call, Planned
 from seatau_harness.store.store import Store
 
-# A typical conversation, until the sweep has finished some of its own.
-CALLS = {"agent": 19, "user": 11, "judge": 1}
-TOKENS_ADDED_A_CALL = {"agent": 250, "user": 100, "judge": 0}
 JUDGE_PROMPT_TOKENS = 5000
-REPLY_TOKENS = 150
-SECONDS_A_CALL = 3.0
-MOST_SAMPLED = 50  # finished episodes, for each contestant and domain
-
-
-class Load(NamedTuple):
-    calls: float = 0
-    prompt_tokens: float = 0
-    completion_tokens: float = 0
-    seconds: float = 0
-    cost: float | None = 0
-
-    def plus(self, other: "Load", times: float) -> "Load":
-        sums = (
-            None if a is None or b is None else a + b * times
-            for a, b in zip(self, other, strict=True)
-        )
-        return Load._make(sums)
+MOST_SAMPLED = 20  # finished episodes, for each contestant and cell
+Samples = dict[tuple[str, CellId], list[list[Call]]]
 
 
 @dataclass
@@ -55,31 +36,26 @@ class Estimate:
     cached: int = 0  # of those left: another sweep has their replies
     sampled: int = 0  # finished episodes that it projects from
     assumed: int = 0  # episodes left that are like no finished one
-    spent: float = 0.0
+    spent: Spent = field(default_factory=Spent)
     loads: dict[Route, Load] = field(default_factory=lambda: defaultdict(Load))
     seconds: float = 0.0
+    sensitivities: list[Sensitivity] = field(default_factory=list)
 
 
 def estimate(plan: Plan) -> Estimate:
     settings = plan.settings
     statuses: Statuses = {}
     cached: set[str] = set()
-    samples: dict[tuple[str, str], list[list[Call]]] = defaultdict(list)
+    samples: Samples = {}
     result = Estimate(Counter(episode.cell for episode in plan.asked), Counter())
-    if settings.store.exists() and settings.store.stat().st_size:
-        with Store(settings.store) as store:
+    has_store = settings.store.exists() and settings.store.stat().st_size
+    with Store(settings.store) if has_store else nullcontext() as store:
+        if store:
             continued(store, describe(plan), plan.episodes)
             statuses, cached = store.statuses(settings.name), cached_elsewhere(store, plan)
-            result.spent = sum(spent.cost for spent in store.spending(settings.name).values())
-            for episode in plan.episodes:
-                sample = samples[episode.agent_label, episode.domain]
-                if (
-                    statuses.get(episode.episode_id, PENDING)[0] == "scored"
-                    and len(sample) < MOST_SAMPLED
-                ):
-                    sample.append(
-                        [c for c in store.journal(episode.identity) if c.sweep == settings.name]
-                    )
+            result.spent = Spent.sum(store.spending(settings.name).values())
+            samples = _samples(store, plan)
+        result.sensitivities = sensitivities(plan, store)
 
     left = remaining(plan, statuses)
     result.done = result.planned - Counter(episode.cell for episode in left)
@@ -91,14 +67,40 @@ def estimate(plan: Plan) -> Estimate:
     return result
 
 
+def _samples(store: Store, plan: Plan) -> Samples:
+    """The calls of finished episodes: this sweep's first, then those of pilots that are like it."""
+    ours, domains = describe(plan), {cell.domain for cell in plan.cells}
+    samples: Samples = defaultdict(list)
+    seen: set[str] = set()
+    for sweep in sorted(stored_sweeps(store), key=lambda sweep: sweep.name != ours.name):
+        is_own = sweep.name == ours.name
+        if not is_own and sweep.conditions | {"seed": 0} != ours.conditions | {"seed": 0}:
+            continue
+        alike = {
+            label for label, who in ours.contestants.items() if sweep.contestants.get(label) == who
+        }
+        for episode in store.episodes(sweep.name):
+            one = episode.plan
+            if (
+                episode.status != "scored"
+                or one.agent_label not in alike
+                or one.domain not in domains
+            ):
+                continue
+            sample = samples[one.agent_label, one.cell]
+            if len(sample) < MOST_SAMPLED and one.identity not in seen:
+                seen.add(one.identity)
+                sample.append([call.model_copy(update={"body": b""}) for call in episode.calls])
+    return samples
+
+
 def _add_loads(
-    result: Estimate,
-    plan: Plan,
-    episodes: list[Planned],
-    statuses: Statuses,
-    samples: dict[tuple[str, str], list[list[Call]]],
+    result: Estimate, plan: Plan, episodes: list[Planned], statuses: Statuses, samples: Samples
 ) -> None:
     conditions = {(one.cell.id, one.agent.label, one.user_strategy): one for one in plan.conditions}
+    by_domain: dict[tuple[str, str], list[list[Call]]] = defaultdict(list)
+    for (label, cell), sample in samples.items():
+        by_domain[label, cell.domain] += sample
     needs: Counter[tuple[tuple[CellId, str, str | None], str]] = Counter()
     for episode in episodes:
         key = episode.run
@@ -106,38 +108,21 @@ def _add_loads(
         needs[key, "agent"] += not is_played
         needs[key, "user"] += not is_played and episode.user_llm is not None
         needs[key, "judge"] += plan.is_judged(episode) and not plan.settings.defer_judge
-        result.assumed += not samples[episode.agent_label, episode.domain]
+        result.assumed += not by_domain[episode.agent_label, episode.domain]
     for (key, role), count in (+needs).items():
-        condition = conditions[key]
-        route = {"agent": condition.agent.route, "user": plan.roles.user}.get(
-            role, plan.roles.judge
+        condition, (cell, label, _) = conditions[key], key
+        routes = {
+            "agent": condition.agent.route,
+            "user": plan.roles.user,
+            "judge": plan.roles.judge,
+        }
+        route = routes[role]
+        sample = samples.get((label, cell)) or by_domain[label, cell.domain]
+        load = measured(route, ([c for c in calls if c.model == route.model] for calls in sample))
+        load = load or assumed(
+            route, _opening_tokens(plan, condition, role), plan.settings.max_steps
         )
-        sample = samples[condition.agent.label, condition.cell.id.domain]
-        load = _measured(route, sample) or _assumed(route, _opening_tokens(plan, condition, role))
         result.loads[route] = result.loads[route].plus(load, count)
-
-
-def _measured(route: Route, sample: list[list[Call]]) -> Load | None:
-    """The mean over the finished episodes in which this role spoke."""
-    episodes = [own for calls in sample if (own := [c for c in calls if c.role == route.role])]
-    total = Load()
-    for call in (call for calls in episodes for call in calls):
-        prompt, completion = call.prompt_tokens or 0, call.completion_tokens or 0
-        cost = call.cost
-        if cost is None and route.likely_price:
-            cost = cost_of(route.likely_price, prompt, completion)
-        total = total.plus(Load(1, prompt, completion, call.seconds or 0, cost), 1 / len(episodes))
-    return total if episodes else None
-
-
-def _assumed(route: Route, opening: float) -> Load:
-    calls = CALLS[route.role]
-    prompt = calls * (opening + TOKENS_ADDED_A_CALL[route.role] * (calls - 1) / 2)
-    completion = calls * REPLY_TOKENS
-    cost = cost_of(route.likely_price, prompt, completion) if route.likely_price else None
-    return Load(
-        calls, prompt, completion, calls * SECONDS_A_CALL * (route.provider != SCRIPTED), cost
-    )
 
 
 def _opening_tokens(plan: Plan, condition: Condition, role: str) -> float:

@@ -1,0 +1,105 @@
+"""What one role's calls in one episode come to: as finished episodes had them, or as assumed."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from seatau_harness.metrics.simulated import SCRIPTED
+from seatau_harness.providers.budget import reply_cap
+from seatau_harness.providers.routes import Route
+from seatau_harness.providers.tariff import Tokens
+from seatau_harness.store.schema import Call
+
+# A typical conversation, until some have finished.
+CALLS = {"agent": 19, "user": 11, "judge": 1}
+STEPS = 39  # those calls, and running the agent's tools
+TOKENS_ADDED_A_CALL = {"agent": 250, "user": 100, "judge": 0}
+REPLY_TOKENS = 150
+SECONDS_A_CALL = 3.0
+SHORTEST_CACHED = 1024  # tokens, at most providers
+
+
+class Load(NamedTuple):
+    calls: float = 0
+    prompt_tokens: float = 0
+    completion_tokens: float = 0
+    seconds: float = 0
+    cost: float | None = 0
+    uncached_cost: float | None = 0  # if no prompt were cached
+
+    def plus(self, other: "Load", times: float = 1) -> "Load":
+        sums = (
+            None if a is None or b is None else a + b * times
+            for a, b in zip(self, other, strict=True)
+        )
+        return Load._make(sums)
+
+
+def assumed(route: Route, opening: float, max_steps: int) -> Load:
+    share = min(1.0, max_steps / STEPS)
+    calls = max(1, round(CALLS[route.role] * share))
+    reply = min(REPLY_TOKENS, reply_cap(route) or REPLY_TOKENS)
+    added = TOKENS_ADDED_A_CALL[route.role]
+    seconds = 0 if route.provider == SCRIPTED else SECONDS_A_CALL
+    total = Load()
+    for tokens in _cached(route, [Tokens(opening + added * n, reply) for n in range(calls)]):
+        costs = _cost(route, tokens), _cost(route, tokens.without_cache())
+        total = total.plus(Load(1, tokens.prompt, reply, seconds, *costs))
+    # A conversation that is cut short is not judged.
+    return Load().plus(total, share if route.role == "judge" else 1)
+
+
+def measured(route: Route, sample: Iterable[Sequence[Call]]) -> Load | None:
+    """The mean over the finished episodes in which this role spoke, on the present terms."""
+    episodes = [own for calls in sample if (own := [c for c in calls if c.role == route.role])]
+    total = Load()
+    for calls in episodes:
+        seen = expected = list(map(_tokens, calls))
+        # Marks may have been turned on or off since.
+        if route.terms.needs_marks and route.terms.is_marked != any(one.cached for one in seen):
+            expected = _cached(route, [one.without_cache() for one in seen])
+        for call, then, now in zip(calls, seen, expected, strict=True):
+            costs = (_repriced(route, call, then, tokens) for tokens in (now, now.without_cache()))
+            load = Load(1, now.prompt, now.completion, call.seconds or 0, *costs)
+            total = total.plus(load, 1 / len(episodes))
+    return total if episodes else None
+
+
+def _tokens(call: Call) -> Tokens:
+    prompt, completion = call.prompt_tokens or 0, call.completion_tokens or 0
+    cached = min(call.cached_tokens or 0, prompt)
+    written = min(call.cache_write_tokens or 0, prompt - cached)
+    reasoning = min(call.reasoning_tokens or 0, completion)
+    return Tokens(prompt, completion, cached, written, reasoning=reasoning)
+
+
+def _repriced(route: Route, call: Call, then: Tokens, now: Tokens) -> float | None:
+    """What the call cost, changed by as much as the listed price would change."""
+    tariff, listed = route.terms.likely_tariff, _cost(route, now)
+    if call.cost is None:
+        return listed if then.prompt else None
+    if not tariff or listed is None:
+        return call.cost if now == then else None
+    listed_then = tariff.cost(then, call.service_tier)
+    return call.cost * listed / listed_then if listed_then else call.cost
+
+
+def _cost(route: Route, tokens: Tokens) -> float | None:
+    tariff = route.terms.likely_tariff
+    return (
+        tariff.cost(tokens, route.terms.tier or route.args.get("service_tier")) if tariff else None
+    )
+
+
+def _cached(route: Route, calls: list[Tokens]) -> list[Tokens]:
+    """A conversation's calls, if each reads the prompt before it and writes the rest."""
+    if route.role == "judge" or (route.terms.needs_marks and not route.terms.is_marked):
+        return calls
+    # Marks let episodes share the agent's opening. A key for each episode keeps them apart.
+    known = calls[0].prompt if route.terms.is_marked and route.role == "agent" else 0
+    expected = []
+    for tokens in calls:
+        if tokens.prompt >= SHORTEST_CACHED:
+            read, known = min(known, tokens.prompt), tokens.prompt
+            tokens = tokens._replace(cached=read, written=tokens.prompt - read)
+        expected.append(tokens)
+    return expected
