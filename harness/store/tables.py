@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seatau_harness.common.errors import unknown
-from seatau_harness.common.jsontext import well_formed
+from seatau_harness.common.jsontext import Json, well_formed
 from seatau_harness.store.columns import NUMBER, SCHEMAS, TIME
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
@@ -20,6 +19,8 @@ from seatau_harness.store.table_rows import ROWS
 __all__ = ["SCHEMAS", "batches", "read_tables", "snapshot"]
 
 ROWS_A_BATCH = 4096
+BYTES_A_BATCH = 4 << 20  # of text, as one reply of a reasoning model can be tens of kilobytes
+_LONG = ("reply", "content", "tool_calls", "detail", "reasoning", "summary")
 
 
 def read_tables(
@@ -49,7 +50,7 @@ def batches(
     schema = pa.schema([whole.field(name) for name in columns]) if columns else whole
     for sweep in sweeps:
         rows = ROWS[table](store, sweep, set(schema.names))
-        while chunk := list(islice(rows, ROWS_A_BATCH)):
+        while chunk := _next_batch(rows, [name for name in _LONG if name in whole.names]):
             values = {name: [row.get(name) for row in chunk] for name in schema.names}
             if "sweep" in values:
                 values["sweep"] = [sweep.name] * len(chunk)
@@ -66,6 +67,17 @@ def snapshot(store: Store) -> Iterator[None]:
     store.connection.execute("BEGIN")
     with store.connection:
         yield
+
+
+def _next_batch(rows: Iterator[Json], long_columns: list[str]) -> list[Json]:
+    chunk, size = [], 0
+    for row in rows:
+        chunk.append(row)
+        for name in long_columns:
+            size += len(row.get(name) or "")
+        if len(chunk) == ROWS_A_BATCH or size >= BYTES_A_BATCH:
+            break
+    return chunk
 
 
 def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
