@@ -1,0 +1,1 @@
+"""How the agent reaches the documents: in its policy, by searching, or through a shell."""

@@ -1,0 +1,186 @@
+"""Answers what tools ask of services: embeddings, the reranker, and work in other processes.
+
+Model calls go through the episode's journal, and so through the limits and the budget. A service
+that fails raises `Unanswered`, which fails the episode.
+"""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+import numpy as np
+from anyio.lowlevel import RunVar
+from numpy.typing import NDArray
+
+from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json, decode
+from seatau_harness.conversation.chat import Role
+from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.domains.services import (
+    BlockingCall,
+    Grades,
+    Needs,
+    ServiceError,
+    ServiceRequest,
+    Similarities,
+)
+from seatau_harness.localization.cell import Cell
+from seatau_harness.metrics.score import Fault
+from seatau_harness.providers.coordinator import Unanswered
+from seatau_harness.providers.journal import Journal
+from seatau_harness.providers.rate_limiter import Stopped
+from seatau_harness.providers.routes import Route, resolve
+from seatau_harness.providers.transports.embeddings import unpacked
+from seatau_harness.settings.calls import CallSettings
+from seatau_harness.settings.models import Model
+from seatau_harness.settings.retrieval import RetrievalSettings
+
+DOCUMENTS = "documents"  # owns the call that embeds them
+_GRADE = "relevance_score"
+_GRADE_SCHEMA = {
+    "properties": {_GRADE: {"title": "Relevance Score", "type": "integer"}},
+    "required": [_GRADE],
+    "title": "RelevanceScore",
+    "type": "object",
+    "additionalProperties": False,
+}
+_RERANKER_ARGS = {
+    "reasoning_effort": "low",
+    "response_format": {
+        "type": "json_schema",
+        "json_schema": {"schema": _GRADE_SCHEMA, "name": "RelevanceScore", "strict": True},
+    },
+}
+_THREADS_A_SERVICE = max(4, os.cpu_count() or 1)
+_threads = RunVar[dict[str, anyio.CapacityLimiter]]("service threads")
+
+
+@dataclass
+class Services:
+    """Those of one sweep or environment. A worker is sent a copy once they are prepared."""
+
+    embedding: Route | None = None
+    reranker: Route | None = None
+    documents: Sequence[str] = field(default=(), repr=False)
+    _vectors: NDArray[np.float64] | None = field(default=None, repr=False)  # of length 1 or 0
+
+    @property
+    def routes(self) -> list[Route]:
+        return [route for route in (self.embedding, self.reranker) if route]
+
+    async def prepare(self, journal: Journal, *, preflight: bool) -> None:
+        """Embed the documents, unless the journal of `DOCUMENTS` has them, and try the reranker."""
+        if self.embedding and self._vectors is None:
+            self._vectors = await _embed(journal, self.embedding, self.documents)
+        if self.reranker and preflight:
+            await _grade(journal, self.reranker, f"Give the {_GRADE} 0.")
+
+    async def converse(
+        self, journal: Journal, dialogue: Dialogue, routes: Mapping[str, Route], seed: int | None
+    ) -> Fault | None:
+        """As `Journal.converse`, but also answers the requests of tools."""
+        answers: dict[tuple[Route, str], Any] = {}  # the journal serves each stored reply only once
+        while True:
+            fault = await journal.converse(dialogue, routes, seed)
+            if (request := dialogue.service_request) is None:
+                return fault
+            dialogue.serve(await self._answer(request, journal, answers))
+
+    async def _answer(
+        self, request: ServiceRequest, journal: Journal, answers: dict[tuple[Route, str], Any]
+    ) -> Any:
+        match request, self.embedding, self.reranker:
+            case BlockingCall() as call, _, _:
+                return await _in_thread(call)
+            case Similarities(text), Route() as route, _ if self._vectors is not None:
+                if (route, text) not in answers:
+                    [vector] = await _embed(journal, route, [text])
+                    answers[route, text] = _cosines(route, self._vectors, vector)
+                return answers[route, text]
+            case Grades(prompts), _, Route() as route:
+                new = {prompt for prompt in prompts if (route, prompt) not in answers}
+                grades = await _grade_all(journal, route, new)
+                answers |= {(route, prompt): grade for prompt, grade in grades.items()}
+                return [answers[route, prompt] for prompt in prompts]
+        raise ServiceError("A tool asks for a model that has not been set up.")
+
+
+def needs_of(cells: Iterable[Cell]) -> Needs:
+    knowledge = {cell.domain.knowledge for cell in cells if cell.domain.knowledge}
+    if len({one.digest for one in knowledge}) > 1:
+        raise InputError("A sweep may have only one domain with documents.")
+    return knowledge.pop().needs if knowledge else Needs()
+
+
+def services_for(needs: Needs, chosen: RetrievalSettings, calls: CallSettings) -> Services:
+    def route(role: Role, name: str, args: Json, api_base: str | None) -> Route:
+        model = Model(model=name, args=args | {"temperature": None}, api_base=api_base)
+        return resolve(role, model, calls)
+
+    services = Services(documents=needs.documents)
+    if name := needs.embedding_model:
+        args = {"encoding_format": "base64" if name.startswith("openai/") else "float"}
+        services.embedding = route("embedding", name, args, chosen.embedding_api_base)
+    if name := needs.reranker_model:
+        services.reranker = route("reranker", name, _RERANKER_ARGS, chosen.reranker_api_base)
+    return services
+
+
+async def _embed(journal: Journal, route: Route, texts: Sequence[str]) -> NDArray[np.float64]:
+    messages = [{"role": "user", "content": text} for text in texts]
+    vectors = await journal.asker(route)(messages, lambda content: unpacked(content, len(texts)))
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors / np.where(lengths == 0, 1, lengths)
+
+
+def _cosines(route: Route, documents: NDArray[np.float64], query: NDArray[np.float64]) -> Any:
+    if len(query) != documents.shape[1]:
+        message = (
+            f"{route.model} gave a query {len(query):,} numbers, but the documents "
+            f"{documents.shape[1]:,}. Is another model being served under its name?"
+        )
+        raise Unanswered(Fault("provider", route.role, message))
+    return documents @ query
+
+
+async def _grade_all(journal: Journal, route: Route, prompts: set[str]) -> dict[str, int]:
+    """One that fails lets the others finish, since their replies are paid for."""
+    grades: dict[str, int] = {}
+    failures: list[Exception] = []
+
+    async def grade(prompt: str) -> None:
+        try:
+            grades[prompt] = await _grade(journal, route, prompt)
+        except (Unanswered, Stopped) as error:
+            failures.append(error)
+
+    async with anyio.create_task_group() as group:
+        for prompt in prompts:
+            group.start_soon(grade, prompt)
+    if failures:
+        raise failures[0]
+    return grades
+
+
+async def _grade(journal: Journal, route: Route, prompt: str) -> int:
+    return await journal.asker(route)([{"role": "user", "content": prompt}], _read_grade)
+
+
+def _read_grade(content: str) -> int:
+    try:
+        return int(decode(content)[_GRADE])
+    except (ValueError, TypeError, LookupError, OverflowError):
+        raise UnusableReply(f"The reranker's reply has no {_GRADE}: {content[:100]!r}") from None
+
+
+async def _in_thread(call: BlockingCall) -> Any:
+    """Each service has its own threads, so that slow commands hold up nothing else."""
+    _threads.set(limiters := _threads.get({}))
+    limiter = limiters.setdefault(call.service, anyio.CapacityLimiter(_THREADS_A_SERVICE))
+    try:
+        return await anyio.to_thread.run_sync(call.run, abandon_on_cancel=True, limiter=limiter)
+    except (ServiceError, OSError) as error:
+        raise Unanswered(Fault("provider", call.service, str(error))) from None
