@@ -26,6 +26,7 @@ from seatau_harness.settings.models import (
     UserSettings,
 )
 from seatau_harness.settings.outside import OutsideAgentSettings
+from seatau_harness.settings.retrieval import RetrievalSettings
 
 
 class MatrixSettings(EditionSettings):
@@ -35,7 +36,9 @@ class MatrixSettings(EditionSettings):
         (), description="english, l2_interaction, l2_tools, l2_domain (default: all)"
     )
     domains: Names = Field(
-        (), description="airline, retail, telecom, telecom-workflow (default: the first three)"
+        (),
+        description="airline, retail, telecom, telecom-workflow, banking_knowledge "
+        "(default: the first three)",
     )
     languages: Names = Field(
         (), description="Codes or names (default: the pack's second languages)"
@@ -129,6 +132,7 @@ class SweepSettings(
     OutsideAgentSettings,
     UserSettings,
     AgentSettings,
+    RetrievalSettings,
     MatrixSettings,
     StoreSettings,
     DataSettings,
