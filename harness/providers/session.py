@@ -35,6 +35,7 @@ from typing import Any, TypeVar
 import anyio
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.process import room_for
 from seatau_harness.common.text import printable
 from seatau_harness.conversation.chat import Role
 from seatau_harness.metrics.simulated import SCRIPTED
@@ -55,6 +56,7 @@ from seatau_harness.store.store import Store
 from seatau_harness.store.writer import Writer
 
 T = TypeVar("T")
+S = TypeVar("S", bound=CallSettings)
 LOOP_OPTIONS = {"use_uvloop": sys.platform != "win32"}
 GRACE_SECONDS = 5.0  # for the replies in flight, once a stop is asked for
 RAMP_JOBS, RAMP_SECONDS = 50, 0.005  # thousands of connections at once overflow a server's backlog
@@ -67,6 +69,17 @@ def print_notice(message: str) -> None:
 def run_loop(main: Callable[[], Awaitable[T]]) -> T:
     """Run a coroutine on the fastest event loop there is."""
     return anyio.run(main, backend_options=LOOP_OPTIONS)
+
+
+def within_file_limit(settings: S, notify: Callable[[str], None] = print_notice) -> S:
+    """For work with one model, where each live job holds one connection."""
+    if (room := room_for(settings.max_concurrency)) >= settings.max_concurrency:
+        return settings
+    notify(
+        f"The limit on open files leaves room for {room:,} calls at once, not "
+        f"{settings.max_concurrency:,}. Raise it (`ulimit -Hn`, or LimitNOFILE under systemd)."
+    )
+    return settings.model_copy(update={"max_concurrency": room})
 
 
 class Session:
@@ -201,7 +214,9 @@ class Session:
             await anyio.sleep(0.05)
             if self.writer and self.writer.error:
                 self.coordinator.stop(str(self.writer.error))
-                self._give_up_at = 0  # their replies could not be saved
+                # Without a writer, the replies in flight could not be saved.
+                grace = self._grace if self.writer.is_alive else 0
+                self._give_up_at = min(self._give_up_at, time.monotonic() + grace)
             if self.interrupted and self.interrupted.is_set():
                 self.interrupt(signal.SIGINT)
             if self.seconds_left < self._grace:
@@ -231,9 +246,10 @@ async def open_session(
         writer = reader = None
         if store:
             writer = stack.enter_context(
-                await anyio.to_thread.run_sync(partial(Writer, store, name))
+                await anyio.to_thread.run_sync(partial(Writer, store, name, notify))
             )
-            reader = stack.enter_context(Store(store))
+            # It too outwaits any lock. The writer says what is being waited for.
+            reader = stack.enter_context(Store(store, on_lock=lambda waited: True))
         session = Session(settings, name, reader, writer, notify, log, started or time.monotonic())
         stack.push_async_callback(session.client.close)
         if signals:

@@ -1,13 +1,16 @@
 """One process at a time works on a sweep.
 
 A claim is a row with a heartbeat, not a file lock: those outlive a dead node on network file
-systems. A holder on this machine is asked after by its process id; one elsewhere is watched.
+systems. A holder on this machine is asked after by its process id. One elsewhere is watched, and
+so is one whose start time has changed, as it does on Linux whenever the clock is set.
 """
 
 import os
 import socket
 import time
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import psutil
@@ -37,19 +40,35 @@ class Holder(NamedTuple):
         return self.host == socket.gethostname()
 
     def seems_alive(self, within: float = WATCH_SECONDS) -> bool:
+        is_alive = self.is_alive
+        return abs(time.time() - self.heartbeat) < within if is_alive is None else is_alive
+
+    @property
+    def is_alive(self) -> bool | None:
+        """None if only its heartbeat can tell."""
         if not self.is_here:
-            return time.time() - self.heartbeat < within
+            return None
         try:
             process = psutil.Process(self.pid)
-            same = abs(process.create_time() - self.process_started) < 2
-            return same and process.status() != psutil.STATUS_ZOMBIE
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return False
+            return abs(process.create_time() - self.process_started) < 2 or None
         except psutil.Error:
             return False
 
 
 def holder_of(store: Store, sweep: str) -> Holder | None:
-    rows = store.read(select(*Claims.columns(without=("sweep",))).filter_by(sweep=sweep))
-    return Holder(**rows[0]._asdict()) if rows else None
+    columns = (getattr(Claims, name) for name in Holder._fields)
+    rows = store.read(select(*columns).filter_by(sweep=sweep))
+    return Holder(*rows[0]) if rows else None
+
+
+def refuse_running(store: Store, sweep: str) -> None:
+    """For a command that has yet to claim the sweep, or has no need to."""
+    if (holder := holder_of(store, sweep)) and holder.seems_alive():
+        raise InputError(
+            f"{sweep!r} is running in {store.path}, as {holder}. Stop it first, or let it finish."
+        )
 
 
 class Claim:
@@ -73,10 +92,10 @@ class Claim:
             self._store.execute(delete(Claims).filter_by(**self._mine))
 
     def _lives(self, holder: Holder) -> bool:
-        if not holder.seems_alive(LONG_DEAD_SECONDS):
+        if (is_alive := holder.is_alive) is not None:
+            return is_alive
+        if not holder.is_here and time.time() - holder.heartbeat > LONG_DEAD_SECONDS:
             return False
-        if holder.is_here:
-            return True
         deadline = time.monotonic() + WATCH_SECONDS
         while (latest := holder_of(self._store, self._sweep)) == holder:
             if time.monotonic() > deadline:
@@ -90,7 +109,21 @@ class Claim:
             "Watch it with `seatau-harness status`, or give this one another --name."
         )
 
-    def renew(self) -> None:
-        beat = update(Claims).filter_by(**self._mine).values(heartbeat=time.time())
-        if not self._store.execute(beat).rowcount:
+    def renew(self, *, is_checkpoint: bool = False) -> None:
+        beat = {"heartbeat": time.time(), "is_checkpoint": is_checkpoint}
+        if not self._store.execute(update(Claims).filter_by(**self._mine).values(beat)).rowcount:
             raise StoreError(f"Another process has taken over {self._sweep!r}.")
+
+
+@contextmanager
+def changing(path: Path, sweeps: Collection[str]) -> Iterator[Store]:
+    """One transaction on stored sweeps that are not running, and cannot start meanwhile."""
+    with Store(path) as store:  # so that a slip makes no store, and migrates none
+        store.sweeps(list(sweeps))
+        for sweep in sweeps:
+            refuse_running(store, sweep)
+    with Store(path, create=True) as store, ExitStack() as claims:
+        for sweep in sweeps:
+            claims.enter_context(Claim(store, sweep))
+        with store.transaction():
+            yield store

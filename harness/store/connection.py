@@ -1,19 +1,27 @@
 """Opening the file: whose it is, its version, and a journal mode that its file system can bear."""
 
+import logging
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
+from sqlalchemy.exc import DBAPIError
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.store.migrations import VERSION, statements_from
+from seatau_harness.store.older import add_views
+
+T = TypeVar("T")
+OnLock = Callable[[float], bool]  # takes the seconds waited for a lock, and says whether to go on
 
 APPLICATION_ID = int.from_bytes(b"STau")
 BUSY_SECONDS = 60
+TRY_SECONDS = 0.25  # SQLite waits no longer at a time, since no signal is handled meanwhile
 NETWORK_FILE_SYSTEMS = (
     "nfs", "lustre", "gpfs", "beegfs", "ceph", "cifs", "smb", "afs", "panfs", "weka", "9p", "fuse.",
 )  # fmt: skip
@@ -35,21 +43,52 @@ def explain(path: Path, error: sqlite3.Error) -> str:
             f"Cannot write to the store {path} ({error}): is the disk full? "
             "What was stored is safe. Make room, then run the same command."
         )
+    if name.startswith("SQLITE_BUSY"):
+        return (
+            f"Another program, such as a database browser, keeps the store {path} locked. "
+            "Close it, then run the same command."
+        )
+    if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")) and not _is_writable(path):
+        return (
+            f"The store {path} is read-only ({error}). Copy it to a folder that you can write to, "
+            f"with its file {path.name}-wal or {path.name}-journal if it has one."
+        )
     return f"Cannot use the store {path}: {error}."
 
 
-def connect(path: Path, *, create: bool) -> sqlite3.Connection:
+def for_a_minute(waited: float) -> bool:
+    return waited < BUSY_SECONDS
+
+
+def patiently(attempt: Callable[[], T], on_lock: OnLock = for_a_minute) -> T:
+    """Try again while another connection holds the lock."""
+    started = time.monotonic()
+    while True:
+        try:
+            return attempt()
+        except (sqlite3.Error, DBAPIError) as error:
+            name = getattr(getattr(error, "orig", error), "sqlite_errorname", "")
+            if not name.startswith("SQLITE_BUSY") or not on_lock(time.monotonic() - started):
+                raise
+        time.sleep(TRY_SECONDS / 5)
+
+
+def connect(path: Path, *, create: bool, on_lock: OnLock = for_a_minute) -> sqlite3.Connection:
+    """Only a store that is opened with `create` is brought up to today's format."""
     if not create and not path.is_file():
         raise InputError(f"There is no store at {path}. Name one with --store.")
+    has_log = beside(path, "-wal").exists()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         connection = sqlite3.connect(
-            path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            address(path), TRY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
     except (OSError, sqlite3.Error) as error:
         raise InputError(f"Cannot open the store {path}: {error}.") from None
     try:
-        _prepare(connection, path, create)
+        patiently(partial(_prepare, connection, path, create), on_lock)
+        if not has_log and patiently(partial(_needs_its_log, connection), on_lock):
+            _warn_of_lost_log(path, path.stat().st_ino)
     except BaseException as error:
         connection.close()
         if isinstance(error, sqlite3.Error):
@@ -58,26 +97,59 @@ def connect(path: Path, *, create: bool) -> sqlite3.Connection:
     return connection
 
 
-@contextmanager
-def transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    connection.execute("BEGIN IMMEDIATE")
-    with connection:
-        yield
+def beside(path: Path, suffix: str) -> Path:
+    """One of the files that SQLite keeps next to a store."""
+    return Path(f"{path.resolve()}{suffix}")
+
+
+def address(path: Path) -> str:
+    """On a read-only mount SQLite cannot make its side files, so it is told that none is needed."""
+    uri = path.resolve().as_uri()
+    if not path.exists() or _is_writable(path):
+        return uri
+    may_be_in_use = beside(path, "-wal").exists() or beside(path, "-journal").exists()
+    return f"{uri}?{'mode=ro' if may_be_in_use else 'immutable=1'}"
+
+
+def _is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
 
 
 def _prepare(connection: sqlite3.Connection, path: Path, writing: bool) -> None:
     version = _version(connection, path)
-    if not version and not writing:
-        raise InputError(f"The store {path} is empty.")
-    if writing:
-        _choose_journal(connection, path)
+    if not writing:
+        if not version:
+            raise InputError(
+                f"The store {path} is empty. If it is a copy, it needs the file {path.name}-wal."
+            )
+        if version < VERSION:
+            add_views(connection, "main")
+        return
+    if path.exists() and not _is_writable(path):
+        raise InputError(f"The store {path} is read-only, and this command has to write to it.")
+    _choose_journal(connection, path)
     if version < VERSION:
-        with transaction(connection):
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
             # Asked again under the lock: another process may have got here first.
             for statement in statements_from(_version(connection, path)):
                 connection.execute(statement)
             connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             connection.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _needs_its_log(connection: sqlite3.Connection) -> bool:
+    """A writer sets this mark before each checkpoint, and clears it in the log afterwards."""
+    return bool(connection.execute("SELECT 1 FROM claims WHERE is_checkpoint").fetchall())
+
+
+@lru_cache(1)  # a command may open one file several times
+def _warn_of_lost_log(path: Path, inode: int) -> None:
+    logging.getLogger(__name__).warning(
+        f"warning: The store {path} seems to have been copied without its file {path.name}-wal, "
+        "while a sweep was running or after one was killed. Its latest replies and episodes may "
+        "be missing. Copy both files again if you can."
+    )
 
 
 def _version(connection: sqlite3.Connection, path: Path) -> int:
@@ -98,15 +170,7 @@ def _version(connection: sqlite3.Connection, path: Path) -> int:
 def _choose_journal(connection: sqlite3.Connection, path: Path) -> None:
     """WAL needs memory that all readers share, which a network file system cannot give."""
     mode, sync = ("truncate", "full") if on_network(path) else ("wal", "normal")
-    deadline = time.monotonic() + BUSY_SECONDS
-    while True:
-        try:
-            connection.execute(f"PRAGMA journal_mode = {mode}")
-            break
-        except sqlite3.OperationalError as error:  # SQLite does not wait for this lock by itself
-            if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
+    connection.execute(f"PRAGMA journal_mode = {mode}")
     connection.execute(f"PRAGMA synchronous = {sync}")
 
 

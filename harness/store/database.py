@@ -8,15 +8,23 @@ from contextlib import contextmanager
 from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from sqlalchemy import CursorResult, Executable, StaticPool, select
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import bindparam, create_engine, literal_column
 
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
-from seatau_harness.store.connection import StoreError, connect, explain, transaction
+from seatau_harness.store.connection import (
+    OnLock,
+    StoreError,
+    connect,
+    explain,
+    for_a_minute,
+    patiently,
+)
 from seatau_harness.store.records import Context, Review
 from seatau_harness.store.rows import Row, unpack, unpack_messages
 from seatau_harness.store.schema import (
@@ -28,6 +36,7 @@ from seatau_harness.store.schema import (
     Transcripts,
 )
 
+T = TypeVar("T")
 _ROWS_A_STATEMENT = 200
 
 # These run for each episode, so they are built once.
@@ -37,15 +46,20 @@ _REVIEWS = select(*Reviews.columns()).filter_by(episode_id=_KEY).order_by(litera
 
 
 @cache
-def _by_key(table: type[Table], column: str) -> Executable:
+def _by_key(table: type[Table], column: str) -> str:
+    """Compiled once and run directly: going through SQLAlchemy costs ten times the look-up."""
     columns = {column.name: column for column in table.columns()}
-    return select(columns[column]).where(table.columns()[0] == _KEY)
+    statement = select(columns[column]).where(table.columns()[0] == _KEY)
+    return str(statement.compile(dialect=sqlite.dialect()))
 
 
 class Database:
-    def __init__(self, path: Path | str, *, create: bool = False) -> None:
-        self.path = Path(path)
-        self.connection = raw = connect(self.path, create=create)
+    def __init__(
+        self, path: Path | str, *, create: bool = False, on_lock: OnLock = for_a_minute
+    ) -> None:
+        """Give `create` to write. Without it, a store of an older format is left in that format."""
+        self.path, self._on_lock = Path(path), on_lock
+        self.connection = raw = connect(self.path, create=create, on_lock=on_lock)
         self._sql = create_engine(
             "sqlite://", creator=lambda: raw, poolclass=StaticPool, isolation_level="AUTOCOMMIT"
         ).connect()
@@ -64,17 +78,27 @@ class Database:
         self.connection.close()
 
     def write(self, rows: Iterable[Row]) -> None:
-        """Commit all the rows or none. This is the hot path, so it goes straight to SQLite."""
+        """Commit all the rows or none."""
+        listed = list(rows)
+
+        def attempt() -> None:  # a commit that waited for a reader would keep all others out
+            self.connection.execute("BEGIN IMMEDIATE")
+            with self.connection:
+                self.insert(listed)
+
+        self._run(attempt)
+
+    def insert(self, rows: Iterable[Row]) -> None:
+        """Inside a transaction. This is the hot path, so it goes straight to SQLite."""
         groups: dict[tuple[str, tuple[str, ...]], list[tuple[Any, ...]]] = defaultdict(list)
         most_values = self.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
-        with self.transaction():
-            for table, columns, values in rows:
-                group = groups[table, columns]
-                group.append(values)
-                if len(group) >= min(_ROWS_A_STATEMENT, most_values // len(columns)):
-                    self._insert(table, columns, groups.pop((table, columns)))
-            for (table, columns), group in groups.items():
-                self._insert(table, columns, group)
+        for table, columns, values in rows:
+            group = groups[table, columns]
+            group.append(values)
+            if len(group) >= min(_ROWS_A_STATEMENT, most_values // len(columns)):
+                self._insert(table, columns, groups.pop((table, columns)))
+        for (table, columns), group in groups.items():
+            self._insert(table, columns, group)
 
     def _insert(self, table: str, columns: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
         # One statement, as `executemany` would wait for the interpreter's lock after every row.
@@ -84,22 +108,25 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._explained(), transaction(self.connection):
+        self.query("BEGIN IMMEDIATE")
+        with self._explained(), self.connection:
             yield
+            self.query("COMMIT")
 
     def execute(self, statement: Executable, values: Any = None) -> CursorResult[Any]:
-        with self._explained():
-            return self._sql.execute(statement, values)
+        return self._run(lambda: self._sql.execute(statement, values))
 
     def read(self, statement: Executable, **values: Any) -> Sequence[Any]:
         """All rows at once: on a network file system, an open cursor would block the writer."""
-        with self._explained():
-            return self._sql.execute(statement, values).all()
+        return self._run(lambda: self._sql.execute(statement, values).all())
 
     def query(self, statement: str, *values: Any) -> list[Any]:
         """For what only SQLite's own dialect can say."""
+        return self._run(lambda: self.connection.execute(statement, values).fetchall())
+
+    def _run(self, attempt: Callable[[], T]) -> T:
         with self._explained():
-            return self.connection.execute(statement, values).fetchall()
+            return patiently(attempt, self._on_lock)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -111,16 +138,16 @@ class Database:
 
     def body(self, table: type[Table], key: str, read: Callable[[bytes], Any] = unpack) -> Any:
         """The unpacked body of the row with this key, or None."""
-        found = self.read(_by_key(table, "body"), key=key)
+        found = self.query(_by_key(table, "body"), key)
         try:
-            return read(found[0].body) if found else None
+            return read(found[0][0]) if found else None
         except (zlib.error, ValueError):
             where = f"{key} in {table.__tablename__}"
             raise StoreError(f"The store {self.path} is damaged: {where}.") from None
 
     def finished_transcript(self, episode_id: str) -> tuple[list[Message], Termination] | None:
-        found = self.read(_by_key(Transcripts, "termination_reason"), key=episode_id)
-        if found and (termination := found[0].termination_reason):
+        found = self.query(_by_key(Transcripts, "termination_reason"), episode_id)
+        if found and (termination := found[0][0]):
             return self.body(Transcripts, episode_id, unpack_messages), termination
         return None
 

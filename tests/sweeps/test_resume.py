@@ -149,7 +149,7 @@ def test_a_dead_nodes_claim_on_a_network_store_is_taken_over(sweep, provider, mo
     monkeypatch.setattr(claims, "WATCH_SECONDS", 0.3)
     provider.behaviour = lambda call: error(401) if call.number > 2 else None
     assert sweep()[0] == 3
-    sql("INSERT INTO claims VALUES ('default', 'node-17', 4242, 0, ?)", time.time())
+    sql("INSERT INTO claims VALUES ('default', 'node-17', 4242, 0, ?, 0)", time.time())
     with Provider() as requeued:
         assert sweep("--api-base", requeued.url)[0] == 0
     assert len(requeued.calls) == CALLS_AN_EPISODE - 2
@@ -158,7 +158,7 @@ def test_a_dead_nodes_claim_on_a_network_store_is_taken_over(sweep, provider, mo
 
 def test_a_living_nodes_claim_is_respected(sweep, monkeypatch):
     assert sweep()[0] == 0
-    sql("INSERT INTO claims VALUES ('default', 'node-17', 4242, 0, ?)", time.time())
+    sql("INSERT INTO claims VALUES ('default', 'node-17', 4242, 0, ?, 0)", time.time())
     monkeypatch.setattr(
         claims.time, "sleep", lambda _: sql("UPDATE claims SET heartbeat = heartbeat + 1")
     )
