@@ -15,6 +15,7 @@ from seatau_harness.settings.sweep import SweepSettings
 # The name of one of the receiver's methods, and the arguments to call it with. A plain tuple,
 # because five are pickled for each model call.
 WorkerMessage = tuple[str, tuple[Any, ...]]
+BEAT_SECONDS = 0.5  # a worker that is ready says so this often
 
 
 class WorkerConfig(NamedTuple):

@@ -1,6 +1,11 @@
-"""The workers of one sweep. An episode goes to the least busy one, and to another if that dies."""
+"""The workers of one sweep. An episode goes to the least busy one, and to another if that dies.
+
+An episode may itself be what kills or freezes a worker. So one that has lost two workers gets a
+quarter of the company each time, and fails once it has lost a worker that it had to itself.
+"""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, nullcontext
 from importlib.metadata import version
@@ -9,6 +14,7 @@ from pathlib import Path
 import anyio
 
 from seatau_harness.metrics.language import LanguageDetector
+from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.providers.coordinator import AttemptResult, Unanswered
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
@@ -17,12 +23,21 @@ from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import job_for
 from seatau_harness.scheduler.runner import Job, Result
-from seatau_harness.scheduler.workers.messages import Channel, Mailbox, WorkerConfig, WorkerLost
+from seatau_harness.scheduler.workers.messages import (
+    BEAT_SECONDS,
+    Channel,
+    Mailbox,
+    WorkerConfig,
+    WorkerLost,
+)
 from seatau_harness.scheduler.workers.processes import open_process
 from seatau_harness.scheduler.workers.ray_actors import connected, open_actor
+from seatau_harness.store.rows import score_row, transcript_row
 
-MOST_RESTARTS = 5  # in a row, for one worker, with no episode finished in between
+MOST_RESTARTS = 5  # in a row, for one worker that is lost before it gets an episode
 START_SECONDS = 20.0  # how long the first worker that is ready waits for the rest
+FROZEN_SECONDS = 30.0  # of silence from a worker that is ready
+FROZEN_AT_START_SECONDS = 300.0  # from a process that is starting; Ray may queue an actor for ever
 
 
 class WorkerProxy:
@@ -32,7 +47,8 @@ class WorkerProxy:
         coordinator = session.coordinator
         self.outbox = Mailbox()
         self.jobs: dict[str, anyio.Future[Result | None]] = {}  # None if the worker is lost
-        self.has_finished_one = False
+        self.limits: dict[str, float] = {}  # for some of its jobs: the most that it may hold
+        self.has_had_a_job = False
         self.adapted, self.write, self.log = (
             coordinator.adapted,
             coordinator.write,
@@ -40,6 +56,18 @@ class WorkerProxy:
         )
         self._pool, self._coordinator = pool, coordinator
         self._tickets: set[int] = set()
+        self._silence = 0.0
+
+    def has_room(self, limit: float) -> bool:
+        return len(self.jobs) < min([limit, *self.limits.values()])
+
+    async def run(self, job: Job, limit: float) -> Result | None:
+        self.has_had_a_job = True
+        self.jobs[job.episode.episode_id] = pending = anyio.Future[Result | None]()
+        if limit < math.inf:
+            self.limits[job.episode.episode_id] = limit
+        self.outbox.post("start", job)
+        return await pending
 
     async def serve(self, channel: Channel) -> None:
         """Act on the worker's messages until it is lost, then release all that it held."""
@@ -47,9 +75,11 @@ class WorkerProxy:
             # Each call's admission is a task: 6 microseconds with asyncio, and 36 with anyio.
             async with background_tasks() as tasks, asyncio.TaskGroup() as self._admissions:
                 tasks.start_soon(self.outbox.forward, channel)
+                tasks.start_soon(self._notice_freezing)
                 while True:
                     for method, arguments in await channel.receive():
                         getattr(self, method)(*arguments)
+                    self._silence = 0.0
         finally:
             if self in self._pool.ready:
                 self._pool.ready.remove(self)
@@ -58,17 +88,29 @@ class WorkerProxy:
             for job in self.jobs.values():
                 job.return_value = None
 
+    async def _notice_freezing(self) -> None:
+        """It counts its own turns, so time in which this process slept too does not count."""
+        at_start = math.inf if self._pool.is_on_ray else FROZEN_AT_START_SECONDS
+        while self._silence < (FROZEN_SECONDS if self in self._pool.ready else at_start):
+            await anyio.sleep(BEAT_SECONDS)
+            self._silence += BEAT_SECONDS
+        raise WorkerLost(f"it was frozen for {self._silence:.0f} s")
+
     # Messages from the worker. `adapted`, `write` and `log` are passed on as they are.
 
     def ready(self) -> None:
         self._pool.add(self)
 
+    def alive(self) -> None:
+        pass
+
     def crashed(self, message: str) -> None:
         raise WorkerLost(message)
 
     def finished(self, episode_id: str, result: Result) -> None:
-        self.has_finished_one = True
         self.jobs.pop(episode_id).return_value = result
+        self.limits.pop(episode_id, None)
+        self._pool.wake()
 
     def admit(self, number: int, route: str, size: int, priority: int) -> None:
         self._admissions.create_task(self._admit(number, route, size, priority))
@@ -92,39 +134,69 @@ class WorkerPool:
         self.ready: list[WorkerProxy] = []
         self._session, self._config = session, config
         self._size = config.settings.workers  # less those that were given up
-        self._added, self._started = anyio.Event(), anyio.Event()
+        self._changed, self._started = anyio.Event(), anyio.Event()
+        self._queue = anyio.Lock(fast_acquire=True)
+
+    @property
+    def is_on_ray(self) -> bool:
+        return bool(self._config.settings.ray)
 
     async def run(self, job: Job) -> Result:
         await self._started.wait()
+        limit, has_lost_one = math.inf, False
         while True:
-            while not self.ready:
-                await self._added.wait()
-            worker = min(self.ready, key=lambda worker: len(worker.jobs))
-            worker.jobs[job.episode.episode_id] = pending = anyio.Future[Result | None]()
-            worker.outbox.post("start", job)
-            if result := await pending:
+            worker = await self._with_room(limit)
+            if result := await worker.run(job, limit):
                 return result
             assert self._session.writer
             await self._session.writer.flushed()  # the next worker gets the replies paid for so far
             job = job_for(self._session, job.episode, job.priority)
+            if has_lost_one and len(worker.jobs) == 1:
+                return self._give_up(job)
+            if has_lost_one:
+                limit = max(1, len(worker.jobs) // 4)
+            has_lost_one = True
+
+    async def _with_room(self, limit: float) -> WorkerProxy:
+        """In turn, so that an episode which needs a worker to itself does get one."""
+        async with self._queue:
+            while not (free := [worker for worker in self.ready if worker.has_room(limit)]):
+                await self._changed.wait()
+            return min(free, key=lambda worker: len(worker.jobs))
+
+    def _give_up(self, job: Job) -> Result:
+        episode = job.episode
+        message = (
+            f"The episode {episode.episode_id} ({episode.cell}, task {episode.task_id}, trial "
+            f"{episode.trial}, {episode.agent_label}) kills or freezes its worker, even alone."
+        )
+        fault = Fault("exception", None, message)
+        if job.transcript:  # so it is the scoring that does it
+            self._session.write([score_row(episode.episode_id, Score(fault=fault))])
+            return Result("unscored", fault=fault)
+        self._session.write([transcript_row(episode.episode_id, [], None, fault=fault)])
+        return Result("failed", fault=fault)
 
     def add(self, worker: WorkerProxy) -> None:
         self.ready.append(worker)
-        self._added.set()
-        self._added = anyio.Event()
+        self.wake()
+
+    def wake(self) -> None:
+        self._changed.set()
+        self._changed = anyio.Event()
 
     async def start_when_ready(self) -> None:
         """Wait a while for all the workers, or the first would get all the first episodes."""
-        await self._added.wait()
+        await self._changed.wait()
         with anyio.move_on_after(START_SECONDS):
             while len(self.ready) < self._size:
-                await self._added.wait()
+                await self._changed.wait()
         self._started.set()
 
     async def supervise(self) -> None:
         """Run one worker, and replace it when it is lost, unless that keeps happening."""
         coordinator, restarts = self._session.coordinator, 0
-        open_channel = open_actor if self._config.settings.ray else open_process
+        open_channel = open_actor if self.is_on_ray else open_process
         while restarts <= MOST_RESTARTS:
             worker = WorkerProxy(self, self._session)
             worker.outbox.post("configure", self._config)
@@ -133,7 +205,7 @@ class WorkerPool:
                     async with open_channel() as channel:
                         await worker.serve(channel)
             except (WorkerLost, OSError) as error:
-                restarts, cause = 1 if worker.has_finished_one else restarts + 1, str(error)
+                restarts, cause = 1 if worker.has_had_a_job else restarts + 1, str(error)
                 coordinator.notify(f"A worker was lost ({cause}). Its episodes go on elsewhere.")
             except Exception as error:
                 coordinator.stop(f"A worker could not be run: {error!r}")

@@ -10,16 +10,21 @@ from pathlib import Path
 import anyio
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.jsontext import Json
 from seatau_harness.common.process import collecting_rarely, room_for
 from seatau_harness.metrics.language import LanguageDetector
+from seatau_harness.providers.adapter import Form
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.coordinator import AttemptResult
 from seatau_harness.providers.log import CallLog
 from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.plan import compile_cells
 from seatau_harness.scheduler.runner import Job, Runner
-from seatau_harness.scheduler.workers.messages import Mailbox, WorkerConfig, WorkerMessage
+from seatau_harness.scheduler.workers.messages import (
+    BEAT_SECONDS,
+    Mailbox,
+    WorkerConfig,
+    WorkerMessage,
+)
 from seatau_harness.store.rows import Row
 
 
@@ -66,7 +71,9 @@ class Worker:
     async def _stay_ready(self) -> None:
         with collecting_rarely():
             self.outbox.post("ready")
-            await anyio.sleep_forever()
+            while True:
+                await anyio.sleep(BEAT_SECONDS)
+                self.outbox.post("alive")
 
     async def _run(self, job: Job) -> None:
         try:
@@ -87,8 +94,8 @@ class Worker:
     def settle(self, ticket: int, result: AttemptResult) -> None:
         self.outbox.post("settle", ticket, result)
 
-    def adapted(self, route: str, sent_args: Json) -> None:
-        self.outbox.post("adapted", route, sent_args)
+    def adapted(self, route: str, form: Form) -> None:
+        self.outbox.post("adapted", route, form)
 
     def write(self, rows: Sequence[Row]) -> None:
         self.outbox.post("write", rows)
