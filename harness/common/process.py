@@ -3,13 +3,43 @@
 import gc
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import wraps
 
+Block = Callable[[], AbstractContextManager[None]]
 SPARE_FILES = 128
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
+def _shared(change: Block) -> Block:
+    """For a setting of the whole process. The first to enter makes it, and the last undoes it.
+
+    Two sweeps may overlap, and each would otherwise put back what the other had set.
+    """
+    lock, made, users = threading.Lock(), ExitStack(), 0
+
+    @contextmanager
+    @wraps(change)
+    def use() -> Iterator[None]:
+        nonlocal users
+        with lock:
+            if not users:
+                made.enter_context(change())
+            users += 1
+        try:
+            yield
+        finally:
+            with lock:
+                users -= 1
+                if not users:
+                    made.close()
+
+    return use
+
+
+@_shared
 @contextmanager
 def collecting_rarely() -> Iterator[None]:
     """By default the collector walks the databases and all live episodes again and again."""
@@ -43,6 +73,7 @@ def room_for(sockets: int) -> int:
     return max(1, min(sockets, soft - SPARE_FILES))
 
 
+@_shared
 @contextmanager
 def in_bulk() -> Iterator[None]:
     """Parsed data has no cycles, and searching it for them as it grows takes as long as parsing."""

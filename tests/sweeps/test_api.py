@@ -31,7 +31,7 @@ def test_a_sweep_runs_with_or_without_a_loop_and_gives_arrow(capsys):
         ("awaited", True, False),
     ]
     rewards = [run.table()["reward"].to_pylist() for run in runs]
-    assert len(rewards[0]) == 18 and rewards[0] == rewards[1] == rewards[2]
+    assert len(rewards[0]) == 2 * 18 and rewards[0] == rewards[1] == rewards[2]
     assert capsys.readouterr() == ("", "")
 
 
