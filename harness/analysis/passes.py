@@ -10,13 +10,17 @@ from typing import Protocol, TypeVar
 
 import anyio
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.common.text import printable
 from seatau_harness.common.wording import counted
 from seatau_harness.providers.routes import Route
-from seatau_harness.providers.session import Session, open_session
+from seatau_harness.providers.session import Session, open_session, within_file_limit
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import DEFAULT_JUDGE, Model
+from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Spent, Sweep
+from seatau_harness.store.schema import Episodes
+from seatau_harness.store.store import Store, of_sweep
 
 T = TypeVar("T")
 
@@ -41,6 +45,7 @@ def judge_of(sweep: Sweep) -> Model:
 
 class Work(Protocol):
     sweep: Sweep
+    episodes: Sequence[StoredEpisode]
 
     async def run(self, session: Session) -> PassSummary: ...
 
@@ -50,18 +55,28 @@ async def each_sweep(
 ) -> PassSummary:
     """Each sweep is claimed, and pays, in its turn. With no store nothing is written."""
     started, whole = time.monotonic(), PassSummary()
+    settings = within_file_limit(settings) if store and works else settings
     for work in works:
         if whole.received:
             whole.complete = False
             break
         opened = open_session(settings, store=store, name=work.sweep.name, started=started)
         async with opened as session:
+            if session.store:
+                _refuse_changed(session.store, work)
             part = await work.run(session)
         whole.complete &= part.complete
         whole.lines += ["", *part.lines] if whole.lines else part.lines
         whole.reasons += [reason for reason in session.reasons if reason not in whole.reasons]
         whole.received = session.signal
     return whole if works else PassSummary(lines=["No episode matches."])
+
+
+def _refuse_changed(store: Store, work: Work) -> None:
+    """The episodes were read before their sweep was claimed, and `redo` may have come between."""
+    now = set(store.read(of_sweep(work.sweep.name, Episodes.episode_id, Episodes.identity)))
+    if any((one.episode_id, one.identity) not in now for one in work.episodes):
+        raise InputError(f"{work.sweep.name!r} has changed meanwhile. Run the command again.")
 
 
 async def work_through(

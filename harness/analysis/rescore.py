@@ -1,15 +1,17 @@
 """Scoring stored transcripts again, with no call to an agent or a user.
 
-A stored score is replaced only by a whole new one: when a redo fails, the old score stays.
+A stored score is replaced only by a whole new one: when scoring fails, the old score stays.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from seatau_harness.analysis.judge_move import JudgeMove
 from seatau_harness.analysis.passes import PassSummary, each_sweep, judge_of, work_through
 from seatau_harness.analysis.score_changes import ScoreChanges
 from seatau_harness.analysis.select import Chosen, choose
-from seatau_harness.analysis.task_fit import misfit_warning
+from seatau_harness.analysis.unscorable import unscorable
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
 from seatau_harness.datasets.sweep_pack import pack_of
@@ -20,7 +22,9 @@ from seatau_harness.providers.session import Session
 from seatau_harness.scoring.stored import Rescorer, as_published, relabelled
 from seatau_harness.settings.episodes import ScoreSettings
 from seatau_harness.settings.models import Model
+from seatau_harness.store import judges
 from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.provenance import mixed_judges
 from seatau_harness.store.rows import score_row
 from seatau_harness.store.store import Store
 
@@ -50,23 +54,33 @@ class _Rescoring:
         settings: ScoreSettings,
     ) -> None:
         self.sweep, self._detector, self._settings = chosen.sweep, detector, settings
-        self._episodes = played = [one for one in chosen.episodes if one.termination_reason]
+        played = [one for one in chosen.episodes if one.termination_reason]
+        self.episodes: Sequence[StoredEpisode] = played
+        self._move: JudgeMove | None = None
         self._rescorer: Rescorer | None = None
         self._to_judge: set[StoredEpisode] = set()
         unfinished, has_rewards = len(chosen.episodes) - len(played), settings.stage == "all"
         self._changes = ScoreChanges(
             self.sweep.name, len(played), unfinished, settings.dry_run, has_rewards
         )
+        self._skipped: set[StoredEpisode] = set()
         if has_rewards and played and not settings.published:
-            self._prepare_rewards(store)
+            self._skipped, warnings = unscorable(store, played)
+            self._changes.warnings += warnings
+            self._changes.total -= len(self._skipped)
+            if scorable := [one for one in played if one not in self._skipped]:
+                self._prepare_rewards(store, scorable)
 
-    def _prepare_rewards(self, store: Store) -> None:
+    def _prepare_rewards(self, store: Store, episodes: list[StoredEpisode]) -> None:
         settings, name = self._settings, self.sweep.name
         pack = pack_of(self.sweep, settings.data, is_named="data" in settings.model_fields_set)
-        judge = Model(model=settings.judge_llm) if settings.judge_llm else judge_of(self.sweep)
+        current = replace(self.sweep, judge=judges.judge_of(store, self.sweep))
+        judge = Model(model=settings.judge_llm) if settings.judge_llm else judge_of(current)
         update = {"args": judge.args | settings.judge_llm_args, "api_base": settings.judge_api_base}
         route = resolve("judge", judge.model_copy(update=update), settings)
-        self._rescorer = Rescorer(store, self._episodes, pack, route, settings)
+        self._rescorer = Rescorer(store, episodes, pack, route, settings)
+        if settings.judges_again and not settings.dry_run:
+            self._move = JudgeMove(store, self.sweep, self.episodes, route)
         if changed := self._rescorer.changed_cells:
             problem = (
                 f"The pack {pack.location} is not the one that {name!r} was played on: "
@@ -76,9 +90,7 @@ class _Rescoring:
                 advice = "Name that one with --data, or give --tasks pack to score against this."
                 raise InputError(f"{problem} {advice}")
             self._changes.warnings.append(f"warning: {problem}")
-        if warning := misfit_warning(store, self._episodes):
-            self._changes.warnings.append(warning)
-        self._to_judge = set(filter(self._rescorer.needs_judge, self._episodes))
+        self._to_judge = set(filter(self._rescorer.needs_judge, episodes))
         if self._to_judge and route.lacks and not settings.dry_run:
             raise InputError(
                 f"The judge is needed for {counted(len(self._to_judge), 'episode')} of {name!r}. "
@@ -91,13 +103,24 @@ class _Rescoring:
             session.write(list(self._rescorer.task_rows.values()))
             if self._to_judge and not self._settings.dry_run:
                 session.add([judge := self._rescorer.judge])
-        redo = partial(self._redo, session)
-        paid = await work_through(session, self._episodes, redo, self._changes.progress, judge)
-        if not self._detector and any(not episode.lid_model for episode in self._episodes):
+        rescore = partial(self._rescore, session)
+        paid = await work_through(session, self.episodes, rescore, self._changes.progress, judge)
+        if self._move:
+            is_answered = not self._to_judge or not self._to_judge <= self._changes.failed
+            if is_answered and self._changes.is_finished:
+                self._changes.warnings += self._move.commit(session)
+            else:
+                return self._changes.held_back(paid, self._move.unchanged)
+        if self._rescorer and session.store and session.writer:
+            await session.writer.flushed()
+            everything = session.store.episodes(self.sweep.name)
+            if mixture := mixed_judges(session.store, everything):
+                self._changes.warnings.append(f"warning: {mixture}")
+        if not self._detector and any(not episode.lid_model for episode in self.episodes):
             self._changes.warnings.append(f"warning: Languages are not scored. {NO_DETECTOR}")
         return self._changes.summary(paid)
 
-    async def _redo(self, session: Session, episode: StoredEpisode) -> None:
+    async def _rescore(self, session: Session, episode: StoredEpisode) -> None:
         new = old = episode.score
         detector = self._detector
         # A detector that was merely found fills gaps. Only one that was named replaces labels.
@@ -108,11 +131,15 @@ class _Rescoring:
         try:
             new = await self._reward(session, episode, new)
         finally:  # new labels are kept even if the judge is stopped
-            if new != old:
+            if new != old and self._move:
+                self._move.hold(episode, new)
+            elif new != old:
                 session.write([score_row(episode.plan.episode_id, new)])
 
     async def _reward(self, session: Session, episode: StoredEpisode, old: Score) -> Score:
         rescorer, ask = self._rescorer, None
+        if episode in self._skipped:
+            return as_published(episode, old)
         if not rescorer:
             new = as_published(episode, old) if self._settings.published else old
             self._changes.record(episode, new)

@@ -82,6 +82,7 @@ class _Reviewing:
         self, chosen: Chosen, kinds: Sequence[Kind], route: Route, find_pack: Callable[[], Pack]
     ) -> None:
         self.sweep, self.route = chosen.sweep, route
+        self.episodes: Sequence[StoredEpisode] = chosen.episodes
         self.jobs: list[_Job] = []
         self._tally = Tally()
         self._faults: Counter[str] = Counter()

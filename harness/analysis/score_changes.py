@@ -48,6 +48,20 @@ class ScoreChanges:
         work = "scored again" if self.has_rewards else "have their languages scored"
         return f"{self.sweep}: {self._done:,} of {counted(self.total, 'episode')} {work}"
 
+    @property
+    def failed(self) -> set[StoredEpisode]:
+        return {episode for episode, _ in self.failures}
+
+    @property
+    def is_finished(self) -> bool:
+        """Each episode has had its turn."""
+        return self._done + len(self.failures) == self.total
+
+    def held_back(self, paid: str, why: str) -> PassSummary:
+        outcome = PassSummary(complete=False)
+        outcome.say(f"{self.sweep}: no score was changed ({paid}).", *self._failed(), why)
+        return outcome
+
     def summary(self, paid: str) -> PassSummary:
         foreseen = self.awaiting.total() + len(self.failures) if self.is_dry_run else 0
         outcome = PassSummary(complete=self._done + foreseen == self.total)

@@ -1,6 +1,7 @@
 """Putting a plan into a store, and finding out what is left of it to do."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -8,23 +9,33 @@ from typing import Any
 from sqlalchemy import select
 from sqlmodel import col
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
+from seatau_harness.conversation.agents import OutsideAgent
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.providers import arguments
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Job
-from seatau_harness.settings.sweep import RuleSettings
-from seatau_harness.store.continuity import continued, forget_unplayed
+from seatau_harness.settings.sweep import RuleSettings, SweepSettings
+from seatau_harness.store.attempts import first_identities, follow_redos
+from seatau_harness.store.continuity import (
+    continued,
+    forget_unplayed,
+    played_labels,
+    refuse_old_labels,
+)
+from seatau_harness.store.judges import judge_of
 from seatau_harness.store.records import Status, Sweep
 from seatau_harness.store.rows import episode_row, sweep_row
 from seatau_harness.store.schema import Episodes, Planned, Scores, Sweeps
+from seatau_harness.store.splits import Splits, filled_in, grown, record, splits_of, stored_splits
 from seatau_harness.store.store import Store, of_sweep
 
 Statuses = Mapping[str, tuple[Status, float | None]]
 PENDING: tuple[Status, None] = ("pending", None)
-_PRIVATE = ("api_base", "api_key_env", "providers", "ray")
+_PRIVATE = ("api_base", "api_key_env", "providers", "ray", "mcp_host", "mcp_port", "_url")
 
 
 def describe(plan: Plan) -> Sweep:
@@ -58,12 +69,50 @@ def describe(plan: Plan) -> Sweep:
 
 def register(store: Store, plan: Plan) -> tuple[Sweep, Statuses]:
     """Add the plan's new episodes to its sweep. Raises InputError if they do not belong there."""
-    sweep = continued(store, describe(plan), plan.episodes)
+    sweep, splits = fitted(store, plan)
     forget_unplayed(store, sweep.name, {episode.episode_id for episode in plan.episodes})
     statuses = store.statuses(sweep.name)
     new = [episode_row(e) for e in plan.episodes if e.episode_id not in statuses]
-    store.write([sweep_row(sweep), *(plan.documents.values() if new else ()), *new])
+    with store.transaction():
+        store.insert([sweep_row(sweep), *(plan.documents.values() if new else ()), *new])
+        record(store, sweep.name, splits)
+    follow_redos(store, sweep.name, plan.episodes)
     return sweep, statuses
+
+
+def fitted(store: Store, plan: Plan) -> tuple[Sweep, Splits]:
+    """The sweep and the splits of its tasks, as they would be with this plan added."""
+    name, described = plan.settings.name, describe(plan)
+    stored = store.sweep(name)
+    sweep = continued(store, described, plan.episodes)
+    if not stored or not played_labels(store, name):
+        return sweep, splits_of(plan.episodes)
+    refuse_old_labels(stored, described)
+
+    def members(domain: str) -> dict[str, list[str]]:
+        known = plan.pack.splits(domain) if domain in plan.pack.domains else {}
+        return {split.lower(): ids for split, ids in known.items()}
+
+    latest = str(stored.settings.get("task_split_name")).lower()
+    splits = filled_in(stored_splits(store, name), latest, members)
+    try:
+        return sweep, grown(splits, splits_of(plan.episodes))
+    except InputError as error:
+        advice = "Give this run another --name: the replies that are stored will be reused."
+        raise InputError(f"{error} {advice}") from None
+
+
+def with_stored_judge(settings: SweepSettings) -> SweepSettings:
+    """A run that names no judge goes on with its sweep's, which `score` may have changed."""
+    if settings.model_fields_set & {"judge_llm", "judge_llm_args"}:
+        return settings
+    with suppress(InputError), Store(settings.store) as store:  # there may be no store yet
+        sweep = store.sweep(settings.name)
+        if sweep and not sweep.is_imported and played_labels(store, sweep.name):
+            judge = judge_of(store, sweep)
+            update = {"judge_llm": judge["model"], "judge_llm_args": judge["args"]}
+            return settings.model_copy(update=update)
+    return settings
 
 
 def remaining(plan: Plan, statuses: Statuses) -> list[Planned]:
@@ -87,7 +136,8 @@ def routes_for(plan: Plan, episodes: list[Planned], statuses: Statuses) -> dict[
     routes: dict[Route, bool] = {}
     for cell_id, label, user in to_play:
         agent = roles.agents[label]
-        routes[agent.route] = agent_strategy(agent.strategy).uses_tools
+        if not agent.is_outside:
+            routes[agent.route] = agent_strategy(agent.strategy).uses_tools
         if user:
             has_tools = user_strategy(user).uses_tools and bool(plan.cells[cell_id].user_schemas)
             routes[roles.user] = routes.get(roles.user) or has_tools
@@ -108,10 +158,23 @@ def cached_elsewhere(store: Store, plan: Plan) -> set[str]:
     found: set[str] = set()
     for (name,) in store.read(select(col(Sweeps.name)).where(col(Sweeps.name) != ours.name)):
         other = store.sweep(name)
-        if other and other.judge == ours.judge and set(ours.endpoints) <= set(other.endpoints):
-            scored = of_sweep(name, Episodes.identity).where(col(Scores.episode_id).is_not(None))
+        if other and _plays_alike(ours, other):
+            scored = of_sweep(name, Episodes.identity).where(
+                col(Scores.episode_id).is_not(None),
+                col(Episodes.agent_strategy) != OutsideAgent.name,  # its replies are not stored
+            )
             found |= {identity for (identity,) in store.read(scored)}
+    found -= set(first_identities(store, ours.name).values())
     return found if plan.settings.cache else set()
+
+
+def _plays_alike(ours: Sweep, other: Sweep) -> bool:
+    rules = RuleSettings.model_fields.keys() & ours.conditions.keys() & other.conditions.keys()
+    return (
+        other.judge == ours.judge
+        and set(ours.endpoints) <= set(other.endpoints)
+        and all(ours.conditions[rule] == other.conditions[rule] for rule in rules)
+    )
 
 
 def _public(settings: Json) -> Json:
@@ -119,7 +182,7 @@ def _public(settings: Json) -> Json:
     public: dict[str, Any] = {}
     for name, value in settings.items():
         if name.endswith("args"):
-            public[name] = {k: v for k, v in value.items() if k not in arguments.split(value)[1]}
+            public[name] = arguments.public(value)
         elif name == "agents":
             public[name] = [_public(contestant) for contestant in value]
         elif not name.endswith(_PRIVATE):

@@ -11,7 +11,7 @@ from functools import cache
 from seatau_harness.common.asking import Ask
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
-from seatau_harness.domains.messages import Message, Side
+from seatau_harness.domains.messages import Side
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell, CellId, compile_cell
 from seatau_harness.localization.layout import ENGLISH
@@ -23,8 +23,10 @@ from seatau_harness.metrics.reward import ScoringError
 from seatau_harness.metrics.score import Rescored, Score, stopped_early
 from seatau_harness.providers.routes import Route
 from seatau_harness.scoring.episode import Judge, fault_of, score_episode
+from seatau_harness.scoring.rewording import in_our_words
 from seatau_harness.settings.episodes import ScoreSettings
 from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.records import UNKNOWN
 from seatau_harness.store.rows import Row, document_row
 from seatau_harness.store.store import Store
 
@@ -86,8 +88,9 @@ class Rescorer:
             digest, task = self._task(episode)
             other_task = digest if digest != episode.plan.task_digest else None
             counts_verdicts = self._settings.nl_assertions or not judged_assertions(task)
-            if episode.sweep.origin == OLDER_FORMAT:
-                messages = _in_todays_words(cell, task, messages)
+            if episode.sweep.is_imported:
+                has_our_records = episode.sweep.origin != OLDER_FORMAT
+                messages = in_our_words(cell, task, messages, compares_facts=has_our_records)
             task = task if counts_verdicts else _without_verdicts(task)
         except Exception as error:  # a file's own task, or a plug-in's domain, may hold anything
             return Score(fault=fault_of(error))
@@ -158,7 +161,8 @@ def as_published(episode: StoredEpisode, old: Score) -> Score:
         new = new.noting(language_correctness=old.notes.get("language_correctness"))
     if new.info == old.info:
         return old
-    judge_llm = old.judge_llm if new.verdicts == old.verdicts else None
+    the_files = UNKNOWN if new.verdicts else None
+    judge_llm = old.judge_llm if new.verdicts == old.verdicts else the_files
     return replace(new, early_stop=stopped_early(episode.messages, new.info), judge_llm=judge_llm)
 
 
@@ -169,16 +173,3 @@ def _without_verdicts(task: Task) -> Task:
         raise ScoringError("Without its NL assertions, the task checks nothing")
     changed = criteria.model_copy(update={"reward_basis": basis})
     return task.model_copy(update={"evaluation_criteria": changed})
-
-
-def _in_todays_words(cell: Cell, task: Task, messages: Sequence[Message]) -> list[Message]:
-    """The older tools worded their replies differently, so only a write's success must agree."""
-    environment, reworded = cell.environment(task), list(messages)
-    for turn, message in enumerate(messages):
-        for place, call in enumerate(message.tool_calls, turn + 1):
-            tool = cell.domain.tool(call.name)
-            if tool and tool.kind == "write" and place < len(messages):
-                result, recorded = environment.execute(call), messages[place]
-                if recorded.role == "tool" and result.error == recorded.error:
-                    reworded[place] = replace(recorded, content=result.content)
-    return reworded

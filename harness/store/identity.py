@@ -29,3 +29,10 @@ def episode_identity(condition: str, task_digest: str, trial: int, seed: int | N
 
 def episode_id(sweep: str, identity: str) -> str:
     return digest_of([sweep, identity])
+
+
+def imported_id(
+    sweep: str, cell: CellId, label: str, user_strategy: str | None, slot: tuple[str, int]
+) -> str:
+    """`slot` is the task and the trial. The id is the identity too, so no calls are shared."""
+    return digest_of([sweep, list(cell), label, user_strategy, slot])

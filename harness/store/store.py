@@ -11,8 +11,10 @@ from seatau_harness.store.database import Database
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Spent, Status, Sweep, Totals
 from seatau_harness.store.schema import (
+    Attempts,
     Calls,
     Episodes,
+    Planned,
     Scores,
     Spending,
     Sweeps,
@@ -44,7 +46,20 @@ def _episode_columns() -> Iterable[Any]:
             columns[name] = (
                 column if earlier is None else func.coalesce(column, earlier).label(name)
             )
-    return [*columns.values(), STATUS]
+    return [*columns.values(), STATUS, *_redo_columns()]
+
+
+def _redo_columns() -> Iterable[Any]:
+    """How often an episode was redone, whether ever for its outcome, and its first reward."""
+    by_outcome, first = col(Attempts.by_outcome), col(Attempts.number) == 0
+    values: dict[str, Any] = {
+        "redone": func.count(),
+        "redone_by_outcome": func.count(case((by_outcome, 1))) > 0,
+        "first_reward": func.max(case((first, Attempts.reward))),
+    }
+    for name, value in values.items():
+        own = select(value).where(col(Attempts.episode_id) == Episodes.episode_id)
+        yield own.scalar_subquery().label(name)
 
 
 class Store(Database):
@@ -70,6 +85,11 @@ class Store(Database):
         statement = of_sweep(name, *_episode_columns()).order_by(literal_column("episodes.rowid"))
         sweep = self.sweep(name)
         return [StoredEpisode(self, sweep, row) for row in self.read(statement)] if sweep else []
+
+    def plans(self, sweep: str) -> list[Planned]:
+        statement = select(*Episodes.columns()).filter_by(sweep=sweep)
+        rows = self.read(statement.order_by(literal_column("rowid")))
+        return [Planned(**row._asdict()) for row in rows]
 
     def statuses(self, sweep: str) -> dict[str, tuple[Status, float | None]]:
         """Each episode's status and reward: the little that a resume needs."""

@@ -86,11 +86,12 @@ def test_a_judge_that_fails_costs_no_stored_score(cli, response):
     assert rows("scores") == before
 
 
-def test_a_stopped_run_goes_on_with_the_episodes_that_are_left(cli):
+def test_a_stopped_run_changes_no_score_and_pays_for_no_verdict_again(cli):
     sweep(cli)
+    before = rows("scores")
     with Provider(lambda call: error(401) if call.number == 2 else judging(False)(call)) as p:
-        assert cli("score", *STERN, *through(p), "--max-concurrency", 1)[0] == 3
-        assert len(failed()) == 1
+        status, output = cli("score", *STERN, *through(p), "--max-concurrency", 1)
+        assert (status, rows("scores")) == (3, before) and "keeps its judge" in output
         assert cli("score", *STERN, *through(p))[0] == 0
     assert (len(p.calls), failed()) == (4, list(JUDGED_TASKS))
 

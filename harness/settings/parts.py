@@ -1,0 +1,20 @@
+"""A sweep whose matrix is no single product of cells, tasks, trials and contestants."""
+
+from pydantic import Field
+
+from seatau_harness.settings.base import Names, Settings
+
+
+class Part(Settings):
+    """A `[[parts]]` table. What it leaves out is taken from the top of the file."""
+
+    scenarios: Names = ()
+    domains: Names = ()
+    languages: Names = ()
+    tool_mixes: Names = ()
+    task_split_name: str = "base"
+    task_ids: Names = ()
+    num_tasks: int | None = Field(None, gt=0)
+    num_trials: int = Field(1, gt=0, le=10_000)
+    user: Names = Field(("llm",), min_length=1)
+    contestants: Names = Field((), description="The labels of those that play it (default: all)")
