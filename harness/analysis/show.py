@@ -163,6 +163,12 @@ def _notes(episode: StoredEpisode) -> Iterator[str]:
         yield f"Fault{whose} ({fault.kind}): {fault.message}"
     if episode.published_reward is not None:
         yield f"Its file's published reward is {episode.published_reward:.3g}."
+    if episode.redone:
+        how = ", chosen by outcome" if episode.redone_by_outcome else ""
+        first = (
+            "had no score" if episode.first_reward is None else f"scored {episode.first_reward:.3g}"
+        )
+        yield f"Redone {counted(episode.redone, 'time')}{how}. Its first attempt {first}."
     made = episode.score.rescored
     if made.task_digest:
         yield "Scored against the pack's task of this id, which is not the one that was played."

@@ -5,12 +5,14 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from types import ModuleType
 from typing import NoReturn
 
 from seatau_harness.cli.status import BAD_INPUT, INCOMPLETE, INTERRUPTED
 from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.streams import open_closed_streams, outliving_readers
 
 PROGRAM = "seatau-harness"
 COMMANDS = {
@@ -24,6 +26,9 @@ COMMANDS = {
     "export": "Write results as parquet, CSV, JSON Lines or tau2 files",
     "import": "Read tau2 or tau-bench result files into a store",
     "merge": "Join stores, such as those of a sweep's shards",
+    "redo": "Set episodes aside, so that their sweep plays them afresh",
+    "rename": "Rename a sweep or a contestant",
+    "delete": "Delete a sweep or a contestant",
     "data fetch": "Download the released benchmark and the fastText model",
     "data import": "Build a pack from a SEATauBench checkout or archive",
     "data check": "Show what a pack holds and which cells can run",
@@ -34,6 +39,7 @@ COMMANDS = {
     "run": "Run one cell with the flags of `tau2 run`",
     "completion": "Print a shell completion script",
 }
+ONLY_PRINTING = ("show", "status")  # these may end when their reader does
 
 
 class Parser(argparse.ArgumentParser):
@@ -85,11 +91,14 @@ def dispatch(words: Sequence[str]) -> int:
         add_help=False,
         allow_abbrev=False,
     )
-    status: int = module.run(parse_options(parser, module, words[length:]))
+    options = parse_options(parser, module, words[length:])
+    with nullcontext() if name in ONLY_PRINTING else outliving_readers():
+        status: int = module.run(options)
     return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    open_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Files get UTF-8 under any locale; a console shows what its code page can.

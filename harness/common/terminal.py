@@ -64,7 +64,7 @@ def print_whole(console: Console, table: Table) -> None:
     """A narrow terminal wraps the lines. Rich would cut figures short instead."""
     table.width = Measurement.get(console, console.options.update(width=10_000), table).maximum
     if table.width > console.width:
-        console = plain_console(file=console.file, width=table.width)
+        console = plain_console(file=console.file, width=table.width, quiet=console.quiet)
     console.print(table)
 
 

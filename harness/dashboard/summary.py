@@ -23,8 +23,12 @@ MOST_K = 8
 def print_summary(console: Console, store: Store, sweep: Sweep) -> None:
     episodes = store.episodes(sweep.name)
     simulated = simulated_contestants(episodes)
-    for (label, user), own in grouped(episodes, lambda one: one.plan.run[1:]).items():
+    has_splits = len({one.split for one in episodes}) > 1
+    tables = grouped(episodes, lambda one: (one.agent_label, one.user_strategy, one.split))
+    for (label, user, split), own in tables.items():
         title = label if user in (None, "llm") else f"{label}, with the {user} user"
+        if has_splits:
+            title += f", split {split or 'not recorded'}"
         if sweep.protocol != "reference":
             title += f", protocol {sweep.protocol}"
         if (label, user) in simulated:
@@ -42,7 +46,8 @@ def _table(episodes: list[StoredEpisode]) -> Table:
     trials = max(Counter((one.plan.cell, one.task_id) for one in episodes).values())
     ks = range(1, min(trials, MOST_K) + 1)
     scores = [*(f"pass^{k}" for k in ks), "ρ³", "lang"]
-    shown = table(["cell"], [*scores, "scored", "failed", "planned"])
+    has_redone = any(one.redone for one in episodes)
+    shown = table(["cell"], [*scores, "scored", "failed", "planned", *["redone"] * has_redone])
     scenarios = list(dict.fromkeys(key[0] for key in cells))
     for key in sorted(cells, key=lambda key: (scenarios.index(key[0]), key[1])):
         rewards, counts = rewards_by_task(cells[key]), Counter(one.status for one in cells[key])
@@ -60,6 +65,7 @@ def _table(episodes: list[StoredEpisode]) -> Table:
             f"{'' if is_whole else '*'}{counts['scored']}",
             str(counts["failed"]),
             str(counts.total()),
+            *([str(sum(bool(one.redone) for one in cells[key]))] if has_redone else []),
             style=None if is_whole else "yellow",
         )
     return shown

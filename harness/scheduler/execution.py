@@ -32,6 +32,7 @@ from seatau_harness.scheduler.registration import (
     register,
     remaining,
     routes_for,
+    with_stored_judge,
 )
 from seatau_harness.scheduler.roles import roles_of
 from seatau_harness.scheduler.runner import Job, Result, Runner
@@ -71,6 +72,7 @@ class RunSummary:
 
 
 def plan_sweep(settings: SweepSettings) -> Plan:
+    settings = with_stored_judge(settings)
     roles = roles_of(settings)
     data = settings.data
     playing = [e for e in roles.agents.values() if not settings.only or e.label in settings.only]

@@ -83,6 +83,7 @@ def _clear_overridden(values: dict[str, Any], flags: dict[str, Any]) -> None:
 
     if isinstance(providers := values.get("providers"), dict):
         drop(list(providers.values()), *(flags.keys() & Limits.model_fields))
+    drop(values.get("parts"), *flags)
     if "api_base" in flags:
         drop([values], *(key for key in values if key.endswith("_api_base")))
     if "api_base" in flags or "agent_api_base" in flags:

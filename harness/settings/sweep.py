@@ -26,6 +26,7 @@ from seatau_harness.settings.models import (
     UserSettings,
 )
 from seatau_harness.settings.outside import OutsideAgentSettings
+from seatau_harness.settings.parts import Part
 from seatau_harness.settings.retrieval import RetrievalSettings
 
 
@@ -50,6 +51,9 @@ class MatrixSettings(EditionSettings):
     num_tasks: int | None = Field(None, gt=0, description="Only the first N tasks of each cell")
     num_trials: int = Field(1, gt=0, le=10_000, description="Trials of each task")
     seed: int = Field(300, description="Gives the trials' seeds and the order of the tasks")
+    parts: Annotated[tuple[Part, ...], FileOnly] = Field(
+        (), description="Several matrices, where one cannot say what to run"
+    )
 
 
 class AgentSettings(Settings):
@@ -162,6 +166,14 @@ class SweepSettings(
     )
     report: Annotated[bool, Section.FILES] = Field(
         True, description="Write the report beside the store at the end"
+    )
+    fail_under: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        exclude=True,
+        description="Exit with 4 unless the sweep is complete and each contestant's mean pass^1 "
+        "over its cells is at least this, such as 0.6",
     )
     dry_run: bool = Field(False, description="Print the matrix and an estimate; call no model")
 

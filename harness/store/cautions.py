@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from seatau_harness.metrics import hosts, warnings
-from seatau_harness.store.database import Database
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.hosts import unevenly_served
+from seatau_harness.store.provenance import provenance
+from seatau_harness.store.store import Store
 
 
-def cautions(store: Database, episodes: Sequence[StoredEpisode]) -> Iterator[str]:
+def cautions(store: Store, episodes: Sequence[StoredEpisode]) -> Iterator[str]:
+    yield from provenance(store, episodes)
     yield from warning_lines(episodes)
     for label, role in unevenly_served(store, episodes):
         whose = label if role == "agent" else f"the user of {label}"

@@ -59,6 +59,9 @@ SCHEMAS: dict[str, pa.Schema] = {
         failure_mode=TEXT,
         failure_tool=TEXT,
         failure_argument=TEXT,
+        redone=COUNT,
+        redone_by_outcome=FLAG,
+        first_reward=NUMBER,
     ),
     "messages": _table(
         turn_idx=COUNT,
@@ -92,6 +95,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         cache_saving=NUMBER,
         service_tier=TEXT,
         reserved=NUMBER,
+        set_aside=FLAG,
     ),
     "checks": _table(
         component=TEXT, name=TEXT, met=FLAG, counted=FLAG, tool_type=TEXT, detail=TEXT

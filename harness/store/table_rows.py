@@ -8,11 +8,12 @@ from sqlmodel import col
 
 from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.metrics.explain import explain
+from seatau_harness.store.attempts import earlier_attempts
 from seatau_harness.store.connection import StoreError
 from seatau_harness.store.episode import simulated_contestants
 from seatau_harness.store.records import Review, Sweep, Totals, total_cost
 from seatau_harness.store.rows import unpack_reply
-from seatau_harness.store.schema import Calls
+from seatau_harness.store.schema import Attempts, Calls
 from seatau_harness.store.selection import Selection
 from seatau_harness.store.store import Store
 
@@ -83,6 +84,12 @@ def messages(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
 
 def calls(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
     owners = {one.plan.identity: one.plan.episode_id for one in store.episodes(sweep.name)}
+    shown, attempts = (
+        set(owners.values()),
+        earlier_attempts(sweep.name, Attempts.identity, Attempts.episode_id),
+    )
+    set_aside = {owner: key for owner, key in store.read(attempts) if key in shown}
+    owners |= set_aside
     is_filtered = isinstance(store, Selection)
     columns = Calls.columns(without=() if "reply" in wanted else ("body",))
     most = _REPLIES_A_PAGE if "reply" in wanted else _CALLS_A_PAGE
@@ -92,7 +99,10 @@ def calls(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
         last, names = page[-1].id, page[-1]._fields
         for values in page:
             row = dict(zip(names, values, strict=True))
-            row["episode_id"] = owners.get(row["owner"])
+            row["episode_id"], row["set_aside"] = (
+                owners.get(row["owner"]),
+                row["owner"] in set_aside,
+            )
             if is_filtered and not row["episode_id"]:
                 continue
             try:
