@@ -14,6 +14,8 @@ def episode_json(episode: StoredEpisode, *, whole: bool) -> Json:
         "edition": episode.sweep.edition,
         "simulated": any(map(is_scripted, (plan.agent_llm, plan.user_llm, episode.judge_llm))),
         "early_stop": bool(episode.early_stop),
+        "redone": episode.redone,
+        "redone_by_outcome": bool(episode.redone_by_outcome),
         "warnings": episode.warnings,
         "failure_mode": mode,
         "failure_tool": tool,

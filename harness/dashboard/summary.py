@@ -47,7 +47,9 @@ def _table(episodes: list[StoredEpisode]) -> Table:
     ks = range(1, min(trials, MOST_K) + 1)
     scores = [*(f"pass^{k}" for k in ks), "ρ³", "lang"]
     has_redone = any(one.redone for one in episodes)
-    shown = table(["cell"], [*scores, "scored", "failed", "planned", *["redone"] * has_redone])
+    shown = table(
+        ["cell"], [*scores, "scored", "failed", "planned", *(["redone"] if has_redone else [])]
+    )
     scenarios = list(dict.fromkeys(key[0] for key in cells))
     for key in sorted(cells, key=lambda key: (scenarios.index(key[0]), key[1])):
         rewards, counts = rewards_by_task(cells[key]), Counter(one.status for one in cells[key])
