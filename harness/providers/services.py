@@ -19,6 +19,7 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json, decode
 from seatau_harness.conversation.chat import Role
 from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.domains.domain import Knowledge
 from seatau_harness.domains.services import (
     BlockingCall,
     Grades,
@@ -54,7 +55,7 @@ _RERANKER_ARGS = {
         "json_schema": {"schema": _GRADE_SCHEMA, "name": "RelevanceScore", "strict": True},
     },
 }
-_THREADS_A_SERVICE = max(4, os.cpu_count() or 1)
+_THREADS_A_SERVICE = max(8, os.cpu_count() or 1)
 _threads = RunVar[dict[str, anyio.CapacityLimiter]]("service threads")
 
 
@@ -87,11 +88,12 @@ class Services:
             fault = await journal.converse(dialogue, routes, seed)
             if (request := dialogue.service_request) is None:
                 return fault
-            dialogue.serve(await self._answer(request, journal, answers))
+            dialogue.serve(await self.answer(request, journal, answers))
 
-    async def _answer(
+    async def answer(
         self, request: ServiceRequest, journal: Journal, answers: dict[tuple[Route, str], Any]
     ) -> Any:
+        """`answers` keeps those that models have given through this journal."""
         match request, self.embedding, self.reranker:
             case BlockingCall() as call, _, _:
                 return await _in_thread(call)
@@ -108,14 +110,30 @@ class Services:
         raise ServiceError("A tool asks for a model that has not been set up.")
 
 
-def needs_of(cells: Iterable[Cell]) -> Needs:
-    knowledge = {cell.domain.knowledge for cell in cells if cell.domain.knowledge}
-    if len({one.digest for one in knowledge}) > 1:
-        raise InputError("A sweep may have only one domain with documents.")
-    return knowledge.pop().needs if knowledge else Needs()
+def knowledge_of(cells: Iterable[Cell]) -> Knowledge | None:
+    found = {known.digest: known for cell in cells if (known := cell.domain.knowledge)}
+    if len(found) > 1:
+        raise InputError("Only one domain with documents can be played at a time.")
+    return next(iter(found.values()), None)
 
 
-def services_for(needs: Needs, chosen: RetrievalSettings, calls: CallSettings) -> Services:
+def retrieval_of(cells: Iterable[Cell]) -> Json:
+    """The variant and its options, as a sweep records them."""
+    knowledge = knowledge_of(cells)
+    return knowledge.retrieval._asdict() if knowledge else {}
+
+
+def services_for(
+    cells: Iterable[Cell], chosen: RetrievalSettings, calls: CallSettings, *, searches: bool
+) -> Services:
+    """Raises InputError if this machine cannot run the tools. Scripted agents never search."""
+    knowledge = knowledge_of(cells)
+    needs = knowledge.needs if knowledge else Needs()
+    if needs.check:
+        needs.check()
+    if not searches:
+        return Services()
+
     def route(role: Role, name: str, args: Json, api_base: str | None) -> Route:
         model = Model(model=name, args=args | {"temperature": None}, api_base=api_base)
         return resolve(role, model, calls)

@@ -1,0 +1,34 @@
+"""The services that a sweep's tools need, made ready before its first episode."""
+
+from collections.abc import Collection, Iterator
+
+from seatau_harness.domains.banking.retrieval.variants import Options
+from seatau_harness.localization.cell import Cell
+from seatau_harness.providers.coordinator import Unanswered
+from seatau_harness.providers.rate_limiter import Stopped
+from seatau_harness.providers.services import DOCUMENTS, Services
+from seatau_harness.providers.session import Session
+from seatau_harness.settings.retrieval import RetrievalSettings
+
+
+async def prepare_services(session: Session, services: Services) -> None:
+    """A service that does not answer stops the session, before any conversation is paid for."""
+
+    async def prepare(owner: str) -> None:
+        try:
+            await services.prepare(session.journal(owner), preflight=session.settings.preflight)
+        except (Unanswered, Stopped) as error:
+            session.coordinator.stop(f"The knowledge base cannot be searched. {error}")
+
+    if services.routes:
+        session.add(services.routes)
+        await session.run([DOCUMENTS], prepare)
+
+
+def idle_retrieval_settings(settings: RetrievalSettings, cells: Collection[Cell]) -> Iterator[str]:
+    if any(cell.domain.knowledge for cell in cells):
+        for key in sorted(settings.retrieval_config_kwargs.keys() - Options.model_fields.keys()):
+            known = ", ".join(Options.model_fields)
+            yield f"The retrieval option {key!r} is ignored. The options are {known}."
+    elif any(settings.retrieval):
+        yield "--retrieval-config changes nothing: it is for --domains banking_knowledge."
