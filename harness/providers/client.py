@@ -13,8 +13,9 @@ from seatau_harness.providers.adapter import Adapter
 from seatau_harness.providers.completions import Answer, fill_blank_arguments
 from seatau_harness.providers.coordinator import AttemptResult, CoordinatorClient, Unanswered
 from seatau_harness.providers.failures import MODEL_FAULTS, Failure
+from seatau_harness.providers.health import Probe
 from seatau_harness.providers.log import AttemptLog, CallLog
-from seatau_harness.providers.rate_limiter import Stopped
+from seatau_harness.providers.rate_limiter import FIRST, Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.store.records import Usage
@@ -85,6 +86,13 @@ class Client:
                     return Answer(Reply(), Usage(cost=0.0), route.host, fault)
                 if failure.kind not in ("wait", "adapted"):
                     raise
+
+    async def resend(self, route: Route, control: Probe) -> Usage | None:
+        """Send a control once, ahead of the queue. Returns what its reply used, if there is one."""
+        try:
+            return (await self.call_once(route, *control, FIRST)).usage
+        except Failure:
+            return None
 
     async def _send(self, ticket: int, route: Route, request: Request, seed: int | None) -> Answer:
         result, started = AttemptResult(), time.monotonic()

@@ -5,17 +5,15 @@ A response that shows nothing is the provider's failure.
 """
 
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from seatau_harness.common.jsontext import Json, decode, well_formed
 from seatau_harness.conversation.chat import RawCall, Reply, Tools
 from seatau_harness.metrics.score import Fault
-from seatau_harness.providers.catalog import cost_of
 from seatau_harness.providers.failures import Failure, classify, classify_reported
 from seatau_harness.providers.routes import Route
+from seatau_harness.providers.usage import read_usage, usage_in_error
 from seatau_harness.store.records import Usage
 
 # What a model may need to see again: its reasoning, or a signature of it.
@@ -51,7 +49,11 @@ class Answer:
 def read_response(route: Route, status: int, headers: Mapping[str, str], body: bytes) -> Json:
     """The JSON object of a successful response, from any provider."""
     if status != 200:
-        raise classify(status, headers, route.scrub(body.decode(errors="replace")))
+        failure = classify(status, headers, route.scrub(body.decode(errors="replace")))
+        failure.usage = usage_in_error(route, body)
+        if status == 503 and route.terms.tier == "flex":  # Gemini's way to say "no capacity now"
+            failure.kind = "wait"
+        raise failure
     try:
         document = decode(body)
     except ValueError:
@@ -63,7 +65,7 @@ def read_response(route: Route, status: int, headers: Mapping[str, str], body: b
         raise Failure("retry", f"The response is not JSON: {start}")
     if error := document.get("error") or (document.get("object") == "error" and document):
         failure = classify_reported(error, headers, route.scrub(body.decode(errors="replace")))
-        failure.usage = _usage(route, document.get("usage"))
+        failure.usage = read_usage(route, document)
         raise failure
     return document
 
@@ -74,7 +76,7 @@ def looks_like_a_secret(secret: str) -> bool:
 
 
 def read_completion(route: Route, completion: Json) -> Answer:
-    usage = _usage(route, completion.get("usage"))
+    usage = read_usage(route, completion)
     try:
         reply, fault = _first_choice(route, completion)
         if not fault and is_empty(reply) and not was_generated(reply, usage):
@@ -198,23 +200,3 @@ def _carried(fields: Json) -> Json:
     }:
         carried["provider_specific_fields"] = signatures
     return carried
-
-
-def _usage(route: Route, usage: Any) -> Usage:
-    usage = usage if isinstance(usage, dict) else {}
-    prompt, completion = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
-    cached = _count(usage.get("prompt_tokens_details"), "cached_tokens")
-    reasoning = _count(usage.get("completion_tokens_details"), "reasoning_tokens")
-    cost: Any = usage.get("cost")
-    if type(cost) not in (int, float) or not 0 <= cost < math.inf:
-        cost = None
-        if route.price and prompt and completion is not None:
-            cost = cost_of(route.price, prompt, completion, min(cached or 0, prompt))
-    elif usage.get("is_byok"):  # OpenRouter then reports only its own fee as the cost
-        cost += (usage.get("cost_details") or {}).get("upstream_inference_cost") or 0
-    return Usage(prompt, cached, completion, reasoning, None if cost is None else float(cost))
-
-
-def _count(fields: Any, name: str) -> int | None:
-    value = fields.get(name) if isinstance(fields, dict) else None
-    return value if type(value) is int and 0 <= value < 1 << 40 else None

@@ -4,23 +4,26 @@ The main process calls it directly. A worker sends it messages, through the same
 methods.
 """
 
-import itertools
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import anyio
 
 from seatau_harness.common.asking import NoAnswer
+from seatau_harness.common.wording import duration
 from seatau_harness.metrics.score import Fault
+from seatau_harness.providers.accounts import Accounts
 from seatau_harness.providers.adaptation_record import AdaptationRecord
 from seatau_harness.providers.adapter import Form
-from seatau_harness.providers.budget import Budget, Meter
-from seatau_harness.providers.failures import Failure
-from seatau_harness.providers.rate_limiter import RateLimiter, Stopped
-from seatau_harness.providers.routes import Route
-from seatau_harness.settings.calls import CallSettings
+from seatau_harness.providers.budget import Meter
+from seatau_harness.providers.failures import MODEL_FAULTS, Failure
+from seatau_harness.providers.health import Health, Probe, Suspect
+from seatau_harness.providers.rate_limiter import ModelLimiter, RateLimiter, Stopped
+from seatau_harness.providers.routes import Route, table_name
+from seatau_harness.settings.calls import CallSettings, Limits
 from seatau_harness.store.records import Spent, Usage
 from seatau_harness.store.rows import Row
 from seatau_harness.store.writer import Writer
@@ -43,6 +46,7 @@ class AttemptResult(NamedTuple):
     seconds: float = 0.0
     usage: Usage | None = None
     failure: Failure | None = None
+    is_sound: bool = True  # a reply is not if it is empty, malformed or filtered
 
 
 class CoordinatorClient(Protocol):
@@ -51,21 +55,43 @@ class CoordinatorClient(Protocol):
 
     def settle(self, ticket: int, result: AttemptResult) -> None: ...
 
+    def worked(self, route: str, control: Probe) -> None:
+        """Keep a request that got a sound reply, to try the server with later."""
+
+    async def hold(self, route: str, suspect: Suspect) -> bool:
+        """True if a bad response was the server's, which is now back. See `Health.hold`."""
+
+    def stop_for_set_up(self, reason: str) -> None:
+        """Stop all work, because a setting or a server has to be changed first."""
+
     def adapted(self, route: str, form: Form) -> None:
         """Record the form in which a route's requests are being answered."""
 
     def write(self, rows: Sequence[Row]) -> None: ...
 
+    def announce(self, topic: str, message: str) -> None:
+        """Tell the user, unless that is the last thing that was said on this topic."""
+
+
+class _Line(NamedTuple):
+    """All that the coordinator keeps of one route."""
+
+    route: Route
+    meter: Meter
+    limiter: ModelLimiter
+    health: Health
+
 
 class _Ticket(NamedTuple):
-    meter: Meter
-    limiter: RateLimiter
+    line: _Line
     size: int
     tokens: int
     reserved: float
 
 
 class Coordinator:
+    resend: Callable[[Route, Probe], Awaitable[Usage | None]]  # the session's client sends controls
+
     def __init__(
         self,
         settings: CallSettings,
@@ -74,32 +100,36 @@ class Coordinator:
         notify: Callable[[str], None],
     ) -> None:
         self.notify = notify
-        self.limiters: dict[tuple[bytes, str | None], RateLimiter] = {}
+        self.limiters: dict[tuple[RateLimiter, str], ModelLimiter] = {}
         self.record = AdaptationRecord(notify, self.write)
         self.errors: deque[str] = deque(maxlen=8)
         self.stopped: str | None = None
-        self.is_unpriced = False
-        self.spent = Spent.sum(spent.values())
-        self.budget = None if settings.budget is None else Budget(settings.budget, self.spent.cost)
-        if self.budget and self.spent.unpriced_calls:
-            notify(f"The budget leaves out {self.spent.unpriced_calls:,} calls of unknown cost.")
-        self._settings, self._writer, self._spent_by_role = settings, writer, spent
-        self._stopped_routes: dict[str, str] = {}
-        self._failing_since: dict[str, float] = {}  # since when a route has had no reply
-        self._routes: dict[str, tuple[Meter, RateLimiter]] = {}
+        self.is_set_up_wrongly = False
+        self.queued: Callable[[], int] = int  # how many jobs have yet to start
+        self.accounts = Accounts(settings.budget, spent, self.write, notify)
+        self._settings, self._writer = settings, writer
+        self._announced: dict[str, str] = {}
+        self._keys: dict[tuple[bytes, str | None], RateLimiter] = {}
+        self._lines: dict[str, _Line] = {}
         self._tickets: dict[int, _Ticket] = {}
-        self._numbers = itertools.count()
+        self._next_ticket = 0
+        self._has_several_jobs = False
 
     def add(self, route: Route) -> None:
-        """Routes with one endpoint and key share a limiter, and so its limits."""
-        place = (route.endpoint, route.api_key)
-        if place not in self.limiters:
-            self.limiters[place] = RateLimiter(
-                route.host, route.limits, self._settings.max_concurrency
-            )
-        before = self._spent_by_role.get(route.role)
-        typical_cost = before.cost / before.calls if before and before.cost else None
-        self._routes[route.name] = (Meter(route, typical_cost), self.limiters[place])
+        """Routes with one endpoint and key share its limits, and those of one model share its."""
+        settings, place = self._settings, (route.endpoint, route.api_key)
+        if place not in self._keys:
+            self._keys[place] = RateLimiter(route.host, route.limits, settings.max_concurrency)
+        model = key, _ = self._keys[place], route.bare_model
+        if model not in self.limiters:
+            tables = {table_name(name): table for name, table in settings.providers.items()}
+            name = f"{route.bare_model.rpartition('/')[2]} at {route.host}"
+            limits = tables.get(table_name(route.model), Limits())
+            self.limiters[model] = ModelLimiter(name, limits, key)
+        health = Health(route, settings, partial(self._send_control, route), self.notify)
+        self._lines[route.name] = _Line(
+            route, self.accounts.meter(route), self.limiters[model], health
+        )
         self.record.add(route)
 
     @property
@@ -107,111 +137,153 @@ class Coordinator:
         return self.record.sent_args
 
     @property
+    def spent(self) -> Spent:
+        return self.accounts.spent
+
+    @property
+    def is_unpriced(self) -> bool:
+        return self.is_set_up_wrongly
+
+    @property
     def in_flight(self) -> int:
         return len(self._tickets)
 
     def why_stopped(self, route: str) -> str | None:
-        return self.stopped or self._routes[route][1].stopped or self._stopped_routes.get(route)
+        line = self._lines[route]
+        return self.stopped or line.limiter.stopped or line.health.stopped
 
     @property
     def reasons(self) -> list[str]:
-        """Why the work, or some endpoint's part of it, was stopped."""
-        reasons = [self.stopped, *(limiter.stopped for limiter in self.limiters.values())]
-        return list(dict.fromkeys(filter(None, [*reasons, *self._stopped_routes.values()])))
+        """Why the work, or some model's part of it, was stopped."""
+        parts = (part for line in self._lines.values() for part in (line.limiter, line.health))
+        return list(dict.fromkeys(filter(None, [self.stopped, *(part.stopped for part in parts)])))
+
+    def state_of(self, limiter: ModelLimiter) -> str:
+        """In a word or two, why a model's calls are not leaving. Empty if they are."""
+        healths = [line.health for line in self._lines.values() if line.limiter is limiter]
+        now = time.monotonic()
+        if limiter.stopped or any(health.stopped for health in healths):
+            return "stopped"
+        if outages := [health.down_since for health in healths if health.down_since]:
+            return f"down {duration(now - min(outages))}"
+        waiting = max(limiter.paused_until, limiter.key.paused_until) - now
+        return f"wait {waiting:.0f}s" if waiting > 0.5 else ""
 
     def stop(self, reason: str) -> None:
         self.stopped = self.stopped or reason
-        for limiter in self.limiters.values():
-            limiter.stop(self.stopped)
+        for key in self._keys.values():
+            self._stop_key(key, self.stopped)
+
+    def stop_for_set_up(self, reason: str) -> None:
+        self.is_set_up_wrongly |= not self.stopped
+        self.stop(reason)
 
     async def admit(self, route: str, size: int, priority: int) -> int:
         if reason := self.why_stopped(route):
             raise Stopped(reason)
-        meter, limiter = self._routes[route]
+        _, meter, limiter, _ = line = self._lines[route]
+        self._has_several_jobs |= priority > 0
         tokens = meter.tokens(size)
-        if limiter.limits.tpm and tokens > limiter.limits.tpm:
-            message = (
-                f"A request of about {tokens:,} tokens to {meter.route.model} can never fit in "
-                f"{limiter.limits.tpm:,} tokens a minute. Raise --tpm."
-            )
-            raise Unanswered(Fault("provider", meter.route.role, message))
-        while self._writer and self._writer.is_behind and not self.stopped:
-            await anyio.sleep(0.05)
+        for tpm in limiter.limits.tpm, limiter.key.limits.tpm:
+            if tpm and tokens > tpm:
+                message = (
+                    f"A request of about {tokens:,} tokens to {line.route.model} can never fit in "
+                    f"{tpm:,} tokens a minute. Raise --tpm."
+                )
+                raise Unanswered(Fault("provider", line.route.role, message))
+        await self._store_keeps_up()
         await limiter.enter(tokens, priority)
         try:
-            reserved = await self.budget.reserve(meter, size) if self.budget else 0.0
+            await self._store_keeps_up()  # it may have fallen behind while this call queued
+            reserved = await self.accounts.reserve(meter, size)
         except BaseException:
             limiter.leave()
             raise
         if reserved is None:
             limiter.leave()
-            self.stop(self._over_budget())
+            self.stop(self.accounts.over_budget)
             raise Stopped(self.stopped)
-        number = next(self._numbers)
-        self._tickets[number] = _Ticket(meter, limiter, size, tokens, reserved)
+        number, self._next_ticket = self._next_ticket, self._next_ticket + 1
+        self._tickets[number] = _Ticket(line, size, tokens, reserved)
         if reason := self.why_stopped(route):  # it stopped while this call was waiting
             self.settle(number, AttemptResult(), was_sent=False)
             raise Stopped(reason)
         return number
 
     def settle(self, ticket: int, result: AttemptResult, was_sent: bool = True) -> None:
-        meter, limiter, size, tokens, reserved = self._tickets.pop(ticket)
-        usage, failure, cost, used = result.usage, result.failure, 0.0, tokens
+        line, size, tokens, reserved = self._tickets.pop(ticket)
+        usage, failure, used = result.usage, result.failure, tokens
+        self.accounts.settle(line.meter, size, reserved, usage, failure, was_sent)
+        if self.accounts.unpriced:
+            self.stop_for_set_up(self.accounts.unpriced)
         if usage:
-            prompt, completion = usage.prompt_tokens or 0, usage.completion_tokens or 0
-            cost, used = usage.cost or 0.0, prompt + completion or tokens
-            call = Spent(1, int(usage.cost is None), prompt, completion, cost)
-            self.spent = Spent.sum([self.spent, call])
-            meter.observe(size, usage)
-            limiter.answered(result.seconds)
-            self._failing_since.pop(meter.route.name, None)
-        limiter.leave(used - tokens)
+            used = (usage.prompt_tokens or 0) + (usage.completion_tokens or 0) or tokens
+            line.limiter.answered(result.seconds)
+            line.health.answered()
+            line.health.record(ticket, self._next_ticket, result.is_sound)
+        line.limiter.leave(used - tokens)
         if failure and failure.kind != "adapted":
-            self._failed(meter.route, limiter, failure)
-        if self.budget:
-            is_billed = failure.is_billed if failure else was_sent
-            if is_billed and (usage is None or usage.cost is None):
-                cost = reserved
-                if usage and meter.most_cost(size) is None:
-                    self._refuse_unpriced(meter.route)
-            self.budget.settle(meter, reserved, cost)
+            self._failed(line, ticket, failure)
+
+    def worked(self, route: str, control: Probe) -> None:
+        self._lines[route].health.offer(control)
+
+    async def hold(self, route: str, suspect: Suspect) -> bool:
+        line, stands = self._lines[route], False
+        # Only conversations wait an outage out: what a judge has to see is stored already.
+        converses = line.route.role in ("agent", "user")
+        try:
+            stands = not await line.health.hold(
+                suspect,
+                self._next_ticket,
+                is_alone=not self._has_several_jobs,
+                may_wait=lambda: converses and self.queued() > 0,
+            )
+        finally:
+            if suspect.usage and not stands:
+                self.accounts.discard(line.route, suspect.usage)
+        return not stands
 
     def adapted(self, route: str, form: Form) -> None:
         self.record.note(route, form)
+
+    def announce(self, topic: str, message: str) -> None:
+        if self._announced.get(topic) != message:
+            self._announced[topic] = message
+            self.notify(message)
 
     def write(self, rows: Sequence[Row]) -> None:
         if self._writer:
             self._writer.write(rows)
 
-    def _failed(self, route: Route, limiter: RateLimiter, failure: Failure) -> None:
-        message = f"{route.model} at {limiter.name}: {failure.message}"
+    async def _store_keeps_up(self) -> None:
+        while self._writer and self._writer.is_behind and not self.stopped:
+            await anyio.sleep(0.05)
+
+    async def _send_control(self, route: Route, control: Probe) -> None:
+        if usage := await self.resend(route, control):
+            self.accounts.discard(route, usage)
+
+    def _failed(self, line: _Line, ticket: int, failure: Failure) -> None:
+        route, _, limiter, health = line
+        message = f"{route.model} at {route.host}: {failure.message}"
         if message not in self.errors:
             self.errors.append(message)
         if failure.kind == "retry":
             limiter.traffic.retries += 1
         elif failure.kind == "stop":
-            limiter.stop(message)
-        elif failure.kind == "wait":
-            limiter.refused(failure.wait)
-        now = time.monotonic()
-        if now - self._failing_since.setdefault(route.name, now) > self._settings.max_wait:
-            self._stopped_routes.setdefault(
-                route.name, f"{message} There has been no reply for longer than --max-wait."
-            )
+            self._stop_key(limiter.key, message)
         elif failure.kind == "stop_model":
-            self._stopped_routes.setdefault(route.name, message)
+            health.stop(failure.message)
+        elif failure.kind == "wait" or failure.may_be_crowding:
+            limiter.refused(failure.wait)
+            if failure.status == 402:  # the credit is the key's
+                limiter.key.refused(failure.wait)
+        if failure.kind != "wait":
+            health.record(ticket, self._next_ticket, is_sound=False)
+        if failure.kind not in MODEL_FAULTS:
+            health.failed(failure.message)
 
-    def _over_budget(self) -> str:
-        assert self.budget
-        return (
-            f"The budget of ${self.budget.dollars:,.6g} is reached: ${self.budget.spent:,.4f} is "
-            "spent, and the next call might pass it. Raise --budget to go on."
-        )
-
-    def _refuse_unpriced(self, route: Route) -> None:
-        self.is_unpriced = True
-        self.stop(
-            f"--budget cannot be kept: {route.model} has no known price, and its server reports no "
-            f"""cost. Give one: --prices '{{"{route.model}": {{"input": 0.5, "output": 2}}}}' """
-            "(dollars a million tokens)."
-        )
+    def _stop_key(self, key: RateLimiter, reason: str) -> None:
+        for limiter in key, *(one for one in self.limiters.values() if one.key is key):
+            limiter.stop(reason)

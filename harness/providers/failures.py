@@ -48,8 +48,9 @@ class Failure(Exception):
     @property
     def may_be_crowding(self) -> bool:
         """An overflow that other open requests may have caused, by filling a shared cache."""
-        return self.kind == "context_overflow" and (
-            self.status >= 500 or bool(wordings.CROWDED.search(self.body))
+        is_vague = self.status >= 500 and not re.search(r"\d{4}", self.message)  # it names no size
+        return self.kind == "context_overflow" and bool(
+            is_vague or wordings.CROWDED.search(self.body)
         )
 
 

@@ -12,7 +12,7 @@ from hashlib import blake2b
 from typing import Any, TypeVar
 
 from seatau_harness.common.asking import Ask, EmptyReply, UnusableReply
-from seatau_harness.common.jsontext import Json, encode
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.messages import Termination
@@ -22,7 +22,7 @@ from seatau_harness.providers.client import Client
 from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.providers.routes import Route
-from seatau_harness.store.rows import call_row, unpack_reply
+from seatau_harness.store.rows import call_row, pack_reply, unpack_reply
 from seatau_harness.store.schema import Call
 
 T = TypeVar("T")
@@ -79,6 +79,7 @@ class Journal:
         self._forfeits = FORFEITS.keys() - ({"empty"} if edition.redraws_empty_replies else set())
         while (request := dialogue.request) is not None:
             self._number += 1
+            request.episode = self._owner
             turn_idx = len(dialogue.conversation.messages)
             try:
                 await self._draw(
@@ -160,8 +161,8 @@ class Journal:
         """`place` holds the columns that say which request of its owner this answers."""
         reply, fault = answer.reply, answer.fault
         calls = [tuple(call) for call in reply.tool_calls]
-        body = encode(
-            [reply.content, calls, reply.carried, reply.finish_reason, fault and tuple(fault)]
+        body = pack_reply(
+            reply.content, calls, reply.carried, reply.finish_reason, fault and tuple(fault)
         )
         return Call(
             sweep=self._sweep, owner=self._owner, role=route.role, model=route.model,

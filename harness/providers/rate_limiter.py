@@ -1,4 +1,4 @@
-"""A limiter lets calls through to one endpoint and key, oldest episode first.
+"""A limiter lets calls through, oldest episode first. Each model has one, and so has each key.
 
 Its window of calls in flight starts at the ceiling. The first refusal in a while halves it. From
 then on each refusal takes two off and each reply adds a half, so it settles where about one call in
@@ -23,6 +23,7 @@ LONGEST_PAUSE = 60.0
 FIRST_PAUSE = 0.05
 QUIET_SECONDS = 10.0  # a refusal after this long without one halves the window again
 RATE_MARGIN = 0.99  # requests do not arrive as evenly as they leave
+FIRST, ALONE = -1, -2  # priorities: before every episode's call, and with no other call open
 
 
 class Stopped(Exception):
@@ -51,6 +52,7 @@ class RateLimiter:
         self._requests = _paced(limits.rpm * RATE_MARGIN / 60) if limits.rpm else None
         self._tokens = AsyncLimiter(limits.tpm / 60, 1) if limits.tpm else None
         self._tokens_owed = 0.0
+        self._is_taken = False  # by a call that is to be alone
         self._waiting: list[tuple[int, int, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
         self._room = asyncio.Event()
@@ -59,7 +61,8 @@ class RateLimiter:
     async def enter(self, tokens: int, priority: int) -> None:
         if self.stopped:
             raise Stopped(self.stopped)
-        if not (self._waiting or self._requests or self._tokens) and self._is_open():
+        is_paced = self._waiting or self._requests or self._tokens or priority == ALONE
+        if not is_paced and self._is_open():
             self.traffic.in_flight += 1
             return
         turn = asyncio.get_running_loop().create_future()
@@ -76,6 +79,7 @@ class RateLimiter:
     def leave(self, extra_tokens: int = 0) -> None:
         """`extra_tokens` is how many more the call used than it entered with."""
         self.traffic.in_flight -= 1
+        self._is_taken = False
         if self._tokens:
             self._tokens_owed = max(self._tokens_owed + extra_tokens, -self._tokens.max_rate)
         self._room.set()
@@ -114,6 +118,8 @@ class RateLimiter:
             self._dispatcher.cancel()
 
     def _has_room(self) -> bool:
+        if self._is_taken or (self._waiting and self._waiting[0][0] == ALONE):
+            return not self.traffic.in_flight
         return self.traffic.in_flight + 1 <= self.window
 
     def _is_open(self) -> bool:
@@ -131,8 +137,9 @@ class RateLimiter:
             if self._requests:
                 await self._requests.acquire()
             if self._is_open():
-                *_, tokens, turn = heapq.heappop(self._waiting)
+                priority, _, tokens, turn = heapq.heappop(self._waiting)
                 if not turn.done():
+                    self._is_taken = priority == ALONE
                     self._tokens_owed += tokens if self._tokens else 0
                     self.traffic.in_flight += 1
                     turn.set_result(None)
@@ -145,6 +152,34 @@ class RateLimiter:
             else:
                 self._room.clear()
                 await self._room.wait()
+
+
+class ModelLimiter(RateLimiter):
+    """A call passes its model's limiter and then its key's: one that waits holds up no other."""
+
+    def __init__(self, name: str, limits: Limits, key: RateLimiter) -> None:
+        super().__init__(name, limits, int(key.ceiling))
+        self.key = key
+
+    async def enter(self, tokens: int, priority: int) -> None:
+        while True:
+            await super().enter(tokens, priority)
+            try:
+                await self.key.enter(tokens, priority)
+            except BaseException:
+                super().leave(-tokens)
+                raise
+            if time.monotonic() >= self.paused_until:
+                return
+            self.leave(-tokens)  # the model was told to wait while this call queued for the key
+
+    def leave(self, extra_tokens: int = 0) -> None:
+        super().leave(extra_tokens)
+        self.key.leave(extra_tokens)
+
+    def answered(self, seconds: float) -> None:
+        super().answered(seconds)
+        self.key.answered(seconds)
 
 
 def _paced(per_second: float) -> AsyncLimiter:

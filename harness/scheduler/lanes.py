@@ -4,7 +4,8 @@ So a slow provider ends up holding its share of the live episodes, never all of 
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from typing import Self
 
 from seatau_harness.store.schema import Planned
 
@@ -18,7 +19,10 @@ class Lanes:
         self._live = dict.fromkeys(self._waiting, 0)
         self._is_closed = is_closed
 
-    def __iter__(self) -> Iterator[Planned]:
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Planned:
         waiting, live = self._waiting, self._live
         while waiting:
             label = min(waiting, key=lambda label: (live[label], -len(waiting[label])))
@@ -27,7 +31,11 @@ class Lanes:
                 del waiting[label]
             if not self._is_closed(episode):
                 live[label] += 1
-                yield episode
+                return episode
+        raise StopIteration
+
+    def __length_hint__(self) -> int:
+        return sum(map(len, self._waiting.values()))
 
     def finished(self, episode: Planned) -> None:
         self._live[episode.agent_label] -= 1
