@@ -6,7 +6,7 @@ from collections import Counter, deque
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.coordinator import Coordinator
-from seatau_harness.providers.rate_limiter import RateLimiter
+from seatau_harness.providers.rate_limiter import ModelLimiter
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import PENDING, Statuses
 from seatau_harness.scheduler.runner import Result
@@ -32,7 +32,7 @@ class Progress:
         for episode in plan.asked:
             self._count(episode, *statuses.get(episode.episode_id, PENDING))
         self._finished, self._finished_calls, self._finished_cost = 0, 0, 0.0
-        self._history: deque[tuple[float, dict[RateLimiter, int]]] = deque()
+        self._history: deque[tuple[float, dict[ModelLimiter, int]]] = deque()
 
     def record(self, episode: Planned, result: Result) -> None:
         self.reused += result.reused
@@ -93,7 +93,9 @@ class Progress:
             elapsed=elapsed,
             seconds_left=seconds_left,
             squares=list(self._squares.values()),
-            endpoints=[_endpoint(limiter, rate) for limiter, rate in rates.items()],
+            endpoints=[
+                _endpoint(one, rate, coordinator.state_of(one)) for one, rate in rates.items()
+            ],
             spent=spent,
             budget=settings.budget,
             projected=projected,
@@ -102,7 +104,7 @@ class Progress:
             stopping=next(iter(coordinator.reasons), None),
         )
 
-    def _rates(self) -> dict[RateLimiter, float]:
+    def _rates(self) -> dict[ModelLimiter, float]:
         now = time.monotonic()
         calls = {limiter: limiter.traffic.calls for limiter in self._coordinator.limiters.values()}
         while len(self._history) > 1 and now - self._history[0][0] > RATE_SECONDS:
@@ -115,9 +117,8 @@ class Progress:
         }
 
 
-def _endpoint(limiter: RateLimiter, rate: float) -> Endpoint:
+def _endpoint(limiter: ModelLimiter, rate: float, state: str) -> Endpoint:
     traffic = limiter.traffic
-    waiting = limiter.paused_until - time.monotonic()
     return Endpoint(
         name=limiter.name,
         rate=rate,
@@ -126,5 +127,5 @@ def _endpoint(limiter: RateLimiter, rate: float) -> Endpoint:
         latency=traffic.latency,
         refusals=traffic.refusals,
         retries=traffic.retries,
-        state="stopped" if limiter.stopped else f"wait {waiting:.0f}s" if waiting > 0.5 else "",
+        state=state,
     )
