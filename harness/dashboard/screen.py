@@ -22,6 +22,7 @@ def plain_line(now: Snapshot) -> str:
         parts.insert(3, now.spent.caching)
     if refusals:
         parts.append(f"{refusals:,} rate-limited")
+    parts += [f"{one.name} is {one.state}" for one in now.endpoints if one.state.startswith("down")]
     parts += [f"warning {one}" for one in _warnings(now)]
     stopping = f". {now.stopping}" if now.stopping else ""
     return printable(f"{now.sweep}: {', '.join(parts)}{stopping}")
@@ -109,7 +110,7 @@ def _rate(square: Square | None) -> Text:
 
 
 def _endpoints(now: Snapshot) -> Table:
-    table = _table("provider", "calls/s", "in flight", "latency", "429s", "retries", "", gap=2)
+    table = _table("model", "calls/s", "in flight", "latency", "429s", "retries", "", gap=2)
     busiest = sorted(now.endpoints, key=lambda e: (not e.state, -e.in_flight))
     shown = busiest[:MOST_ENDPOINTS]
     for endpoint in filter(shown.__contains__, now.endpoints):
