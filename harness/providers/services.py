@@ -72,9 +72,13 @@ class Services:
     def routes(self) -> list[Route]:
         return [route for route in (self.embedding, self.reranker) if route]
 
+    @property
+    def is_prepared(self) -> bool:
+        return self.embedding is None or self._vectors is not None
+
     async def prepare(self, journal: Journal, *, preflight: bool) -> None:
         """Embed the documents, unless the journal of `DOCUMENTS` has them, and try the reranker."""
-        if self.embedding and self._vectors is None:
+        if self.embedding and not self.is_prepared:
             self._vectors = await _embed(journal, self.embedding, self.documents)
         if self.reranker and preflight:
             await _grade(journal, self.reranker, f"Give the {_GRADE} 0.")

@@ -1,14 +1,13 @@
 """The services that a sweep's tools need, made ready before its first episode."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from seatau_harness.domains.banking.retrieval.variants import Options
-from seatau_harness.localization.cell import Cell
 from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.services import DOCUMENTS, Services
 from seatau_harness.providers.session import Session
-from seatau_harness.settings.retrieval import RetrievalSettings
+from seatau_harness.scheduler.plan import Plan
 
 
 async def prepare_services(session: Session, services: Services) -> None:
@@ -25,8 +24,9 @@ async def prepare_services(session: Session, services: Services) -> None:
         await session.run([DOCUMENTS], prepare)
 
 
-def idle_retrieval_settings(settings: RetrievalSettings, cells: Collection[Cell]) -> Iterator[str]:
-    if any(cell.domain.knowledge for cell in cells):
+def idle_retrieval_settings(plan: Plan) -> Iterator[str]:
+    settings = plan.settings
+    if any(cell.domain.knowledge for cell in plan.cells.values()):
         for key in sorted(settings.retrieval_config_kwargs.keys() - Options.model_fields.keys()):
             known = ", ".join(Options.model_fields)
             yield f"The retrieval option {key!r} is ignored. The options are {known}."
