@@ -37,6 +37,8 @@ class Tool:
     kind: Kind
     # Scoring runs its calls again although it is not a write.
     is_replayed: bool = False
+    # The class that the benchmark's errors name, if that is not its toolkit.
+    owner: str | None = None
 
     @property
     def changes_state(self) -> bool:
@@ -59,7 +61,7 @@ class Tool:
         """Refuse unknown and missing arguments, in the benchmark's words."""
         if arguments.keys() == self._defaults.keys():
             return
-        function = f"{toolkit}.{self.name}()"
+        function = f"{self.owner or toolkit}.{self.name}()"
         for name in arguments:
             if name not in self._defaults:
                 raise ToolError(f"{function} got an unexpected keyword argument '{name}'")

@@ -1,5 +1,6 @@
 """The tools that a variant may add to the agent's."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ from seatau_harness.domains.banking.retrieval.knowledge_base import Hits, Knowle
 from seatau_harness.domains.banking.retrieval.sandbox import Workspace
 from seatau_harness.domains.banking.retrieval.shell import blocked, reply_to
 from seatau_harness.domains.services import BlockingCall, Serving
-from seatau_harness.domains.tool import read
+from seatau_harness.domains.tool import Function, Tool
 
 # The benchmark prints measured times here, with which no request could ever be reused.
 TIMING = "\n\n[Timing: retrieval=0ms, reranking=0ms, total=0ms]"
@@ -22,7 +23,11 @@ class SearchableBank(Bank):
         self.knowledge = knowledge
 
 
-@read
+def _read(owner: str) -> Callable[[Function], Tool]:
+    return partial(Tool, kind="read", owner=owner)
+
+
+@_read("KBSearchMixin")
 def KB_search(db: SearchableBank, query: str) -> Serving[str]:
     base = db.knowledge
     hits = (yield from base.by_embedding(query)) if base.variant.embedder else base.by_bm25(query)
@@ -31,24 +36,24 @@ def KB_search(db: SearchableBank, query: str) -> Serving[str]:
     return _found(db, hits)
 
 
-@read
+@_read("KBSearchBm25AllToolsMixin")
 def KB_search_bm25(db: SearchableBank, query: str, k: int = 10) -> str:
     return _found(db, db.knowledge.by_bm25(query)[:k])
 
 
-@read
+@_read("KBSearchDenseAllToolsMixin")
 def KB_search_dense(db: SearchableBank, query: str, k: int = 10) -> Serving[str]:
     hits = yield from db.knowledge.by_embedding(query)
     return _found(db, hits[:k])
 
 
-@read
+@_read("GrepMixin")
 def grep(db: SearchableBank, pattern: str) -> Serving[str]:
     hits = yield from db.knowledge.by_matches(pattern)
     return db.knowledge.listed(hits, "") if hits else f"No matches found for pattern: {pattern}"
 
 
-@read
+@_read("ShellMixin")
 def shell(db: SearchableBank, command: str) -> Serving[str]:
     if (outcome := blocked(command)) is None:
         run = partial(db.knowledge.sandbox.run, command, db.workspace)
