@@ -18,7 +18,8 @@ TITLE = (
 
 def refused_actions(tasks: Iterable[tuple[Cell, Task]], most: int) -> list[str]:
     """A notice that lists the first few, if there are any."""
-    distinct = {(cell.id.domain, id(task)): (cell, task) for cell, task in tasks}  # cells share them
+    # Cells share their task objects.
+    distinct = {(cell.id.domain, id(task)): (cell, task) for cell, task in tasks}
     lines = dict.fromkeys(
         f"{cell.id.domain} task {task.id}: {finding.message}"
         for cell, task in distinct.values()

@@ -17,7 +17,7 @@ from seatau_harness.providers.client import Client
 from seatau_harness.providers.coordinator import AttemptResult
 from seatau_harness.providers.log import CallLog
 from seatau_harness.providers.tasks import background_tasks
-from seatau_harness.scheduler.plan import compile_cells
+from seatau_harness.scheduler.parts import all_cells
 from seatau_harness.scheduler.runner import Job, Runner
 from seatau_harness.scheduler.workers.messages import (
     BEAT_SECONDS,
@@ -58,7 +58,7 @@ class Worker:
         log = CallLog(config.log_level, partial(self.outbox.post, "log"))
         client = Client(self, settings.retry_delay, log)
         client.add(config.routes)
-        cells = compile_cells(settings, config.pack)
+        cells = all_cells(settings, config.pack)
         self._runner = Runner(settings, config.roles, cells, _detector(config.detector), client)
         self._tasks.start_soon(self._stay_ready)
 

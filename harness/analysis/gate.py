@@ -1,0 +1,48 @@
+"""The gate of `--fail-under`. It looks at the whole sweep, whatever part this run worked on."""
+
+from typing import NamedTuple
+
+from seatau_harness.metrics.passk import TOLERANCE
+from seatau_harness.settings.sweep import SweepSettings
+from seatau_harness.store.provenance import mixed_judges, redone_lines
+from seatau_harness.store.standings import Standing, standings
+from seatau_harness.store.store import Store
+
+
+class Gate(NamedTuple):
+    is_passed: bool
+    lines: list[str]
+
+
+def gate_of(settings: SweepSettings) -> Gate | None:
+    if settings.fail_under is None or settings.dry_run:
+        return None
+    with Store(settings.store) as store:
+        episodes = store.episodes(settings.name)
+        mixture = mixed_judges(store, episodes)
+    scored = sum(one.status == "scored" for one in episodes)
+    if scored < len(episodes) or not episodes:
+        counts = f"{scored:,} of {len(episodes):,} episodes are scored"
+        return Gate(False, [f"The gate is not passed: the sweep is incomplete ({counts})."])
+    if mixture:
+        return Gate(False, [f"The gate is not passed. {mixture}"])
+    least, all_of_them = settings.fail_under, standings(episodes)
+    has_splits = len({one.split for one in all_of_them}) > 1
+    lines, is_passed = [], True
+    for standing in all_of_them:
+        score = standing.pass_1 or 0.0
+        is_enough = score >= least - TOLERANCE
+        is_passed &= is_enough
+        verdict = "at least" if is_enough else "under"
+        lines.append(f"  {_name(standing, has_splits)}: {score:.6g}, {verdict} {least:g}")
+    title = f"The gate is {'' if is_passed else 'not '}passed. The mean pass^1 over cells:"
+    return Gate(is_passed, [title, *lines, *redone_lines(episodes)])
+
+
+def _name(standing: Standing, has_splits: bool) -> str:
+    name = standing.label
+    if standing.user_strategy not in (None, "llm"):
+        name += f", with the {standing.user_strategy} user"
+    if has_splits:
+        name += f", split {standing.split or 'not recorded'}"
+    return f"{name} (simulated)" if standing.is_simulated else name

@@ -1,0 +1,62 @@
+"""One plan from the `[[parts]]` of a settings file."""
+
+from dataclasses import replace
+
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.conversation.dialogue import user_strategy
+from seatau_harness.localization.cell import Cell, CellId
+from seatau_harness.localization.pack import Pack
+from seatau_harness.scheduler.plan import MOST_EPISODES, Plan, compile_cells, make_plan
+from seatau_harness.scheduler.roles import ModelRoles
+from seatau_harness.settings.parts import Part
+from seatau_harness.settings.sweep import SweepSettings
+from seatau_harness.store.splits import splits_of
+
+
+def plan_parts(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
+    """An episode that several parts name is played once."""
+    if not settings.parts:
+        return make_plan(settings, pack, roles)
+    plans = [
+        make_plan(_settings_of(part, settings), pack, _roles_of(part, roles))
+        for part in settings.parts
+    ]
+    listed = [episode for plan in plans for episode in plan.episodes]
+    episodes, splits = {one.episode_id: one for one in listed}, splits_of(listed)
+    if len(episodes) > MOST_EPISODES:
+        raise InputError(
+            f"That is {len(episodes):,} episodes; one sweep may have {MOST_EPISODES:,}."
+        )
+    if twice := next((e for e in listed if e.split != splits[e.domain, e.task_id]), None):
+        raise InputError(f"Two parts have {twice.domain} task {twice.task_id} in different splits.")
+    asked = dict.fromkeys(one.episode_id for plan in plans for one in plan.asked)
+    return replace(
+        plans[0],
+        settings=settings,
+        roles=roles,
+        cells={key: cell for plan in plans for key, cell in plan.cells.items()},
+        conditions=list({one.identity: one for plan in plans for one in plan.conditions}.values()),
+        episodes=list(episodes.values()),
+        asked=[episodes[key] for key in asked],
+        documents={key: row for plan in plans for key, row in plan.documents.items()},
+    )
+
+
+def all_cells(settings: SweepSettings, pack: Pack) -> dict[CellId, Cell]:
+    parts = [_settings_of(part, settings) for part in settings.parts] or [settings]
+    return {key: cell for part in parts for key, cell in compile_cells(part, pack).items()}
+
+
+def _settings_of(part: Part, settings: SweepSettings) -> SweepSettings:
+    return settings.model_copy(update=part.model_dump(exclude={"contestants"}, exclude_unset=True))
+
+
+def _roles_of(part: Part, roles: ModelRoles) -> ModelRoles:
+    for label in part.contestants:
+        if label not in roles.agents:
+            raise unknown("contestant", label, roles.agents)
+    if "user" in part.model_fields_set:
+        users = dict.fromkeys(user_strategy(name).name for name in part.user)
+        roles = replace(roles, user_strategies=tuple(users))
+    labels = part.contestants or roles.agents
+    return replace(roles, agents={label: roles.agents[label] for label in labels})
