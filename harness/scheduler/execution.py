@@ -22,7 +22,8 @@ from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.scheduler.lanes import Lanes
-from seatau_harness.scheduler.plan import Plan, make_plan
+from seatau_harness.scheduler.parts import plan_parts
+from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.progress import Progress
 from seatau_harness.scheduler.registration import (
     PENDING,
@@ -85,7 +86,7 @@ def plan_sweep(settings: SweepSettings) -> Plan:
     edition = settings.edition or begun_edition(settings.store, settings.name)
     with collecting_rarely():
         pack = locate_pack(data, fetch=True, lid_model=settings.lid_model, edition=edition)
-        return make_plan(settings, pack, roles)
+        return plan_parts(settings, pack, roles)
 
 
 @asynccontextmanager

@@ -7,6 +7,7 @@ from seatau_harness.common.terminal import one_line
 from seatau_harness.common.wording import counted
 from seatau_harness.dashboard.display import Display, LastingConsole
 from seatau_harness.dashboard.summary import print_summary
+from seatau_harness.datasets.refused_actions import refused_actions
 from seatau_harness.datasets.sweep_pack import edition_notices
 from seatau_harness.scheduler.execution import RunSummary, plan_sweep, run_plan
 from seatau_harness.scheduler.roles import idle_settings
@@ -14,6 +15,7 @@ from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.store import Store
 
 MOST_FAULTS_SHOWN = 5
+_DRAWING = threading.Lock()  # sweeps may run on several threads, and matplotlib's state is global
 
 
 async def run_sweep(
@@ -29,6 +31,11 @@ async def run_sweep(
     plan = plan_sweep(settings)
     for notice in *edition_notices(plan.pack), *idle_settings(settings, plan.roles):
         display.notify(notice)
+    if not plan.pack.is_release:  # whose faults are known, and documented
+        tasks = dict.fromkeys((episode.cell, episode.task_id) for episode in plan.asked)
+        played = ((plan.cells[cell], plan.cells[cell].task(task)) for cell, task in tasks)
+        for notice in refused_actions(played, MOST_FAULTS_SHOWN):
+            display.notify(notice)
     if settings.dry_run:
         from seatau_harness.dashboard.forecast import print_forecast
         from seatau_harness.scheduler.estimate import estimate
@@ -63,7 +70,8 @@ async def run_sweep(
 
         names = [settings.name]
         folder = default_folder(settings.store, names)
-        report_store(settings.store, names, folder, plan.pack)
+        with _DRAWING:
+            report_store(settings.store, names, folder, plan.pack)
         summary.report = folder / PAGE
         say(f"Report: {summary.report}")
     return summary
