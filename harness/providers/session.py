@@ -29,6 +29,7 @@ from collections.abc import (
 )
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
+from operator import length_hint
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -96,8 +97,11 @@ class Session:
         self.settings, self.name, self.store, self.writer = settings, name, store, writer
         spent = store.spending(name) if store else {}
         self.coordinator = Coordinator(settings, writer, spent, notify)
+        if store:
+            self.coordinator.accounts.open(store, name)
         self.log = log
         self.client = Client(self.coordinator, settings.retry_delay, log)
+        self.coordinator.resend = self.client.resend
         self.signal: signal.Signals | None = None
         self.interrupted: threading.Event | None = None  # set by another thread, on Ctrl-C
         self._tried: set[Route] = set()
@@ -177,6 +181,7 @@ class Session:
         such as a display's loop, runs meanwhile.
         """
         pending = iter(jobs)
+        self.coordinator.queued = partial(length_hint, pending)
 
         async def work_through(first: T) -> None:
             for job in itertools.chain([first], pending):
@@ -196,7 +201,7 @@ class Session:
                     group.start_soon(work_through, job)
                     if count % RAMP_JOBS == 0:
                         await anyio.sleep(RAMP_SECONDS)
-        if self.coordinator.is_unpriced:
+        if self.coordinator.is_set_up_wrongly:
             raise InputError(self.coordinator.stopped)
 
     def interrupt(self, received: signal.Signals) -> None:

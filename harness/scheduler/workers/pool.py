@@ -16,6 +16,8 @@ import anyio
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.providers.coordinator import AttemptResult, Unanswered
+from seatau_harness.providers.failures import Failure
+from seatau_harness.providers.health import Suspect
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session
@@ -54,6 +56,7 @@ class WorkerProxy:
             coordinator.write,
             session.log.emit,
         )
+        self.worked, self.stop_for_set_up = coordinator.worked, coordinator.stop_for_set_up
         self._pool, self._coordinator = pool, coordinator
         self._tickets: set[int] = set()
         self._silence = 0.0
@@ -104,6 +107,9 @@ class WorkerProxy:
     def alive(self) -> None:
         pass
 
+    def announce(self, topic: str, message: str) -> None:
+        self._coordinator.announce(topic, message)
+
     def crashed(self, message: str) -> None:
         raise WorkerLost(message)
 
@@ -118,6 +124,15 @@ class WorkerProxy:
     def settle(self, ticket: int, result: AttemptResult) -> None:
         self._tickets.remove(ticket)
         self._coordinator.settle(ticket, result)
+
+    def hold(self, number: int, route: str, suspect: Suspect) -> None:
+        self._admissions.create_task(self._hold(number, route, suspect))
+
+    async def _hold(self, number: int, route: str, suspect: Suspect) -> None:
+        try:
+            self.outbox.post("admitted", number, await self._coordinator.hold(route, suspect))
+        except (Stopped, Unanswered, Failure) as refusal:
+            self.outbox.post("admitted", number, refusal)
 
     async def _admit(self, number: int, route: str, size: int, priority: int) -> None:
         try:

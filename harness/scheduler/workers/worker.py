@@ -15,6 +15,7 @@ from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.providers.adapter import Form
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.coordinator import AttemptResult
+from seatau_harness.providers.health import Probe, Suspect
 from seatau_harness.providers.log import CallLog
 from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.parts import all_cells
@@ -84,18 +85,33 @@ class Worker:
     # The methods of a `CoordinatorClient`
 
     async def admit(self, route: str, size: int, priority: int) -> int:
+        return await self._ask("admit", route, size, priority)
+
+    async def hold(self, route: str, suspect: Suspect) -> bool:
+        return bool(await self._ask("hold", route, suspect))
+
+    async def _ask(self, method: str, *arguments: object) -> int:
         number = next(self._numbers)
         self._admissions[number] = admission = anyio.Future[int | Exception]()
-        self.outbox.post("admit", number, route, size, priority)
-        if isinstance(ticket := await admission, Exception):
-            raise ticket
-        return ticket
+        self.outbox.post(method, number, *arguments)
+        if isinstance(answer := await admission, Exception):
+            raise answer
+        return answer
+
+    def worked(self, route: str, control: Probe) -> None:
+        self.outbox.post("worked", route, control)
+
+    def stop_for_set_up(self, reason: str) -> None:
+        self.outbox.post("stop_for_set_up", reason)
 
     def settle(self, ticket: int, result: AttemptResult) -> None:
         self.outbox.post("settle", ticket, result)
 
     def adapted(self, route: str, form: Form) -> None:
         self.outbox.post("adapted", route, form)
+
+    def announce(self, topic: str, message: str) -> None:
+        self.outbox.post("announce", topic, message)
 
     def write(self, rows: Sequence[Row]) -> None:
         self.outbox.post("write", rows)
