@@ -21,10 +21,11 @@ from seatau_harness.providers.adaptations import (
     adapted_request,
     left_out,
 )
-from seatau_harness.providers.completions import Answer
+from seatau_harness.providers.completions import Answer, fill_blank_arguments
 from seatau_harness.providers.demands import demands_in
 from seatau_harness.providers.failures import Failure
 from seatau_harness.providers.log import AttemptLog
+from seatau_harness.providers.prompt_cache import PromptCaching
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.transports import Transport
 from seatau_harness.providers.transports.direct import DirectTransport
@@ -46,7 +47,14 @@ class Form(NamedTuple):
 
 
 class Adapter:
-    def __init__(self, route: Route, pool: Pool, report: Callable[[str, Form], None]) -> None:
+    def __init__(
+        self,
+        route: Route,
+        pool: Pool,
+        report: Callable[[str, Form], None],
+        announce: Callable[[str, str], None] = lambda topic, message: None,
+    ) -> None:
+        self._caching = PromptCaching(route, announce)
         self._route, self._pool, self._report = route, pool, report
         self._keys = [secret for secret in route.secrets if looks_like_a_secret(secret)]
         self._reported: Form | None = None
@@ -83,7 +91,7 @@ class Adapter:
             args = args | {"seed": seed}
         sent = adapted_request(request, adaptations) if adaptations else request
         try:
-            answer = await transport.send(route, sent, args, log)
+            answer = await self._caching.send(transport, sent, args, log)
         except NeedsResponses:
             raise self._learn(RESPONSES, "LiteLLM takes this model to the Responses API.") from None
         except Failure as failure:
@@ -93,6 +101,7 @@ class Adapter:
             if failure.lacks_tools:
                 failure.message += f" {no_tools_advice(route)}"
             raise
+        fill_blank_arguments(answer, request.tools)
         self._note(adaptations, plain_args, transport, answer)
         if self._keys:
             answer.reply = _without_echoes(answer.reply, request, self._keys)

@@ -89,10 +89,3 @@ def refused(provider: str, name: str, args: Json) -> list[str]:
     elif facts and (not facts.get("supports_reasoning") or "gpt-5-chat" in name):
         found.append("reasoning_effort")
     return [key for key in found if key in args]
-
-
-def without(args: Json, refused: str) -> Json:
-    kept = {name: value for name, value in args.items() if name != refused}
-    if refused == "max_tokens" and refused in args:
-        kept["max_completion_tokens"] = args[refused]
-    return kept

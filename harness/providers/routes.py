@@ -94,7 +94,8 @@ class Route:
 
     @property
     def provider_names(self) -> list[str]:
-        return _names(self.provider, [one.api_base for one in self.replicas or (self,)])
+        bases = [one.api_base for one in self.replicas or (self,)]
+        return [*_names(self.provider, bases), table_name(self.model)]
 
     @property
     def query(self) -> dict[str, str]:

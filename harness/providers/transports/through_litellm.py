@@ -147,15 +147,10 @@ def _import_litellm() -> Any:
 class LiteLLMTransport:
     """For one route. With `responses`, its requests go to the Responses API."""
 
-    def __init__(self, pool: Pool, route: Route | None = None, responses: bool = False) -> None:
-        self._litellm = self.load()
+    def __init__(self, pool: Pool, route: Route, responses: bool) -> None:
+        self._litellm = litellm = self.load()
         self._pool, self._responses = pool, responses
         self._wire: tuple[Json, Json] | None = None  # the arguments given, and those sent
-        if route:
-            self.acceptable(route)
-
-    def acceptable(self, route: Route) -> Json:
-        litellm = self._litellm
         providers = [getattr(name, "value", name) for name in litellm.provider_list]
         if route.provider not in providers:
             hint = f" For a server of your own, write hosted_vllm/{route.model}."
@@ -164,7 +159,6 @@ class LiteLLMTransport:
             # Where its table is silent, LiteLLM would send the system prompt as the user's.
             litellm.model_cost[route.bare_model].setdefault("supports_system_messages", True)
         self._unlisted = self._unlisted_arguments(route)
-        return route.sent_args
 
     @staticmethod
     def load() -> Any:
