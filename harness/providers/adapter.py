@@ -29,6 +29,7 @@ from seatau_harness.providers.prompt_cache import PromptCaching
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.transports import Transport
 from seatau_harness.providers.transports.direct import DirectTransport
+from seatau_harness.providers.transports.embeddings import EmbeddingTransport
 from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.providers.transports.simulated import SimulatedTransport
 from seatau_harness.providers.transports.through_litellm import LiteLLMTransport, NeedsResponses
@@ -76,6 +77,8 @@ class Adapter:
         self._transport: Transport
         if route.provider == SCRIPTED:
             self._transport = SimulatedTransport()
+        elif route.role == "embedding":
+            self._transport = EmbeddingTransport(self._pool)
         elif route.is_direct and RESPONSES not in adaptations:
             self._transport = DirectTransport(self._pool)
         else:

@@ -224,7 +224,7 @@ class _Rehearsal:
             f"{self._failed} {what} does not fit its context window: it has "
             f"{opening.request.size:,} bytes{f', and max_tokens is {most}' if most else ''}. "
             f"{answer.fault and answer.fault.message} Give the server a longer context (vLLM: "
-            f"--max-model-len; llama.cpp: -c){', or lower max_tokens' if most else ''}."
+            f"--max-model-len; llama.cpp: -c), or a lower max_tokens."
         )
 
     async def _ask(self, request: Request, guess: bool = True) -> Answer:

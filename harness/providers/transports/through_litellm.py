@@ -234,7 +234,7 @@ class LiteLLMTransport:
             "messages": _messages(request),
             "api_base": route.api_base and route.api_base.partition("?")[0],
             "api_key": route.api_key or (NO_KEY if route.provider in KEYED else None),
-            "timeout": route.timeout,
+            "timeout": route.timeout + 86_400,  # the client keeps the deadline
             "drop_params": True,
             "num_retries": 0,
             "max_retries": 0,
