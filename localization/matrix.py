@@ -76,9 +76,15 @@ def domain_name(pack: Pack, name: str) -> str:
 
 
 def _main_domains(pack: Pack) -> list[str]:
-    """Beside others, a variant or a domain with documents runs only when it is named."""
+    """Beside others, a domain with documents runs only when it is named."""
+    names = all_domains(pack)
+    return [name for name in names if not get_domain(name).configure] or names
+
+
+def all_domains(pack: Pack) -> list[str]:
+    """But for a variant, which uses another domain's data."""
     if names := [name for name in pack.domain_folders if name in domain_names()] or pack.domains:
-        return [name for name in names if not get_domain(name).configure] or names
+        return names
     raise InputError(
         f"The pack {pack.location} has data for no installed domain. "
         f"It has: {', '.join(pack.domain_folders) or 'none'}."

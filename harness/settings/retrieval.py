@@ -6,7 +6,7 @@ from seatau_harness.domains.retrieval import Retrieval
 from seatau_harness.settings.base import JsonObject, Section, Settings
 
 
-class RetrievalSettings(Settings):
+class VariantSettings(Settings):
     section = Section.MATRIX
 
     retrieval_config: str | None = Field(
@@ -18,9 +18,14 @@ class RetrievalSettings(Settings):
     retrieval_config_kwargs: JsonObject = Field(
         {}, description="The variant's top_k, grep_top_k, case_sensitive and reranker_min_score"
     )
-    embedding_api_base: str | None = Field(None, description="The endpoint for its embeddings")
-    reranker_api_base: str | None = Field(None, description="The endpoint for its reranker")
 
     @property
     def retrieval(self) -> Retrieval:
         return Retrieval(self.retrieval_config, self.retrieval_config_kwargs or None)
+
+
+class RetrievalSettings(VariantSettings):
+    section = Section.MODELS
+
+    embedding_api_base: str | None = Field(None, description="The endpoint of banking's embeddings")
+    reranker_api_base: str | None = Field(None, description="The endpoint of banking's reranker")

@@ -21,6 +21,8 @@ CHECKS = {
     "lost_value": "The expected state needs a text that the translated scenario has lost",
     "lost_identifier": "An identifier or a login name is lost in translation",
     "fragile_answer": "What the agent must say matches in English spelling only",
+    "fragile_argument": "An argument that holds JSON is compared as text",
+    "unnamed_tool": "A task's documents do not name a hidden tool that it expects",
     "changed_data": "A translation changes something that is not text",
     "ambiguous_enum": "Several enum values share one translation",
     "bad_encoding": "Text is damaged, or not in Unicode's normal form",

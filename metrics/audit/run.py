@@ -5,12 +5,22 @@ from dataclasses import replace
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.domains.domain import get_domain
+from seatau_harness.domains.retrieval import Retrieval
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell, CellId, compile_cell, plan_cells
 from seatau_harness.localization.layout import ENGLISH
+from seatau_harness.localization.matrix import all_domains
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.protocol import Repairs
-from seatau_harness.metrics.audit import files, lost_values, names, offered_values, scoring, wording
+from seatau_harness.metrics.audit import (
+    documents,
+    files,
+    lost_values,
+    names,
+    offered_values,
+    scoring,
+    wording,
+)
 from seatau_harness.metrics.audit.finding import CHECKS, SEVERITIES, Finding
 from seatau_harness.metrics.audit.measures import Measures, measure_cell, mislabelled_text
 from seatau_harness.metrics.audit.texts import read_translation
@@ -20,6 +30,8 @@ FAIRNESS_CHECKS = (
     scoring.failing_perfect_play,
     scoring.failing_actions,
     scoring.fragile_answers,
+    scoring.fragile_arguments,
+    documents.unnamed_tools,
     offered_values.rejected_in_descriptions,
     offered_values.rejected_in_schemas,
     lost_values.lost_from_scenarios,
@@ -34,6 +46,7 @@ TRANSLATION_CHECKS = (
     wording.lost_from_documents,
 )
 _REFERENCE = Repairs()
+_DEFAULT_VARIANT = Retrieval()
 
 
 def audit(
@@ -44,6 +57,7 @@ def audit(
     detector: LanguageDetector | None = None,
     repairs: Repairs = _REFERENCE,
     split: str = "base",
+    retrieval: Retrieval = _DEFAULT_VARIANT,
 ) -> list[Finding]:
     """The pack's faults, the gravest first. No model is called.
 
@@ -52,7 +66,7 @@ def audit(
     cell_ids = _chosen_cells(pack, domains, languages)
     seen_in: dict[Finding, list[str]] = {}
     for cell_id in cell_ids:
-        for finding in _audit_cell(pack, cell_id, repairs, split, detector):
+        for finding in _audit_cell(pack, cell_id, repairs, retrieval, split, detector):
             placed = _placed(finding, cell_id.domain, cell_id.language)
             seen_in.setdefault(placed, []).append(str(cell_id))
     findings = [replace(f, cells=tuple(dict.fromkeys(cells))) for f, cells in seen_in.items()]
@@ -76,12 +90,13 @@ def measure(
     detector: LanguageDetector | None = None,
     repairs: Repairs = _REFERENCE,
     split: str = "base",
+    retrieval: Retrieval = _DEFAULT_VARIANT,
 ) -> list[Measures]:
     """For each domain and language, the rates of the cell in which everything is in it."""
     measured = {}
     for cell_id in _chosen_cells(pack, domains, languages):
         try:
-            cell = compile_cell(pack, cell_id, repairs=repairs)
+            cell = compile_cell(pack, cell_id, repairs=repairs, retrieval=retrieval)
             if _has_own_tasks(cell):
                 measured[cell_id[1:]] = measure_cell(cell, cell.tasks(split), detector)
         except InputError:
@@ -102,17 +117,24 @@ def flagged_tasks(cell: Cell, tasks: Sequence[Task]) -> dict[str, list[str]]:
 
 def _chosen_cells(pack: Pack, domains: Iterable[str], languages: Iterable[str]) -> list[CellId]:
     codes = [pack.language(name).code for name in languages]
-    cells = plan_cells(pack, (), domains, codes, () if codes else pack.mixes)
+    cells = plan_cells(
+        pack, (), list(domains) or all_domains(pack), codes, () if codes else pack.mixes
+    )
     return [cell for cell in cells if not codes or cell.language in codes]
 
 
 def _audit_cell(
-    pack: Pack, cell_id: CellId, repairs: Repairs, split: str, model: LanguageDetector | None
+    pack: Pack,
+    cell_id: CellId,
+    repairs: Repairs,
+    retrieval: Retrieval,
+    split: str,
+    model: LanguageDetector | None,
 ) -> Iterator[Finding]:
     if split not in pack.splits(cell_id.domain):
         pack.task_ids(cell_id.domain, split)  # the user's slip, and no fault of the pack
     try:
-        cell = compile_cell(pack, cell_id, repairs=repairs)
+        cell = compile_cell(pack, cell_id, repairs=repairs, retrieval=retrieval)
         tasks = cell.tasks(split)
         for check in (*FAIRNESS_CHECKS, scoring.passing_idle_play):
             yield from check(cell, tasks)

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.domains.tasks import Task
+from seatau_harness.common.jsontext import decode
+from seatau_harness.domains.tasks import Action, Task
 from seatau_harness.localization.cell import Cell
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.metrics.audit.finding import Finding, excerpt
@@ -22,15 +24,26 @@ def failing_actions(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
             continue  # perfect play fails too, and says why
         for action, reason in failures:
             tool = cell.domain.tool(action.name)
-            harmless = tool is not None and tool.kind != "write"
-            effect = "It changes nothing" if harmless else "The expected state lacks its effect"
+            harmless, effect = False, "The expected state lacks its effect"
+            if tool and not tool.changes_state:
+                harmless, effect = True, "It changes nothing"
+            elif _repeats_a_success(action, task, [failed for failed, _ in failures]):
+                harmless, effect = True, "It repeats an action that has worked"
             yield Finding(
                 "expected_action_error",
                 "note" if harmless else "error",
                 f"The expected action {action.action_id}, {action.name}, is refused with "
-                f"{excerpt(reason, 100)}. {effect}.",
+                f"{excerpt(reason, 200)}. {effect}.",
                 (task.id,),
             )
+
+
+def _repeats_a_success(action: Action, task: Task, failed: list[Action]) -> bool:
+    earlier = task.actions[: task.actions.index(action)]
+    call = action.requestor, action.name, action.arguments
+    return any(
+        (one.requestor, one.name, one.arguments) == call for one in earlier if one not in failed
+    )
 
 
 def failing_perfect_play(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
@@ -65,3 +78,28 @@ def fragile_answers(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
             elif _LOCALE_DEPENDENT_NUMBER.fullmatch(info) and not cell.repairs.locale_numbers:
                 message = f"The agent has to say {info}, and only English separators match."
                 yield Finding("fragile_answer", "warning", message, (task.id,))
+
+
+def fragile_arguments(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
+    for task in tasks:
+        if not task.evaluation_criteria or "ACTION" not in task.evaluation_criteria.reward_basis:
+            continue
+        compared = (
+            f"`{name}` of {action.name}"
+            for action in task.actions
+            for name, value in action.arguments.items()
+            if (action.compare_args is None or name in action.compare_args) and _holds_json(value)
+        )
+        for place in dict.fromkeys(compared):
+            message = (
+                f"The reward compares {place} as text, so a right call fails unless its spacing "
+                "and the order of its keys are the task's."
+            )
+            yield Finding("fragile_argument", "error", message, (task.id,))
+
+
+def _holds_json(value: Any) -> bool:
+    try:
+        return isinstance(value, str) and value.startswith("{") and bool(decode(value))
+    except ValueError:
+        return False

@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field
 from seatau_harness.cli.status import DONE
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.settings.base import DataSettings, Names, UserPath
+from seatau_harness.settings.edition import EditionSettings
+from seatau_harness.settings.retrieval import VariantSettings
 
 
 def _checks(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -22,7 +24,7 @@ def _checks(names: tuple[str, ...]) -> tuple[str, ...]:
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", 'Field name "json"')  # pydantic's retired method of that name
 
-    class Options(DataSettings):
+    class Options(VariantSettings, EditionSettings, DataSettings):
         domains: Names = Field((), description="The domains to check (default: all)")
         languages: Names = Field(
             (), description="The languages to check (default: English, all others, and tool mixes)"
@@ -50,7 +52,7 @@ def run(options: Options) -> int:
 
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):
         raise InputError(f"--json {options.json} should be a file in a folder that exists.")
-    pack = locate_pack(options.data, fetch=False)
+    pack = locate_pack(options.data, fetch=False, edition=options.edition)
     model_file = find_detector_file(options.lid_model)
     scope: dict[str, Any] = {
         "domains": options.domains,
@@ -58,6 +60,7 @@ def run(options: Options) -> int:
         "detector": LanguageDetector(model_file) if model_file else None,
         "repairs": Repairs.of(options.protocol, options.repairs),
         "split": options.task_split_name,
+        "retrieval": options.retrieval,
     }
     findings = audit(pack, **scope)
     if options.json:
