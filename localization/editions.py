@@ -31,9 +31,12 @@ TAU2 = Edition(
     notes_language=False,
 )
 EDITIONS = {edition.name: edition for edition in (SEATAU, TAU2)}
+UPSTREAM_MODEL = "gpt-4.1-2025-04-14"  # tau2's default agent, user and judge
 # Editions that only imported files have.
 TAU_BENCH = "tau-bench"  # the first version, whose tools have the effects of SEATauBench's
 UPSTREAM_2 = "tau2-2.0"
+# Early versions of tau2-bench lack these, and their packs are played without them.
+LATER_TOOLS = frozenset({"get_item_details"})
 
 
 def get_edition(name: str) -> Edition:

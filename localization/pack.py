@@ -6,6 +6,7 @@ What is parsed stays on the pack and is shared by its cells, so nobody may chang
 import copy
 import hashlib
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from importlib.resources import files as package_files
 from pathlib import Path
@@ -16,10 +17,10 @@ from seatau_harness.common.files import decode_text, parse_json, parse_toml, par
 from seatau_harness.common.process import in_bulk
 from seatau_harness.domains.domain import Databases, Domain, domain_names, get_domain
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization import layout, release
-from seatau_harness.localization.components import expand_components
+from seatau_harness.localization import layout, release, upstream
+from seatau_harness.localization.components import MIX_SCENARIO, expand_components
 from seatau_harness.localization.contents import Content, Held, hash_all, list_folder, read
-from seatau_harness.localization.editions import SEATAU, TAU2, Edition, get_edition
+from seatau_harness.localization.editions import LATER_TOOLS, SEATAU, TAU2, Edition, get_edition
 from seatau_harness.localization.shapes import Language, Prompt, ScenarioFile, validate
 from seatau_harness.localization.task_file import TaskFile, name_some, task_id
 from seatau_harness.localization.tree import Tree, open_tree
@@ -140,14 +141,22 @@ class Pack:
         def twin() -> Pack:
             other = copy.copy(self)  # which shares nothing that was parsed or compiled
             other.edition = chosen
+            vars(other).pop("release_differences", None)
             return other
 
         return self.share(chosen, twin)
 
     @cached_property
     def release_differences(self) -> dict[str, str]:
-        """File name -> `changed`, `missing` or `added`."""
-        return release.differences(self.hashes, lambda name: read(self._contents[name]))
+        """File name -> `changed`, `missing` or `added`, against its edition's release."""
+
+        def content(name: str) -> bytes:
+            return read(self._contents[name])
+
+        if self.edition == SEATAU:
+            return release.differences(self.hashes, content)
+        prompts = self.load(layout.PROMPTS, dict[str, Prompt])
+        return upstream.differences(self.hashes, content, prompts)
 
     @property
     def is_release(self) -> bool:
@@ -206,11 +215,17 @@ class Pack:
 
     @cached_property
     def scenarios(self) -> dict[str, frozenset[str]]:
+        """Later versions of SEATauBench split `l2_tools` in two. Here it stays one."""
         listed = self.load(layout.SCENARIOS, ScenarioFile).scenarios
         try:
-            return {key: expand_components(s.lang_components or ()) for key, s in listed.items()}
+            found = {key: expand_components(s.lang_components or ()) for key, s in listed.items()}
         except InputError as error:
             raise InputError(f"{layout.SCENARIOS}: {error}") from None
+        if list(found.get("l2_tools", ())) == ["tools"] and "tool_mix" in found.get(
+            MIX_SCENARIO, ()
+        ):
+            found["l2_tools"] = found.pop(MIX_SCENARIO)
+        return found
 
     @property
     def mixes(self) -> list[str]:
@@ -234,6 +249,20 @@ class Pack:
         """The installed domains that have data here, variants such as telecom-workflow included."""
         folders = self.domain_folders
         return [name for name in sorted(domain_names()) if get_domain(name).folder in folders]
+
+    def domain(self, name: str) -> Domain:
+        """With the tools of the pack's edition."""
+        domain = get_domain(name)
+        domain = domain.editions.get(self.edition.name, domain)
+        docs = layout.domain_file(domain.folder, layout.TOOLS, layout.ENGLISH)
+        later = LATER_TOOLS & domain.agent_tools.keys()
+        if not (later and self.own_edition == TAU2 and self.exists(docs)):
+            return domain
+        absent = later - self.load(docs, dict[str, str]).keys()
+        tools = [tool for tool in domain.agent.tools if tool.name not in absent]
+        return self.share(
+            ("domain", name), lambda: replace(domain, agent=replace(domain.agent, tools=tools))
+        )
 
     def databases(self, domain: Domain, language: str | None = None) -> Databases:
         names = {n: layout.domain_file(domain.folder, n, language) for n in domain.database_files}

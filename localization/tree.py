@@ -1,4 +1,4 @@
-"""Finds the pack, or the SEATauBench checkout, in a folder or an archive."""
+"""Finds the pack, or the checkout of SEATauBench or tau2-bench, in a folder or an archive."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +11,7 @@ from seatau_harness.localization.contents import Content, is_litter, list_folder
 _CHECKOUT_PARTS = (
     *("data/tau2/domains", "data/tau2/user_simulator", f"data/{layout.LANGUAGES}"),
     *(f"data/{layout.SCENARIOS}", layout.CHECKOUT_MARK, "src/seatau", "LICENSE"),
+    *("data/tau2/benchmarks", "data/tau2/multilingual"),  # by which tau2-bench 2.0 is known
 )
 
 
@@ -80,5 +81,6 @@ def _archive(path: Path) -> Tree:
 def _not_a_pack(path: Path) -> InputError:
     return InputError(
         f"{path} is neither a pack (it has no {layout.DOMAINS}/) "
-        f"nor a SEATauBench checkout (it has no {layout.CHECKOUT_MARK}/ and data/)."
+        f"nor a checkout of SEATauBench or tau2-bench (it has no {layout.CHECKOUT_MARK}/ and "
+        "data/)."
     )

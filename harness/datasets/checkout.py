@@ -1,4 +1,4 @@
-"""Turns a SEATauBench checkout into a pack.
+"""Turns a checkout of SEATauBench or tau2-bench into a pack.
 
 Data files are taken as they are. What cannot be found or read is left out and noted, so that only
 the cells that need it are lost.
@@ -52,10 +52,9 @@ PROMPT_SOURCES = {
     "auth_review_system": (_AUTH_REVIEW, "SYSTEM_PROMPT"),
     "auth_review_user": (_AUTH_REVIEW, "USER_PROMPT"),
 }
-_SHARED_FILES = (
-    *("LICENSE", layout.LANGUAGES, layout.SCENARIOS),
-    *(layout.GUIDELINES, layout.GUIDELINES_WITH_TOOLS),
-)
+_SHARED_FILES = ("LICENSE", layout.GUIDELINES, layout.GUIDELINES_WITH_TOOLS)
+_SEATAU_PARTS = ("src/seatau/", "data/seatau/")
+_UPSTREAM_2_PARTS = ("data/tau2/benchmarks/text.json", "src/tau2/user/guidelines.py")
 _EXTRACTED_FILES = (layout.TOOLS, layout.USER_TOOLS, *layout.SCHEMA_FILES)
 _DOMAIN_FILES = (
     *(layout.TASKS, layout.SPLITS, layout.TOOL_GROUPS, layout.TOOL_RETURNS, layout.MANIFEST),
@@ -76,9 +75,12 @@ def checkout_path(name: str) -> str:
 
 
 def convert(checkout: Tree) -> Converted:
+    _refuse_upstream_2(checkout)
+    is_upstream = not any(path.startswith(_SEATAU_PARTS) for path in checkout.contents)
     names = (name for name in domain_names() if name != _BANKING)
     databases = {d.folder: d.database_files for d in map(get_domain, names)}
-    sources = {name: checkout_path(name) for name in _SHARED_FILES}
+    shared = (*_SHARED_FILES, *(() if is_upstream else (layout.LANGUAGES, layout.SCENARIOS)))
+    sources = {name: checkout_path(name) for name in shared}
     folders: set[str] = set()
     for path in map(PurePosixPath, checkout.contents):
         if str(path.parent) == _MIXES and path.suffix == ".json":
@@ -93,7 +95,7 @@ def convert(checkout: Tree) -> Converted:
     if not folders & databases.keys():
         raise InputError(f"{checkout.location} has no installed domain in data/{layout.DOMAINS}/.")
     extractor = _Extractor(checkout)
-    extracted = {layout.PROMPTS: extractor.prompts()}
+    extracted = {layout.PROMPTS: extractor.prompts(is_upstream)}
     for folder in sorted(folders & databases.keys()):
         extracted |= extractor.domain(folder)
     extracted[layout.ORIGINS] = _serialized(extractor.origins)
@@ -114,6 +116,18 @@ def convert(checkout: Tree) -> Converted:
     return Converted(Tree(checkout.location, contents, hashes=hashes), notes)
 
 
+def _refuse_upstream_2(checkout: Tree) -> None:
+    paths = checkout.contents
+    has_languages = any(path.startswith("data/tau2/multilingual/") for path in paths)
+    has_moved_prompts = has_languages and checkout_path(layout.GUIDELINES) not in paths
+    if has_moved_prompts or any(part in paths for part in _UPSTREAM_2_PARTS):
+        raise InputError(
+            f"{checkout.location} is a checkout of tau2-bench 2.0, which is not supported: its "
+            "prompts, tools and scoring differ. `seatau-harness data fetch --edition tau2` gets "
+            "1.0.1, and `import` reads the result files of 2.0."
+        )
+
+
 class _Extractor:
     def __init__(self, checkout: Tree) -> None:
         self._contents = checkout.contents
@@ -121,9 +135,11 @@ class _Extractor:
         self.notes: list[str] = []
         self.origins: dict[str, dict[str, str]] = {}
 
-    def prompts(self) -> bytes:
+    def prompts(self, is_upstream: bool) -> bytes:
         found = {}
         for key, (path, symbol) in PROMPT_SOURCES.items():
+            if is_upstream and path.startswith(_SEATAU_PARTS):
+                continue
             if module := self._module(path):
                 if (text := text_of(module, symbol)) is None:
                     self.notes.append(f"{path} does not set {symbol} to plain text.")

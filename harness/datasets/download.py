@@ -44,8 +44,9 @@ class DownloadError(InputError):
 class Wanted(NamedTuple):
     url: str
     path: Path
-    hash: str  # SHA-256, or git's blob hash, which is shorter
+    hash: str | None  # SHA-256, or git's shorter blob hash. With None, the caller checks the file
     size: int | None = None
+    limit: int = FILE_LIMIT  # for a file of unknown size
 
 
 def download(files: Sequence[Wanted], title: str) -> None:
@@ -54,32 +55,34 @@ def download(files: Sequence[Wanted], title: str) -> None:
         return
     if os.environ.get("SEATAU_OFFLINE", "0") not in ("", "0"):
         raise DownloadError("SEATAU_OFFLINE is set")
-    size = missing[0].size if len(missing) == 1 else None
+    is_single = len(missing) == 1
     columns = (
         "{task.description}",
         BarColumn(),
-        FileSizeColumn() if size else MofNCompleteColumn(),
+        FileSizeColumn() if is_single else MofNCompleteColumn(),
     )
     stop = threading.Event()
     with (
         Progress(*columns, console=Console(stderr=True)) as progress,
         ThreadPoolExecutor(_AT_ONCE) as pool,
     ):
-        bar = progress.add_task(title, total=size or len(missing))
+        bar = progress.add_task(title, total=missing[0].size if is_single else len(missing))
 
         def received(count: int) -> None:
-            if size:
+            if is_single:
                 progress.update(bar, completed=count)
 
         try:
             for done in as_completed(pool.submit(_persist, f, received, stop) for f in missing):
                 done.result()
-                progress.advance(bar, 0 if size else 1)
+                progress.advance(bar, 0 if is_single else 1)
         finally:
             stop.set()
 
 
-def _is_right(path: Path, expected: str) -> bool:
+def _is_right(path: Path, expected: str | None) -> bool:
+    if expected is None:
+        return False
     try:
         with path.open("rb") as file:
             header = b"blob %d\0" % os.fstat(file.fileno()).st_size
@@ -119,9 +122,9 @@ def _attempt(file: Wanted, received: Callable[[int], None], stop: threading.Even
                     received(output.tell())
                     if stop.is_set():
                         return
-                    if output.tell() > (file.size or FILE_LIMIT):
+                    if output.tell() > (file.size or file.limit):
                         raise DownloadError(f"{file.url} is larger than it should be")
-            if not _is_right(scratch, file.hash):
+            if file.hash and not _is_right(scratch, file.hash):
                 raise DownloadError(f"{file.url} has the wrong checksum", passing=True)
             scratch.replace(file.path)
     except OSError as error:

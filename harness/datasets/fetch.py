@@ -14,7 +14,7 @@ from seatau_harness.localization.release import COMPLETE, release_folder
 from seatau_harness.localization.tree import Tree
 
 MODELS_URL = "https://dl.fbaipublicfiles.com/fasttext/supervised-models"
-PAPER_MODEL = "lid.176.bin"
+PAPER_MODEL, SMALL_MODEL = "lid.176.bin", "lid.176.ftz"
 MODELS = {  # size and SHA-256
     "lid.176.bin": (
         131_266_198,

@@ -4,21 +4,23 @@ import sys
 from pathlib import Path
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.localization.editions import TAU2
 from seatau_harness.localization.pack import Pack, means_starter, starter_pack
 from seatau_harness.localization.release import COMPLETE, release_folder
 from seatau_harness.localization.tree import open_tree
+from seatau_harness.localization.upstream import upstream_folder
 
 
 def locate_pack(
     data: Path | None, *, fetch: bool, lid_model: Path | None = None, edition: str | None = None
 ) -> Pack:
-    """`data` is a pack, a checkout or `starter`. None is the release, downloaded if `fetch`.
+    """`data` is a pack, a checkout or `starter`. None is the edition's release.
 
-    That first download also brings the fastText model, unless `lid_model` names one. `edition`
-    says whose tools and rules the pack is played by, if not by its own.
+    That is downloaded if `fetch`, along with a fastText model unless `lid_model` names one.
+    `edition` says whose tools and rules the pack is played by, if not by its own.
     """
     if data is None:
-        data = _release(fetch, with_model=lid_model is None)
+        data = _release(edition, fetch, with_model=lid_model is None)
     if means_starter(data):
         return starter_pack().under(edition)
     tree = open_tree(data)
@@ -29,20 +31,29 @@ def locate_pack(
     return Pack(tree).under(edition)
 
 
-def _release(fetch: bool, *, with_model: bool) -> Path:
-    if (release_folder() / COMPLETE).is_file():
-        return release_folder()
-    if not fetch:
-        raise InputError(
-            "There is no pack to use. Run `seatau-harness data fetch` to get the benchmark, or "
-            "pass --data with a pack, a SEATauBench checkout or `starter`."
-        )
-    from seatau_harness.datasets.fetch import PAPER_MODEL, fetch_model, fetch_release
+def fetched_folder(edition: str | None) -> Path | None:
+    """Where the edition's release is, if it has been fetched."""
+    folder = upstream_folder() if edition == TAU2.name else release_folder()
+    return folder if (folder / COMPLETE).is_file() else None
 
-    folder = fetch_release()
+
+def _release(edition: str | None, fetch: bool, *, with_model: bool) -> Path:
+    if folder := fetched_folder(edition):
+        return folder
+    is_upstream = edition == TAU2.name
+    if not fetch:
+        command = "data fetch --edition tau2" if is_upstream else "data fetch"
+        raise InputError(
+            f"There is no pack to use. Run `seatau-harness {command}` to get the benchmark, or "
+            "pass --data with a pack, a checkout or `starter`."
+        )
+    from seatau_harness.datasets.fetch import PAPER_MODEL, SMALL_MODEL, fetch_model, fetch_release
+    from seatau_harness.datasets.fetch_upstream import fetch_upstream
+
+    folder = fetch_upstream() if is_upstream else fetch_release()
     if with_model:
         try:
-            fetch_model(PAPER_MODEL)
+            fetch_model(SMALL_MODEL if is_upstream else PAPER_MODEL)
         except InputError as error:
             print(f"warning: {error}", file=sys.stderr)
     return folder

@@ -15,9 +15,11 @@ from seatau_harness.common.terminal import (
 )
 from seatau_harness.common.wording import listed
 from seatau_harness.datasets.check import Checked
+from seatau_harness.localization.editions import SEATAU
 from seatau_harness.localization.matrix import CellId
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.release import release
+from seatau_harness.localization.upstream import upstream
 
 MOST_FILES_LISTED = 30
 
@@ -27,6 +29,7 @@ def describe(pack: Pack) -> list[str]:
     facts = {
         "Pack": pack.location,
         "Fingerprint": pack.fingerprint[:16],
+        "Edition": f"{pack.edition.name} ({pack.edition.title})",
         "Release": _release_status(pack),
         "Domains": ", ".join(
             f if f in pack.domains else f"{f} (not installed)" for f in pack.domain_folders
@@ -71,7 +74,8 @@ def _names(cells: list[CellId]) -> str:
 
 
 def _release_status(pack: Pack) -> str:
-    name = f"{release().repository}@{release().commit[:7]}"
+    known = release() if pack.edition == SEATAU else upstream()
+    name = f"{known.repository}@{known.commit[:7]}"
     if pack.is_release:
         return f"yes: {name}"
     if not _is_derived(pack):
@@ -81,7 +85,8 @@ def _release_status(pack: Pack) -> str:
 
 
 def _is_derived(pack: Pack) -> bool:
-    data = (name for name in release().copied if name.startswith("tau2/domains/"))
+    known = release().copied if pack.edition == SEATAU else upstream().parts
+    data = (name for name in known if name.startswith("tau2/domains/") and pack.exists(name))
     return any(name not in pack.release_differences for name in data)
 
 

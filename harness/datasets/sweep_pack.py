@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.datasets.locate import locate_pack
-from seatau_harness.localization.editions import SEATAU
+from seatau_harness.datasets.locate import fetched_folder, locate_pack
+from seatau_harness.localization.editions import EDITIONS, SEATAU
 from seatau_harness.localization.pack import Pack, means_starter
 from seatau_harness.store.continuity import played_labels
 from seatau_harness.store.records import Sweep
@@ -20,6 +20,10 @@ def pack_of(sweep: Sweep, data: Path | None = None, *, is_named: bool = False) -
     if own and data is None and not sweep.pack_is_release:
         raise InputError(
             f"The pack of {sweep.name!r} is no longer at {own}. Say where it is with --data."
+        )
+    if data is None and sweep.is_imported:  # it brings its tasks, and both have the same databases
+        data = fetched_folder(sweep.edition) or next(
+            filter(None, map(fetched_folder, EDITIONS)), None
         )
     return locate_pack(data, fetch=False, edition=sweep.edition)
 
@@ -40,4 +44,11 @@ def edition_notices(pack: Pack) -> list[str]:
             f"The data is that of {own.title}, but the tools and rules are those of {played.title} "
             f"(edition {played.name}). The scores are comparable with neither's."
         ]
-    return [] if own == SEATAU else [f"This is {own.title} (edition {own.name}), not SEATauBench."]
+    if own == SEATAU:
+        return []
+    if pack.is_release:
+        return [f"This is {own.title} (edition {own.name}), not SEATauBench."]
+    return [
+        f"The tools and rules are those of {own.title} (edition {own.name}), but the pack is of "
+        "another version, or was changed. `data check` lists the files that differ."
+    ]

@@ -31,6 +31,7 @@ from seatau_harness.interchange.tau2_shapes import Simulation
 from seatau_harness.localization.editions import SEATAU
 from seatau_harness.store.claims import Claim
 from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.identity import imported_id
 from seatau_harness.store.records import Sweep, digest_of
 from seatau_harness.store.rows import Row, document_row, episode_row, review_row, sweep_row
 from seatau_harness.store.schema import Planned
@@ -199,7 +200,7 @@ def _planned_rows(sweep: str, run: Run, stored: dict[Slot, StoredEpisode]) -> It
 
 def _plan(sweep: str, run: Run, slot: Slot) -> Planned:
     simulation = run.simulations.get(slot)
-    episode_id = digest_of([sweep, list(run.cell), run.label, run.user_strategy, slot])
+    episode_id = imported_id(sweep, run.cell, run.label, run.user_strategy, slot)
     return Planned(
         episode_id=episode_id,
         sweep=sweep,

@@ -7,6 +7,7 @@ An imported run gets its own settings and fields back. An episode that is failed
 import json
 import re
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -37,17 +38,23 @@ def write_runs(store: Store, sweeps: Sequence[Sweep], folder: Path) -> Iterator[
     """Yields each file when it is in place, with its number of simulations."""
     taken: set[str] = set()
     for sweep in sweeps:
-        runs = grouped(store.episodes(sweep.name), lambda episode: episode.plan.run)
+        episodes = store.episodes(sweep.name)
+        runs = grouped(episodes, lambda episode: (episode.plan.run, episode.plan.split))
+        splits = Counter(run for run, _ in runs)
         for key in sorted(runs, key=str):
-            name = _folder_name(runs[key][0].plan)
+            (run, split), name = key, _folder_name(runs[key][0].plan)
+            if split and splits[run] > 1:
+                name += f"_{safe_word(split)}"
             if name.lower() in taken:  # names that differ only in what a folder's cannot hold
-                name += f"_{digest_of([sweep.name, str(key)])}"
+                name += f"_{digest_of([sweep.name, str(run)])}"
             taken.add(name.lower())
             path = folder / "simulations" / for_system(name) / "results.json"
             yield path, write_run(store, runs[key], path)
 
 
-def write_run(store: Store, episodes: Sequence[StoredEpisode], path: Path) -> int:
+def write_run(
+    store: Store, episodes: Sequence[StoredEpisode], path: Path, *, copies_reviews: bool = True
+) -> int:
     """With reviews, `results_reviewed.json` is written too: tau2's tag tools look for it."""
     played = [episode for episode in episodes if episode.status != "pending"]
     head = _head(store, episodes)
@@ -62,7 +69,7 @@ def write_run(store: Store, episodes: Sequence[StoredEpisode], path: Path) -> in
             text = (b",\n" if number else b"\n") + _indented(simulation)
             file.write(text.replace(b"\n", b"\n    "))
         file.write(b"\n  ]\n}\n")
-    if is_reviewed:
+    if is_reviewed and copies_reviews:
         with path.open("rb") as file, replacing(path.with_stem("results_reviewed")) as copy:
             shutil.copyfileobj(file, copy)
     return len(played)

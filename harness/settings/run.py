@@ -1,8 +1,10 @@
 """The flags of `tau2 run`, with its defaults."""
 
-from typing import Annotated
+import os
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from seatau_harness.settings.base import (
     DataSettings,
@@ -14,6 +16,7 @@ from seatau_harness.settings.base import (
     from_environment,
 )
 from seatau_harness.settings.calls import CallSettings
+from seatau_harness.settings.edition import EditionSettings
 from seatau_harness.settings.models import (
     ARGUMENTS,
     DEFAULT_USER,
@@ -25,14 +28,28 @@ from seatau_harness.settings.models import (
 from seatau_harness.settings.sweep import RuleSettings
 
 Word = Annotated[str, Field(min_length=1, max_length=200)]
+RUN_STORE = "seatau.db"
 
 
-class CellSettings(Settings):
+def simulations_folder() -> Path:
+    return Path(os.environ.get("TAU2_DATA_DIR") or "data", "simulations")
+
+
+def _pairs(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    pairs = [pair.partition("=") for pair in value.split(",") if pair.strip()]
+    if not all(name.strip() and number for name, _, number in pairs):
+        raise ValueError("should be written like openai=8,anthropic=4")
+    return {name.strip(): number for name, _, number in pairs}
+
+
+class CellSettings(EditionSettings):
     section = Section.MATRIX
 
     domain: Word = Field(description="airline, retail, telecom or telecom-workflow")
     seatau_scenario: Word | None = Field(
-        None, description="english, l2_interaction, l2_tools or l2_domain"
+        None, description="english, l2_interaction, l2_tools, l2_tools_mix or l2_domain"
     )
     lang_id: Word | None = Field(
         None, description="The language. With no scenario or components, all is in it"
@@ -43,7 +60,9 @@ class CellSettings(Settings):
         "context or all",
     )
     tool_mix_config: Word | None = Field(None, description="The mix, for the component tool_mix")
-    task_set_name: Word | None = Field(None, description="Only the domain's own")
+    task_set_name: Word | None = Field(
+        None, description="The domain's own, or one of its splits, as in telecom_small"
+    )
     task_split_name: str = Field("base", description="The split of tasks")
     task_ids: Names = Field((), description="Only these tasks")
     num_tasks: int | None = Field(None, gt=0, description="Only the first N tasks")
@@ -99,6 +118,12 @@ class RunSettings(
         default_factory=from_environment("SEATAU_STORE"),
         description="The SQLite store (default: $SEATAU_STORE, else seatau.db beside results.json)",
     )
-    max_concurrency: int = Field(3, gt=0, description="Conversations alive at once")
+    max_concurrency: int = Field(3, gt=0, description="Conversations alive at once, a worker")
+    workers: Annotated[int, Section.LIMITS] = Field(
+        1, ge=0, le=1024, description="Processes to run on"
+    )
+    provider_limit: Annotated[
+        dict[str, Annotated[int, Field(gt=0)]], BeforeValidator(_pairs), Section.LIMITS
+    ] = Field({}, description="Calls open at once for single providers, as in openai=8,gemini=4")
     max_retries: int = Field(3, ge=0, description="Further attempts after a provider's failure")
     cache: bool = Field(False, description="Reuse the replies that other sweeps in the store got")

@@ -4,12 +4,13 @@ The store is the checkpoint. A results file that is already there, even one that
 never overwritten with less: its simulations join the sweep first, or the run is refused.
 """
 
-import os
 import time
 from pathlib import Path
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.names import normalised
+from seatau_harness.datasets.locate import locate_pack
+from seatau_harness.datasets.sweep_pack import begun_edition
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange.importing import episodes_by_slot, fits, new_rows
 from seatau_harness.interchange.run_rows import has_failed
@@ -17,13 +18,14 @@ from seatau_harness.interchange.runs import Hints, Run, read_run
 from seatau_harness.interchange.sources import find_results
 from seatau_harness.interchange.tau2_cells import nearest_scenario, standard
 from seatau_harness.interchange.tau2_files import safe_word, write_run
-from seatau_harness.localization.components import expand_components
+from seatau_harness.localization.components import MIX_SCENARIO, expand_components
+from seatau_harness.localization.editions import SEATAU, TAU2, UPSTREAM_MODEL
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.task_file import name_some
 from seatau_harness.scheduler.execution import plan_sweep
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import register
-from seatau_harness.settings.run import RunSettings
+from seatau_harness.settings.run import RUN_STORE, RunSettings, simulations_folder
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.claims import Claim
 from seatau_harness.store.store import Store
@@ -31,20 +33,22 @@ from seatau_harness.store.store import Store
 
 def as_sweep(run: RunSettings) -> tuple[SweepSettings, Path]:
     """The sweep, and where its results go."""
-    if run.task_set_name not in (None, run.domain):
-        raise InputError(
-            f"--task-set-name {run.task_set_name} is not supported: {run.domain} runs its own "
-            "tasks. Choose among them with --task-split-name."
-        )
-    models = (safe_word(model.rpartition("/")[2]) for model in (run.agent_llm, run.user_llm))
-    words = (safe_word(run.domain), safe_word(run.lang_id or ENGLISH), *models)
-    name = run.save_to or "_".join([time.strftime("%Y-%m-%d-%H-%M-%S"), *words])
-    folder = Path(os.environ.get("TAU2_DATA_DIR") or "data", "simulations", name)
+    edition = _edition(run)
+    if edition == TAU2.name:
+        unset = {"agent_llm", "user_llm", "judge_llm"} - run.model_fields_set
+        run = run.model_copy(update=dict.fromkeys(unset, UPSTREAM_MODEL))
+    name = run.save_to or _default_name(run, edition)
+    folder = simulations_folder() / name
     shared = {key: value for key, value in run if key in SweepSettings.model_fields}
+    workers = max(run.workers, 1)  # to tau2, 0 means this process alone
     own = {
         "name": name,
-        "store": run.store or folder / "seatau.db",
+        "store": run.store or folder / RUN_STORE,
         "domains": run.domain,
+        "task_split_name": _split(run),
+        "workers": workers,
+        "max_concurrency": run.max_concurrency * workers,
+        "providers": {name: {"max_in_flight": most} for name, most in run.provider_limit.items()},
         "review": run.auto_review,
         "report": False,
     }
@@ -55,11 +59,53 @@ def as_sweep(run: RunSettings) -> tuple[SweepSettings, Path]:
     return settings, folder / "results.json"
 
 
+def _edition(run: RunSettings) -> str:
+    """What the sweep will be played under, which decides the defaults."""
+    edition: str | None = run.edition
+    if run.save_to and not edition:
+        store = run.store or simulations_folder() / run.save_to / RUN_STORE
+        edition = begun_edition(store, run.save_to)
+    if run.data and not edition:
+        edition = locate_pack(run.data, fetch=False).edition.name
+    return edition or SEATAU.name
+
+
+def _default_name(run: RunSettings, edition: str) -> str:
+    agent_llm, user_llm = (model.rpartition("/")[2] for model in (run.agent_llm, run.user_llm))
+    if edition == TAU2.name:
+        now, words = "%Y%m%d_%H%M%S", [run.agent, agent_llm, run.user, user_llm]
+    else:
+        now, words = "%Y-%m-%d-%H-%M-%S", [run.lang_id or ENGLISH, agent_llm, user_llm]
+    return "_".join([time.strftime(now), *map(safe_word, [run.domain, *words])])
+
+
+def _split(run: RunSettings) -> str:
+    """tau2's task sets `telecom_small` and `telecom_full` are splits of telecom's own tasks."""
+    owner = normalised(run.domain).removesuffix("_workflow")
+    chosen = normalised(run.task_set_name or owner).removesuffix("_workflow")
+    if chosen == owner:
+        return run.task_split_name
+    if not chosen.startswith(f"{owner}_"):
+        raise InputError(
+            f"--task-set-name {run.task_set_name} is not supported: {run.domain} runs its own "
+            "tasks. Choose among them with --task-split-name."
+        )
+    split = chosen.removeprefix(f"{owner}_")
+    if normalised(run.task_split_name) not in ("base", split):
+        raise InputError(f"--task-set-name {run.task_set_name} is a split, and takes no other.")
+    return split
+
+
 def _matrix(run: RunSettings) -> dict[str, object]:
     language, mix = (run.lang_id or ENGLISH).lower(), run.tool_mix_config
     language = ENGLISH if language == "english" else language
     components, presets = expand_components(run.lang_components), standard().scenarios
     if scenario := normalised(run.seatau_scenario or ""):
+        if scenario == MIX_SCENARIO and not mix:
+            raise InputError(f"The scenario {MIX_SCENARIO} needs --tool-mix-config.")
+        scenario = "l2_tools" if scenario == MIX_SCENARIO else scenario
+        if scenario == "l2_tools" and components == {"tools"} and not mix:
+            components = frozenset()  # what the scenario does with a language and no mix
         preset = presets.get(scenario, components)  # a pack may have scenarios of its own
         if components and components != preset:
             raise InputError(
@@ -107,6 +153,8 @@ def adopt_results(settings: SweepSettings, path: Path) -> None:
         raise _refusal(path, "; ".join(differences))
     with Store(settings.store, create=True) as store, Claim(store, settings.name):
         stored = episodes_by_slot(store, settings.name, run)
+        redone = {slot for slot, episode in stored.items() if episode.redone}
+        run.simulations = {s: one for s, one in run.simulations.items() if s not in redone}
         if not fits(stored, run):
             raise _refusal(path, f"{store.path} has other conversations under its name")
         register(store, plan)
@@ -118,6 +166,7 @@ def _differences(run: Run, plan: Plan) -> list[str]:
         return []
     settings, first, info = plan.settings, plan.episodes[0], run.info
     compared = {
+        "--edition": (run.edition, plan.pack.edition.name),
         "cell": (run.cell, first.cell),
         "--lang-components": (sorted(run.components), sorted(plan.conditions[0].cell.components)),
         "--agent": (info.agent_info.implementation, first.agent_strategy),

@@ -1,7 +1,10 @@
+import re
 from pathlib import Path
 
 import pytest
 
+from seatau_harness.settings.run import RunSettings
+from seatau_harness.workflows.tau2_run import as_sweep
 from support.results import SCRIPTED, load, rows, save
 from support.server import CALLS_AN_EPISODE, Provider, error
 
@@ -32,6 +35,16 @@ ALL = "agent_system db greeting policy tasks tools user_system"
             f"l2_tools retail en {MIX}",
             "tool_mix",
         ),
+        (
+            f"--seatau-scenario l2_tools_mix --lang-id vi --tool-mix-config {MIX}",
+            f"l2_tools retail en {MIX}",
+            "tool_mix",
+        ),
+        (
+            "--seatau-scenario l2_tools --lang-id vi --lang-components tools",
+            "l2_tools retail vi",
+            "tools",
+        ),
     ],
 )
 def test_flags_choose_the_cell_as_in_tau2(cli, flags, cell, components):
@@ -53,6 +66,9 @@ def test_flags_choose_the_cell_as_in_tau2(cli, flags, cell, components):
         ("--seatau-scenario l2_domian --lang-id th", "Did you mean 'l2_domain'"),
         ("--lang-components tool_mix", "needs --tool-mix-config"),
         (f"--tool-mix-config {MIX}", "needs the scenario l2_tools"),
+        ("--seatau-scenario l2_tools_mix --lang-id th", "needs --tool-mix-config"),
+        ("--provider-limit openai", "like openai=8"),
+        ("--task-set-name retail_train --task-split-name test", "takes no other"),
         ("--lang-id th,vi", "use `sweep`"),
     ],
 )
@@ -111,6 +127,7 @@ def test_a_file_from_tau2_is_resumed_and_never_overwritten_with_less(cli):
         for change, cause in [
             (["--max-steps", 50], "--max-steps was 200, now 50"),
             (["--agent-llm", "openai/agent2"], "--agent-llm was openai/agent"),
+            (["--edition", "tau2"], "--edition was seatau, now tau2"),
             (["--task-ids", 1], "other trials of the task '0'"),
             (["--store", "other.db"], "other conversations"),
         ]:
@@ -132,3 +149,59 @@ def test_a_solo_run_is_reviewed_and_resumes(cli):
     document = load(RESULTS)
     assert document["info"]["user_info"]["implementation"] == "dummy_user"
     assert document["simulations"][0]["review"]["has_errors"] is False
+
+
+def test_the_later_flags_of_tau2_work(cli):
+    flags = ["--provider-limit", "openai=1", "--review-model=openai/judge2", "--num-tasks", 99]
+    with Provider(latency=0.002) as provider:
+        cli(*_flags(provider), *flags, "--task-set-name", "airline_test", "--workers", 0)
+    assert provider.peak_in_flight == 1
+    assert set(rows("episodes", "split", "status", store=RESULTS.with_name("seatau.db"))) == {
+        ("test", "scored")
+    }
+
+
+def test_each_worker_has_its_own_concurrency():
+    run = RunSettings.parse(
+        {"domain": "telecom-workflow", "workers": 4, "task_set_name": "telecom_small"}
+    )
+    settings, _ = as_sweep(run)
+    assert (settings.workers, settings.max_concurrency, settings.task_split_name) == (
+        4,
+        12,
+        "small",
+    )
+
+
+def test_the_edition_tau2_has_its_own_default_models_and_folder():
+    settings, path = as_sweep(RunSettings.parse({"domain": "retail", "edition": "tau2"}))
+    model = "gpt-4.1-2025-04-14"
+    assert (*settings.agent_llm, settings.user_llm, settings.judge_llm) == (model,) * 3
+    name = rf"\d{{8}}_\d{{6}}_retail_llm_agent_{model}_user_simulator_{model}"
+    assert re.fullmatch(name, path.parent.name)
+
+
+def test_show_finds_the_latest_run_and_other_commands_name_it(cli):
+    cli(*GOLD, "--save-to", "r")
+    status, output = cli("show")
+    assert status == 0 and "From the latest run" in output and "english/retail/en" in output
+    status, output = cli("review")
+    assert status == 2 and f"--store {RESULTS.with_name('seatau.db')}" in output
+    assert "There is no store at seatau.db. Name" in cli("show", "--store", "seatau.db")[1]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [("view", "`show`"), ("submit", "--format submission"), ("evaluate-trajs", "`score`")],
+)
+def test_a_command_of_tau2_names_its_equivalent(cli, theirs, ours):
+    status, output = cli(theirs, "results.json")
+    assert status == 2 and ours in output and "review" not in output
+
+
+def test_an_episode_that_is_set_aside_does_not_come_back_from_the_file(cli):
+    with Provider() as provider:
+        cli(*_flags(provider))
+        assert cli("redo", "--store", RESULTS.with_name("seatau.db"), "--task-ids", 0)[0] == 0
+        assert cli(*_flags(provider))[0] == 0
+    assert len(provider.calls) == 3 * CALLS_AN_EPISODE

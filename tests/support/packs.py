@@ -87,3 +87,9 @@ def _assignment(symbol, text):
     ]
     lines = [*heads, repr(text) if name == "__doc__" else f"{name} = {text!r}"]
     return "".join(f"{'    ' * depth}{line}\n" for depth, line in enumerate(lines))
+
+
+def upstream_files(pack):
+    """That checkout as tau2-bench would have it: in English, with no part of SEATauBench."""
+    files = checkout_files(pack)
+    return {path: data for path, data in files.items() if not re.search("/seatau/|/th/", path)}

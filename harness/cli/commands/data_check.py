@@ -6,14 +6,18 @@ from pydantic import Field
 
 from seatau_harness.cli.status import BAD_INPUT, DONE
 from seatau_harness.settings.base import Positional, Settings, UserPath, from_environment
+from seatau_harness.settings.edition import EditionName
 
 
 class Options(Settings):
     pack: Annotated[UserPath | None, Positional] = Field(None, description="The same as --data")
     data: UserPath | None = Field(
         default_factory=from_environment("SEATAU_DATA"),
-        description="The pack: a folder, an archive, a SEATauBench checkout, or `starter` "
+        description="The pack: a folder, an archive, a checkout, or `starter` "
         "(default: $SEATAU_DATA, else the fetched release)",
+    )
+    edition: EditionName | None = Field(
+        None, description="The edition to check it under (default: what the pack is)"
     )
     strict: bool = Field(False, description="Exit with 2 if any cell cannot run, not only if all")
 
@@ -23,6 +27,7 @@ def run(options: Options) -> int:
     from seatau_harness.datasets.locate import locate_pack
     from seatau_harness.datasets.summary import print_check
 
-    checked = check_pack(locate_pack(options.pack or options.data, fetch=False))
+    pack = locate_pack(options.pack or options.data, fetch=False, edition=options.edition)
+    checked = check_pack(pack)
     print_check(checked)
     return BAD_INPUT if not checked.tasks or (options.strict and checked.problems) else DONE

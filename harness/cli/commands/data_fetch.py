@@ -8,15 +8,20 @@ from pydantic import Field
 from seatau_harness.cli.status import DONE, INCOMPLETE
 from seatau_harness.common.errors import InputError
 from seatau_harness.settings.base import Settings
+from seatau_harness.settings.edition import EditionName
 
 
 class Options(Settings):
-    lid: Literal["bin", "ftz", "none"] = Field(
-        "bin", description="The fastText model: the paper's (131 MB), the small one (1 MB), or none"
+    edition: EditionName = Field("seatau", description="SEATauBench, or tau2-bench 1.0.1")
+    lid: Literal["bin", "ftz", "none"] | None = Field(
+        None,
+        description="The fastText model: the paper's (131 MB), the small one (1 MB), or none "
+        "(default: bin, or ftz for the edition tau2)",
     )
     release_url: str | None = Field(
         None,
-        description="A mirror that serves the repository's files by path "
+        description="A mirror that serves the repository's files by path. For the edition tau2, it "
+        "serves COMMIT.tar.gz, or is the archive's own address "
         "(default: $SEATAU_RELEASE_URL, else GitHub)",
     )
     lid_url: str | None = Field(
@@ -28,12 +33,14 @@ class Options(Settings):
 
 def run(options: Options) -> int:
     from seatau_harness.datasets.fetch import fetch_model, fetch_release
+    from seatau_harness.datasets.fetch_upstream import fetch_upstream
 
-    print(f"The benchmark is in {fetch_release(options.release_url)}")
-    if options.lid == "none":
+    fetch, usual = (fetch_upstream, "ftz") if options.edition == "tau2" else (fetch_release, "bin")
+    print(f"The benchmark is in {fetch(options.release_url)}")
+    if (lid := options.lid or usual) == "none":
         return DONE
     try:
-        print(f"The fastText model is {fetch_model(f'lid.176.{options.lid}', options.lid_url)}")
+        print(f"The fastText model is {fetch_model(f'lid.176.{lid}', options.lid_url)}")
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return INCOMPLETE

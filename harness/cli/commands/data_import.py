@@ -10,7 +10,7 @@ from seatau_harness.settings.base import Positional, Settings, UserPath
 
 class Options(Settings):
     source: Annotated[UserPath, Positional] = Field(
-        description="A SEATauBench checkout, or a tar or zip archive of one or of a pack"
+        description="A checkout of SEATauBench or tau2-bench, or an archive of one or of a pack"
     )
     to: UserPath = Field(description="The new pack's folder")
 

@@ -9,7 +9,7 @@ _VOICE = """audio-native audio-native-provider audio-native-model audio-debug au
     wait-to-respond-other wait-to-respond-self yield-when-interrupted yield-when-interrupting
     interruption-check-interval integration-duration silence-annotation-threshold xml-prompt
     no-xml-prompt hallucination-retries user-persona"""
-SHORT = {"-d": "--domain"}
+SHORT = {"-d": "--domain", "--review-model": "--review-llm"}
 REFUSED = {
     **{f"--{flag}": "it is for voice runs, and only text is run." for flag in _VOICE.split()},
     "--reasoning-effort": "it is for voice runs. Put reasoning_effort in --agent-llm-args.",
