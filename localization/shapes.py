@@ -60,7 +60,8 @@ def misspelling(result: Any, value: Any) -> Slip | None:
         children = zip(range(len(value)), result, value, strict=False)
     elif type(value) is dict and type(result) is not str:  # a prompt's entry becomes its text
         kept = result if type(result) is dict else vars(result)
-        for key in sorted(map(str, value.keys() - kept.keys())):
+        # A null sets nothing, however its key is spelt. Upstream's banking tasks have such a key.
+        for key in sorted(str(key) for key in value.keys() - kept.keys() if value[key] is not None):
             absent = kept.keys() - value.keys()
             if meant := get_close_matches(key.strip().lower(), absent, n=1, cutoff=0.85):
                 return Slip(key, meant[0])

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.localization.cell import CellId, compile_cell, plan_cells
+from seatau_harness.datasets.refused_actions import refused_actions
+from seatau_harness.domains.tasks import Task
+from seatau_harness.localization.cell import Cell, CellId, compile_cell, plan_cells
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.staleness import stale_files
+
+MOST_REFUSED = 20
 
 
 @dataclass(frozen=True)
@@ -16,14 +20,17 @@ class Checked:
     problems: dict[CellId, str]  # of those that cannot
     cells: list[CellId]
     stale: dict[tuple[str, str, str], str]  # (domain, language, file) -> why
+    refused: list[str]  # a notice of expected actions that their tools refuse
 
 
 def check_pack(pack: Pack) -> Checked:
     cells = plan_cells(pack, tool_mixes=pack.mixes)
     tasks, problems = {}, {}
+    playable: list[tuple[Cell, Task]] = []
     for cell in cells:
         try:
-            tasks[cell] = _count_tasks(pack, cell)
+            playable += (own := _set_up_tasks(pack, cell))
+            tasks[cell] = len(own)
         except InputError as error:
             problems[cell] = str(error).removeprefix(f"{cell} cannot run. ")
     stale = {
@@ -32,12 +39,12 @@ def check_pack(pack: Pack) -> Checked:
         for language in pack.second_languages
         for name, reason in stale_files(pack, folder, language).items()
     }
-    return Checked(pack, tasks, problems, cells, stale)
+    return Checked(pack, tasks, problems, cells, stale, refused_actions(playable, MOST_REFUSED))
 
 
-def _count_tasks(pack: Pack, cell_id: CellId) -> int:
+def _set_up_tasks(pack: Pack, cell_id: CellId) -> list[tuple[Cell, Task]]:
     cell = compile_cell(pack, cell_id)
     tasks = cell.tasks()
     for task in tasks:
         Dialogue(cell, task)  # which fills in the prompts and applies the initial state
-    return len(tasks)
+    return [(cell, task) for task in tasks]

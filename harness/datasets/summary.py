@@ -51,6 +51,7 @@ def print_check(checked: Checked) -> None:
     for reason, cells in grouped(checked.problems, lambda cell: checked.problems[cell]).items():
         names = wrap(", ".join(map(str, cells)), 96, break_on_hyphens=False)
         say(f"  {reason}", *(f"    {line}" for line in names))
+    say(*(f"\n{notice}" for notice in checked.refused))
     if differences := _differences(checked.pack):
         say(listed("\nFiles that differ from the release:", differences, MOST_FILES_LISTED))
     stale = grouped(checked.stale, lambda key: (key[0], key[2], checked.stale[key]))

@@ -25,6 +25,7 @@ from seatau_harness.settings.models import (
     ReviewMode,
     UserSettings,
 )
+from seatau_harness.settings.retrieval import RetrievalSettings
 from seatau_harness.settings.sweep import RuleSettings
 
 Word = Annotated[str, Field(min_length=1, max_length=200)]
@@ -47,7 +48,9 @@ def _pairs(value: Any) -> Any:
 class CellSettings(EditionSettings):
     section = Section.MATRIX
 
-    domain: Word = Field(description="airline, retail, telecom or telecom-workflow")
+    domain: Word = Field(
+        description="airline, retail, telecom, telecom-workflow or banking_knowledge"
+    )
     seatau_scenario: Word | None = Field(
         None, description="english, l2_interaction, l2_tools, l2_tools_mix or l2_domain"
     )
@@ -100,6 +103,7 @@ class OutputSettings(Settings):
 class RunSettings(
     CallSettings,
     RuleSettings,
+    RetrievalSettings,
     ReviewerSettings,
     JudgeSettings,
     UserSettings,

@@ -202,6 +202,6 @@ def test_a_command_of_tau2_names_its_equivalent(cli, theirs, ours):
 def test_an_episode_that_is_set_aside_does_not_come_back_from_the_file(cli):
     with Provider() as provider:
         cli(*_flags(provider))
-        assert cli("redo", "--store", RESULTS.with_name("seatau.db"), "--task-ids", 0)[0] == 0
+        assert cli("redo", "--store", RESULTS.with_name("seatau.db"), "--task-ids", 0, "--yes")[0] == 0
         assert cli(*_flags(provider))[0] == 0
     assert len(provider.calls) == 3 * CALLS_AN_EPISODE

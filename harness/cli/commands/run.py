@@ -14,10 +14,6 @@ REFUSED = {
     **{f"--{flag}": "it is for voice runs, and only text is run." for flag in _VOICE.split()},
     "--reasoning-effort": "it is for voice runs. Put reasoning_effort in --agent-llm-args.",
     **dict.fromkeys(
-        ("--retrieval-config", "--retrieval-config-kwargs"),
-        "it is for the banking_knowledge domain, which is not part of SEATauBench.",
-    ),
-    **dict.fromkeys(
         ("--verbose-logs", "--llm-log-mode"),
         "use --log-level and --log-file. The store also keeps every reply: see `show`.",
     ),
