@@ -72,7 +72,9 @@ def parse_options(
     parser.usage = _usage(add_flags(parser, command.Options).values())
     parser.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
     short = getattr(command, "SHORT", {})
-    parsed, extra = parser.parse_known_args([short.get(word, word) for word in words])
+    parts = (word.partition("=") for word in words)
+    spelt = [short.get(flag, flag) + sign + value for flag, sign, value in parts]
+    parsed, extra = parser.parse_known_args(spelt)
     if extra:
         flag = extra[0].partition("=")[0]
         if reason := getattr(command, "REFUSED", {}).get(flag):
@@ -96,7 +98,7 @@ def _metavar(name: str, kind: Any) -> str:
     if get_origin(kind) is Literal:
         return "{" + ",".join(map(str, get_args(kind))) + "}"
     if get_origin(kind) is dict:
-        return "JSON"
+        return "NAME=N,..." if name == "provider_limit" else "JSON"
     if name.endswith("llm"):
         return "MODEL"
     if name.endswith("api_base"):

@@ -10,6 +10,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import NoReturn
 
+from seatau_harness.cli.from_tau2 import refuse_their_command, with_store_of_run
 from seatau_harness.cli.status import BAD_INPUT, INCOMPLETE, INTERRUPTED
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.streams import open_closed_streams, outliving_readers
@@ -23,14 +24,14 @@ COMMANDS = {
     "review": "Have a model tag the errors in stored transcripts",
     "report": "Write the report: page, figures and tables",
     "compare": "Compare two contestants or sweeps, or one with the paper",
-    "export": "Write results as parquet, CSV, JSON Lines or tau2 files",
+    "export": "Write results as parquet, CSV, JSON Lines, tau2 files or a submission",
     "import": "Read tau2 or tau-bench result files into a store",
     "merge": "Join stores, such as those of a sweep's shards",
     "redo": "Set episodes aside, so that their sweep plays them afresh",
     "rename": "Rename a sweep or a contestant",
     "delete": "Delete a sweep or a contestant",
-    "data fetch": "Download the released benchmark and the fastText model",
-    "data import": "Build a pack from a SEATauBench checkout or archive",
+    "data fetch": "Download SEATauBench or tau2-bench, and the fastText model",
+    "data import": "Build a pack from a checkout of SEATauBench or tau2-bench",
     "data check": "Show what a pack holds and which cells can run",
     "audit": "Find faults in a pack's tasks and translations",
     "translate": "Add a language to a pack",
@@ -76,6 +77,7 @@ def dispatch(words: Sequence[str]) -> int:
         return 0 if len(words) >= length else BAD_INPUT
     name = " ".join(words[:length])
     if name not in COMMANDS:
+        refuse_their_command(name)
         raise unknown("command", name, COMMANDS)
 
     from seatau_harness.cli.flags import parse_options
@@ -91,7 +93,7 @@ def dispatch(words: Sequence[str]) -> int:
         add_help=False,
         allow_abbrev=False,
     )
-    options = parse_options(parser, module, words[length:])
+    options = with_store_of_run(name, parse_options(parser, module, words[length:]))
     with nullcontext() if name in ONLY_PRINTING else outliving_readers():
         status: int = module.run(options)
     return status

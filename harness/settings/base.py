@@ -42,6 +42,7 @@ class Section(Enum):
     REVIEW = "Review"
     CLUSTERS = "Clusters"
     FILES = "Data and results"
+    SUBMISSION = "For a submission"
     LOG = "Log"
     OTHER = "Other options"
 

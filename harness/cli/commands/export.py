@@ -6,11 +6,18 @@ from pydantic import BeforeValidator, Field
 from seatau_harness.cli.status import DONE
 from seatau_harness.settings.base import UserPath
 from seatau_harness.settings.episodes import Filters
+from seatau_harness.settings.submission import SubmissionSettings
+
+Format = Literal["parquet", "csv", "jsonl", "tau2", "submission"]
 
 
-class Options(Filters):
-    format: Annotated[Literal["parquet", "csv", "jsonl", "tau2"], BeforeValidator(str.lower)] = (
-        Field("parquet", description="Five tables, or a `results.json` for each run")
+class Options(SubmissionSettings, Filters):
+    essentials = ("format", "out")
+
+    format: Annotated[Format, BeforeValidator(str.lower)] = Field(
+        "parquet",
+        description="Five tables, a `results.json` for each run, or the folder for tau2-bench's "
+        "leaderboard",
     )
     out: UserPath = Field(Path("export"), description="The folder to write to (default: export)")
 
@@ -18,10 +25,16 @@ class Options(Filters):
 def run(options: Options) -> int:
     from seatau_harness.analysis.select import chosen_ids
     from seatau_harness.common.terminal import say
-    from seatau_harness.interchange.export import export
 
-    for line in export(
-        options.store, options.name, options.format, options.out, chosen_ids(options)
-    ):
+    store, names, only = options.store, options.name, chosen_ids(options)
+    if options.format == "submission":
+        from seatau_harness.interchange.submission import export_submissions
+
+        lines = export_submissions(store, names, options.out, only, options)
+    else:
+        from seatau_harness.interchange.export import export
+
+        lines = export(store, names, options.format, options.out, only)
+    for line in lines:
         say(line)
     return DONE
