@@ -1,21 +1,22 @@
 """One model call: as many attempts as it takes, each admitted by the coordinator."""
 
-import asyncio
+import random
 import time
 from collections.abc import Sequence
 
 import anyio
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
 from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.adapter import Adapter
-from seatau_harness.providers.completions import Answer, fill_blank_arguments
+from seatau_harness.providers.completions import Answer, is_sound
 from seatau_harness.providers.coordinator import AttemptResult, CoordinatorClient, Unanswered
+from seatau_harness.providers.deadline import Deadline
 from seatau_harness.providers.failures import MODEL_FAULTS, Failure
-from seatau_harness.providers.health import Probe
+from seatau_harness.providers.health import BURST, Probe, Suspect, longest_backoff, rank_as_control
 from seatau_harness.providers.log import AttemptLog, CallLog
-from seatau_harness.providers.rate_limiter import FIRST, Stopped
+from seatau_harness.providers.rate_limiter import ALONE, FIRST, Stopped
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.store.records import Usage
@@ -29,11 +30,14 @@ class Client:
         self._retry_delay, self._log = retry_delay, log
         self._pool = Pool()
         self._adapters: dict[Route, Adapter] = {}
+        self._control_ranks: dict[Route, tuple[bool, int]] = {}
 
     def add(self, routes: Sequence[Route]) -> None:
         """Add routes before any call is open: importing LiteLLM blocks the loop for seconds."""
         for route in routes:
-            self._adapters[route] = Adapter(route, self._pool, self.coordinator.adapted)
+            self._adapters[route] = Adapter(
+                route, self._pool, self.coordinator.adapted, self.coordinator.announce
+            )
 
     async def close(self) -> None:
         await self._pool.close()
@@ -41,58 +45,75 @@ class Client:
     async def call(
         self, route: Route, request: Request, seed: int | None = None, priority: int = 0
     ) -> Answer:
-        """Raises `Unanswered` when the retries are used up, and `Stopped` if no call can work."""
-        try:
-            try:
-                return await self.call_once(route, request, seed, priority)
-            except Failure as failure:  # tenacity starts only now: it costs a tenth of a call
-                return await self._retry(failure, route, request, seed, priority)
-        except Failure as failure:
-            message = f"{route.model} at {route.host}: {failure.message}"
-            if failure.kind in ("stop", "stop_model"):
-                raise Stopped(message) from None
-            raise Unanswered(Fault("provider", route.role, message)) from None
+        """An answer's fault is the model's own: it has been checked against the server's health.
 
-    async def _retry(
-        self, first: Failure, route: Route, request: Request, seed: int | None, priority: int
-    ) -> Answer:
-        async for attempt in AsyncRetrying(
-            retry=retry_if_exception(lambda e: isinstance(e, Failure) and e.kind == "retry"),
-            stop=stop_after_attempt(route.max_retries + 1),
-            wait=wait_random_exponential(
-                self._retry_delay, LONGEST_BACKOFF, min=self._retry_delay / 2
-            ),
-            sleep=anyio.sleep,
-            reraise=True,
-        ):
-            with attempt:
-                if attempt.retry_state.attempt_number == 1:
-                    raise first
-                return await self.call_once(route, request, seed, priority)
-        raise AssertionError("tenacity either yields or raises")
+        Raises `Unanswered` when the retries are used up, and `Stopped` if no call can work.
+        """
+        retries, has_overflowed = 0, False
+        while True:
+            ticket, outcome = await self._attempt(route, request, seed, priority)
+            if ticket is None or route.provider == SCRIPTED:
+                return _answer(route, outcome)
+            if isinstance(outcome, Failure) and outcome.kind == "stop":
+                raise Stopped(_described(route, outcome))
+            is_final = retries >= _most_retries(route, outcome)
+            if await self._hold(route, _suspect(ticket, request, seed, outcome, is_final)):
+                has_overflowed = False  # the server was down, so that attempt does not count
+            elif isinstance(outcome, Answer):
+                return outcome
+            elif outcome.kind == "context_overflow":
+                if has_overflowed and (priority == ALONE or not outcome.may_be_crowding):
+                    return _answer(route, outcome)
+                has_overflowed, priority = True, ALONE if outcome.may_be_crowding else priority
+            elif outcome.kind in MODEL_FAULTS:
+                return _answer(route, outcome)
+            elif is_final:
+                raise _unanswered(route, outcome)
+            else:
+                longest = longest_backoff(self._retry_delay, retries)
+                await anyio.sleep(random.uniform(min(self._retry_delay / 2, longest), longest))
+                retries += 1
 
     async def call_once(
         self, route: Route, request: Request, seed: int | None = None, priority: int = 0
     ) -> Answer:
-        """One attempt. Being told to wait, or to adapt the request, does not count as one."""
+        """One attempt, whose fault is unchecked. Raises `Failure` if it is not the model's."""
+        return _answer(route, (await self._attempt(route, request, seed, priority))[1])
+
+    async def resend(self, route: Route, control: Probe) -> Usage | None:
+        """Send a control once, ahead of the queue. Returns what its reply used, if there is one."""
+        _, outcome = await self._attempt(route, *control, FIRST)
+        return outcome.usage if isinstance(outcome, Answer) else None
+
+    async def _hold(self, route: Route, suspect: Suspect) -> bool:
+        try:
+            return await self.coordinator.hold(route.name, suspect)
+        except Failure as failure:
+            raise _unanswered(route, failure) from None
+
+    async def _attempt(
+        self, route: Route, request: Request, seed: int | None, priority: int
+    ) -> tuple[int | None, Answer | Failure]:
+        """Being told to wait, or to adapt the request, does not count as an attempt.
+
+        The ticket is returned only with a bad response, which may have to be held.
+        """
         while True:
             await self._adapters[route].ready()
             ticket = await self.coordinator.admit(route.name, request.size, priority)
             try:
-                return await self._send(ticket, route, request, seed)
+                answer = await self._send(ticket, route, request, seed)
             except Failure as failure:
-                if failure.kind in MODEL_FAULTS:
-                    fault = Fault(failure.kind, route.role, failure.message)
-                    return Answer(Reply(), Usage(cost=0.0), route.host, fault)
                 if failure.kind not in ("wait", "adapted"):
-                    raise
+                    return ticket, failure
+            else:
+                return None if answer.is_sound else ticket, answer
 
-    async def resend(self, route: Route, control: Probe) -> Usage | None:
-        """Send a control once, ahead of the queue. Returns what its reply used, if there is one."""
-        try:
-            return (await self.call_once(route, *control, FIRST)).usage
-        except Failure:
-            return None
+    def _offer(self, route: Route, request: Request, seed: int | None) -> None:
+        rank = rank_as_control(request)
+        if route not in self._control_ranks or rank < self._control_ranks[route]:
+            self._control_ranks[route] = rank
+            self.coordinator.worked(route.name, Probe.of(request, seed))
 
     async def _send(self, ticket: int, route: Route, request: Request, seed: int | None) -> Answer:
         result, started = AttemptResult(), time.monotonic()
@@ -100,14 +121,16 @@ class Client:
         try:
             try:
                 # Not `anyio.fail_after`, which takes 22 microseconds a call to this one's 7.
-                async with asyncio.timeout(route.timeout):
+                async with Deadline(route.timeout):
                     answer = await self._adapters[route].send(request, seed, log)
             except TimeoutError:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."
                 raise Failure("retry", late, is_billed=True) from None
-            fill_blank_arguments(answer, request.tools)
             answer.seconds = time.monotonic() - started
-            result = AttemptResult(answer.seconds, answer.usage)
+            answer.is_sound = is_sound(answer)
+            result = AttemptResult(answer.seconds, answer.usage, None, answer.is_sound)
+            if answer.is_sound:
+                self._offer(route, request, seed)
             log.answered(answer)
             return answer
         except Failure as failure:
@@ -120,3 +143,37 @@ class Client:
             raise
         finally:
             self.coordinator.settle(ticket, result)
+
+
+def _most_retries(route: Route, outcome: Answer | Failure) -> int:
+    if isinstance(outcome, Answer) or outcome.kind not in ("retry", "stop_model"):
+        return 0
+    return route.max_retries if outcome.kind == "retry" else min(route.max_retries, BURST - 1)
+
+
+def _suspect(
+    ticket: int, request: Request, seed: int | None, outcome: Answer | Failure, is_final: bool
+) -> Suspect:
+    probe = Probe.of(request, seed)
+    if isinstance(outcome, Answer):
+        message = outcome.fault.message if outcome.fault else "Its replies are empty or malformed."
+        return Suspect(ticket, probe, "model", message, usage=outcome.usage)
+    kind = "model" if outcome.kind in MODEL_FAULTS else outcome.kind
+    return Suspect(ticket, probe, kind, outcome.message, is_final or kind == "stop_model")
+
+
+def _answer(route: Route, outcome: Answer | Failure) -> Answer:
+    if isinstance(outcome, Answer):
+        return outcome
+    if outcome.kind not in MODEL_FAULTS:
+        raise outcome
+    fault = Fault(outcome.kind, route.role, outcome.message)
+    return Answer(Reply(), Usage(cost=0.0), route.host, fault, is_sound=False)
+
+
+def _described(route: Route, failure: Failure) -> str:
+    return f"{route.model} at {route.host}: {failure.message}"
+
+
+def _unanswered(route: Route, failure: Failure) -> Unanswered:
+    return Unanswered(Fault("provider", route.role, _described(route, failure)))

@@ -8,8 +8,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.jsontext import Json, decode, well_formed
 from seatau_harness.conversation.chat import RawCall, Reply, Tools
+from seatau_harness.conversation.wire import parse_arguments
 from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.failures import Failure, classify, classify_reported
 from seatau_harness.providers.routes import Route
@@ -33,7 +35,6 @@ FILTERED = (
     *("blocklist", "spii", "toxic"),
 )
 BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "timeout", "cancel", "signature")
-BLANK = ("", "null")
 
 
 @dataclass(slots=True)
@@ -44,6 +45,7 @@ class Answer:
     fault: Fault | None = None  # if the model itself is to blame
     seconds: float = 0.0
     has_blank_arguments: bool = False
+    is_sound: bool = True  # the client sets it, by the function of that name
 
 
 def read_response(route: Route, status: int, headers: Mapping[str, str], body: bytes) -> Json:
@@ -100,16 +102,32 @@ def was_generated(reply: Reply, usage: Usage) -> bool:
     return usage.completion_tokens is None and bool(reply.finish_reason)
 
 
+def is_sound(answer: Answer) -> bool:
+    """No strategy would find fault with the reply's form."""
+    if answer.fault or is_empty(answer.reply):
+        return False
+    try:
+        for call in answer.reply.tool_calls:
+            parse_arguments(call.arguments)
+    except UnusableReply:
+        return False
+    return True
+
+
+def has_blank_arguments(call: RawCall) -> bool:
+    return call.arguments.strip() in ("", "null")
+
+
 def fill_blank_arguments(answer: Answer, tools: Tools | None) -> None:
     """Some servers write no arguments, rather than `{}`, for a tool that needs none."""
     reply = answer.reply
-    if not tools or not any(call.arguments.strip() in BLANK for call in reply.tool_calls):
+    if not tools or not any(map(has_blank_arguments, reply.tool_calls)):
         return
     functions = (schema["function"] for schema in tools.schemas)
     need_none = {f["name"] for f in functions if not f.get("parameters", {}).get("required")}
     filled = tuple(
         call._replace(arguments="{}")
-        if call.arguments.strip() in BLANK and call.name in need_none
+        if has_blank_arguments(call) and call.name in need_none
         else call
         for call in reply.tool_calls
     )

@@ -141,10 +141,6 @@ class Coordinator:
         return self.accounts.spent
 
     @property
-    def is_unpriced(self) -> bool:
-        return self.is_set_up_wrongly
-
-    @property
     def in_flight(self) -> int:
         return len(self._tickets)
 
@@ -273,7 +269,7 @@ class Coordinator:
             limiter.traffic.retries += 1
         elif failure.kind == "stop":
             self._stop_key(limiter.key, message)
-        elif failure.kind == "stop_model":
+        elif failure.kind == "stop_model" and not failure.status:  # a server's word is checked
             health.stop(failure.message)
         elif failure.kind == "wait" or failure.may_be_crowding:
             limiter.refused(failure.wait)

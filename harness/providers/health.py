@@ -42,6 +42,11 @@ class Probe(NamedTuple):
         return cls(replace(request, chat=request.chat.fork(), subject=None), seed)
 
 
+def rank_as_control(request: Request) -> tuple[bool, int]:
+    """The lowest is best: with tools, so that it tries the server's tool parser too, and small."""
+    return request.tools is None, request.size
+
+
 class Suspect(NamedTuple):
     """A bad response, which may be the request's or the server's."""
 
@@ -86,9 +91,8 @@ class Health:
         self._turn, self._news = anyio.Lock(), anyio.Event()
 
     def offer(self, control: Probe) -> None:
-        """One with tools also tries the server's tool parser."""
-        if self.control is None or (control.request.tools and not self.control.request.tools):
-            self.control = control
+        known = self.control or control
+        self.control = min(known, control, key=lambda probe: rank_as_control(probe.request))
 
     def record(self, ticket: int, now: int, is_sound: bool) -> None:
         """`now` is the next ticket."""

@@ -2,27 +2,33 @@
 
 A stored reply is served when the call's number, the request, the model and its arguments are all
 the same. It may come from this sweep, wherever it was served, or from another sweep that used the
-same endpoint. A reply that was rejected is kept, but never served again.
+same endpoint. A reply that was rejected is kept, but never served again, and neither is a fault
+that lacks evidence.
 """
 
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from hashlib import blake2b
+from itertools import filterfalse
 from typing import Any, TypeVar
 
 from seatau_harness.common.asking import Ask, EmptyReply, UnusableReply
 from seatau_harness.common.jsontext import Json
-from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request
+from seatau_harness.conversation.chat import Chat, Reply, Request
+from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.messages import Termination
 from seatau_harness.metrics.score import Fault
-from seatau_harness.metrics.warnings import ReplyFacts
+from seatau_harness.metrics.warnings import CUT_OFF_REASONS, ReplyFacts
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.coordinator import Unanswered
+from seatau_harness.providers.evidence import lacks_evidence, read_stored
+from seatau_harness.providers.overflow import is_the_users_doing, set_up_error
+from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route
-from seatau_harness.store.rows import call_row, pack_reply, unpack_reply
+from seatau_harness.store.rows import call_row, pack_reply
 from seatau_harness.store.schema import Call
 
 T = TypeVar("T")
@@ -33,9 +39,9 @@ FORFEITS: dict[str, Termination] = {
     "context_overflow": "context_window_exceeded",
     "content_filter": "agent_error",
 }
+CUT_OFF = "The reply was cut off at the token limit: raise max_tokens in the model's arguments."
 ONLY_REASONING = (
-    " It holds only reasoning: the token limit may be too low, or the server's tool-call or "
-    "reasoning parser may not suit this model."
+    " It holds only reasoning: the server's tool-call or reasoning parser may not suit this model."
 )
 
 
@@ -60,7 +66,7 @@ class Journal:
         self._own: dict[tuple[int, bytes], Call] = {}
         self._others: dict[tuple[int, bytes, bytes], Call] = {}
         self._rejected: Counter[tuple[int, bytes]] = Counter()
-        for call in stored:
+        for call in filterfalse(lacks_evidence, stored):
             if call.sweep == sweep and call.rejected:
                 self._rejected[call.number, call.digest] += 1
             elif call.sweep == sweep:
@@ -75,18 +81,18 @@ class Journal:
 
         Anyone else's fault raises `Unanswered`, and leaves the dialogue where it was.
         """
-        edition = dialogue.conversation.cell.pack.edition
+        conversation = dialogue.conversation
+        edition = conversation.cell.pack.edition
         self._forfeits = FORFEITS.keys() - ({"empty"} if edition.redraws_empty_replies else set())
         while (request := dialogue.request) is not None:
             self._number += 1
             request.episode = self._owner
-            turn_idx = len(dialogue.conversation.messages)
             try:
                 await self._draw(
-                    routes[request.role], request, dialogue.take, self._number, seed, turn_idx
+                    routes[request.role], request, dialogue.take, self._number, seed, conversation
                 )
             except Unanswered as error:
-                if request.role != "agent" or error.fault.kind not in self._forfeits:
+                if error.fault.role != "agent" or error.fault.kind not in self._forfeits:
                     raise
                 dialogue.forfeit(FORFEITS[error.fault.kind])
                 return error.fault
@@ -115,20 +121,23 @@ class Journal:
         read: Callable[[Reply], T],
         number: int = 0,
         seed: int | None = None,
-        turn_idx: int | None = None,
+        conversation: Conversation | None = None,
     ) -> T:
+        turn_idx = len(conversation.messages) if conversation else None
         digest = blake2b(request.digest + route.identity, digest_size=8).digest()
         first_draw = draw = self._rejected.get((number, digest), 0)
         own = self._own.pop((number, digest), None)
         call = own or self._others.pop((number, digest, route.endpoint), None)
         while True:
             if call:
-                reply, fault = _stored(call)
+                reply, fault = read_stored(call)
             else:
                 # With the same seed, a further draw would be the same reply.
                 next_seed = None if seed is None else seed + draw
                 answer = await self._client.call(route, request, next_seed, self._priority)
                 reply, fault = answer.reply, answer.fault
+                if fault and conversation and not answer.usage.completion_tokens:
+                    self._check_overflow(route, request, conversation, fault)
                 call = self.record_of(
                     route, answer, number=number, draw=draw, turn_idx=turn_idx, digest=digest
                 )
@@ -157,6 +166,19 @@ class Journal:
                 raise Unanswered(fault)
             call, draw = None, draw + 1
 
+    def _check_overflow(
+        self, route: Route, request: Request, conversation: Conversation, fault: Fault
+    ) -> None:
+        """Raises if the agent's request was refused for a length that is not of its making."""
+        if (fault.kind, fault.role) != ("context_overflow", "agent"):
+            return
+        if is_the_users_doing(request, conversation):
+            message = f"The user's message is too long for the agent. {fault.message}"
+            raise Unanswered(Fault(fault.kind, "user", message))
+        if error := set_up_error(route, request, conversation, fault.message):
+            self._client.coordinator.stop_for_set_up(error)
+            raise Stopped(error)
+
     def record_of(self, route: Route, answer: Answer, **place: Any) -> Call:
         """`place` holds the columns that say which request of its owner this answers."""
         reply, fault = answer.reply, answer.fault
@@ -178,7 +200,9 @@ class Journal:
             self.paid_calls += 1
             self.cost += call.cost or 0.0
         if fault:
-            call = call.model_copy(update={"fault": fault.kind, "rejected": rejected})
+            confirmed = call.confirmed if call.reused else True
+            marks = {"fault": fault.kind, "rejected": rejected, "confirmed": confirmed}
+            call = call.model_copy(update=marks)
         self._client.coordinator.write([call_row(call)])
 
 
@@ -188,18 +212,14 @@ def _is_refusal(call: Call) -> bool:
 
 
 def stored_reply(call: Call) -> Reply:
-    return _stored(call)[0]
-
-
-def _stored(call: Call) -> tuple[Reply, Fault | None]:
-    content, calls, carried, finish_reason, fault = unpack_reply(call.body)
-    reply = Reply(content, tuple(RawCall(*call) for call in calls), carried, finish_reason)
-    return reply, Fault(*fault) if fault else None
+    return read_stored(call)[0]
 
 
 def _fault(route: Route, reply: Reply, error: UnusableReply) -> Fault:
-    if not isinstance(error, EmptyReply):
-        return Fault("malformed", route.role, str(error))
-    return Fault(
-        "empty", route.role, "The reply is empty." + (ONLY_REASONING if reply.carried else "")
-    )
+    is_empty = isinstance(error, EmptyReply)
+    message = "The reply is empty." if is_empty else str(error)
+    if str(reply.finish_reason).lower() in CUT_OFF_REASONS:
+        message = f"{CUT_OFF} {message}"
+    elif is_empty and reply.carried:
+        message += ONLY_REASONING
+    return Fault("empty" if is_empty else "malformed", route.role, message)

@@ -36,8 +36,8 @@ def failing(role, fault):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_the_agents_fault_scores_zero_and_is_not_retried(on_both, provider, fault):
-    provider.behaviour = failing("agent", fault)
+def test_the_agents_fault_scores_zero_and_is_not_drawn_again(on_both, provider, fault):
+    provider.behaviour = lambda c: FAULTS[fault]() if (c.role, c.turn) == ("agent", 1) else None
     status, output = on_both()
     assert status == 0 and "scored 0" in output
     (episode,) = episodes()
@@ -45,8 +45,9 @@ def test_the_agents_fault_scores_zero_and_is_not_retried(on_both, provider, faul
     assert (episode.reward, episode.fault.role) == (0, "agent")
     assert on_both("--name", "again")[0] == 0
     assert episodes(name="again")[0].fault == episode.fault
-    was_refused = fault in ("too long", "prompt too long", "length code", "filter")
-    assert len(provider.calls_to("agent")) == 1 + was_refused  # a refusal is free, and not cached
+    # A refusal is free, and so is not cached. An overflow has to repeat.
+    requests = 4 if episode.fault.kind == "context_overflow" else 2 if fault == "filter" else 1
+    assert sum(call.turn == 1 for call in provider.calls_to("agent")) == requests
 
 
 @pytest.mark.parametrize("fault", ["empty", "malformed", "too long", "filter"])
@@ -56,7 +57,7 @@ def test_anyone_elses_fault_leaves_no_reward_until_a_resume(on_both, provider, r
     assert on_both(*JUDGED)[0] == 3
     (episode,) = episodes()
     assert (episode.status, episode.reward, episode.fault.role) == (status, None, role)
-    assert len(provider.calls_to(role)) == (4 if fault in ("empty", "malformed") else 1)
+    assert len(provider.calls_to(role)) == {"too long": 2, "filter": 1}.get(fault, 4)
     provider.behaviour = None
     assert on_both(*JUDGED)[0] == 0
     assert episodes()[0].fault is None

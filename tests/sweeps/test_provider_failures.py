@@ -11,6 +11,7 @@ import pytest
 from aiohttp import web
 
 from seatau_harness.common.process import room_for
+from seatau_harness.store.schema import Snapshots
 from seatau_harness.store.store import Store
 from support.server import CALLS_AN_EPISODE, completion, default_reply, error
 from support.sweeps import calls, episodes, statuses
@@ -100,10 +101,12 @@ WAITS = {
 
 
 @pytest.mark.parametrize("kind", WAITS)
-def test_the_whole_endpoint_waits_and_nothing_fails(on_both, provider, kind):
+def test_the_model_waits_and_nothing_fails(on_both, provider, kind):
     provider.behaviour = lambda call: WAITS[kind]() if call.number == 3 else None
     assert on_both("--num-trials", 3, "--max-retries", 0, "--max-in-flight", 1)[0] == 0
-    assert provider.calls[3].time - provider.calls[2].time > 0.35
+    refused = provider.calls[2]
+    after = next(call for call in provider.calls[3:] if call.model == refused.model)
+    assert after.time - refused.time > 0.35
 
 
 def test_hints_that_make_no_sense_are_passed_over(on_both, provider):
@@ -233,7 +236,7 @@ def test_the_preflight_stops_a_sweep_before_money_is_spent(
     status, output = on_both("--preflight", "--task-ids", 1)
     assert status == 2
     assert advice in output and f"{role} model" in output
-    assert all(len(call.messages) == 1 for call in provider.calls)
+    assert {call.owner for call in calls()} <= {"preflight"} and statuses() == ["pending"]
 
 
 def test_the_preflight_can_wait_for_a_server_that_is_starting(sweep, provider):
@@ -306,7 +309,7 @@ def test_an_echoed_key_is_kept_nowhere(on_both, provider, cli, monkeypatch, give
     assert status == 3 and "Bad: [key]" in output
     assert cli("export", "--store", "s.db", "--format", "jsonl", "--out", "out")[0] == 0
     with Store("s.db") as store:
-        unpacked = f"{store.sweeps()} {store.snapshot('default')}"
+        unpacked = f"{store.sweeps()} {store.body(Snapshots, 'default')}"
     files = b"".join(path.read_bytes() for path in Path().rglob("*") if path.is_file())
     assert b"I see [key]" in files
     assert key not in output + unpacked + cli("status", "--store", "s.db")[1]
