@@ -35,6 +35,7 @@ from seatau_harness.scheduler.registration import (
     routes_for,
     with_stored_judge,
 )
+from seatau_harness.scheduler.reopening import reopen_unproven
 from seatau_harness.scheduler.roles import roles_of
 from seatau_harness.scheduler.runner import Job, Result, Runner
 from seatau_harness.scheduler.snapshot import Snapshot
@@ -115,6 +116,8 @@ async def run_plan(
         session.interrupted = interrupt
         assert session.store
         sweep, statuses = register(session.store, plan)
+        if reopen_unproven(session.store, plan, observer.notify):
+            statuses = session.store.statuses(sweep.name)
         calls_before = session.coordinator.spent.calls
         summary = await _run(plan, session, statuses, detector, observer)
         yield session, summary
