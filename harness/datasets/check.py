@@ -7,6 +7,8 @@ from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.datasets.refused_actions import refused_actions
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell, CellId, compile_cell, plan_cells
+from seatau_harness.localization.layout import ENGLISH
+from seatau_harness.localization.matrix import all_domains
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.staleness import stale_files
 
@@ -24,7 +26,7 @@ class Checked:
 
 
 def check_pack(pack: Pack) -> Checked:
-    cells = plan_cells(pack, tool_mixes=pack.mixes)
+    cells = _cells_of(pack)
     tasks, problems = {}, {}
     playable: list[tuple[Cell, Task]] = []
     for cell in cells:
@@ -40,6 +42,13 @@ def check_pack(pack: Pack) -> Checked:
         for name, reason in stale_files(pack, folder, language).items()
     }
     return Checked(pack, tasks, problems, cells, stale, refused_actions(playable, MOST_REFUSED))
+
+
+def _cells_of(pack: Pack) -> list[CellId]:
+    """The whole matrix, and in English the domains that a sweep runs only when they are named."""
+    cells = plan_cells(pack, tool_mixes=pack.mixes)
+    planned = {cell.domain for cell in cells}
+    return cells + [CellId("english", d, ENGLISH) for d in all_domains(pack) if d not in planned]
 
 
 def _set_up_tasks(pack: Pack, cell_id: CellId) -> list[tuple[Cell, Task]]:

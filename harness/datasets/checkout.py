@@ -6,13 +6,14 @@ the cells that need it are lost.
 
 import ast
 import hashlib
-import json
 from functools import cache
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import clean
+from seatau_harness.common.jsontext import json_bytes
+from seatau_harness.datasets import banking
 from seatau_harness.datasets.python_source import (
     parse_python,
     schema_file,
@@ -22,9 +23,9 @@ from seatau_harness.datasets.python_source import (
 from seatau_harness.domains.domain import domain_names, get_domain
 from seatau_harness.localization import layout
 from seatau_harness.localization.contents import Content, Held, blob_hash, read
+from seatau_harness.localization.editions import TAU2
 from seatau_harness.localization.tree import Tree
 
-_BANKING = "banking_knowledge"
 _MIXES = "src/seatau/l2_tools_mix"
 _AGENT = "src/tau2/agent/llm_agent.py"
 _LANGUAGE = "src/seatau/translation/language.py"
@@ -77,7 +78,7 @@ def checkout_path(name: str) -> str:
 def convert(checkout: Tree) -> Converted:
     _refuse_upstream_2(checkout)
     is_upstream = not any(path.startswith(_SEATAU_PARTS) for path in checkout.contents)
-    names = (name for name in domain_names() if name != _BANKING)
+    names = (name for name in domain_names() if name != banking.FOLDER)
     databases = {d.folder: d.database_files for d in map(get_domain, names)}
     shared = (*_SHARED_FILES, *(() if is_upstream else (layout.LANGUAGES, layout.SCENARIOS)))
     sources = {name: checkout_path(name) for name in shared}
@@ -92,22 +93,25 @@ def convert(checkout: Tree) -> Converted:
             ):
                 sources[str(path.relative_to("data"))] = str(path)
 
-    if not folders & databases.keys():
-        raise InputError(f"{checkout.location} has no installed domain in data/{layout.DOMAINS}/.")
     extractor = _Extractor(checkout)
-    extracted = {layout.PROMPTS: extractor.prompts(is_upstream)}
+    of_banking = extractor.banking(is_upstream) if banking.FOLDER in folders else {}
+    if not (folders & databases.keys() or of_banking):
+        lack = f"{checkout.location} has no installed domain in data/{layout.DOMAINS}/."
+        raise InputError(" ".join([lack, *extractor.notes]))
+    prompts = PROMPT_SOURCES | (banking.PROMPT_SOURCES if of_banking else {})
+    extracted = {layout.PROMPTS: extractor.prompts(prompts, is_upstream)}
     for folder in sorted(folders & databases.keys()):
         extracted |= extractor.domain(folder)
-    extracted[layout.ORIGINS] = _serialized(extractor.origins)
+    extracted[layout.ORIGINS] = json_bytes(extractor.origins)
 
     notes = list(dict.fromkeys(extractor.notes))
     notes += [f"{path} is missing." for path in sources.values() if path not in checkout.contents]
-    if others := sorted(folders - databases.keys()):
+    if others := sorted(folders - {*databases, banking.FOLDER}):
         notes.append(f"Left out, since no such domain is installed: {', '.join(others)}.")
     contents: dict[str, Content] = {
         name: checkout.contents[path] for name, path in sources.items() if path in checkout.contents
     }
-    contents |= {name: Held(data) for name, data in extracted.items()}
+    contents |= of_banking | {name: Held(data) for name, data in extracted.items()}
     hashes = {
         name: checkout.hashes[path]
         for name, path in sources.items()
@@ -135,9 +139,9 @@ class _Extractor:
         self.notes: list[str] = []
         self.origins: dict[str, dict[str, str]] = {}
 
-    def prompts(self, is_upstream: bool) -> bytes:
+    def prompts(self, places: dict[str, tuple[str, str]], is_upstream: bool) -> bytes:
         found = {}
-        for key, (path, symbol) in PROMPT_SOURCES.items():
+        for key, (path, symbol) in places.items():
             if is_upstream and path.startswith(_SEATAU_PARTS):
                 continue
             if module := self._module(path):
@@ -145,7 +149,7 @@ class _Extractor:
                     self.notes.append(f"{path} does not set {symbol} to plain text.")
                 else:
                     found[key] = {"text": text, "file": path, "symbol": symbol}
-        return _serialized(found)
+        return json_bytes(found)
 
     def domain(self, folder: str) -> dict[str, bytes]:
         files = {}
@@ -153,13 +157,25 @@ class _Extractor:
             path = f"src/tau2/domains/{folder}/{name.removesuffix('.json')}.py"
             if (name == layout.TOOLS or path in self._contents) and (module := self._module(path)):
                 is_schema = name in layout.SCHEMA_FILES
-                data = _serialized(
+                data = json_bytes(
                     schema_file(module, path) if is_schema else tool_docstrings(module)
                 )
                 files[layout.domain_file(folder, name, layout.ENGLISH)] = data
                 sha256 = hashlib.sha256(clean(read(self._contents[path]))).hexdigest()
                 self.origins[path] = {"sha256": sha256, "extracted": blob_hash(data)}
         return files
+
+    def banking(self, is_upstream: bool) -> dict[str, Content]:
+        reason = (
+            f"it is an older copy, whose scores are not comparable. Import {TAU2.title} for it."
+        )
+        try:
+            if is_upstream:
+                return banking.banking_files(self._contents)
+        except InputError as error:
+            reason = str(error)
+        self.notes.append(f"Left out {banking.FOLDER}: {reason}")
+        return {}
 
     def _parse(self, path: str) -> ast.Module | None:
         try:
@@ -169,8 +185,3 @@ class _Extractor:
         except InputError as error:
             self.notes.append(str(error))
             return None
-
-
-def _serialized(value: Any) -> bytes:
-    text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-    return text.encode(errors="backslashreplace")  # which spells a lone surrogate as JSON does

@@ -94,7 +94,8 @@ def _place(store: Store, name: str, run: Run) -> tuple[Sweep, dict[Slot, StoredE
         is_alike = (sweep.origin, sweep.protocol) == (run.origin, run.protocol)
         # A sweep that is older than editions is `seatau`, whatever files it was given.
         is_edition = sweep.edition == run.edition or _holds_part(stored, run)
-        if is_alike and is_edition and fits(stored, run):
+        is_variant = not (sweep.retrieval and run.retrieval) or sweep.retrieval == run.retrieval
+        if is_alike and is_edition and is_variant and fits(stored, run):
             break
     return sweep, stored
 
@@ -128,7 +129,7 @@ def _add(store: Store, name: str, run: Run, added: Counter[str]) -> Iterator[str
     if chosen != name:
         yield (
             f"  It is apart because {name!r} has another run of this cell, or another edition, "
-            "format or protocol."
+            "format, protocol or retrieval variant."
         )
     yield from (f"  {note}" for note in run.notes)
 
@@ -239,5 +240,6 @@ def _with_run(sweep: Sweep, run: Run) -> Sweep:
     sweep.contestants.setdefault(
         run.label, contestant | {"strategy": agent.implementation, "revision": None}
     )
+    sweep.retrieval = sweep.retrieval or run.retrieval
     sweep.languages.setdefault(code, ours.language_name if ours else language_name(code))
     return sweep

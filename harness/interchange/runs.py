@@ -2,11 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
+from seatau_harness.domains.banking import BANKING
+from seatau_harness.domains.banking.retrieval.variants import options_of, variant_name
+from seatau_harness.domains.retrieval import Retrieval
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange import tau_bench
 from seatau_harness.interchange.sources import Found
@@ -68,6 +73,17 @@ class Run:
     @property
     def protocol(self) -> str:
         return self.info.seatau_harness.protocol if self.info.seatau_harness else "reference"
+
+    @property
+    def retrieval(self) -> Json:
+        """As a sweep records it. A variant or options that we don't know stay as they are given."""
+        if self.cell.domain != BANKING.name:
+            return {}
+        name, options = self.info.retrieval_config, self.info.retrieval_config_kwargs
+        with suppress(InputError):
+            name = variant_name(name)
+            options = options_of(options).model_dump(exclude_defaults=True)
+        return Retrieval(name, options or None)._asdict()
 
     @property
     def slots(self) -> list[Slot]:

@@ -21,8 +21,9 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.wording import counted
 from seatau_harness.datasets.sweep_pack import pack_of
+from seatau_harness.domains.banking import BANKING
 from seatau_harness.interchange import submission_rules as rules
-from seatau_harness.interchange.submission_rules import BANKING, Run
+from seatau_harness.interchange.submission_rules import Run
 from seatau_harness.interchange.tau2_files import safe_word, write_run
 from seatau_harness.localization.editions import TAU2
 from seatau_harness.localization.upstream import upstream
@@ -33,7 +34,7 @@ from seatau_harness.store.records import UNKNOWN, total_cost
 from seatau_harness.store.store import Store
 from seatau_harness.store.tables import snapshot
 
-DOMAINS = ("airline", "retail", "telecom", BANKING)
+DOMAINS = ("airline", "retail", "telecom", BANKING.name)
 WANTED_TRIALS = 4
 
 
@@ -202,7 +203,7 @@ def _results(run: Run) -> Json:
     costs = [_agent_cost(one) for one in sorted(run, key=lambda one: (one.plan.trial, one.order))]
     if None not in costs:
         results["cost"] = float(np.mean(np.array(costs, float)))
-    if run[0].plan.domain == BANKING:
+    if run[0].plan.domain == BANKING.name:
         results["retrieval_config"] = run[0].sweep.retrieval.get("retrieval_config")
     return results
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
 from seatau_harness.conversation.conversation import DEFAULT_RULES
+from seatau_harness.domains.banking import BANKING
 from seatau_harness.localization.editions import TAU2, UPSTREAM_MODEL
 from seatau_harness.localization.pack import Pack
 from seatau_harness.metrics.score import Rescored
@@ -15,7 +16,6 @@ from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import digest_of
 
 Run = Sequence[StoredEpisode]
-BANKING = "banking_knowledge"
 _STANDARD_RULES = {
     "max_steps": DEFAULT_RULES.max_steps,
     "max_errors": DEFAULT_RULES.max_errors,
@@ -95,7 +95,7 @@ def changes_to_rules(run: Run) -> Iterator[str]:
         if (value := sweep.conditions.get(name, usual)) != usual:
             yield f"The setting {name} is {value}, not {usual}."
     options = sweep.retrieval.get("retrieval_config_kwargs")
-    if options and run[0].plan.domain == BANKING:
+    if options and run[0].plan.domain == BANKING.name:
         yield f"The retrieval options are {options}."
     for judge in sorted({one.judge_llm for one in run if one.judge_llm}):
         if judge.rpartition("/")[2] not in _STANDARD_JUDGES:

@@ -19,6 +19,8 @@ from seatau_harness.common.files import for_system
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import task_order
+from seatau_harness.domains.banking import BANKING
+from seatau_harness.domains.banking.retrieval.policy import TASK_SPECIFIC
 from seatau_harness.interchange.tau2_cells import MIX_FOLDERS, standard
 from seatau_harness.interchange.tau2_secrets import without_keys
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, USER_NAMES
@@ -109,6 +111,10 @@ def _head(store: Store, episodes: Sequence[StoredEpisode]) -> Json:
     order = [task_id for task_id in imported.get("task_ids", ()) if task_id in digests]
     order += sorted(digests.keys() - order, key=task_order)
     info = _info(episodes[0])
+    if plans[0].domain == BANKING.name:
+        info |= sweep.retrieval
+        if sweep.retrieval.get("retrieval_config") == "golden_retrieval":
+            info["environment_info"]["policy"] = TASK_SPECIFIC
     theirs = {key: value for key, value in imported.get("info", {}).items() if value is not None}
     if sweep.origin == "tau2":
         info |= theirs | {OURS: info[OURS]}

@@ -262,6 +262,8 @@ class Info(Shape):
     seatau_harness: OurInfo | None = None
     language: Code | None = None  # tau2-bench 2.0's
     audio_native_config: Any = None
+    retrieval_config: Name | None = None
+    retrieval_config_kwargs: Json | None = None
 
     @property
     def is_upstream_2(self) -> bool:

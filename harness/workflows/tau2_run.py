@@ -22,6 +22,7 @@ from seatau_harness.localization.components import MIX_SCENARIO, expand_componen
 from seatau_harness.localization.editions import SEATAU, TAU2, UPSTREAM_MODEL
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.task_file import name_some
+from seatau_harness.providers.services import retrieval_of
 from seatau_harness.scheduler.execution import plan_sweep
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import register
@@ -169,6 +170,7 @@ def _differences(run: Run, plan: Plan) -> list[str]:
         "--edition": (run.edition, plan.pack.edition.name),
         "cell": (run.cell, first.cell),
         "--lang-components": (sorted(run.components), sorted(plan.conditions[0].cell.components)),
+        "--retrieval-config": (run.retrieval, retrieval_of(plan.cells.values())),
         "--agent": (info.agent_info.implementation, first.agent_strategy),
         "--agent-llm": (run.agent_llm, first.agent_llm),
         "--agent-llm-args": (info.agent_info.llm_args, plan.conditions[0].agent.route.args),

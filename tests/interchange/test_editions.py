@@ -155,3 +155,20 @@ def test_a_real_mismatch_prints_the_place_where_the_replies_differ(cli, shared, 
 )
 def test_only_another_fact_is_a_contradiction(ours, theirs, expected):
     assert contradicts(ours, theirs) == contradicts(theirs, ours) == expected
+
+
+def test_variants_of_banking_are_never_pooled_and_come_back_in_an_export(cli, tmp_path):
+    banking = {"environment_info": {"domain_name": "banking_knowledge", "policy": "Be kind."}}
+    variants = {"a": None, "b": "AllTools", "c": "bm25", "d": "our_own"}
+    for model, variant in variants.items():
+        save(
+            tmp_path / f"in/{model}.json", results(model=model, retrieval_config=variant, **banking)
+        )
+    cli("import", "in")
+    with Store("seatau.db") as store:
+        found = {s.retrieval["retrieval_config"]: set(s.contestants) for s in store.sweeps()}
+    assert found == {"alltools": {"a", "b"}, "bm25": {"c"}, "our_own": {"d"}}
+    cli("export", "--format", "tau2", "--contestants", "a", "--out", "out")
+    assert (
+        load(next(tmp_path.glob("out/**/results.json")))["info"]["retrieval_config"] == "alltools"
+    )
