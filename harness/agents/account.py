@@ -13,7 +13,6 @@ from seatau_harness.store.rows import call_row
 class Account:
     def __init__(self, route: Route, journal: Journal, coordinator: CoordinatorClient) -> None:
         self.seconds = 0.0  # that the agent has taken since its last report
-        self.turn_idx = 0  # of the message that it is working on
         self.is_empty = True
         self._route, self._journal, self._coordinator = route, journal, coordinator
         self._unsettled: list[AttemptResult] = []
@@ -24,7 +23,7 @@ class Account:
             cached = min(usage.cached_tokens or 0, prompt)
             usage = usage._replace(cost=cost_of(route.price, prompt, completion, cached))
         answer = Answer(Reply(), usage, route.host, seconds=self.seconds)
-        call = self._journal.record_of(route, answer, turn_idx=self.turn_idx)
+        call = self._journal.record_of(route, answer)
         self._coordinator.write([call_row(call)])
         self._journal.paid_calls += 1
         self._journal.cost += usage.cost or 0.0

@@ -91,7 +91,7 @@ class Bridge:
             domain=episode.domain,
             language=cell.expected_language("assistant"),
             seed=episode.seed,
-            policy=cell.policy(),
+            policy=cell.policy(task=conversation.task),
             system_prompt=told.system_prompt(),
             tools=decode(told.tools.encoded) if told.tools else [],  # frameworks edit schemas
             messages=self._chat,
@@ -141,7 +141,6 @@ class Bridge:
 
     async def _next_move(self) -> Move:
         started = time.monotonic()
-        self._account.turn_idx = len(self._conversation.messages)
         try:
             async with asyncio.timeout(self._timeout):
                 move = await self._moves.get()

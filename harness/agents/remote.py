@@ -24,9 +24,9 @@ from seatau_harness.agents.bridge import Interrupted, Unreachable
 from seatau_harness.agents.session import AgentSession
 from seatau_harness.agents.text_calls import OPENING, RESULT, briefing, read_reply
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.secrets import blanked, looks_like_a_secret
 from seatau_harness.conversation.registry import AgentFunction
 from seatau_harness.metrics.score import Fault
-from seatau_harness.providers.completions import looks_like_a_secret
 from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.providers.failures import LONGEST_MESSAGE
 from seatau_harness.providers.routes import Route
@@ -82,7 +82,7 @@ class RemoteAgent:
                     if "usage" in content.metadata:
                         usage = content.metadata["usage"]
                         session.report_usage(**{k: usage[k] for k in Usage._fields if k in usage})
-                action = read_reply(self._text(contents))
+                action = read_reply(self._text(contents, session))
                 if not isinstance(action, str):
                     texts = [RESULT + result for result in await session.call_many(action)]
                 elif (answer := await session.say(action)) is not None:
@@ -91,7 +91,7 @@ class RemoteAgent:
                     return
                 told = {}
 
-    def _text(self, contents: list[Content]) -> str:
+    def _text(self, contents: list[Content], session: AgentSession) -> str:
         parts = [part for content in contents for part in content.parts]
         # Reasoning is marked so by Google's Agent Development Kit.
         said = [part for part in parts if "adk_thought" not in part.metadata]
@@ -99,9 +99,9 @@ class RemoteAgent:
         text = "\n".join([*get_text_parts(said), *filter(OPENING.match, actions)])
         if not text.strip():
             raise _failed(self._named("Its reply holds no text"))
-        for secret in filter(looks_like_a_secret, self._route.secrets):
-            text = text.replace(secret, "[key]")
-        return text
+        echoed = [key for key in self._route.secrets if key in text and looks_like_a_secret(key)]
+        # What the conversation itself holds, such as an id, is no secret.
+        return blanked(text, [key for key in echoed if key not in str(session.messages)])
 
     @contextmanager
     def _errors(self, *, is_card: bool = False) -> Iterator[None]:
@@ -128,7 +128,7 @@ class RemoteAgent:
 
     def _named(self, problem: str) -> str:
         problem = self._route.scrub(problem)[:LONGEST_MESSAGE].rstrip(".")
-        return f"The agent at {self._route.host}: {problem}."
+        return f"{self._route.model} at {self._route.host}: {problem}."
 
 
 class _Context:

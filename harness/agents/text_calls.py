@@ -58,7 +58,7 @@ def read_reply(text: str) -> str | Calls:
     if len(text) > MAX_ARGUMENT_CHARACTERS:
         raise Forfeit(f"The reply is longer than {MAX_ARGUMENT_CHARACTERS:,} characters")
     actions: Calls = []
-    position = 0
+    position = text.find("</think>") + 1  # an action that was only thought of is not taken
     while opening := OPENING.search(text, position):
         try:
             written, position = json.JSONDecoder(strict=False).raw_decode(text, opening.end())

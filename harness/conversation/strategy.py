@@ -7,6 +7,7 @@ what it has heard and been answered: resuming replays the answers.
 
 import copy
 from collections.abc import Callable, Generator, Mapping
+from dataclasses import replace
 from hashlib import blake2b
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
@@ -19,6 +20,7 @@ from seatau_harness.conversation.wire import Draft, from_wire, to_wire
 from seatau_harness.domains.messages import Message, Side
 from seatau_harness.domains.tasks import Task, UserScenario
 from seatau_harness.localization.cell import Cell
+from seatau_harness.metrics.warnings import without_reasoning
 
 T = TypeVar("T")
 
@@ -137,6 +139,8 @@ class Strategy:
         return copy.deepcopy(self, shared)
 
     def _read_nonempty(self, reply: Reply) -> Message:
+        if self.cell.repairs.strip_reasoning and reply.content:
+            reply = replace(reply, content=without_reasoning(reply.content))
         if not reply.tool_calls and not (reply.content or "").strip():
             raise EmptyReply("The reply has neither text nor a tool call")
         if is_empty(message := self.read(reply)):

@@ -28,6 +28,8 @@ from seatau_harness.gym.rewards import RewardFunctions, Rewards
 from seatau_harness.gym.settings import GymSettings
 from seatau_harness.localization.cell import Cell
 from seatau_harness.localization.pack import Pack
+from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.providers.services import services_for
 from seatau_harness.settings.files import load_dotenv
 
 SEEDS = 2**31  # what providers accept
@@ -72,10 +74,12 @@ class Arena:
         gets_tools = partner.uses_tools and (
             not self._plays_agent or any(cell.user_schemas for cell in cells)
         )
+        searches = self._plays_agent or not is_scripted(settings.agent_llm)
+        services = services_for(cells, settings, settings, searches=searches)
         recorder = Recorder(settings, cells, self._rules) if settings.record else None
         self._stage = Stage(
             "assistant" if self._plays_agent else "user",
-            self._models_type(settings, recorder, partner_uses_tools=gets_tools),
+            self._models_type(settings, recorder, services, partner_uses_tools=gets_tools),
             Rewards(reward_functions, settings.lid_model, settings.judge_llm),
             settings.all_messages_as_observation,
         )
@@ -170,7 +174,7 @@ class Arena:
         config: Json = {
             "cell": str(cell.id),
             "task_id": task.id,
-            "policy": cell.policy(solo and cell.domain.supports_solo),
+            "policy": cell.policy(solo and cell.domain.supports_solo, task),
             "system_prompt": told.system_prompt(),
             "tools": told.tools.schemas if told.tools else [],
         }

@@ -28,7 +28,10 @@ def cells_of(pack: Pack, settings: GymSettings) -> dict[str, Cell]:
     repairs = Repairs.of(settings.protocol, settings.repairs)
 
     def compiled(key: CellId) -> Cell:
-        return pack.share(("cell", key, repairs), lambda: compile_cell(pack, key, repairs=repairs))
+        return pack.share(
+            ("cell", key, repairs, repr(settings.retrieval)),
+            lambda: compile_cell(pack, key, repairs=repairs, retrieval=settings.retrieval),
+        )
 
     return {str(key): compiled(key) for key in _cell_ids(pack, settings)}
 

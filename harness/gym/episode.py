@@ -104,8 +104,12 @@ class Episode:
 
     async def _play(self, message: Message | None) -> tuple[float, Json]:
         stage, dialogue, fault = self._stage, self._dialogue, self._fault
-        if message and (not message.tool_calls or DONE in (c.name for c in message.tool_calls)):
-            dialogue = dialogue.fork()  # a model may be called, and may fail
+        if message and (
+            not message.tool_calls
+            or DONE in (call.name for call in message.tool_calls)
+            or dialogue.conversation.cell.domain.knowledge
+        ):
+            dialogue = dialogue.fork()  # a model or a service may be called, and may fail
         reward, ending = 0.0, Json()
         self._stepping = True
         try:

@@ -6,7 +6,8 @@ A stored reply is served again for the same cell, task, seed and request, in whi
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import anyio
 
@@ -15,6 +16,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Chat, Request, Role
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.domains.services import ServiceRequest
 from seatau_harness.gym.recorder import Recorder
 from seatau_harness.gym.settings import GymSettings
 from seatau_harness.metrics.judge import Verdict, judge
@@ -24,6 +26,7 @@ from seatau_harness.providers import scripted
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route, resolve
+from seatau_harness.providers.services import DOCUMENTS, Services
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import digest_of
@@ -33,9 +36,14 @@ T = TypeVar("T")
 
 class Models:
     def __init__(
-        self, settings: GymSettings, recorder: Recorder | None, *, partner_uses_tools: bool
+        self,
+        settings: GymSettings,
+        recorder: Recorder | None,
+        services: Services,
+        *,
+        partner_uses_tools: bool,
     ) -> None:
-        self._recorder = recorder
+        self._recorder, self._services = recorder, services
         self._settings = settings
         self._partner = settings.partner
         self._partner_uses_tools = partner_uses_tools
@@ -47,9 +55,32 @@ class Models:
         # The judge is looked at only when a task needs it, since most do not.
         if partner := self._partner:
             resolve("agent" if settings.plays == "user" else "user", partner, settings).require()
+        for route in services.routes:
+            route.require()
 
     async def converse(self, dialogue: Dialogue, seed: int) -> Fault | None:
         """Play the other side until it is the caller's turn. Returns an agent's fatal fault."""
+        while True:
+            fault = await self._play_partner(dialogue, seed)
+            if (request := dialogue.service_request) is None:
+                return fault
+            dialogue.serve(await self._wait_for(partial(self._serve, request)))
+
+    async def _serve(self, request: ServiceRequest) -> Any:
+        session, services = await self._open_session(), self._services
+        try:
+            async with self._opening:
+                if new := [route for route in services.routes if route.role not in self._routes]:
+                    session.add(new)
+                    self._routes |= {route.role: route for route in new}
+                if not services.is_prepared:
+                    await services.prepare(session.journal(DOCUMENTS), preflight=False)
+            journal = session.journal(digest_of(["gym", repr(request)]))
+            return await services.answer(request, journal, {})
+        except Stopped as error:
+            raise NoAnswer(str(error)) from None
+
+    async def _play_partner(self, dialogue: Dialogue, seed: int) -> Fault | None:
         request, model = dialogue.request, self._partner
         if request is None or model is None:
             return None

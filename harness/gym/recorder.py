@@ -1,6 +1,7 @@
 """Stores an environment's finished episodes as a sweep, for `show`, `report` and `export`.
 
 Each is the next trial of its task. Its reward is the benchmark's, without the caller's functions.
+Forks share their models' replies, so no cost is put down to an episode.
 """
 
 import time
@@ -18,6 +19,7 @@ from seatau_harness.gym.settings import GymSettings
 from seatau_harness.localization.cell import Cell, CellId
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.providers import arguments
+from seatau_harness.providers.services import retrieval_of
 from seatau_harness.providers.session import Session
 from seatau_harness.scheduler.plan import context_of
 from seatau_harness.store.continuity import continued
@@ -26,7 +28,6 @@ from seatau_harness.store.records import Sweep, digest_of
 from seatau_harness.store.rows import (
     document_row,
     episode_row,
-    original_row,
     score_row,
     sweep_row,
     transcript_row,
@@ -74,7 +75,9 @@ class Recorder:
         trial = self._trials[key := (label, cell.id, task.id)]
         self._trials[key] += 1
         task_digest, task_row = document_row(task.model_dump(mode="json"))
-        context = context_of(cell, conversation.solo and cell.domain.supports_solo)
+        context = context_of(
+            cell, conversation.solo and cell.domain.supports_solo, conversation.task
+        )
         context_digest, context_row = document_row(context._asdict())
         identity = digest_of([ORIGIN, session.name, label, str(cell.id), task.id, trial])
         plan = Planned(
@@ -94,9 +97,7 @@ class Recorder:
             started_at=started,
             duration=time.time() - started,
         )
-        # Forks share their models' replies, so no cost can be put down to one episode.
-        costs = original_row(plan.episode_id, {"agent_cost": None, "user_cost": None})
-        rows = [sweep_row(self._sweep), task_row, context_row, episode_row(plan), transcript, costs]
+        rows = [sweep_row(self._sweep), task_row, context_row, episode_row(plan), transcript]
         session.write([*rows, score_row(plan.episode_id, score)])
         return plan.episode_id
 
@@ -125,6 +126,7 @@ class Recorder:
             version=version("seatau-harness"),
             protocol=protocol,
             edition=pack.edition.name,
+            retrieval=retrieval_of(cells),
             conditions=asdict(self._rules) | user | {"protocol": protocol, "user": self._user},
             contestants={} if settings.solo_mode else {self._agent_name: self._contestant()},
             judge={

@@ -8,11 +8,18 @@ from seatau_harness.settings.base import DataSettings, JsonObject, Names, UserPa
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.edition import EditionSettings
 from seatau_harness.settings.models import JudgeSettings, Model, UserSettings
+from seatau_harness.settings.retrieval import RetrievalSettings
 from seatau_harness.settings.sweep import RuleSettings
 
 
 class GymSettings(
-    CallSettings, RuleSettings, JudgeSettings, UserSettings, EditionSettings, DataSettings
+    CallSettings,
+    RuleSettings,
+    JudgeSettings,
+    UserSettings,
+    RetrievalSettings,
+    EditionSettings,
+    DataSettings,
 ):
     plays: Literal["agent", "user"] = "agent"
     domain: str | None = None

@@ -7,17 +7,20 @@ that a sweep stopped halfway still holds paired comparisons and whole sets of tr
 import random
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
+from seatau_harness.conversation.offers import user_tools
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell, CellId, compile_cell, plan_cells
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.protocol import Repairs
 from seatau_harness.metrics.judge import judged_assertions
+from seatau_harness.metrics.simulated import SCRIPTED
+from seatau_harness.providers.services import services_for
 from seatau_harness.scheduler.roles import AgentSpec, ModelRoles
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.identity import condition_identity, episode_id, episode_identity
@@ -36,7 +39,7 @@ class Condition(NamedTuple):
     user_strategy: str | None
     prompts: dict[str, str]  # strategy: digest of its prompts
     identity: str
-    context_digest: str
+    context_digests: dict[str, str]  # by task
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,12 @@ def compile_cells(settings: SweepSettings, pack: Pack) -> dict[CellId, Cell]:
     chosen = plan_cells(
         pack, settings.scenarios, settings.domains, settings.languages, settings.tool_mixes
     )
-    return {key: compile_cell(pack, key, repairs=repairs, components=components) for key in chosen}
+    return {
+        key: compile_cell(
+            pack, key, repairs=repairs, components=components, retrieval=settings.retrieval
+        )
+        for key in chosen
+    }
 
 
 def trial_seeds(seed: int, trials: int) -> list[int]:
@@ -80,6 +88,9 @@ def trial_seeds(seed: int, trials: int) -> list[int]:
 
 def make_plan(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
     cells = compile_cells(settings, pack)
+    searches = any(agent.route.provider != SCRIPTED for agent in roles.agents.values())
+    services = services_for(cells.values(), settings, settings, searches=searches)
+    roles = replace(roles, services=services)
     documents: dict[str, Row] = {}
     conditions: list[Condition] = []
     task_digests: dict[int, str] = {}  # cells share their task objects
@@ -90,7 +101,7 @@ def make_plan(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
             if id(task) not in task_digests:
                 digest, documents[digest] = document_row(task.model_dump(mode="json"))
                 task_digests[id(task)] = digest
-        for condition in _conditions(cell, roles, documents):
+        for condition in _conditions(cell, tasks, roles, documents):
             conditions.append(condition)
             for task in _accepted(condition, tasks):
                 by_task[cell.id.domain, task.id].append((condition, task_digests[id(task)]))
@@ -114,22 +125,37 @@ def make_plan(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
     return Plan(settings, pack, roles, cells, conditions, episodes, asked, documents)
 
 
-def context_of(cell: Cell, solo: bool) -> Context:
+def context_of(cell: Cell, solo: bool, task: Task) -> Context:
     return Context(
-        cell.policy(solo),
-        cell.user_guidelines(bool(cell.user_schemas)),
+        cell.policy(solo, task),
+        cell.user_guidelines(bool(user_tools(cell, task))),
         sorted(cell.components),
         list(cell.expected_labels("assistant")),
         list(cell.expected_labels("user")),
     )
 
 
-def _conditions(cell: Cell, roles: ModelRoles, documents: dict[str, Row]) -> Iterator[Condition]:
+def _context_digests(
+    cell: Cell, solo: bool, tasks: list[Task], documents: dict[str, Row]
+) -> dict[str, str]:
+    digests: dict[str, str] = {}
+    known: dict[tuple[str, str], str] = {}  # most tasks share their texts
+    for task in tasks:
+        context = context_of(cell, solo, task)
+        if (texts := (context.policy, context.user_guidelines)) not in known:
+            digest, documents[digest] = document_row(context._asdict())
+            known[texts] = digest
+        digests[task.id] = known[texts]
+    return digests
+
+
+def _conditions(
+    cell: Cell, tasks: list[Task], roles: ModelRoles, documents: dict[str, Row]
+) -> Iterator[Condition]:
     for agent in roles.agents.values():
         solo = agent.is_solo
         agent_strategy(agent.strategy).check(cell)
-        context = context_of(cell, solo)
-        context_digest, documents[context_digest] = document_row(context._asdict())
+        context_digests = _context_digests(cell, solo, tasks, documents)
         for user in (None,) if solo else roles.user_strategies:
             prompts = {
                 f"agent {agent.strategy}": agent_strategy(agent.strategy).prompt_digest(cell)
@@ -147,7 +173,7 @@ def _conditions(cell: Cell, roles: ModelRoles, documents: dict[str, Row]) -> Ite
                 speaker,
                 prompts,
             )
-            yield Condition(cell, agent, user, prompts, identity, context_digest)
+            yield Condition(cell, agent, user, prompts, identity, context_digests)
 
 
 def _accepted(condition: Condition, tasks: list[Task]) -> list[Task]:
@@ -172,5 +198,5 @@ def _episode(
         **condition.cell.id._asdict(), agent_label=agent.label, agent_llm=agent.route.model,
         agent_strategy=agent.strategy, user_llm=user and roles.user.model, user_strategy=user,
         task_id=task_id, trial=trial, seed=seed, task_digest=task_digest,
-        context_digest=condition.context_digest, split=settings.task_split_name.lower(),
+        context_digest=condition.context_digests[task_id], split=settings.task_split_name.lower(),
     )  # fmt: skip

@@ -1,7 +1,7 @@
 """Who takes part in a sweep: its contestants, users and judge, each with its route."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
@@ -11,7 +11,8 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.agents.outside import UNPLAYED, OutsideAgent
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.providers.routes import KEYED, Route, resolve, table_name
-from seatau_harness.settings.models import Contestant
+from seatau_harness.providers.services import Services
+from seatau_harness.settings.models import FUNCTION, Contestant
 from seatau_harness.settings.sweep import SweepSettings
 
 PLAIN_AGENT = "llm_agent"
@@ -53,11 +54,13 @@ class ModelRoles:
     user: Route
     judge: Route
     reviewer: Route | None
+    services: Services = field(default_factory=Services)  # what tools call; the plan sets them
 
     @property
     def routes(self) -> list[Route]:
         agents = [agent.route for agent in self.agents.values()]
-        return [*agents, self.user, self.judge, *([self.reviewer] if self.reviewer else [])]
+        reviewer = [self.reviewer] if self.reviewer else []
+        return [*agents, self.user, self.judge, *reviewer, *self.services.routes]
 
 
 def roles_of(settings: SweepSettings) -> ModelRoles:
@@ -121,7 +124,7 @@ def _contestants(settings: SweepSettings) -> list[Contestant]:
 
 def _agent_specs(contestant: Contestant, settings: SweepSettings) -> list[AgentSpec]:
     if contestant.is_outside:
-        label = _label(contestant, contestant.model.partition("/")[2])
+        label = _label(contestant, contestant.model.removeprefix(f"{FUNCTION}/"))
         route = outside_route(contestant, settings, label)
         return [
             AgentSpec(label, OutsideAgent.name, contestant.revision, route, contestant.function)

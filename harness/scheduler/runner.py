@@ -1,7 +1,7 @@
 """Plays and scores episodes. The same runner serves a single process, a worker and a Ray actor."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from seatau_harness.agents.players import Players
@@ -11,6 +11,7 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell, CellId
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.warnings import find_warnings
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.rate_limiter import Stopped
@@ -41,6 +42,7 @@ class Result(NamedTuple):
     calls: int = 0  # paid for in this run
     cost: float = 0.0
     reused: int = 0
+    warnings: Sequence[str] = ()
 
 
 class Runner:
@@ -70,10 +72,10 @@ class Runner:
             priority=job.priority,
             agent_redraws=self._settings.model_fault_retries,
         )
-        played, fault = job.transcript, None
+        played, fault, warnings = job.transcript, None, list[str]()
         try:
             if played is None:
-                played, fault = await self._play(episode, cell, task, journal)
+                played, fault, warnings = await self._play(episode, cell, task, journal)
         except Stopped:
             result = Result("pending")
         else:
@@ -87,11 +89,12 @@ class Runner:
             calls=journal.paid_calls,
             cost=journal.cost,
             reused=journal.reused,
+            warnings=warnings,
         )
 
     async def _play(
         self, episode: Planned, cell: Cell, task: Task, journal: Journal
-    ) -> tuple[Transcript | None, Fault | None]:
+    ) -> tuple[Transcript | None, Fault | None, list[str]]:
         agent = self._roles.agents[episode.agent_label]
         routes = {"agent": agent.route, "user": self._roles.user}
         started = time.time()
@@ -100,6 +103,7 @@ class Runner:
 
         def begin() -> Dialogue:
             nonlocal dialogue
+            journal.replies.clear()
             strategy = None if agent.is_outside else agent.strategy
             dialogue = Dialogue(
                 cell, task, agent=strategy, user=episode.user_strategy, rules=self._rules
@@ -107,7 +111,7 @@ class Runner:
             return dialogue
 
         async def converse(dialogue: Dialogue) -> Fault | None:
-            return await journal.converse(dialogue, routes, episode.seed)
+            return await self._roles.services.converse(journal, dialogue, routes, episode.seed)
 
         try:
             if agent.is_outside:
@@ -122,6 +126,7 @@ class Runner:
         except Exception as error:
             fault = fault_of(error)
         messages = dialogue.conversation.messages if dialogue else []
+        warnings = find_warnings(task, messages, termination, journal.replies, agent.strategy)
         row = transcript_row(
             episode.episode_id,
             messages,
@@ -129,9 +134,10 @@ class Runner:
             fault=fault,
             started_at=started,
             duration=time.time() - started,
+            warnings=warnings,
         )
         self._client.coordinator.write([row])
-        return (messages, termination) if termination else None, fault
+        return (messages, termination) if termination else None, fault, warnings
 
     async def _score(
         self, episode: Planned, cell: Cell, task: Task, played: Transcript, journal: Journal

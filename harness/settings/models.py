@@ -1,5 +1,6 @@
 """Which models play which roles."""
 
+from hashlib import blake2b
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -48,18 +49,20 @@ class Contestant(Model):
         if sum(table.get(key) is not None for key in ("model", "function", "url")) > 1:
             raise ValueError("give only one of model, function and url")
         if (url := table.get("url")) is not None:
-            return table | {"model": f"{REMOTE}/{_without_login(str(url))}"}
+            return table | {"model": f"{REMOTE}/{_short_name(str(url))}"}
         if (function := table.get("function")) is not None:
             kept = None if is_importable(function) else function
             return table | {"model": f"{FUNCTION}/{name_of(function)}", "function": kept}
         return table
 
 
-def _without_login(url: str) -> str:
+def _short_name(url: str) -> str:
+    """A digest, since names are shown in reports and an address is private."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("an agent's URL should be written like http://localhost:9999")
-    return parts.netloc.rpartition("@")[2] + parts.path.rstrip("/")
+    place = parts.netloc.rpartition("@")[2].lower() + parts.path.rstrip("/")
+    return blake2b(place.encode(errors="replace"), digest_size=3).hexdigest()
 
 
 class UserSettings(Settings):

@@ -27,17 +27,16 @@ class Agent(Strategy):
     prompts: ClassVar[Prompts] = dict.fromkeys(["agent_system", "agent_instruction"])
 
     def system_prompt(self) -> str:
-        return self.cell.pack.share(("agent prompt", self.cell), lambda: _system_prompt(self.cell))
+        cell, policy = self.cell, self.cell.policy(task=self.task)
+        return cell.pack.share(("agent prompt", policy), lambda: _system_prompt(cell, policy))
 
     def offered_tools(self) -> Tools | None:
         return agent_tools(self.cell, solo=self.solo, done=self.solo)
 
 
-def _system_prompt(cell: Cell) -> str:
+def _system_prompt(cell: Cell, policy: str) -> str:
     instruction = Agent.prompt(cell, "agent_instruction")
-    return Agent.prompt(
-        cell, "agent_system", agent_instruction=instruction, domain_policy=cell.policy()
-    )
+    return Agent.prompt(cell, "agent_system", agent_instruction=instruction, domain_policy=policy)
 
 
 class OraclePlanAgent(Agent):
@@ -58,7 +57,7 @@ class OraclePlanAgent(Agent):
             self.cell,
             "oracle_plan_agent_system",
             agent_instruction=self.prompt(self.cell, "oracle_plan_agent_instruction"),
-            domain_policy=self.cell.policy(),
+            domain_policy=self.cell.policy(task=self.task),
             resolution_steps="\n".join(steps),
         )
 

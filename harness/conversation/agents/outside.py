@@ -51,7 +51,7 @@ class SoloCaller(SoloAgent):
             self.cell,
             "solo_agent_system",
             agent_instruction=self.prompt(self.cell, "scenario_ticket_instruction"),
-            domain_policy=self.cell.policy(self.cell.domain.supports_solo),
+            domain_policy=self.cell.policy(self.cell.domain.supports_solo, self.task),
             ticket=ticket_of(self.task),
         )
 

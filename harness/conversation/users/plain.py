@@ -18,10 +18,12 @@ class User(Strategy):
 
     def system_prompt(self) -> str:
         scenario = [self.cell.user_instruction, render_scenario(self.task)]
+        guidelines = self.cell.user_guidelines(bool(self.tools))
         return self.prompt(
             self.cell,
             "user_system",
-            global_user_sim_guidelines_with_persona=self.cell.user_guidelines(bool(self.tools)),
+            global_user_sim_guidelines_with_persona=guidelines,
+            global_user_sim_guidelines=guidelines,  # the slot's name in tau2-bench 0.x
             instructions="\n\n".join(filter(None, scenario)),
         )
 
