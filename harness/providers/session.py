@@ -44,7 +44,7 @@ from seatau_harness.providers.client import Client
 from seatau_harness.providers.coordinator import Coordinator
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.log import CallLog, open_log
-from seatau_harness.providers.preflight import try_route
+from seatau_harness.providers.preflight import Opening, Preflight
 from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.providers.routes import Route, resolve
 from seatau_harness.providers.stopping import on_signals
@@ -147,16 +147,21 @@ class Session:
             agent_redraws=agent_redraws,
         )
 
-    async def preflight(self, gets_tools: Mapping[Route, bool]) -> None:
+    async def preflight(
+        self,
+        gets_tools: Mapping[Route, bool],
+        openings: Mapping[Route, Sequence[Opening]] | None = None,
+    ) -> None:
         """Try each route once, if the settings ask. An unreachable one stops the session."""
         real = [
             route for route in gets_tools if route.provider != SCRIPTED and route not in self._tried
         ]
         self._tried.update(real)
+        preflight = Preflight(self.client, self.coordinator, self.name, self.settings, openings)
 
         async def try_one(route: Route) -> None:
             try:
-                await try_route(self.client, self.name, route, gets_tools[route], self.settings)
+                await preflight.try_route(route, gets_tools[route])
             except Stopped as error:
                 self.coordinator.stop(str(error))
 
@@ -166,7 +171,8 @@ class Session:
             self.coordinator.notify(f"The preflight is waiting. {cause}")
 
         if self.settings.preflight:
-            await self.run(real, try_one, beside=explain_a_long_wait)
+            with preflight.announcing():
+                await self.run(real, try_one, beside=explain_a_long_wait)
 
     async def run(
         self,

@@ -15,6 +15,7 @@ from seatau_harness.conversation.agents import OutsideAgent
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.providers import arguments
 from seatau_harness.providers.routes import Route
+from seatau_harness.providers.services import retrieval_of
 from seatau_harness.providers.session import Session
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Job
@@ -54,6 +55,7 @@ def describe(plan: Plan) -> Sweep:
         version=version("seatau-harness"),
         protocol=protocol,
         edition=pack.edition.name,
+        retrieval=retrieval_of(plan.cells.values()),
         settings=_public(settings.model_dump(mode="json")),
         conditions=rules | user | {"protocol": protocol, "seed": settings.seed},
         contestants={label: agent.identity for label, agent in roles.agents.items()},

@@ -12,6 +12,7 @@ from seatau_harness.common.asking import Ask
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Side
+from seatau_harness.domains.retrieval import Retrieval
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cell import Cell, CellId, compile_cell
 from seatau_harness.localization.layout import ENGLISH
@@ -37,7 +38,10 @@ def cell_of(episode: StoredEpisode, pack: Pack) -> Cell:
     """The episode's cell, as this pack has it."""
     repairs, components = Repairs.of(episode.sweep.protocol), episode.context.components
     pack = pack.under(episode.sweep.edition)
-    return compile_cell(pack, episode.plan.cell, repairs=repairs, components=components)
+    return compile_cell(
+        pack, episode.plan.cell, repairs=repairs, components=components,
+        retrieval=Retrieval(**episode.sweep.retrieval),
+    )  # fmt: skip
 
 
 class Rescorer:

@@ -1,8 +1,8 @@
 """Opening the file: whose it is, its version, and a journal mode that its file system can bear."""
 
-import logging
 import os
 import sqlite3
+import sys
 import time
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -145,10 +145,11 @@ def _needs_its_log(connection: sqlite3.Connection) -> bool:
 
 @lru_cache(1)  # a command may open one file several times
 def _warn_of_lost_log(path: Path, inode: int) -> None:
-    logging.getLogger(__name__).warning(
+    print(
         f"warning: The store {path} seems to have been copied without its file {path.name}-wal, "
         "while a sweep was running or after one was killed. Its latest replies and episodes may "
-        "be missing. Copy both files again if you can."
+        "be missing. Copy both files again if you can.",
+        file=sys.stderr,
     )
 
 

@@ -45,6 +45,7 @@ def continued(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Sweep:
     found = [
         *_differences("", {"origin": stored.origin}, {"origin": sweep.origin}),
         *_differences("", {"edition": stored.edition}, {"edition": sweep.edition}),
+        *_differences("", stored.retrieval or sweep.retrieval, sweep.retrieval or stored.retrieval),
         *_differences("", stored.conditions, sweep.conditions),
         *_differences("contestant ", contestants, sweep.contestants, additions=True),
         *judge_changes,
@@ -68,6 +69,7 @@ def continued(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Sweep:
         sweep,
         created_at=stored.created_at,
         contestants=contestants | sweep.contestants,
+        retrieval=sweep.retrieval or stored.retrieval,
         cells=stored.cells | sweep.cells,
         languages=stored.languages | sweep.languages,
         sent_args=stored.sent_args | sweep.sent_args,

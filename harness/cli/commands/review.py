@@ -4,6 +4,7 @@ from seatau_harness.cli.ending import conclude
 from seatau_harness.settings.episodes import ReviewSettings
 
 Options = ReviewSettings
+SHORT = {"--review-model": "--review-llm"}  # tau2's name for it
 
 
 def run(options: ReviewSettings) -> int:
