@@ -147,7 +147,7 @@ class SweepSettings(
         "agent_llm", "domains", "languages", "num_tasks", "num_trials", "name", "budget", "dry_run",
     )  # fmt: skip
     example = (
-        "sweep --agent-llm openrouter/openai/gpt-5-mini \\\n"
+        "sweep --agent-llm openrouter/openai/gpt-5.4-mini \\\n"
         "    --domains retail --languages th vi --num-tasks 10 --name pilot --budget 20"
     )
 
