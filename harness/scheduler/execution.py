@@ -38,6 +38,7 @@ from seatau_harness.scheduler.registration import (
 from seatau_harness.scheduler.reopening import reopen_unproven
 from seatau_harness.scheduler.roles import roles_of
 from seatau_harness.scheduler.runner import Job, Result, Runner
+from seatau_harness.scheduler.services import prepare_services
 from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.rows import snapshot_row, sweep_row
@@ -103,7 +104,7 @@ async def run_plan(
     path = find_detector_file(settings.lid_model)
     detector = LanguageDetector(path) if path else None
     if not settings.store.exists():  # refuse a missing key before making an empty store
-        for route in routes_for(plan, plan.asked, {}):
+        for route in *routes_for(plan, plan.asked, {}), *plan.roles.services.routes:
             route.require()
     async with open_session(
         _within_file_limit(plan, observer),
@@ -154,9 +155,14 @@ async def _run(
             routes_for(plan, uncached, statuses) | ({reviewer: False} if reviewer else {})
         )
 
+    if playing:
+        await prepare_services(session, plan.roles.services)
+
     progress = Progress(plan, statuses, len(left), coordinator)
     if left and not coordinator.stopped:
-        async with _runners(plan, session, list(routes), detector) as run_job:
+        async with _runners(
+            plan, session, [*routes, *plan.roles.services.routes], detector
+        ) as run_job:
             with observer, collecting_rarely():
                 await _work(plan, session, left, run_job, progress, observer)
     session.write([snapshot_row(session.name, progress.snapshot(0).to_json())])
@@ -187,6 +193,7 @@ async def _work(
         speakers = [
             roles.agents[episode.agent_label].route,
             *([roles.user] if episode.user_llm else []),
+            *(roles.services.routes if plan.cells[episode.cell].domain.knowledge else []),
         ]
         return not is_played(episode) and any(
             coordinator.why_stopped(route.name) for route in speakers

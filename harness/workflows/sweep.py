@@ -11,6 +11,7 @@ from seatau_harness.datasets.refused_actions import refused_actions
 from seatau_harness.datasets.sweep_pack import edition_notices
 from seatau_harness.scheduler.execution import RunSummary, plan_sweep, run_plan
 from seatau_harness.scheduler.roles import idle_settings
+from seatau_harness.scheduler.services import idle_retrieval_settings
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.store import Store
 
@@ -29,7 +30,8 @@ async def run_sweep(
     console = LastingConsole(highlight=False, quiet=quiet)
     display = Display(LastingConsole(stderr=True, highlight=False, quiet=quiet))
     plan = plan_sweep(settings)
-    for notice in *edition_notices(plan.pack), *idle_settings(settings, plan.roles):
+    idle = *idle_settings(settings, plan.roles), *idle_retrieval_settings(plan)
+    for notice in *edition_notices(plan.pack), *idle:
         display.notify(notice)
     if not plan.pack.is_release:  # whose faults are known, and documented
         tasks = dict.fromkeys((episode.cell, episode.task_id) for episode in plan.asked)
