@@ -22,6 +22,7 @@ from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.scheduler.lanes import Lanes
+from seatau_harness.scheduler.openings import openings_of
 from seatau_harness.scheduler.parts import plan_parts
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.progress import Progress
@@ -41,7 +42,7 @@ from seatau_harness.scheduler.runner import Job, Result, Runner
 from seatau_harness.scheduler.services import prepare_services
 from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.settings.sweep import SweepSettings
-from seatau_harness.store.rows import snapshot_row, sweep_row
+from seatau_harness.store.rows import snapshot_row
 from seatau_harness.store.schema import Planned
 
 REFRESH_SECONDS = 0.5
@@ -116,14 +117,14 @@ async def run_plan(
     ) as session:
         session.interrupted = interrupt
         assert session.store
+        before = session.store.sweep(settings.name)
         sweep, statuses = register(session.store, plan)
         if reopen_unproven(session.store, plan, observer.notify):
             statuses = session.store.statuses(sweep.name)
+        session.coordinator.record.keep_in(sweep, before, plan.roles.routes)
         calls_before = session.coordinator.spent.calls
         summary = await _run(plan, session, statuses, detector, observer)
         yield session, summary
-        sweep.sent_args |= session.coordinator.sent_args
-        session.write([sweep_row(sweep)])
         summary.reasons, summary.signal = session.reasons, session.signal
         summary.is_out_of_time = session.seconds_left < REPORT_SECONDS
         summary.calls = session.coordinator.spent.calls - calls_before
@@ -152,7 +153,8 @@ async def _run(
     cached = cached_elsewhere(store, plan) if left else set()
     if uncached := [episode for episode in left if episode.identity not in cached]:
         await session.preflight(
-            routes_for(plan, uncached, statuses) | ({reviewer: False} if reviewer else {})
+            routes_for(plan, uncached, statuses) | ({reviewer: False} if reviewer else {}),
+            openings_of(plan, uncached) if plan.settings.preflight else None,
         )
 
     if playing:

@@ -9,7 +9,9 @@ from seatau_harness.dashboard.display import Display, LastingConsole
 from seatau_harness.dashboard.summary import print_summary
 from seatau_harness.datasets.refused_actions import refused_actions
 from seatau_harness.datasets.sweep_pack import edition_notices
+from seatau_harness.providers.retirement import retirement_notice
 from seatau_harness.scheduler.execution import RunSummary, plan_sweep, run_plan
+from seatau_harness.scheduler.registration import routes_for
 from seatau_harness.scheduler.roles import idle_settings
 from seatau_harness.scheduler.services import idle_retrieval_settings
 from seatau_harness.settings.sweep import SweepSettings
@@ -42,6 +44,9 @@ async def run_sweep(
         from seatau_harness.dashboard.forecast import print_forecast
         from seatau_harness.scheduler.estimate import estimate
 
+        for old in dict.fromkeys(map(retirement_notice, routes_for(plan, plan.asked, {}))):
+            if old:
+                display.notify(old)
         print_forecast(console, plan, estimate(plan))
         return RunSummary(plan)
 
