@@ -5,6 +5,7 @@ from collections import Counter, deque
 
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.providers.coordinator import Coordinator
 from seatau_harness.providers.rate_limiter import ModelLimiter
 from seatau_harness.scheduler.plan import Plan
@@ -28,11 +29,12 @@ class Progress:
         self._started = time.monotonic()
         self._spent_before = coordinator.spent
         self._counts: Counter[Status] = Counter()
+        self._warnings: dict[str, dict[str, int]] = {}
         self._squares: dict[tuple[str, str], Square] = {}
         for episode in plan.asked:
             self._count(episode, *statuses.get(episode.episode_id, PENDING))
         self._finished, self._finished_calls, self._finished_cost = 0, 0, 0.0
-        self._history: deque[tuple[float, dict[ModelLimiter, int]]] = deque()
+        self._history = deque([(self._started, self._calls())])
 
     def record(self, episode: Planned, result: Result) -> None:
         self.reused += result.reused
@@ -42,6 +44,11 @@ class Progress:
         self.statuses[episode.episode_id] = (result.status, result.reward)
         self._count(episode, result.status, result.reward)
         self._left -= 1
+        for code in result.warnings:
+            if code not in self._warnings:
+                self._coordinator.notify(f"Warning {code}. {ADVICE[code]}")
+            counts, column = self._warnings.setdefault(code, {}), column_of(episode)
+            counts[column] = counts.get(column, 0) + 1
         if result.status == "scored" and result.calls:
             self._finished += 1
             self._finished_calls += result.calls
@@ -100,16 +107,20 @@ class Progress:
             budget=settings.budget,
             projected=projected,
             reused=self.reused,
+            warnings=self._warnings,
             errors=list(coordinator.errors),
             stopping=next(iter(coordinator.reasons), None),
         )
 
+    def _calls(self) -> dict[ModelLimiter, int]:
+        return {limiter: limiter.traffic.calls for limiter in self._coordinator.limiters.values()}
+
     def _rates(self) -> dict[ModelLimiter, float]:
         now = time.monotonic()
-        calls = {limiter: limiter.traffic.calls for limiter in self._coordinator.limiters.values()}
+        calls = self._calls()
         while len(self._history) > 1 and now - self._history[0][0] > RATE_SECONDS:
             self._history.popleft()
-        then, before = self._history[0] if self._history else (self._started, {})
+        then, before = self._history[0]
         self._history.append((now, calls))
         return {
             limiter: (n - before.get(limiter, 0)) / max(now - then, 1e-3)
