@@ -38,6 +38,7 @@ COMMANDS = {
     "annotate export": "Write a workbook for reviewing a translation",
     "annotate import": "Build a reviewed pack from workbooks",
     "run": "Run one cell with the flags of `tau2 run`",
+    "play": "Play the user or the agent yourself, in the terminal",
     "completion": "Print a shell completion script",
 }
 ONLY_PRINTING = ("show", "status")  # these may end when their reader does

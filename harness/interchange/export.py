@@ -5,6 +5,7 @@ from pathlib import Path
 
 from seatau_harness.common.process import collecting_rarely
 from seatau_harness.common.wording import counted
+from seatau_harness.interchange.chats import write_chats
 from seatau_harness.interchange.table_files import write_tables
 from seatau_harness.interchange.tau2_files import write_runs
 from seatau_harness.store.selection import Selection
@@ -13,12 +14,21 @@ from seatau_harness.store.tables import snapshot
 
 
 def export(
-    store_path: Path, names: Sequence[str], form: str, folder: Path, only: Set[str] | None = None
+    store_path: Path,
+    names: Sequence[str],
+    form: str,
+    folder: Path,
+    only: Set[str] | None = None,
+    data: Path | None = None,
 ) -> Iterator[str]:
     """Write the files, and yield a line about each. `only` holds the chosen episodes' ids."""
     opened = Store(store_path) if only is None else Selection(store_path, only)
     with opened as store, snapshot(store), collecting_rarely():
         sweeps = store.sweeps(names)
+        if form == "chat":
+            episodes = (one for sweep in sweeps for one in store.episodes(sweep.name))
+            yield from write_chats(episodes, folder, data)
+            return
         if form == "tau2":
             written, noun = write_runs(store, sweeps, folder), "simulation"
         else:

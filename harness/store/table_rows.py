@@ -38,8 +38,8 @@ def episodes(store: Store, sweep: Sweep, wanted: Set[str]) -> Rows:
         by_role = [totals.get((plan.identity, role), Totals()) for role in _ROLES]
         row = episode.columns._asdict() | Totals.sum(by_role)._asdict()
         row |= {f"{role}_cost": total.cost for role, total in zip(_ROLES, by_role, strict=True)}
-        if sweep.origin != "sweep" and wanted & _SUMMED and (original := episode.original):
-            row |= _as_published(original, row)
+        if sweep.origin != "sweep" and wanted & _SUMMED:
+            row |= _as_published(episode.original, row)
         if "warnings" in wanted:
             row["warnings"] = episode.warnings
         if wanted & set(_FAILURE) and (failure := episode.failure):

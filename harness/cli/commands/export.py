@@ -8,7 +8,7 @@ from seatau_harness.settings.base import UserPath
 from seatau_harness.settings.episodes import Filters
 from seatau_harness.settings.submission import SubmissionSettings
 
-Format = Literal["parquet", "csv", "jsonl", "tau2", "submission"]
+Format = Literal["parquet", "csv", "jsonl", "tau2", "chat", "submission"]
 
 
 class Options(SubmissionSettings, Filters):
@@ -16,10 +16,13 @@ class Options(SubmissionSettings, Filters):
 
     format: Annotated[Format, BeforeValidator(str.lower)] = Field(
         "parquet",
-        description="Five tables, a `results.json` for each run, or the folder for tau2-bench's "
-        "leaderboard",
+        description="Five tables, a `results.json` for each run, chats to train on, or the folder "
+        "for tau2-bench's leaderboard",
     )
     out: UserPath = Field(Path("export"), description="The folder to write to (default: export)")
+    data: UserPath | None = Field(
+        None, description="For chats: the pack that was played, if it has moved"
+    )
 
 
 def run(options: Options) -> int:
@@ -34,7 +37,7 @@ def run(options: Options) -> int:
     else:
         from seatau_harness.interchange.export import export
 
-        lines = export(store, names, options.format, options.out, only)
+        lines = export(store, names, options.format, options.out, only, options.data)
     for line in lines:
         say(line)
     return DONE
