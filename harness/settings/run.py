@@ -115,7 +115,7 @@ class RunSettings(
     essentials = ("domain", "seatau_scenario", "lang_id", "agent_llm", "num_tasks", "save_to")
     example = (
         "run --domain retail --seatau-scenario l2_domain --lang-id vi \\\n"
-        "    --agent-llm openrouter/openai/gpt-5-mini --num-tasks 5"
+        "    --agent-llm openrouter/openai/gpt-5.4-mini --num-tasks 5"
     )
 
     store: UserPath | None = Field(

@@ -6,7 +6,7 @@ from seatau_harness.settings.base import Section, Settings, UserPath, from_envir
 
 
 class SubmissionSettings(Settings):
-    section = Section.OTHER
+    section = Section.SUBMISSION
 
     organization: str | None = Field(None, min_length=1, description="Who submits it")
     model_organization: str | None = Field(None, min_length=1, description="Who made the model")
