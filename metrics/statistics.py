@@ -21,6 +21,7 @@ from seatau_harness.metrics.passk import RewardsByTask, chance, tally
 SEED = 300
 RESAMPLES = 2000
 ALPHA = 0.05
+FEW_TASKS = 20  # resampling fewer covers the truth too seldom
 
 Floats = NDArray[np.float64]
 
@@ -139,16 +140,19 @@ def _resampled(domain: str, tasks: int) -> Floats:
 
 def _interval(means: Floats, tasks: Sequence[int], least: float) -> tuple[float, float]:
     value, count = float(means[0]), sum(tasks)
-    if np.ptp(means) < 1e-12:
-        # All tasks agree, so resampling shows no spread. Yet a share this large of the tasks that
-        # were not run could be as different as can be, and still not turn up in so few.
-        unseen = 1 - (ALPHA / 2) ** (1 / count)
-        return value - unseen * (value - least), value + unseen * (1 - value)
+    # A share this large of the tasks that were not run could be as different as can be, and still
+    # not turn up in so few. Domains weigh the same, so a small one makes the whole count for less.
+    effective = len(tasks) ** 2 / sum(1 / size for size in tasks)
+    unseen = 1 - (ALPHA / 2) ** (1 / effective)
+    bound = value - unseen * (value - least), value + unseen * (1 - value)
+    if np.ptp(means) < 1e-12:  # all tasks agree, so resampling shows no spread
+        return bound
     # Plain percentiles are too narrow for few tasks, as z is beside t. This widens them to match.
     freedom = max(count - len(tasks), 1)
     tail = NormalDist().cdf(-_student(freedom) * math.sqrt(count / freedom))
     low, high = np.quantile(means, [tail, 1 - tail])
-    return min(float(low), value), max(float(high), value)
+    lowest, highest = bound if round(effective) < FEW_TASKS else (value, value)
+    return min(float(low), lowest), max(float(high), highest)
 
 
 def _student(freedom: int) -> float:

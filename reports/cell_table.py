@@ -6,15 +6,16 @@ from collections.abc import Iterable
 
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.reports import names
+from seatau_harness.reports.counts import MARKS, STATUSES, Counts
 from seatau_harness.reports.names import METRICS, PASS, RHO
-from seatau_harness.reports.results import Counts, Entry, Place, Results, Run, Source
+from seatau_harness.reports.results import Results, Source
+from seatau_harness.reports.runs import OWN_EDITION, PROVENANCE, Entry, Place, Run
 from seatau_harness.reports.sheet import Line, Sheet, plain, read_sheet
 
 LARGEST_FILE = 5_000_000
 LANGUAGE_SCORES = ("user_language_correctness", "agent_language_correctness")
 MEASURES = ("read_action", "write_action", "db_match", *LANGUAGE_SCORES)
 TOTALS = ("total_simulations", "total_tasks")
-_STATUSES = ("scored", "failed", "unscored", "pending")
 _LABELS = ("agent_label", "model", "normalized_agent_llm", "agent_llm")  # the best first
 _NEEDED = {name: {name} for name in ("scenario", "domain", "language", PASS)} | {
     "model": set(_LABELS)
@@ -24,7 +25,8 @@ _ALIASES = {
     **{f"pass_hat_{k}": (f"pass^{k}",) for k in (1, 2, 3)},
     RHO: ("rho^3", "ρ³"),
 }
-_OWN = ("sweep", "protocol", "user_strategy", "simulated", "complete", *_STATUSES)
+_MIXTURES = ("mixed_judges", "mixed_hosts")
+_OWN = (*PROVENANCE, "complete", *STATUSES, *MARKS, *_MIXTURES)
 _COLUMNS = {
     plain(spelling): name
     for name in (*_NEEDED, *_LABELS, *METRICS, *MEASURES, *TOTALS, *_OWN)
@@ -75,6 +77,9 @@ def _run(line: Line, given: dict[str, float], spellings: dict[str, str]) -> Run:
         line.text("protocol").lower(),
         line.text("user_strategy"),
         bool(_flag(line, "simulated")) or is_scripted(model.lower()),
+        edition=line.text("edition").lower() or OWN_EDITION,
+        split=line.text("split"),
+        retrieval_config=line.text("retrieval_config"),
     )
     given |= {key: count for key in TOTALS if (count := line.count(key)) is not None}
     return Run(entry, _place(line), _counts(line, given), model, given=given)
@@ -98,14 +103,15 @@ def _place(line: Line) -> Place:
 
 def _counts(line: Line, given: dict[str, float]) -> Counts:
     """Also takes out a ρ³ above 1, which the reference gives when tasks have uneven trials."""
-    counts = [line.count(status) for status in _STATUSES]
+    counts = {name: line.count(name) or 0 for name in (*STATUSES, *MARKS)}
+    counts |= {name: bool(_flag(line, name)) for name in _MIXTURES}
     episodes, tasks = (given.get(key) for key in TOTALS)
     impossible = given.get(RHO, 0) > 1 or given.get("pass_hat_3", 0) > given.get(PASS, 1)
     if impossible:
         given.pop(RHO, None)
     ragged = bool(episodes and tasks and episodes % tasks)
     uneven = impossible or ragged or PASS not in given or _flag(line, "complete") is False
-    return Counts._make([*(count or 0 for count in counts), uneven, counts[0] is None])
+    return Counts(**counts, uneven=uneven, unknown=line.count("scored") is None)
 
 
 def _flag(line: Line, column: str) -> bool | None:

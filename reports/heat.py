@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from seatau_harness.common.grouping import grouped
+from seatau_harness.reports.counts import Counts
 from seatau_harness.reports.names import METRICS, PASS, RHO, scenario_title
-from seatau_harness.reports.results import Entry, Run
+from seatau_harness.reports.runs import Entry, Run
 from seatau_harness.reports.scores import Gaps, floor, unflagged_score, value
 from seatau_harness.reports.table import NOTHING, percent, points
 
@@ -13,7 +14,7 @@ MEASURES = {
     "gap": "Gap to English",
     "unflagged": "Without flagged tasks",
     "rho": METRICS[RHO],
-    "language": "Language correctness",
+    "language": "Agent's turns in the expected language",
 }
 SHADES = 10  # page.css has a colour for each
 WIDEST_GAP = 0.5  # has the strongest colour
@@ -22,6 +23,7 @@ WIDEST_GAP = 0.5  # has the strongest colour
 class Face(NamedTuple):
     text: str
     shade: str
+    counts: Counts  # of all that the number rests on
 
 
 class Square(NamedTuple):
@@ -71,16 +73,16 @@ def _square(run: Run, gaps: Gaps) -> Square:
         "pass": value(run, PASS),
         "unflagged": unflagged and unflagged.value,
         "rho": value(run, RHO),
-        "language": run.mean("agent_language_correctness"),
+        "language": run.on_target,
     }
     faces = {
-        key: Face(NOTHING if share is None else percent(share), shade(share))
+        key: Face(NOTHING if share is None else percent(share), shade(share), run.counts)
         for key, share in shares.items()
     }
-    faces["gap"] = Face(NOTHING, "")
+    faces["gap"] = Face(NOTHING, "", run.counts)
     if gap := gaps.by_cell.get(run):
         size = round(gap.difference.value, 9)
         strength = shade(abs(size) / WIDEST_GAP)
         colour = f"{strength} worse" if size < 0 else strength
-        faces["gap"] = Face(points(size) + ("*" if gap.significant else ""), colour)
+        faces["gap"] = Face(points(size) + ("*" if gap.significant else ""), colour, gap.counts)
     return Square(run, faces)

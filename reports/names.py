@@ -6,6 +6,7 @@ Names that the paper does not have are shown as they are, after those that it ha
 from collections.abc import Collection
 
 ENGLISH = "en"
+ALL = "all"  # in place of a domain or a language, where they are pooled
 BASELINE = "english"
 SCENARIOS = {
     BASELINE: "English",
@@ -33,12 +34,28 @@ METRICS = {
     "pass_hat_3": "pass^3",
     "rho_hat_3": "ρ³",
 }
+MODE_COLOURS = {  # in the figure and on the page alike
+    "missing_write": "#e09f00",
+    "extra_write": "#d86fae",
+    "refused_write": "#d92638",
+    "wrong_argument": "#2a66c9",
+    "not_said": "#00896f",
+    "assertion_missed": "#8b4fbf",
+    "user_left_early": "#5cbbe8",
+    "limit": "#9a6a3a",
+    "fault": "#5c6670",
+    "other": "#b3bac4",
+}
 PASS, RHO = "pass_hat_1", "rho_hat_3"
 ROLES = ("agent", "user")
 
 
 def scenario_title(scenario: str) -> str:
     return SCENARIOS.get(scenario, scenario)
+
+
+def mode_colour(mode: str) -> str:
+    return MODE_COLOURS.get(mode, MODE_COLOURS["other"])
 
 
 def mix_title(mix: str) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.explain import Check
+from seatau_harness.metrics.failure_modes import Failure
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.reports.names import ENGLISH, ROLES
 
@@ -40,7 +41,12 @@ class ReportedEpisode:
     stop_token: str | None = None
     early_stop: bool = False
     fault: tuple[str, str | None, str] | None = None  # kind, role, message
+    raw_reply: str | None = None  # that is to blame for the fault
+    failure: Failure | None = None
+    warnings: Sequence[str] = ()
+    redone: str = ""  # in words, if this is not the first attempt
     scenario: str = ""  # what the user was told
+    is_misfit: bool = False  # imported under the id of another task
     has_greeting: bool = False
     messages: Sequence[Message] = ()
     labels: Sequence[tuple[int, str, float]] = ()
@@ -48,6 +54,13 @@ class ReportedEpisode:
     checks: Sequence[Check] = ()
     differences: Sequence[Json] = ()
     reviews: Mapping[str, tuple[str, Json]] = field(default_factory=dict)  # kind: model, body
+
+    @property
+    def outcome(self) -> str:
+        """`pass` or `fail`, else the status."""
+        if self.reward is None:
+            return self.status
+        return "pass" if is_pass(self.reward) else "fail"
 
     @cached_property
     def turns(self) -> list[Turn]:
@@ -97,6 +110,7 @@ class Observations:
     events: Counter[tuple[str, str]] = field(default_factory=Counter)  # kind, which
     assertions: Counter[tuple[Assertion, bool]] = field(default_factory=Counter)  # and if met
     tags: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # role, tag, severity
+    failures: Counter[tuple[str, Failure]] = field(default_factory=Counter)  # by task
     in_l2: bool = False  # whether the agent was to speak a second language
 
     @classmethod
@@ -118,6 +132,14 @@ class Observations:
     def counted(self, kind: str) -> Counter[str]:
         return Counter({which: n for (of, which), n in self.events.items() if of == kind})
 
+    def on_target(self, role: str, *, greeting: bool = False) -> float | None:
+        """The share of all the role's turns that are in the expected language."""
+        counts: Counter[bool] = Counter()
+        for turn, count in self.turns.items():
+            if turn.role == role and (greeting or not turn.greeting):
+                counts[turn.expected] += count
+        return counts[True] / counts.total() if counts else None
+
     def strays(self, role: str) -> Counter[str]:
         """The role's own turns that are in an unexpected language, by that language."""
         found: Counter[str] = Counter()
@@ -133,10 +155,17 @@ class Observations:
             yield assertion._asdict() | {"met": met, "checked": checked, "rate": met / checked}
 
     def add(self, episode: ReportedEpisode) -> None:
+        self.add_outcome(episode.task_id, episode.failure, episode.warnings)
         self._add_ending(episode)
         self._add_checks(episode)
         self._add_languages(episode)
         self._add_reviews(episode)
+
+    def add_outcome(self, task_id: str, failure: Failure | None, warnings: Iterable[str]) -> None:
+        """The little of an episode that a comparison needs."""
+        if failure:
+            self.failures[task_id, failure] += 1
+        self.events.update(("warning", code) for code in warnings)
 
     def measure(self, name: str, value: float | None) -> None:
         if value is not None:
@@ -173,17 +202,18 @@ class Observations:
 
     def _add_languages(self, episode: ReportedEpisode) -> None:
         turns = episode.turns
-        self.turns.update(turns)
+        own = [turn for turn in turns if turn.role == "agent" and not turn.greeting]
+        # The greeting alone gives no score to an agent that never spoke.
+        self.turns.update(turn for turn in turns if own or not turn.greeting)
         self.in_l2 |= bool(turns) and ENGLISH not in episode.expected_labels["agent"]
-        agent = [turn for turn in turns if turn.role == "agent"]
-        own = [turn for turn in agent if not turn.greeting]
-        for measure, chosen in ("agent_with_greeting", agent), ("agent_without_greeting", own):
-            if chosen:
-                self.measure(measure, sum(turn.expected for turn in chosen) / len(chosen))
         self.english_turns.update([(episode.task_id, turn.language == ENGLISH) for turn in own])
 
     def _add_reviews(self, episode: ReportedEpisode) -> None:
         errors = episode.errors
+        if episode.termination:
+            self.events["played", episode.outcome] += 1
+        if errors:
+            self.events["reviewed", episode.outcome] += 1
         for role in ROLES:
             if role in errors:
                 worst = min(map(severity, errors[role]), key=SEVERITIES.index, default="correct")

@@ -11,31 +11,33 @@ from typing import NamedTuple
 from jinja2 import Environment, StrictUndefined
 
 from seatau_harness.common.grouping import grouped
-from seatau_harness.common.jsontext import Json
 from seatau_harness.common.text import printable
 from seatau_harness.common.wording import counted
 from seatau_harness.metrics.audit.finding import CHECKS
+from seatau_harness.metrics.failure_modes import MODES
+from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.reports import methods, names
+from seatau_harness.reports.cautions import PLANTED, SIMULATED
 from seatau_harness.reports.figures.gallery import Drawn
-from seatau_harness.reports.findings import findings, main_scenario
-from seatau_harness.reports.heat import heat_map, shade
-from seatau_harness.reports.names import METRICS, PASS
-from seatau_harness.reports.results import SIMULATED, Board, Results, Run, total
+from seatau_harness.reports.findings import findings
+from seatau_harness.reports.findings.finding import address
+from seatau_harness.reports.gap_bars import gap_bars
+from seatau_harness.reports.heat import SHADES, WIDEST_GAP, heat_map, shade
+from seatau_harness.reports.names import METRICS
+from seatau_harness.reports.results import Board, Results
+from seatau_harness.reports.runs import total
 from seatau_harness.reports.scores import (
     Gaps,
     Standing,
-    floor,
-    score,
     standings,
-    unflagged_score,
     value,
 )
-from seatau_harness.reports.table import Column, Table, p_value, percent, points
-from seatau_harness.reports.viewer import EPISODES_A_FILE
+from seatau_harness.reports.table import Column, Table, percent, points
+from seatau_harness.reports.viewer.episodes import EPISODES_A_FILE
+from seatau_harness.reports.viewer.runs import outline
 
 ALL = ""
 _SCORE = Column("", show=percent)
-_GAP = Column("", show=points)
 
 
 class Section(NamedTuple):
@@ -63,28 +65,29 @@ def render_page(results: Results, sections: Sequence[Section]) -> str:
         lstrip_blocks=True,
         finalize=lambda shown: printable(shown) if type(shown) is str else shown,
     )
-    environment.globals |= {
+    functions = (address, counted, findings, gap_bars, heat_map, points, shade, total, value)
+    environment.globals |= {function.__name__: function for function in functions} | {
         "asset": lambda name: (web / name).read_text("utf-8"),
         "shown": _SCORE.shown,
         "rankings": rankings,
         "mix_rankings": mix_rankings,
         "choices": _choices,
         "METRICS": METRICS,
+        "PLANTED": PLANTED,
+        "SHADES": SHADES,
         "SIMULATED": SIMULATED,
+        "WIDEST_GAP": WIDEST_GAP,
         "methods": methods,
         "names": names,
-        **{
-            function.__name__: function
-            for function in (counted, findings, heat_map, main_scenario, shade, total, value)
-        },
     }
-    runs = {
-        run.number: _described(run, section.gaps, number)
-        for number, section in enumerate(sections)
-        for run in section.gaps.board.runs
-        if run.rewards
+    boards = [section.gaps.board for section in sections]
+    data = {
+        "runs": [(r.id, outline(r, board)) for board in boards for r in board.runs if r.rewards],
+        "episodesAFile": EPISODES_A_FILE,
+        "advice": ADVICE,
+        "checks": CHECKS,
+        "modes": MODES,
     }
-    data = {"runs": runs, "episodesAFile": EPISODES_A_FILE, "checks": CHECKS}
     template = environment.from_string((web / "page.html").read_text("utf-8"))
     return template.render(results=results, sections=sections, data=data)
 
@@ -119,35 +122,4 @@ def _choices(board: Board) -> dict[str, dict[str, str]]:
         "scenario": {name: names.scenario_title(name) for name in scenarios},
         "language": {ALL: "All"} | {code: board.variant_title(code) for code in board.languages},
         "domain": {ALL: "All"} | {name: name for name in board.domains},
-    }
-
-
-def _described(run: Run, gaps: Gaps, board_number: int) -> Json:
-    """What the viewer shows of a run before it has loaded anything."""
-    board = gaps.board
-    english, gap, idle = board.baseline(run), gaps.by_cell.get(run), floor([run])
-    figures = [(title, *_SCORE.shown(score([run], key))[:2]) for key, title in METRICS.items()]
-    if gap and gap.p_holm is not None:
-        text, interval, _ = _GAP.shown(gap.difference)
-        figures.append(("Gap to English", text, f"{interval} p (Holm) {p_value(gap.p_holm)}"))
-    if run.flagged:
-        title = f"{METRICS[PASS]} without {counted(len(run.flagged), 'flagged task')}"
-        figures.append((title, *_SCORE.shown(unflagged_score([run]))[:2]))
-    if idle is not None:
-        figures.append(("Doing nothing", percent(idle), ""))
-    return {
-        "board": board_number,
-        "title": board.place_title(run.place),
-        "contestant": str(run.entry),
-        "language": run.place.language,
-        "english": english and english.number,
-        "isEnglish": run.place.is_baseline,
-        "family": min(
-            r.number for r in board.entries[run.entry] if r.place.domain == run.place.domain
-        ),
-        "counts": str(run.counts),
-        "complete": run.counts.complete,
-        "figures": figures,
-        "flagged": list((run.flagged or {}).items()),
-        "idle": sorted(run.idle_passes or ()),
     }

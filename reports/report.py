@@ -4,28 +4,31 @@ from pathlib import Path
 
 from seatau_harness.reports.figures.gallery import draw_figures
 from seatau_harness.reports.folder import slug, write_text
+from seatau_harness.reports.latex import latex
 from seatau_harness.reports.methods import methods_note
 from seatau_harness.reports.page import Section, render_page
 from seatau_harness.reports.results import Results
 from seatau_harness.reports.scores import Gaps
 from seatau_harness.reports.table import Table
-from seatau_harness.reports.tables import performance, published
+from seatau_harness.reports.tables import failures, grids, performance, published
 from seatau_harness.reports.tables.conversations import Conversations
+from seatau_harness.reports.viewer.runs import write_runs
 
 
-def write_files(results: Results, folder: Path) -> None:
+def write_files(results: Results, folder: Path, *, footers: bool = True) -> None:
     boards = results.boards()
     sections = []
     for number, board in enumerate(boards, 1):
         own = f"/{number}-{slug(board.title)}" if len(boards) > 1 else ""
         gaps = Gaps(board)
         tables = _tables(gaps)
+        caveats = [*board.caveats, ". ".join(board.conditions) + "."]
         for table in (table for some in tables.values() for table in some):
             write_text(folder / f"tables{own}" / f"{table.name}.csv", table.csv())
             if table.printed:
-                latex = table.latex([*board.caveats, ". ".join(board.conditions) + "."])
-                write_text(folder / f"tables{own}" / f"{table.name}.tex", latex)
-        figures = draw_figures(board, folder / f"figures{own}")
+                write_text(folder / f"tables{own}" / f"{table.name}.tex", latex(table, caveats))
+        figures = draw_figures(board, folder / f"figures{own}", footers=footers)
+        write_runs(gaps, folder)
         sections.append(Section(gaps, tables, figures, own))
     write_text(folder / "experiments.csv", published.experiments(boards).csv())
     write_text(folder / "leaderboard.csv", performance.leaderboard(boards).csv())
@@ -36,7 +39,7 @@ def write_files(results: Results, folder: Path) -> None:
 def _tables(gaps: Gaps) -> dict[str, list[Table]]:
     board = gaps.board
     talk = Conversations(board)
-    topics = {
+    topics: dict[str, list[Table]] = {
         "Scores": [
             performance.leaderboard([board]),
             performance.mix_leaderboard(board),
@@ -44,8 +47,15 @@ def _tables(gaps: Gaps) -> dict[str, list[Table]]:
             published.perf_by_language(board),
             published.en_vs_l2_perf(board),
         ],
-        "Gaps": list(performance.gap_tables(gaps)),
-        "Outcomes": [talk.causes(), talk.endings(), talk.assertion_rates(), talk.assertions()],
+        "Gaps": [*performance.gap_tables(gaps), failures.gap_by_mode(gaps)],
+        "Outcomes": [
+            failures.failure_modes(board),
+            failures.warnings(board),
+            talk.causes(),
+            talk.endings(),
+            talk.assertion_rates(),
+            talk.assertions(),
+        ],
         "Languages": [
             talk.language_correctness(),
             talk.language_confusions(),
@@ -54,6 +64,7 @@ def _tables(gaps: Gaps) -> dict[str, list[Table]]:
         ],
         "Reviews (model-labelled)": [talk.error_breakdown(), talk.error_tags(), talk.attribution()],
         "Cost": [talk.cost()],
+        "Grids for a paper": list(grids.grids(board)),
     }
     filled = {topic: [table for table in some if table.rows] for topic, some in topics.items()}
     return {topic: some for topic, some in filled.items() if some}

@@ -1,116 +1,30 @@
-"""What a report is made from. A run is one contestant in one cell; a board holds comparable runs.
+"""What a report is made from: runs, and boards of the runs that can be compared.
 
-A contestant's sweeps are never merged, and nothing is averaged across boards: protocols, user
-strategies, packs, and simulated and real models each have a board of their own.
+A contestant's sweeps are never merged, and nothing is averaged across boards. Editions, protocols,
+user strategies, packs, splits, retrieval configs, and simulated and real models each have a board
+of their own.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
-from seatau_harness.metrics.statistics import Ratio, pass_ratio, rho_ratio
-from seatau_harness.reports import names
+from seatau_harness.common.secrets import without_addresses
+from seatau_harness.reports import cautions, names
 from seatau_harness.reports.observations import Observations
-
-SIMULATED = "Simulated: scripted models played, so these scores say nothing about any real model."
-
-
-class Entry(NamedTuple):
-    """A contestant, as one sweep measured it."""
-
-    label: str
-    sweep: str = ""
-    protocol: str = ""
-    user_strategy: str = ""  # none beside a solo agent
-    simulated: bool = False
-    qualifier: str = ""  # what tells it from a namesake
-
-    @property
-    def name(self) -> str:
-        return f"{self.label} [{self.qualifier}]" if self.qualifier else self.label
-
-    def __str__(self) -> str:
-        return f"{self.name} (simulated)" if self.simulated else self.name
-
-
-class Place(NamedTuple):
-    """A cell."""
-
-    scenario: str
-    domain: str
-    language: str
-    tool_mix: str | None = None
-
-    @property
-    def variant(self) -> str:
-        return self.tool_mix or self.language
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.scenario == names.BASELINE and self.variant == names.ENGLISH
-
-    @property
-    def order(self) -> tuple[bool, tuple[int, str], tuple[int, str], str]:
-        scenario = names.position(self.scenario, names.SCENARIOS)
-        return bool(self.tool_mix), scenario, variant_order(self.variant), self.domain
-
-
-class Counts(NamedTuple):
-    """What became of the episodes behind a score. A cell table may not say."""
-
-    scored: int = 0
-    failed: int = 0
-    unscored: int = 0
-    pending: int = 0
-    uneven: int = 0  # runs whose tasks differ in their numbers of scored trials
-    unknown: int = 0  # runs with no counts
-
-    @property
-    def planned(self) -> int:
-        return self.scored + self.failed + self.unscored + self.pending
-
-    @property
-    def complete(self) -> bool:
-        return self.scored == self.planned and not self.uneven
-
-    def __str__(self) -> str:
-        parts = [f"{self.scored:,} of {self.planned:,} scored"]
-        missing = {"failed": self.failed, "unscored": self.unscored, "pending": self.pending}
-        parts += [f"{count:,} {status}" for status, count in missing.items() if count]
-        if self.unknown:
-            parts = ["counts not given"]
-        if self.uneven and self.scored == self.planned:
-            parts.append("incomplete" if self.unknown else "uneven trials")
-        return ", ".join(parts)
-
-
-@dataclass(eq=False)
-class Run:
-    entry: Entry
-    place: Place
-    counts: Counts
-    agent_llm: str = ""
-    pack: str | None = None  # its fingerprint
-    rewards: dict[str, list[float | None]] = field(default_factory=dict)  # by task
-    given: dict[str, float] = field(default_factory=dict)  # a cell table's numbers, in their place
-    seen: Observations = field(default_factory=Observations)
-    flagged: dict[str, list[str]] | None = None  # task: the audit's checks; None with no audit
-    idle_passes: set[str] | None = None
-    number: int = 0  # in the viewer
-
-    @cached_property
-    def ratios(self) -> dict[str, Ratio]:
-        domain, rewards = self.place.domain, self.rewards
-        passes = {f"pass_hat_{k}": pass_ratio(domain, rewards, k) for k in (1, 2, 3)}
-        return passes | {names.RHO: rho_ratio(domain, rewards)}
-
-    def mean(self, measure: str) -> float | None:
-        """Of anything that `Observations` averages, such as `db_match`."""
-        return self.given.get(measure, self.seen.mean(measure))
+from seatau_harness.reports.runs import (
+    OWN_EDITION,
+    USUAL_SPLIT,
+    Entry,
+    Place,
+    Run,
+    address_of,
+    variant_order,
+)
 
 
 @dataclass
@@ -123,6 +37,14 @@ class Source:
     models: dict[str, list[str]] = field(default_factory=dict)  # by role, as the episodes name them
     notes: list[str] = field(default_factory=list)
     rerun: str = ""  # a settings file
+    filters: str = ""  # that chose its episodes, as flags
+    is_chosen_by_outcome: bool = False  # by those filters
+
+    @property
+    def adaptations(self) -> dict[str, str]:
+        """For each model, how its requests were changed so that its endpoint would take them."""
+        made = self.facts.get("adaptations", {})
+        return {route: without_addresses("; ".join(some)) for route, some in made.items() if some}
 
     @property
     def pack_statement(self) -> str:
@@ -138,6 +60,7 @@ class Board:
     sources: list[Source]
     language_names: dict[str, str]
     title: str = ""  # what tells it from the report's other boards
+    id: str = ""
 
     @cached_property
     def entries(self) -> dict[Entry, list[Run]]:
@@ -152,32 +75,60 @@ class Board:
         found = {run.place.language for run in self.runs if not run.place.tool_mix}
         return sorted(found, key=variant_order)
 
+    @cached_property
+    def seen(self) -> Observations:
+        return Observations.joined(run.seen for run in self.runs)
+
+    @cached_property
+    def main_scenario(self) -> str:
+        """The most localised of the paper's scenarios that has a score, or else any that has."""
+        plain = [run for run in self.runs if not run.place.tool_mix] or self.runs
+        present = [run.place.scenario for run in [r for r in plain if r.is_scored] or plain]
+        return next((name for name in reversed(names.SCENARIOS) if name in present), present[0])
+
     @property
     def simulated(self) -> bool:
-        return self.runs[0].entry.simulated
+        return any(entry.simulated for entry in self.entries)
+
+    @property
+    def has_tasks(self) -> bool:
+        """False for a cell table, which gives no intervals, tests or transcripts."""
+        return any(run.rewards for run in self.runs)
 
     @property
     def conditions(self) -> list[str]:
-        entry = self.runs[0].entry
-        found = list(dict.fromkeys(source.pack_statement for source in self.sources))
-        if entry.protocol:
-            user = f"User strategy: {entry.user_strategy}" if entry.user_strategy else "No user"
-            found += [f"Protocol: {entry.protocol}", user]
-        return found
+        found = [source.pack_statement for source in self.sources]
+        for entry in self.entries:
+            if entry.edition != OWN_EDITION:
+                found.append(f"Edition: {entry.edition}")
+            if entry.protocol:
+                user = f"User strategy: {entry.user_strategy}" if entry.user_strategy else "No user"
+                found += [f"Protocol: {entry.protocol}", user]
+            if entry.split not in ("", USUAL_SPLIT):
+                found.append(f"Split: {entry.split}")
+            if entry.retrieval_config:
+                found.append(f"Retrieval: {entry.retrieval_config}")
+        found += [f"Only {source.filters}" for source in self.sources if source.filters]
+        return list(dict.fromkeys(found))
 
-    @property
+    @cached_property
     def caveats(self) -> list[str]:
         """What has to stand beside any of this board's numbers."""
-        found = [SIMULATED] if self.simulated else []
-        if lacking := sum(not run.counts.complete for run in self.runs):
-            counts = total(self.runs)
-            episodes = "" if counts.unknown else f" Episodes: {counts}."
-            found.append(f"Incomplete cells: {lacking:,} of {len(self.runs):,}.{episodes}")
+        found = [*cautions.about_scripts(self.runs), *cautions.about_counts(self.runs)]
+        if any(source.is_chosen_by_outcome for source in self.sources):
+            found.append("Filters chose these episodes by outcome, so their scores rate no model.")
         return found
+
+    @cached_property
+    def warnings(self) -> dict[str, str]:
+        return cautions.about_warnings(self.runs, self.variant_title)
 
     @property
     def notes(self) -> list[str]:
         found = [note for source in self.sources for note in source.notes]
+        for source in self.sources:
+            adapted = source.adaptations.items()
+            found += [f"Adapted in {source.name}, for {route}: {how}." for route, how in adapted]
         for role in "user", "judge":
             used = {tuple(source.models[role]) for source in self.sources if role in source.models}
             if len(used) > 1:
@@ -193,7 +144,8 @@ class Board:
 
     def place_title(self, place: Place) -> str:
         language = [] if place.is_baseline else [self.variant_title(place.variant)]
-        return " · ".join([names.scenario_title(place.scenario), place.domain, *language])
+        parts = [names.scenario_title(place.scenario), place.domain, *language]
+        return " · ".join(part for part in parts if part != names.ALL)
 
     @cached_property
     def _baselines(self) -> dict[tuple[Entry, str], Run]:
@@ -212,11 +164,20 @@ class Results(NamedTuple):
         return found
 
     def boards(self) -> list[Board]:
+        retrievals = {run.entry.retrieval_config for run in self.runs} - {""}
+
         def conditions(run: Run) -> tuple[str, ...]:
             entry = run.entry
-            user = f"user {entry.user_strategy}" if entry.user_strategy else "solo"
-            pack = f"pack {run.pack[:8]}" if run.pack else "unknown pack"
-            return ("simulated" if entry.simulated else "real", entry.protocol, user, pack)
+            retrieval = entry.retrieval_config if len(retrievals) > 1 else ""
+            return (
+                "simulated" if entry.simulated else "real",
+                f"edition {entry.edition}",
+                entry.protocol,
+                f"user {entry.user_strategy}" if entry.user_strategy else "solo",
+                f"pack {run.pack[:8]}" if run.pack else "unknown pack",
+                f"split {entry.split or USUAL_SPLIT}",
+                f"retrieval {retrieval}" if retrieval else "no retrieval",
+            )
 
         groups = grouped(sorted(self.runs, key=lambda run: run.entry.simulated), conditions)
         differ = [len(set(values)) > 1 for values in zip(*groups, strict=True)]
@@ -228,7 +189,8 @@ class Results(NamedTuple):
             sweeps = {entry.sweep for entry in entries}
             sources = [one for one in self.sources if one.name in sweeps] or self.sources
             title = ", ".join(part for part, shown in zip(key, differ, strict=True) if shown)
-            boards.append(Board(runs, sources, self.language_names, title))
+            address = address_of(*key[:-1], runs[0].entry.retrieval_config)
+            boards.append(Board(runs, sources, self.language_names, title, address))
         return boards
 
 
@@ -238,11 +200,3 @@ def qualify(runs: Sequence[Run]) -> None:
     for run in runs:
         if uses[run.entry.label] > 1:
             run.entry = run.entry._replace(qualifier=run.entry.sweep)
-
-
-def total(runs: Iterable[Run]) -> Counts:
-    return Counts(*map(sum, zip(*(run.counts for run in set(runs)), strict=True)))
-
-
-def variant_order(variant: str) -> tuple[int, str]:
-    return names.position(variant, [*names.LANGUAGES, *names.MIXES])

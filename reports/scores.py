@@ -18,8 +18,10 @@ from seatau_harness.metrics.statistics import (
     paired,
     paired_test,
 )
+from seatau_harness.reports.counts import Counts
 from seatau_harness.reports.names import METRICS, PASS, RHO
-from seatau_harness.reports.results import Board, Counts, Entry, Run, total
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.runs import Entry, Run, total
 
 Key = TypeVar("Key", bound=Hashable)
 Pair = tuple[Run, Run]
@@ -40,13 +42,21 @@ class Contrast(NamedTuple):
     def significant(self) -> bool:
         return self.p_holm is not None and self.p_holm < ALPHA
 
+    @property
+    def is_worse(self) -> bool:
+        return self.significant and self.difference.value < 0
+
 
 class Standing(NamedTuple):
     rank: int | None
     entry: Entry
     runs: list[Run]
     scores: dict[str, Estimate | None]
-    cells_missing: int  # that other contestants have
+    cells_missing: int  # in which other contestants have a score
+
+    @property
+    def cells(self) -> int:
+        return sum(run.is_scored for run in self.runs)
 
 
 def value(run: Run, metric: str) -> float | None:
@@ -140,24 +150,30 @@ class Gaps:
 
 
 def standings(runs: Sequence[Run]) -> list[Standing]:
-    """Best pass^1 first. Scores that are equal to a tenth of a point share a rank."""
-    places = {run.place for run in runs}
+    """Best pass^1 first. Scores that are equal to a tenth of a point share a rank.
+
+    Means of different cells cannot be compared, so one who lacks a cell has no rank.
+    """
+    places = {run.place for run in runs if run.is_scored}
     rows = [
         Standing(
             None,
             entry,
             own,
             {metric: score(own, metric) for metric in METRICS},
-            len(places) - len(own),
+            len(places) - sum(run.is_scored for run in own),
         )
         for entry, own in grouped(runs, lambda run: run.entry).items()
     ]
-    shown = {row.entry: round(100 * one.value, 1) for row in rows if (one := row.scores[PASS])}
+    scored = [(row, round(100 * one.value, 1)) for row in rows if (one := row.scores[PASS])]
+    shown = {row.entry: mean for row, mean in scored if not row.cells_missing}
+    if len(shown) == 1 < len(scored):  # first of one would pass for first of all
+        shown = {}
     ranks = {
         entry: 1 + sum(other > mine for other in shown.values()) for entry, mine in shown.items()
     }
     ranked = (row._replace(rank=ranks.get(row.entry)) for row in rows)
-    return sorted(ranked, key=lambda row: row.rank or len(rows) + 1)
+    return sorted(ranked, key=lambda row: (row.rank or len(rows) + 1, row.cells_missing))
 
 
 def _unflagged(run: Run) -> Ratio:

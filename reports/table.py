@@ -6,37 +6,19 @@ of a simulated or an incomplete score.
 
 import csv
 import io
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from seatau_harness.common.text import inert, printable
 from seatau_harness.metrics.statistics import Estimate
-from seatau_harness.reports.results import Counts, Entry
+from seatau_harness.reports.counts import Counts
+from seatau_harness.reports.runs import PROVENANCE, Entry
 
 Row = dict[str, Any]
 NOTHING = "–"
+FLAG = "†"
 BRACKETS = " Brackets hold 95% intervals that resample tasks."
-
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # or a row's end would take it for an argument
-    "*": "{*}",
-    "−": "$-$",
-    "–": "--",
-    "×": r"$\times$",
-    "·": r"$\cdot$",
-    "²": "$^2$",
-    "ρ": r"$\rho$",
-    "³": "$^3$",
-    "\n": " ",
-}
 
 
 def percent(share: float) -> str:
@@ -62,6 +44,10 @@ def dollars(cost: float) -> str:
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+class Flagged(float):
+    """A number with a caveat, in a row that has others without."""
 
 
 class Shown(NamedTuple):
@@ -93,8 +79,10 @@ class Column(NamedTuple):
                 else ""
             )
             return Shown(self.show(value.value), ends)
-        incomplete = isinstance(value, Counts) and not value.complete
-        return Shown(printable(self.show(value)), warning=incomplete)
+        if isinstance(value, Flagged):
+            return Shown(self.show(value) + FLAG, warning=True)
+        has_caveat = isinstance(value, Counts) and not value.is_sound
+        return Shown(printable(self.show(value)), warning=has_caveat)
 
 
 MODEL = Column("model", "Contestant")
@@ -125,62 +113,41 @@ class Table:
         columns = self.visible
         return [[column.shown(row.get(column.key)) for column in columns] for row in self.rows]
 
+    def records(self) -> list[Row]:
+        """The rows as programs read them."""
+        return [self._fields(row) for row in self.rows]
+
     def csv(self) -> str:
-        rows = [self._fields(row) for row in self.rows or [{}]]
+        rows = self.records()
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(rows[0])
-        writer.writerows(map(_csv_value, row.values()) for row in rows if self.rows)
+        writer.writerow(rows[0] if rows else self._fields({}))
+        writer.writerows(map(_csv_value, row.values()) for row in rows)
         return text.getvalue()
-
-    def latex(self, caveats: Iterable[str] = ()) -> str:
-        def line(cells: Iterable[str]) -> str:
-            return " & ".join(cells) + r" \\"
-
-        def cell(shown: Shown) -> str:
-            interval = rf" {{\scriptsize {_escaped(shown.interval)}}}" if shown.interval else ""
-            return _escaped(shown.text) + interval
-
-        columns = self.visible
-        alignment = "".join("r" if column.numeric else "l" for column in columns)
-        caption = _escaped(" ".join([f"{self.title}.", self.note, *caveats]))
-        lines = [
-            r"% Needs \usepackage{booktabs,longtable}.",
-            rf"{{\footnotesize\setlength{{\tabcolsep}}{{4pt}}\begin{{longtable}}{{{alignment}}}",
-            rf"\caption{{{caption}}}\label{{tab:{self.name}}} \\",
-            r"\toprule",
-            *(header := [line(_escaped(column.heading) for column in columns), r"\midrule"]),
-            r"\endfirsthead \toprule",
-            *header,
-            r"\endhead",
-            *(line(map(cell, row)) for row in self.shown()),
-            r"\bottomrule",
-            r"\end{longtable}}",
-        ]
-        return "\n".join(lines) + "\n"
 
     def _fields(self, row: Row) -> Row:
         fields: Row = {}
         last: Row = {}
         for column in self.columns:
             key, value = column.key, row.get(column.key)
-            if isinstance(value, Counts):
-                known = not value.unknown
-                counts = ("planned", "scored", "failed", "unscored", "pending")
-                last |= {name: getattr(value, name) if known else None for name in counts}
-                last["complete"] = value.complete if known or value.uneven else None
-            elif isinstance(value, Entry):
+            if isinstance(value, Entry):
                 fields[key] = value.label
                 prefix = "" if key in ("model", "agent_label") else f"{key}_"
-                facts = ("sweep", "protocol", "user_strategy", "simulated")
-                last |= {prefix + name: getattr(value, name) for name in facts}
+                last |= {prefix + name: getattr(value, name) for name in PROVENANCE}
             elif column.interval:
                 fields[key], low, high = value or (None, None, None)
                 prefix = key.removesuffix("estimate") if key.endswith("estimate") else f"{key}_"
                 last |= {f"{prefix}ci_low": low, f"{prefix}ci_high": high}
-            else:
+            elif not isinstance(value, Counts):
                 fields[key] = value
+        for value in row.values():  # whether or not a column shows them
+            if isinstance(value, Counts):
+                last |= value.fields()
         return fields | last
+
+
+class Grid(Table):
+    """A table for a paper: a group and a name, and then one number in each column."""
 
 
 def _csv_value(value: Any) -> Any:
@@ -189,8 +156,3 @@ def _csv_value(value: Any) -> Any:
     if isinstance(value, float):
         return float(f"{value:.6g}") if 1e-12 < abs(value) < 1e-3 else round(value, 6) + 0.0
     return printable(inert(value)) if isinstance(value, str) else value
-
-
-def _escaped(text: str) -> str:
-    escaped = "".join(_LATEX.get(character, character) for character in text)
-    return re.sub(r"pass\\textasciicircum\{\}(\d)", r"pass$^\1$", escaped)

@@ -8,12 +8,11 @@ from rich.text import Text
 
 from seatau_harness.common.terminal import TIGHT, plain, plain_console, say
 from seatau_harness.common.terminal import table as empty_table
-from seatau_harness.reports.comparison import Comparison
+from seatau_harness.reports.comparisons.sides import Comparison
 from seatau_harness.reports.names import RHO
 from seatau_harness.reports.results import Results
 from seatau_harness.reports.table import EPISODES, Shown, Table
 from seatau_harness.reports.tables.performance import leaderboard, mix_leaderboard
-from seatau_harness.reports.viewer import without_urls
 
 UNWRAPPED = 1000
 ROOMY = 110
@@ -24,7 +23,7 @@ _ON_THE_PAGE_ONLY = ("pass_hat_2", "pass_hat_3", "rank")
 def print_summary(results: Results, page: Path) -> None:
     for board in results.boards():
         _say(". ".join(board.conditions) + ".", "bold")
-        for caveat in *board.caveats, *board.notes:
+        for caveat in *board.caveats, *board.warnings.values(), *board.notes:
             _say(caveat, "yellow")
         for table in leaderboard([board]), mix_leaderboard(board):
             columns = [one for one in table.columns if one.key not in _ON_THE_PAGE_ONLY]
@@ -37,13 +36,25 @@ def print_summary(results: Results, page: Path) -> None:
 def print_comparison(comparison: Comparison) -> None:
     for line in comparison.heading:
         _say(line, "bold")
+    for caveat in comparison.caveats:
+        _say(caveat, "yellow")
     for table in comparison.tables:
-        _print_table(table)
+        if table.printed and table.rows:
+            _print_table(table)
+    if comparison.explanation:
+        say("", *comparison.explanation)
     if comparison.differences:
         _say("\nDifferences in method", "bold")
     for difference in comparison.differences:
-        _say(f"- {without_urls(difference)}")
+        _say(f"- {difference}")
     _say("")
+
+
+def print_gate(comparison: Comparison) -> None:
+    if not comparison.objections:
+        _say("Gate passed: A is not significantly worse in any cell or scenario.", "bold")
+    for objection in comparison.objections:
+        _say(f"Gate failed: {objection}", "bold red")
 
 
 def _console() -> Console:

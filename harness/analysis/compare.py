@@ -5,26 +5,111 @@ strategy. Labels hold slashes and at signs themselves, so a name is matched whol
 """
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
-from seatau_harness.analysis.gather import runs_of
+from seatau_harness.analysis.fairness import audit_runs
+from seatau_harness.analysis.gather import Episodes, runs_of
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.grouping import grouped
+from seatau_harness.localization.pack import Pack
 from seatau_harness.reports import paper
-from seatau_harness.reports.comparison import Comparison, Side, against_paper, compare
-from seatau_harness.reports.folder import write_text
+from seatau_harness.reports.comparisons.against_paper import against_paper
+from seatau_harness.reports.comparisons.paired import compare
+from seatau_harness.reports.comparisons.sides import Comparison, Side
+from seatau_harness.reports.observations import Observations
+from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.store.provenance import provenance, shared_replies
+from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 
 
+class Stored(NamedTuple):
+    """A side with its episodes, whose transcripts are read only if it is compared."""
+
+    side: Side
+    store: Store
+    sweep: Sweep
+    runs: Episodes
+
+    @property
+    def episodes(self) -> list[StoredEpisode]:
+        return [episode for some in self.runs.values() for episode in some]
+
+
 def compare_sides(
-    path: Path, sweeps: Sequence[str], names: Sequence[str], other: Path | None
+    path: Path,
+    sweeps: Sequence[str],
+    names: Sequence[str],
+    other: Path | None,
+    pack: Pack | None = None,
 ) -> list[Comparison]:
     """The second side is looked for in the other store, if there is one."""
-    here = _sides(path, sweeps, named=other is not None)
-    there = _sides(other, (), named=True) if other else here
-    if len(names) == 2 or (other and len(names) == 1):
+    with ExitStack() as stack:
+        here = _sides(stack.enter_context(Store(path)), sweeps, named=other is not None)
+        there = _sides(stack.enter_context(Store(other)), (), named=True) if other else here
+        pairs = _pairs(here, there, names)
+        compared = list({id(one): one for pair in pairs for one in pair}.values())
+        for some in grouped(compared, lambda one: id(one.side.source)).values():
+            audit_runs(some[0].sweep, {r: e for one in some for r, e in one.runs.items()}, pack)
+        for one in compared:
+            _observe(one)
+        return [compare(a.side, b.side, _notes(a, b)) for a, b in pairs]
+
+
+def compare_with_paper(
+    path: Path, sweeps: Sequence[str], names: Sequence[str], model: str | None
+) -> list[Comparison]:
+    if model and not paper.paper_model(model):
+        raise unknown("model of the paper", model, dict.fromkeys(paper.MODELS.values()))
+    places = {run.place for run in paper.paper_runs()}
+    with Store(path) as store:
+        sides = _sides(store, sweeps, named=False)
+        chosen = [one for name in names for one in _chosen(sides, name)] or sides
+        comparable = [one for one in chosen if any(run.place in places for run in one.runs)]
+        for one in comparable:
+            _observe(one)
+    which = model and paper.paper_model(model)
+    return [against_paper(one.side, which) for one in comparable or chosen]
+
+
+def _sides(store: Store, sweeps: Sequence[str], *, named: bool) -> list[Stored]:
+    sides = []
+    for sweep in store.sweeps(sweeps):
+        source, runs = runs_of(store, sweep)
+        for entry, own in grouped(runs, lambda run: run.entry).items():
+            plans = ((run.place, episode.plan) for run in own for episode in runs[run])
+            tasks = {(place, plan.task_id): plan.task_digest for place, plan in plans}
+            side = Side(entry, own, source, tasks, str(store.path) if named else "")
+            sides.append(Stored(side, store, sweep, {run: runs[run] for run in own}))
+    if not sides:
+        raise InputError(f"There is no episode to compare in {store.path}.")
+    return sides
+
+
+def _observe(stored: Stored) -> None:
+    for run, episodes in stored.runs.items():
+        run.seen = Observations()
+        for episode in episodes:
+            run.seen.add_outcome(episode.plan.task_id, episode.failure, episode.warnings)
+
+
+def _notes(first: Stored, second: Stored) -> list[str]:
+    """On redone episodes, mixed judges and shared replies."""
+    notes = [note for one in (first, second) for note in provenance(one.store, one.episodes)]
+    if first.store is second.store:
+        notes.append(shared_replies(first.store, first.episodes, second.episodes) or "")
+    return list(dict.fromkeys(filter(None, notes)))
+
+
+def _pairs(
+    here: list[Stored], there: list[Stored], names: Sequence[str]
+) -> list[tuple[Stored, Stored]]:
+    is_other = there is not here
+    if len(names) == 2 or (is_other and len(names) == 1):
         firsts, seconds = _chosen(here, names[0]), _chosen(there, names[-1])
-    elif other and not names:
+    elif is_other and not names:
         firsts, seconds = here, there
     elif len(here) == 2 and not names:
         firsts, seconds = here[:1], here[1:]
@@ -37,64 +122,31 @@ def compare_sides(
         same = firsts == seconds
         problem = "Both names mean the same results" if same else "The sides share no contestant"
         raise InputError(f"{problem}. {_choices([*here, *there])}")
-    return [compare(*pair) for pair in pairs]
+    # Each split is a side of its own, and has tasks in common only with some of the others.
+    return [(a, b) for a, b in pairs if a.side.tasks.keys() & b.side.tasks.keys()] or pairs
 
 
-def compare_with_paper(
-    path: Path, sweeps: Sequence[str], names: Sequence[str], model: str | None
-) -> list[Comparison]:
-    if model and not paper.paper_model(model):
-        raise unknown("model of the paper", model, dict.fromkeys(paper.MODELS.values()))
-    sides = _sides(path, sweeps, named=False)
-    chosen = [side for name in names for side in _chosen(sides, name)] or sides
-    places = {run.place for run in paper.paper_runs()}
-    comparable = [side for side in chosen if any(run.place in places for run in side.runs)]
-    return [
-        against_paper(side, model and paper.paper_model(model)) for side in comparable or chosen
-    ]
-
-
-def write_comparisons(comparisons: Sequence[Comparison], out: Path) -> None:
-    for number, comparison in enumerate(comparisons, 1):
-        suffix = f"_{number}" if len(comparisons) > 1 else ""
-        for table in comparison.tables:
-            write_text(out / f"{table.name}{suffix}.csv", table.csv())
-            write_text(out / f"{table.name}{suffix}.tex", table.latex(comparison.heading))
-
-
-def _sides(path: Path, sweeps: Sequence[str], *, named: bool) -> list[Side]:
-    sides = []
-    with Store(path) as store:
-        for sweep in store.sweeps(sweeps):
-            source, runs = runs_of(store, sweep)
-            for entry, own in grouped(runs, lambda run: run.entry).items():
-                plans = ((run.place, episode.plan) for run in own for episode in runs[run])
-                tasks = {(place, plan.task_id): plan.task_digest for place, plan in plans}
-                sides.append(Side(entry, own, source, tasks, str(path) if named else ""))
-    if not sides:
-        raise InputError(f"There is no episode to compare in {path}.")
-    return sides
-
-
-def _names(side: Side) -> list[str]:
-    entry = side.entry
-    plain = [entry.sweep, entry.label, f"{entry.sweep}/{entry.label}"]
+def _names(stored: Stored) -> list[str]:
+    entry = stored.side.entry
+    label = stored.episodes[0].plan.agent_label
+    plain = [entry.sweep, label, f"{entry.sweep}/{label}"]
     return plain + [f"{name}@{entry.user_strategy}" for name in plain if entry.user_strategy]
 
 
-def _chosen(sides: Sequence[Side], name: str) -> list[Side]:
+def _chosen(sides: Sequence[Stored], name: str) -> list[Stored]:
     if found := [side for side in sides if name in _names(side)]:
         return found
     known = dict.fromkeys(one for side in sides for one in _names(side)[:3])
     raise unknown("sweep or contestant", name, known)
 
 
-def _namesakes(pairs: Sequence[tuple[Side, Side]]) -> list[tuple[Side, Side]]:
+def _namesakes(pairs: Sequence[tuple[Stored, Stored]]) -> list[tuple[Stored, Stored]]:
     """Like with like: the same label, else the same sweep, and the same user if possible."""
-    same = [(a, b) for a, b in pairs if a.entry.label == b.entry.label]
-    same = same or [(a, b) for a, b in pairs if a.source is b.source]
-    return [(a, b) for a, b in same if a.entry.user_strategy == b.entry.user_strategy] or same
+    same = [(a, b) for a, b in pairs if a.side.entry.label == b.side.entry.label]
+    same = same or [(a, b) for a, b in pairs if a.side.source is b.side.source]
+    users = [(a, b) for a, b in same if a.side.entry.user_strategy == b.side.entry.user_strategy]
+    return users or same
 
 
-def _choices(sides: Sequence[Side]) -> str:
+def _choices(sides: Sequence[Stored]) -> str:
     return f"There are: {', '.join(dict.fromkeys(_names(side)[2] for side in sides))}."

@@ -9,7 +9,9 @@ from seatau_harness.analysis.gather import Episodes
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
 from seatau_harness.datasets.sweep_pack import pack_of
+from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.vocabulary import load_vocabulary
 from seatau_harness.metrics.audit import flagged_tasks, idle_passes
 from seatau_harness.scoring.stored import cell_of
 from seatau_harness.store.records import Sweep, digest_of
@@ -54,9 +56,15 @@ def _audit_cell(sweep: Sweep, pack: Pack, runs: Episodes) -> bool:
         ):
             return False
         flagged, idle = flagged_tasks(cell, tasks), idle_passes(cell, tasks)
+        words = load_vocabulary(
+            pack,
+            cell.domain.folder,
+            cell.language.code if {"tools", "db"} & cell.components else ENGLISH,
+        )
     except InputError:
         return False
     for run in runs:
         run.flagged = {task: checks for task, checks in flagged.items() if task in run.rewards}
         run.idle_passes = idle & run.rewards.keys()
+        run.english_values = {text: words.canonical(text) for text in words.reverse}
     return True

@@ -1,38 +1,58 @@
 """From a store's columns to runs. No transcript is read here."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import asdict
 
 from seatau_harness.common.grouping import grouped
+from seatau_harness.common.jsontext import Json
+from seatau_harness.common.secrets import without_addresses, without_secrets
 from seatau_harness.metrics.passk import coverage
-from seatau_harness.reports.results import Counts, Entry, Place, Run, Source
+from seatau_harness.reports.counts import Counts
+from seatau_harness.reports.results import Source
+from seatau_harness.reports.runs import Entry, Place, Run
 from seatau_harness.store.episode import StoredEpisode, rewards_by_task, simulated_contestants
-from seatau_harness.store.records import Sweep, Totals
+from seatau_harness.store.hosts import unevenly_served
+from seatau_harness.store.judges import judges
+from seatau_harness.store.records import Sweep, Totals, digest_of
+from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
 
 Episodes = dict[Run, list[StoredEpisode]]
 
 
-def runs_of(store: Store, sweep: Sweep) -> tuple[Source, Episodes]:
-    """A sweep's runs with their episodes, in the order of tasks and trials."""
+def runs_of(store: Store, sweep: Sweep, chosen: Set[str] | None = None) -> tuple[Source, Episodes]:
+    """A sweep's runs with their episodes, or the chosen ones, in the order of tasks and trials."""
     stored = store.episodes(sweep.name)
     simulated = simulated_contestants(stored)
-    models: dict[str, set[str]] = defaultdict(set)
-    for episode in stored:
-        plan = episode.plan
-        used = {"agent": plan.agent_llm, "user": plan.user_llm, "judge": episode.judge_llm}
-        for role, model in (used | {"language detector": episode.lid_model}).items():
-            if model:
-                models[role].add(model)
+    judged = judges(store, sweep)
+    mixed_judges = judged.keys() if len(set(judged.values())) > 1 else set()
+    mixed_hosts = {label for label, _ in unevenly_served(store, stored)}
     runs = {}
-    for (cell, label, user), episodes in grouped(stored, lambda one: one.plan.run).items():
+    for whole in grouped(stored, lambda one: (one.plan.run, one.plan.split)).values():
+        episodes = [one for one in whole if chosen is None or one.plan.episode_id in chosen]
+        if not episodes:
+            continue
         episodes.sort(key=lambda one: one.order)
-        entry = Entry(label, sweep.name, sweep.protocol, user or "", (label, user) in simulated)
-        runs[_run(entry, Place(*cell), episodes, sweep.pack_fingerprint)] = episodes
-    named = {role: sorted(found) for role, found in models.items()}
-    source = Source(sweep.name, sweep.origin, asdict(sweep), named)
-    if "language detector" not in named and any(run.counts.scored for run in runs):
+        plan, rewards = episodes[0].plan, rewards_by_task(episodes)
+        statuses: Counter[str] = Counter(episode.status for episode in episodes)
+        counts = Counts(
+            **statuses,
+            uneven=not coverage(rewards).even,
+            left_out=len(whole) - len(episodes),
+            redone=sum(bool(one.redone) for one in episodes),
+            redone_by_outcome=sum(bool(one.redone_by_outcome) for one in episodes),
+            mixed_judges=any(one.plan.episode_id in mixed_judges for one in episodes),
+            mixed_hosts=plan.agent_label in mixed_hosts,
+        )
+        entry = _entry(sweep, plan, (plan.agent_label, plan.user_strategy) in simulated)
+        model = without_addresses(plan.agent_llm)
+        runs[Run(entry, Place(*plan.cell), counts, model, sweep.pack_fingerprint, rewards)] = (
+            episodes
+        )
+    source = Source(sweep.name, sweep.origin, _facts(sweep), _models(stored, judged))
+    if "language detector" not in source.models and any(run.counts.scored for run in runs):
         fix = "`seatau-harness score --stage languages` adds them."
         source.notes.append(f"The turns of the sweep {sweep.name} have no language labels. {fix}")
     return source, runs
@@ -57,8 +77,43 @@ def measures(
             yield f"{role}_completion_tokens", used.completion_tokens
 
 
-def _run(entry: Entry, place: Place, episodes: Sequence[StoredEpisode], pack: str | None) -> Run:
-    rewards = rewards_by_task(episodes)
-    statuses: Counter[str] = Counter(episode.status for episode in episodes)
-    counts = Counts(**statuses, uneven=not coverage(rewards).even)
-    return Run(entry, place, counts, episodes[0].plan.agent_llm, pack, rewards)
+def _entry(sweep: Sweep, plan: Planned, is_simulated: bool) -> Entry:
+    config, arguments = (sweep.retrieval.get(f"retrieval_config{end}") for end in ("", "_kwargs"))
+    retrieval = f"{config} {json.dumps(arguments, sort_keys=True)}" if arguments else config
+    return Entry(
+        _public(plan.agent_label),
+        sweep.name,
+        sweep.protocol,
+        plan.user_strategy or "",
+        is_simulated,
+        edition=sweep.edition,
+        split=plan.split or "",
+        retrieval_config=without_addresses(without_secrets(retrieval or "")),
+    )
+
+
+def _public(label: str) -> str:
+    """A remote agent may be called by its address. Two of them are still told apart."""
+    hidden = without_addresses(label)
+    return label if hidden == label else f"{hidden} {digest_of(label)[:4]}"
+
+
+def _facts(sweep: Sweep) -> Json:
+    """An older store may hold a key deep in some arguments. Labels are no arguments."""
+    facts = asdict(sweep)
+    for name in "contestants", "sent_args":
+        facts[name] = {_public(key): without_secrets(one) for key, one in facts[name].items()}
+    return facts | {
+        name: without_secrets(facts[name]) for name in ("settings", "conditions", "judge")
+    }
+
+
+def _models(stored: Sequence[StoredEpisode], judged: Mapping[str, str]) -> dict[str, list[str]]:
+    used: dict[str, Set[str | None]] = {
+        "agent": {one.plan.agent_llm for one in stored},
+        "user": {one.plan.user_llm for one in stored},
+        "judge": set(judged.values()),
+        "language detector": {one.lid_model for one in stored},
+    }
+    named = {role: sorted(filter(None, models)) for role, models in used.items()}
+    return {role: models for role, models in named.items() if models}

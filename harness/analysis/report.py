@@ -1,20 +1,29 @@
 """Writing the report of some sweeps, or of a table of cells."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from seatau_harness.analysis.fairness import audit_runs
-from seatau_harness.analysis.gather import measures, runs_of
+from seatau_harness.analysis.gather import Episodes, measures, runs_of
+from seatau_harness.analysis.misfits import misfit_runs, with_wrong_tasks
+from seatau_harness.analysis.redo import BY_DESIGN
 from seatau_harness.analysis.rerun import rerun_file
+from seatau_harness.analysis.select import chosen_ids
 from seatau_harness.analysis.transcripts import reading
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import decode_text, read_bytes
 from seatau_harness.common.process import collecting_rarely
+from seatau_harness.common.wording import counted
 from seatau_harness.localization.pack import Pack
 from seatau_harness.reports.cell_table import LARGEST_FILE, read_cell_table
 from seatau_harness.reports.folder import replacing, slug
 from seatau_harness.reports.report import write_files
-from seatau_harness.reports.results import Results
+from seatau_harness.reports.results import Results, Source
+from seatau_harness.reports.viewer.episodes import Written, write_index
+from seatau_harness.settings.base import ReadSettings
+from seatau_harness.settings.episodes import Filters
+from seatau_harness.store.provenance import provenance
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 
@@ -27,22 +36,38 @@ def default_folder(beside: Path | str, names: Sequence[str] = ()) -> Path:
     return path.with_name("-".join(filter(None, [path.stem, "report", slug("+".join(names))])))
 
 
-def report_store(path: Path, names: Sequence[str], out: Path, pack: Pack | None) -> Results:
+def report_store(
+    path: Path,
+    names: Sequence[str],
+    out: Path,
+    pack: Pack | None,
+    filters: Filters | None = None,
+    *,
+    footers: bool = True,
+) -> Results:
     """Report on the named sweeps, or all of them."""
     results = Results([], [])
+    written: dict[str, Written] = {}
+    chosen = chosen_ids(filters) if filters else None
     with Store(path) as store:
         sweeps = store.sweeps(names)
         with replacing(out) as folder:
             for sweep in sweeps:
                 with collecting_rarely():
-                    _add_sweep(results, store, sweep, pack, folder)
+                    source, runs = runs_of(store, sweep, chosen)
+                    if runs:
+                        written |= _read_sweep(store, sweep, source, runs, pack, folder)
+                        _describe(source, sweep, runs, filters if chosen else None)
+                        results.runs.extend(runs)
+                        results.sources.append(source)
             if not results.runs:
                 raise InputError(f"There is no episode to report on in {path}.")
-            write_files(results, folder)
+            write_index(written, folder)
+            write_files(results, folder, footers=footers)
     return results
 
 
-def report_cells(path: Path, out: Path) -> Results:
+def report_cells(path: Path, out: Path, *, footers: bool = True) -> Results:
     data = read_bytes(path, LARGEST_FILE)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is a workbook or an archive. Save the table as CSV.")
@@ -50,29 +75,50 @@ def report_cells(path: Path, out: Path) -> Results:
     if path.resolve() == (out / "experiments.csv").resolve():
         raise InputError(f"The report would replace {path}. Choose another --out.")
     with replacing(out) as folder:
-        write_files(results, folder)
+        write_files(results, folder, footers=footers)
     return results
 
 
-def _add_sweep(
-    results: Results, store: Store, sweep: Sweep, pack: Pack | None, folder: Path
-) -> None:
-    source, runs = runs_of(store, sweep)
-    source.rerun = rerun_file(sweep)
-    for number, run in enumerate(runs, len(results.runs)):
-        run.number = number
-    with reading(
-        store.path, sweep, {run.number: some for run, some in runs.items()}, folder
-    ) as seen:
-        source.notes += audit_runs(sweep, runs, pack)
+def _read_sweep(
+    store: Store, sweep: Sweep, source: Source, runs: Episodes, pack: Pack | None, folder: Path
+) -> dict[str, Written]:
+    """Write its transcripts, and give each run its observations and its audit."""
+    misfits = with_wrong_tasks(misfit_runs(store, sweep))
+    fitting = {run: some for run, some in runs.items() if some[0].plan.episode_id not in misfits}
+    with reading(store.path, sweep, runs, misfits, folder) as written:
+        source.notes += audit_runs(sweep, fitting, pack)
+        source.notes += provenance(store, [one for some in runs.values() for one in some])
         totals = store.totals(sweep.name)
     for run, episodes in runs.items():
-        run.seen = seen[run.number]
+        run.seen = written[run.id].seen
         for episode in episodes:
             for name, value in measures(episode, totals):
                 run.seen.measure(name, value)
+    if wrong := len(runs) - len(fitting):
+        source.notes.append(
+            f"In {counted(wrong, 'cell')} of the sweep {sweep.name}, the task ids do not fit the "
+            "file's own checks. The rewards are the published ones, but no task's instructions are "
+            "shown, there is no audit, and pairing by task may pair different tasks."
+        )
+    return written
+
+
+def _describe(source: Source, sweep: Sweep, runs: Episodes, filters: Filters | None) -> None:
+    episodes = [episode for some in runs.values() for episode in some]
+    source.rerun = rerun_file(sweep, episodes, is_whole=not filters)
     if unjudged := sum(run.seen.events["scoring", "unjudged"] for run in runs):
         which = f"{unjudged:,} episodes of the sweep {sweep.name}"
         source.notes.append(f"NL assertions were left out when {which} were scored again.")
-    results.runs.extend(runs)
-    results.sources.append(source)
+    if filters:
+        source.filters = _as_flags(filters)
+        outcomes = Filters.model_fields.keys() - BY_DESIGN
+        source.is_chosen_by_outcome = any(getattr(filters, name) for name in outcomes)
+
+
+def _as_flags(filters: Filters) -> str:
+    words = []
+    for name in Filters.model_fields:
+        if name not in ReadSettings.model_fields and (value := getattr(filters, name)):
+            values = value if isinstance(value, tuple) else () if value is True else (str(value),)
+            words += [*([] if name == "episodes" else [f"--{name.replace('_', '-')}"]), *values]
+    return shlex.join(words)

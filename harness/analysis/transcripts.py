@@ -7,17 +7,19 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Set
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
+from seatau_harness.analysis.gather import Episodes
+from seatau_harness.analysis.show import raw_reply
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.process import collecting_rarely, python_child
 from seatau_harness.localization.scenario_text import render_scenario
-from seatau_harness.reports.observations import Observations, ReportedEpisode
-from seatau_harness.reports.viewer import write_episodes
+from seatau_harness.reports.observations import ReportedEpisode
+from seatau_harness.reports.viewer.episodes import Written, write_episodes
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
@@ -25,25 +27,26 @@ from seatau_harness.store.store import Store
 EPISODES_A_PROCESS = 4000  # fewer do not pay for starting one
 MOST_PROCESSES = 4
 
-Share = dict[int, list[Any]]  # the columns of each run's episodes, by the run's number
-Seen = dict[int, Observations]
+Share = dict[str, list[Any]]  # the columns of each run's episodes, by the run's id
+Seen = dict[str, Written]
 
 
 @contextmanager
 def reading(
-    path: Path, sweep: Sweep, stored: Mapping[int, list[StoredEpisode]], folder: Path
+    path: Path, sweep: Sweep, stored: Episodes, misfits: Set[str], folder: Path
 ) -> Iterator[Seen]:
     """The result is filled in when the block ends. Until then the caller can do other work."""
-    runs = {number: [one.columns for one in some] for number, some in stored.items()}
+    runs = {run.id: [one.columns for one in some] for run, some in stored.items()}
     episodes = sum(map(len, runs.values()))
     count = min(MOST_PROCESSES, os.cpu_count() or 1, episodes // EPISODES_A_PROCESS)
     seen: Seen = {}
     with ExitStack() as stack:
-        results: list[Callable[[], Seen]] = [lambda: _read(path, sweep, runs, folder)]
+        results: list[Callable[[], Seen]] = [lambda: _read(path, sweep, runs, misfits, folder)]
         if count > 1:
             shares = (dict(list(runs.items())[start::count]) for start in range(count))
             results = [
-                stack.enter_context(_elsewhere(path, sweep, share, folder)) for share in shares
+                stack.enter_context(_elsewhere(path, sweep, share, misfits, folder))
+                for share in shares
             ]
         yield seen
         for result in results:
@@ -73,18 +76,18 @@ def _elsewhere(*arguments: object) -> Iterator[Callable[[], Seen]]:
                 process.kill()
 
 
-def _read(path: Path, sweep: Sweep, share: Share, folder: Path) -> Seen:
+def _read(path: Path, sweep: Sweep, share: Share, misfits: Set[str], folder: Path) -> Seen:
+    seen = {}
     with Store(path) as store:
-        return {
-            number: write_episodes(
-                number, (_reported(StoredEpisode(store, sweep, one)) for one in some), folder
-            )
-            for number, some in share.items()
-        }
+        for run_id, some in share.items():
+            episodes = (_reported(StoredEpisode(store, sweep, one), misfits) for one in some)
+            seen[run_id] = write_episodes(run_id, episodes, folder)
+    return seen
 
 
-def _reported(episode: StoredEpisode) -> ReportedEpisode:
+def _reported(episode: StoredEpisode, misfits: Set[str]) -> ReportedEpisode:
     plan, context = episode.plan, episode.context
+    is_misfit = plan.episode_id in misfits
     if episode.status == "pending":
         return ReportedEpisode(plan.episode_id, plan.task_id, plan.trial, episode.status)
     return ReportedEpisode(
@@ -98,7 +101,12 @@ def _reported(episode: StoredEpisode) -> ReportedEpisode:
         stop_token=episode.stop_token,
         early_stop=bool(episode.early_stop),
         fault=episode.fault,
-        scenario=render_scenario(episode.task),
+        raw_reply=raw_reply(episode),
+        failure=episode.failure,
+        warnings=episode.warnings,
+        redone=_redone(episode),
+        scenario="" if is_misfit else render_scenario(episode.task),
+        is_misfit=is_misfit,
         has_greeting=episode.is_greeted,
         messages=episode.messages,
         labels=[label for label in episode.score.labels if label.turn_idx < len(episode.messages)],
@@ -107,6 +115,16 @@ def _reported(episode: StoredEpisode) -> ReportedEpisode:
         differences=episode.score.differences,
         reviews={review.kind: (review.review_llm, review.body) for review in episode.reviews},
     )
+
+
+def _redone(episode: StoredEpisode) -> str:
+    if not episode.redone:
+        return ""
+    first = (
+        "had no reward" if episode.first_reward is None else f"scored {episode.first_reward:.3g}"
+    )
+    why = ", because of its outcome" if episode.redone_by_outcome else ""
+    return f"This episode was redone{why}. Its first attempt {first}."
 
 
 def _serve() -> None:

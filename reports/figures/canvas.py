@@ -4,6 +4,7 @@ Figures leave the report and travel alone, so each carries its own caveats.
 """
 
 import logging
+import math
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -12,8 +13,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -21,7 +24,9 @@ from matplotlib.lines import Line2D
 
 from seatau_harness.common.text import printable
 from seatau_harness.metrics.statistics import Estimate
-from seatau_harness.reports.results import Board, Entry
+from seatau_harness.reports.cautions import about_scripts
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.runs import Entry
 
 WIDTH = 7.0  # inches: a page's two columns
 DPI = 220
@@ -133,11 +138,11 @@ def marks(
     across: bool = False,
     **style: Any,
 ) -> None:
-    """Estimates in percent, with their intervals as thin lines."""
+    """Estimates in percent, with their intervals as thin lines. A line breaks where one lacks."""
     known = [(place, one) for place, one in zip(at, found, strict=True) if one]
     if not known:
         return
-    places, values = [place for place, _ in known], [100 * one.value for _, one in known]
+    places, values = list(at), [100 * one.value if one else math.nan for one in found]
     spans = [
         (p, 100 * low, 100 * high)
         for p, (_, low, high) in known
@@ -149,16 +154,47 @@ def marks(
     axes.plot(*((values, places) if across else (places, values)), clip_on=False, **style)
 
 
-def save(figure: Figure, board: Board, path: Path) -> None:
-    """As `path`.png and `path`.pdf."""
+def coloured_matrix(
+    axes: Axes,
+    matrix: Any,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    form: str,
+    *,
+    limits: tuple[float, float],
+    colours: str,
+) -> None:
+    mesh = axes.pcolormesh(
+        matrix, cmap=colours, vmin=limits[0], vmax=limits[1], edgecolors="white", linewidth=1.5
+    )
+    for (y, x), number in np.ndenumerate(matrix):
+        if not np.isnan(number):
+            is_dark = np.dot(mesh.cmap(mesh.norm(number))[:3], (0.3, 0.59, 0.11)) < 0.55
+            text = form.format(number).replace("-", "−")
+            axes.text(
+                x + 0.5, y + 0.5, text, ha="center", va="center", color="w" if is_dark else INK
+            )
+    Colorbar(axes.inset_axes((1.03, 0, 0.04, 1)), mesh).outline.set_visible(False)
+    axes.set_xticks(
+        np.arange(len(columns)) + 0.5, columns, rotation=35, ha="right", rotation_mode="anchor"
+    )
+    axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def save(figure: Figure, board: Board, path: Path, *, with_footer: bool = True) -> None:
+    """As `path`.png and `path`.pdf. Without a footer, only the mark of scripted models stays."""
     width, height = figure.get_size_inches()
-    texts = [(caveat, RED) for caveat in board.caveats] + [
-        (". ".join(board.conditions) + ".", GREY)
-    ]
+    texts = [(caveat, RED) for caveat in about_scripts(board.runs)]
+    if with_footer:
+        texts = [(caveat, RED) for caveat in board.caveats]
+        texts.append((". ".join(board.conditions) + ".", GREY))
     lines = [
         (line, colour)
         for text, colour in texts
-        for line in textwrap.wrap(printable(text), int(width * 20))
+        for line in textwrap.wrap(printable(text), int(width * 19))
     ]
     footer = _LINE * len(lines) + 0.06
     height += footer

@@ -16,17 +16,19 @@ from seatau_harness.reports.figures.canvas import (
     RED,
     WIDTH,
     Chart,
+    coloured_matrix,
     label,
     legend,
     look,
     panels,
 )
-from seatau_harness.reports.figures.performance import heat_map
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, ROLES, scenario_title
 from seatau_harness.reports.observations import SEVERITIES, Observations
-from seatau_harness.reports.results import Board, Run, variant_order
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.reviewed import coverage, review_note
+from seatau_harness.reports.runs import Run, variant_order
 from seatau_harness.reports.scores import value
-from seatau_harness.reports.tables.conversations import drift, review_note
+from seatau_harness.reports.tables.conversations import drift
 
 LAST_TURN = 24
 FEWEST_TURNS = 10  # at a position, for its share to be drawn
@@ -41,7 +43,7 @@ def error_breakdown(board: Board) -> Chart | None:
     scenarios = _by_scenario([run for run in reviewed if run not in english] or english)
     roles = [role for role in ROLES if any(run.seen.counted(f"{role}_review") for run in reviewed)]
     codes = sorted({run.place.language for run in reviewed}, key=variant_order)
-    height = 0.35 + len(roles) * (0.3 + 0.17 * len(codes))
+    height = 0.5 + len(roles) * (0.3 + 0.17 * len(codes))
     figure, grid = panels(
         len(roles), len(scenarios), height, width=_width(scenarios), sharex=True, sharey=True
     )
@@ -57,7 +59,8 @@ def error_breakdown(board: Board) -> Chart | None:
             if english:
                 axes.axvline(shares[0, 0], color=INK, linewidth=0.8, linestyle=(0, (2, 1.5)))
             axes.set(title=f"{role.title()} · {label(scenario_title(scenario))}", xlim=(0, 100))
-            axes.set_xlabel("Episodes (%), model-labelled" if row is grid[-1] else "")
+    middle = grid[-1][(len(scenarios) - 1) // 2]
+    middle.set_xlabel(f"Episodes (%), model-labelled\n{coverage(board.seen)}")
     grid[0][0].set_yticks(range(len(codes)), [label(board.variant_title(code)) for code in codes])
     grid[0][0].invert_yaxis()
     titles = ("Critical error", "Minor errors only", "No error")
@@ -65,12 +68,12 @@ def error_breakdown(board: Board) -> Chart | None:
         figure, {t: Patch(color=c) for t, c in zip(titles, _SEVERITY_COLOURS.values(), strict=True)}
     )
     line = " The dashed line is the critical share in English." if english else ""
-    return Chart(figure, f"Episodes by their worst error.{line} {review_note(board)}")
+    return Chart(figure, f"Episodes by their worst error.{line} {review_note(board.seen)}")
 
 
 def language_vs_perf(board: Board) -> Chart | None:
     metric = "pass_hat_3" if any(value(r, "pass_hat_3") is not None for r in board.runs) else PASS
-    both = {run: (_correctness(run), value(run, metric)) for run in board.runs}
+    both = {run: (run.on_target, value(run, metric)) for run in board.runs}
     dots = {
         run: (100 * x, 100 * y) for run, (x, y) in both.items() if x is not None and y is not None
     }
@@ -88,9 +91,7 @@ def language_vs_perf(board: Board) -> Chart | None:
     ends = [min(xs), max(xs)]
     axes.plot(ends, [slope * x + intercept for x in ends], color=INK, linewidth=0.9)
     axes.set_title(f"R² = {r * r:.3f}, over {len(dots):,} cells", loc="left")
-    axes.set(
-        xlabel="Agent's language correctness (%)", ylabel=f"{METRICS[metric]} (%)", ylim=(0, 100)
-    )
+    axes.set(xlabel=_language_title(board), ylabel=f"{METRICS[metric]} (%)", ylim=(0, 100))
     axes.grid()
     legend(figure, keys)
     caption = "Whether an agent that keeps to the language also succeeds. Each mark is a cell."
@@ -101,7 +102,7 @@ def language_correctness_heatmap(board: Board) -> Chart | None:
     shares = {
         run: share
         for run in board.runs
-        if run.place.language != ENGLISH and (share := _correctness(run)) is not None
+        if run.place.language != ENGLISH and (share := run.on_target) is not None
     }
     if not shares:
         return None
@@ -110,15 +111,17 @@ def language_correctness_heatmap(board: Board) -> Chart | None:
     matrix = np.full((len(scenarios), len(codes)), np.nan)
     for y, runs in enumerate(scenarios.values()):
         for code, some in grouped(runs, lambda run: run.place.language).items():
-            matrix[y, codes.index(code)] = 100 * fmean(shares[run] for run in some)
-    width = max(3.6, 1.3 + 0.6 * len(codes))
+            pooled = _joined(some).on_target("agent")  # a cell table has no turns to pool
+            mean = fmean(shares[run] for run in some) if pooled is None else pooled
+            matrix[y, codes.index(code)] = 100 * mean
+    width = max(4.4, 1.9 + 0.6 * len(codes))
     figure, ((axes,),) = panels(1, 1, 0.85 + 0.36 * len(scenarios), width=width)
     rows = [label(scenario_title(scenario)) for scenario in scenarios]
     columns = [label(board.variant_title(code)) for code in codes]
     limits = (min(70.0, float(np.nanmin(matrix))), 100.0)
-    heat_map(axes, matrix, rows, columns, "{:.1f}", limits=limits, colours="Blues")
-    axes.set_title("Agent's turns in the expected language (%)")
-    caption = "The mean over contestants and domains. In L2 tools the expected language is English."
+    coloured_matrix(axes, matrix, rows, columns, "{:.1f}", limits=limits, colours="Blues")
+    axes.set_title(_language_title(board))
+    caption = "Contestants and domains together. In L2 tools the expected language is English."
     return Chart(figure, f"{caption} {_greeting_note(board)}")
 
 
@@ -208,9 +211,9 @@ def _width(scenarios: dict[str, list[Run]]) -> float:
     return min(WIDTH, 1.8 + 2.2 * len(scenarios))
 
 
-def _correctness(run: Run) -> float | None:
-    own = run.seen.mean("agent_without_greeting")
-    return run.mean("agent_language_correctness") if own is None else own
+def _language_title(board: Board) -> str:
+    turns = "Agent's turns in the expected language (%)"
+    return turns if board.has_tasks else "Agent's language correctness (%)"
 
 
 def _greeting_note(board: Board) -> str:

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from seatau_harness.reports.figures import conversations, performance
+from seatau_harness.reports.figures import breakdown, conversations, performance
 from seatau_harness.reports.figures.canvas import house_style, save
 from seatau_harness.reports.results import Board
 
 MOST_SERIES = 40  # contestants, languages, domains or scenarios: more make no legible figure
 FIGURES = (  # file, number in the paper, title, how it is drawn
     ("gaps_to_english", None, "Gap to English", performance.gaps_to_english),
+    ("gap_by_mode", None, "The gap, taken apart", breakdown.gap_by_mode),
     ("language_degradation", 3, "Scores by scenario", performance.language_degradation),
     ("perf_by_language", 4, "Scores by language", performance.perf_by_language),
     ("en_vs_l2_perf", 4, "English and second languages", performance.en_vs_l2_perf),
@@ -36,14 +37,14 @@ class Drawn(NamedTuple):
     inches: tuple[float, float] = (0, 0)
 
 
-def draw_figures(board: Board, folder: Path) -> list[Drawn]:
+def draw_figures(board: Board, folder: Path, *, footers: bool = True) -> list[Drawn]:
     parts = zip(*(run.place for run in board.runs), strict=True)
     legible = max(len(board.entries), *(len(set(part)) for part in parts)) <= MOST_SERIES
     drawn = []
     with house_style(board):
         for name, number, title, draw in FIGURES:
             if legible and (chart := draw(board)):
-                save(chart.figure, board, folder / name)
+                save(chart.figure, board, folder / name, with_footer=footers)
                 width, height = chart.figure.get_size_inches()
                 drawn.append(Drawn(name, number, title, chart.caption, (width, height)))
             else:

@@ -19,6 +19,7 @@ from seatau_harness.reports.figures.canvas import (
     RED,
     WIDTH,
     Chart,
+    coloured_matrix,
     contestant_keys,
     label,
     legend,
@@ -28,7 +29,8 @@ from seatau_harness.reports.figures.canvas import (
     panels,
 )
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO, scenario_title
-from seatau_harness.reports.results import Board, Run, variant_order
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.runs import Run, variant_order
 from seatau_harness.reports.scores import Gaps, score, value
 from seatau_harness.reports.tables.published import language_runs
 
@@ -70,7 +72,11 @@ def gaps_to_english(board: Board) -> Chart | None:
             axes.axhspan(place - 0.5, place + 0.5, color="#f4f5f7", linewidth=0, zorder=0)
     row[0].set_yticks(range(len(languages)), [label(board.variant_title(c)) for c in languages])
     row[0].set_ylim(len(languages) - 0.5, -0.5)
-    legend(figure, contestant_keys(board))
+    keys = contestant_keys(board)
+    if any(gap.p is not None for gap in found.values()):
+        for name, face in ("Differs from English", GREY), ("Could be chance", "white"):
+            keys[name] = Line2D([], [], color=GREY, marker="o", markerfacecolor=face, linestyle="")
+    legend(figure, keys)
     filled_means = "A filled mark differs from English after Holm's correction."
     evidence = f" {_BARS} {filled_means}" if board.runs[0].rewards else ""
     return Chart(figure, f"Each language against English, with the domains averaged.{evidence}")
@@ -221,43 +227,14 @@ def metric_correlation_matrix(board: Board) -> Chart | None:
     if np.isnan(matrix).all():
         return None
     side = 1.3 + 0.4 * len(codes)
-    figure, ((axes,),) = panels(1, 1, side - 0.3, width=side + 0.4)
+    figure, ((axes,),) = panels(1, 1, side - 0.1, width=max(side + 0.9, 3.3))
     titles = [label(board.variant_title(code)) for code in codes]
-    heat_map(axes, matrix, titles, titles, "{:.2f}", limits=(-1, 1), colours="RdBu")
-    axes.set_title("Pearson's r: pass^1 above the diagonal, ρ³ below")
+    coloured_matrix(axes, matrix, titles, titles, "{:.2f}", limits=(-1, 1), colours="RdBu")
+    axes.set_title("Pearson's r: pass^1 above\nthe diagonal, ρ³ below")
     units = counted(len({key[1:] for key in groups}), "pair")
     return Chart(
         figure, f"How well one language predicts another, over {units} of domain and contestant."
     )
-
-
-def heat_map(
-    axes: Axes,
-    matrix: Any,
-    rows: Sequence[str],
-    columns: Sequence[str],
-    form: str,
-    *,
-    limits: tuple[float, float],
-    colours: str,
-) -> None:
-    mesh = axes.pcolormesh(
-        matrix, cmap=colours, vmin=limits[0], vmax=limits[1], edgecolors="white", linewidth=1.5
-    )
-    for (y, x), number in np.ndenumerate(matrix):
-        if not np.isnan(number):
-            is_dark = np.dot(mesh.cmap(mesh.norm(number))[:3], (0.3, 0.59, 0.11)) < 0.55
-            text = form.format(number).replace("-", "−")
-            axes.text(
-                x + 0.5, y + 0.5, text, ha="center", va="center", color="w" if is_dark else INK
-            )
-    axes.set_xticks(
-        np.arange(len(columns)) + 0.5, columns, rotation=35, ha="right", rotation_mode="anchor"
-    )
-    axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
-    axes.invert_yaxis()
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
 
 
 def _scenarios(found: Sequence[str]) -> list[str]:

@@ -4,7 +4,9 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.reports.names import ROLES
 from seatau_harness.reports.observations import ASSERTIONS, SEVERITIES, Observations
-from seatau_harness.reports.results import Board, total
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.reviewed import coverage, labelled_by, review_note
+from seatau_harness.reports.runs import total
 from seatau_harness.reports.table import (
     EPISODES,
     MODEL,
@@ -24,6 +26,7 @@ TOKENS = {
     "user_completion_tokens": "User, out",
 }
 _ROLE = Column("role", "Role")
+_COVERAGE = Column("coverage", "Reviewed")
 _MARKS = [Column("labelled_by"), Column("review_llm"), Column("review_simulated")]
 
 
@@ -40,20 +43,24 @@ class Conversations:
         ]
 
     def language_correctness(self) -> Table:
-        measures = {
-            "agent_with_greeting": "Agent",
-            "agent_without_greeting": "Agent, no greeting",
-            "user_language_correctness": "User",
-        }
         rows = [
-            row | {measure: seen.mean(measure) for measure in measures}
+            row
+            | {
+                "agent_without_greeting": seen.on_target("agent"),
+                "agent_with_greeting": seen.on_target("agent", greeting=True),
+                "user_language_correctness": seen.on_target("user"),
+            }
             for row, seen in self.pooled
             if seen.turns
         ]
-        shares = [Column(measure, heading, percent) for measure, heading in measures.items()]
+        shares = [
+            Column("agent_with_greeting", "Agent, with greeting", percent),
+            Column("agent_without_greeting", "Agent", percent),
+            Column("user_language_correctness", "User", percent),
+        ]
         note = (
-            "The percentage of an episode's turns that fastText puts in the expected language, "
-            "averaged over episodes. The greeting is scripted, not the agent's own."
+            "The percentage of all turns that fastText puts in the expected language. The greeting "
+            "is scripted, and gives no score to an agent that never spoke."
         )
         columns = [*self.key, *shares, EPISODES]
         return Table("language_correctness", "Language correctness", note, columns, rows)
@@ -132,16 +139,15 @@ class Conversations:
                     shares |= {f"{role}_{one}": found[one] / reviewed for one in SEVERITIES}
                     shares["reviewed"] = max(reviewed, shares.get("reviewed", 0))
             if shares:
-                rows.append(row | shares | _reviewers(seen))
+                rows.append(row | shares | {"coverage": coverage(seen)} | _reviewers(seen))
         columns = [
             Column(f"{role}_{severity}", f"{role.title()}, {severity}", percent)
             for role in ROLES
             for severity in SEVERITIES
         ]
-        columns = [*self.key, *columns, Column("reviewed", "Reviewed", whole), *_MARKS]
-        note = (
-            f"The percentage of reviewed episodes, by their worst error. {review_note(self.board)}"
-        )
+        columns = [*self.key, *columns, Column("reviewed"), _COVERAGE, *_MARKS]
+        note = "The percentage of reviewed episodes, by their worst error. "
+        note += review_note(self.board.seen)
         return Table("error_breakdown", "Errors by severity", note, columns, rows)
 
     def error_tags(self) -> Table:
@@ -150,17 +156,18 @@ class Conversations:
             seen = Observations.joined(run.seen for run in runs)
             for role, tag in sorted({key[:2] for key in seen.tags}):
                 counts = {one: seen.tags[role, tag, one] for one in SEVERITIES[:2]}
-                rows.append({"model": entry, "role": role, "tag": tag} | counts | _reviewers(seen))
+                row = {"model": entry, "role": role, "tag": tag, "episodes": total(runs)}
+                rows.append(row | counts | {"coverage": coverage(seen)} | _reviewers(seen))
         counts_columns = [Column(one, one.title(), whole) for one in SEVERITIES[:2]]
-        columns = [MODEL, _ROLE, Column("tag", "Tag"), *counts_columns, *_MARKS]
-        note = f"Tagged errors in all cells. {review_note(self.board)}"
+        columns = [MODEL, _ROLE, Column("tag", "Tag"), *counts_columns, _COVERAGE, *_MARKS]
+        note = f"Tagged errors in all cells. {review_note(self.board.seen)}"
         return Table("error_tags", "Errors by tag", note, columns, rows)
 
     def attribution(self) -> Table:
         kinds = {"attribution": "", "authentication": "Authentication "}
         note = (
             "Failures by whose fault they were, and episodes by whether the user was "
-            f"authenticated. {review_note(self.board)}"
+            f"authenticated. {labelled_by(self.board.seen)}"
         )
         return self._events("attribution", "Fault attribution", note, kinds, reviewed=True)
 
@@ -215,12 +222,6 @@ def drift(seen: Observations, role: str) -> dict[int, tuple[int, int]]:
             off, turns = found.get(turn.turn_idx, (0, 0))
             found[turn.turn_idx] = (off + (0 if turn.expected else count), turns + count)
     return dict(sorted(found.items()))
-
-
-def review_note(board: Board) -> str:
-    models = sorted({model for run in board.runs for model in run.seen.counted("reviewer")})
-    simulated = " (simulated)" if any(map(is_scripted, models)) else ""
-    return f"Model-labelled, by {', '.join(models)}{simulated}."
 
 
 def _reviewers(seen: Observations) -> Row:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from seatau_harness.common.grouping import grouped
 from seatau_harness.reports import names
 from seatau_harness.reports.names import METRICS, PASS
-from seatau_harness.reports.results import Board, Run, total
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.runs import Run, total
 from seatau_harness.reports.scores import (
     Contrast,
     Gaps,
@@ -38,13 +39,18 @@ TEST = [
     Column("p_holm", "p (Holm)", p_value),
     Column("significant"),
 ]
+_TASKS = {metric: Column(f"{metric}_tasks") for metric in METRICS if metric != names.RHO}
 _RANKED = [
     Column("rank", "Rank", whole),
     Column("cells"),
     Column("cells_missing", "Cells missing", whole),
+    *_TASKS.values(),
     EPISODES,
 ]
-_RULE = f"{INTERVALS} Each cell weighs the same, and ρ³ is the mean of the cells' own."
+_RULE = (
+    f"{INTERVALS} Each cell weighs the same, and ρ³ is the mean of the cells' own. "
+    "Only contestants with scores in the same cells are ranked."
+)
 
 
 def language_column(board: Board) -> Column:
@@ -87,6 +93,7 @@ def cells(board: Board) -> Table:
     rows = [
         where(run)
         | {metric: score([run], metric) for metric in METRICS}
+        | _tasks([run])
         | {
             "pass_hat_1_unflagged": unflagged_score([run]),
             "flagged_tasks": None if run.flagged is None else len(run.flagged),
@@ -99,12 +106,15 @@ def cells(board: Board) -> Table:
         Column("pass_hat_1_unflagged", "pass^1, unflagged", percent, interval=True),
         Column("flagged_tasks", "Flagged", whole),
         Column("floor", "Floor", percent),
+        *_TASKS.values(),
         EPISODES,
     ]
-    note = (
-        f"{INTERVALS} Unflagged leaves out the tasks that the audit finds unfair in that cell. "
-        "The floor is the pass^1 of an agent that does nothing."
-    )
+    note = INTERVALS
+    if any(run.flagged is not None for run in board.runs):
+        note += (
+            " Unflagged leaves out the tasks that the audit finds unfair in that cell. "
+            "The floor is the pass^1 of an agent that does nothing."
+        )
     return Table("cells", "Every cell", note, columns, rows)
 
 
@@ -119,6 +129,8 @@ def gap_tables(gaps: Gaps) -> Iterator[Table]:
     note = (
         "pass^1 in percent and its gap in points, paired by task, with 95% intervals. Holm's "
         "correction is over a contestant's rows. Episodes are those of both sides."
+        if board.has_tasks
+        else "pass^1 in percent, and its gap in points."
     )
     rows = [
         {"model": entry, "scenario": scenario} | _gap(gap)
@@ -165,10 +177,23 @@ def _in_order(board: Board, *, mixes: bool) -> dict[str, list[Run]]:
 
 def _ranked(runs: Sequence[Run]) -> Iterator[Row]:
     for one in standings(runs):
-        yield one.scores | {
-            "model": one.entry,
-            "rank": one.rank,
-            "cells": len(one.runs),
-            "cells_missing": one.cells_missing or None,  # an empty column is not shown
-            "episodes": total(one.runs),
-        }
+        yield (
+            one.scores
+            | {
+                "model": one.entry,
+                "rank": one.rank,
+                "cells": one.cells,
+                "cells_missing": one.cells_missing or None,  # an empty column is not shown
+                "episodes": total(one.runs),
+            }
+            | _tasks(one.runs)
+        )
+
+
+def _tasks(runs: Sequence[Run]) -> Row:
+    """Where trials are missing, these differ, and pass^3 can be above pass^1."""
+    known = any(run.rewards for run in runs)
+    return {
+        column.key: sum(len(run.ratios[metric].terms) for run in runs) if known else None
+        for metric, column in _TASKS.items()
+    }

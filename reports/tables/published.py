@@ -12,7 +12,8 @@ from seatau_harness.reports import names
 from seatau_harness.reports.cell_table import LANGUAGE_SCORES, MEASURES, TOTALS
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO
 from seatau_harness.reports.paper import paper_model
-from seatau_harness.reports.results import Board, Run, total
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.runs import Run, total
 from seatau_harness.reports.scores import score, value
 from seatau_harness.reports.table import (
     EPISODES,
@@ -114,7 +115,10 @@ def metric_correlations(board: Board) -> Table:
     rows = [row | facts for row in _correlations(board)]
     if all(row["pearson_r"] is None for row in rows):
         rows = []
-    note = "Pearson's r over cells, mixes included. A dash under scenario or domain means all."
+    note = (
+        "Pearson's r over cells, mixes included, of the reference's scores in experiments.csv. "
+        "A dash under scenario or domain means all."
+    )
     title = "Language correctness against success"
     return Table("metric_correlations_by_language", title, note, columns, rows)
 
@@ -126,7 +130,7 @@ def _correlations(board: Board) -> Iterator[Row]:
         for run in board.runs:
             groups.setdefault(tuple(getattr(run.place, part) for part in parts), []).append(run)
         for (key, runs), measure, metric in product(groups.items(), LANGUAGE_SCORES, METRICS):
-            both = ((run.mean(measure), outcomes[run][metric]) for run in runs)
+            both = ((_language_score(run, measure), outcomes[run][metric]) for run in runs)
             pairs = [(x, y) for x, y in both if x is not None and y is not None]
             r = pearson(pairs)
             yield dict(zip(parts, key, strict=True)) | {
@@ -134,9 +138,15 @@ def _correlations(board: Board) -> Iterator[Row]:
                 "language_metric": measure,
                 "outcome_metric": "rho_3" if metric == RHO else metric,
                 "n": len(pairs),
+                "episodes": total(runs),
                 "pearson_r": r,
                 "r_squared": None if r is None else r * r,
             }
+
+
+def _language_score(run: Run, measure: str) -> float | None:
+    is_silent = measure.startswith("agent") and run.on_target is None
+    return None if is_silent else run.mean(measure)
 
 
 def _experiment(board: Board, run: Run) -> Row:

@@ -1,13 +1,7 @@
-// One task, side by side in English and another cell.
+// One episode, beside the same task in English.
 
 const SPEAKERS = { assistant: "Agent", user: "User" };
 const REVIEWS = { full: "Review", user: "Review of the user", auth: "Authentication", attribution: "Fault" };
-const ESCAPES = /(?<!\\)\\u([0-9a-fA-F]{4})/g;
-
-/** JSON text with a space after each comma and colon that is outside a string. */
-function spaced(json) {
-  return json.replace(/"(?:[^"\\]+|\\.)*"|[,:]/g, (token) => (token.length > 1 ? token : `${token} `));
-}
 
 function breakable(path) {
   return path.split(/(?=\/)/).map((part) => [part, h("wbr")]);
@@ -65,21 +59,27 @@ function reviewList(episode) {
     unplaced.map(errorNote));
 }
 
-function toolResult(text, failed) {
-  const readable = text.replace(ESCAPES, (_, code) => String.fromCharCode(parseInt(code, 16)));
-  return h("details", { class: `result ${failed ? "error" : ""}` },
+function toolResult(text, failed, phrase) {
+  const readable = unescaped(text);
+  return h("details", { class: `result ${failed ? "error" : ""}`, open: phrase && excerptOf(text, phrase) && "open" },
     h("summary", {}, h("b", {}, failed ? "error" : "result"), " ", readable.slice(0, 200)),
-    h("pre", {}, readable),
+    h("pre", {}, marked(readable, phrase)),
     readable !== text && h("p", { class: "note" }, "The model read \\uXXXX escapes, decoded here."));
 }
 
-function transcript(episode) {
+/** The text, with the phrase that was searched for marked in it. */
+function marked(text, phrase) {
+  const hit = phrase && excerptOf(text, phrase)?.[1];
+  return hit ? text.split(hit).flatMap((part, at) => [at > 0 && h("mark", {}, hit), part]) : text;
+}
+
+function transcript(episode, parting, phrase) {
   const labels = new Map(episode.labels.map(([turn, ...label]) => [turn, label]));
   const errors = taggedErrors(episode);
   return episode.messages.map(([role, textNumber, calls, failed], turn) => {
     const text = episode.texts[textNumber] ?? "";
     const notes = errors.filter((error) => error.turn_idx === turn).map(errorNote);
-    if (role === "tool") return [toolResult(text, failed), notes];
+    if (role === "tool") return [toolResult(text, failed, phrase), notes];
     const [language, confidence, expected] = labels.get(turn) ?? [];
     return h("div", { class: `message ${role} ${text ? "" : "silent"}` },
       h("div", { class: "who" }, h("b", {}, SPEAKERS[role]), ` turn ${turn}`,
@@ -88,75 +88,111 @@ function transcript(episode) {
           class: `badge language ${expected ? "" : "amber"}`,
           title: "fastText's label and confidence",
         }, `${language} ${confidence}%`, !expected && ", not as expected")),
-      text && h("p", { lang: language }, text),
-      calls.map(([name, given]) => h("code", { class: "call" }, h("b", {}, name), " ", spaced(given))),
+      text && h("p", { lang: language }, marked(text, phrase)),
+      calls.map(([name, given], at) =>
+        h("code", { class: `call ${turn === parting?.turn && at === parting.at ? "parting" : ""}` },
+          h("b", {}, name), " ", marked(spaced(given), phrase))),
       notes);
   });
 }
 
 function ending(episode) {
-  const [kind, role, message] = episode.fault ?? [];
+  const [role, message] = episode.blame ?? [];
   return [
     episode.termination && h("p", { class: "muted" }, `Ended by ${words(episode.termination)}`,
       episode.stop_token && ` with ${episode.stop_token}`, ` · episode ${episode.id}`),
     episode.early_stop && h("p", { class: "warning" }, "Early stop? The user spoke and stopped at once, with a write of the agent still to come."),
-    kind && h("p", { class: "warning" }, `Fault${role ? ` (${role})` : ""}: ${words(kind)}. ${message}`),
+    episode.fault && h("p", { class: "warning" }, `Fault${role ? ` (${role})` : ""}: ${words(episode.fault)}. ${message}`),
+    episode.raw_reply && h("details", { class: "raw", open: "open" },
+      h("summary", {}, "The reply, as the model sent it"), h("pre", {}, episode.raw_reply)),
+    episode.warnings?.map((code) => h("p", { class: "warning" }, `Warning: ${DATA.advice[code] ?? code}`)),
+    episode.redone && h("p", { class: "warning" }, episode.redone),
+    episode.misfit && h("p", { class: "warning" }, "Its file's task ids do not fit its checks, so what the user was told is not known."),
   ];
 }
 
-/** The two blocks of one side. The grid keeps both sides' transcripts level. */
-async function side(run, task, chosen, placeOf, title) {
-  const trials = run.tasks.get(task);
-  const summary = trials[chosen];
-  const episode = await loadEpisode(run, summary);
+/** The blocks of one side. The grid keeps both sides level, at the start and where they part. */
+function side(episode, addressOf, parting, phrase, name) {
+  const { run, task, outcome } = episode;
   const reward = episode.reward === null ? "" : `, reward ${+episode.reward.toFixed(3)}`;
-  return h("article", { class: "side card" },
+  const turns = transcript(episode, parting, phrase);
+  const rule = parting && h("p", { class: "rule", tabindex: "-1" }, parting.name ? "They part here" : "They part here: this one makes no further call");
+  return h("article", { class: `side card ${name}` },
     h("div", { class: "verdict" },
-      h("header", {}, h("h3", {}, title), trialLinks(trials, placeOf, chosen)),
-      h("p", { class: `outcome ${summary.outcome}` }, `Trial ${summary.trial}: ${OUTCOMES[summary.outcome]}${reward}`),
+      h("header", {}, h("h3", {}, run.title), trialLinks(run.tasks.get(task), addressOf, episode.id, name)),
+      h("p", { class: `outcome ${outcome}` }, `Trial ${episode.trial}: ${OUTCOMES[outcome]}${reward}`),
+      episode.mode && h("p", { class: "mode" }, failureTitle(episode)),
       ending(episode),
       checkList(episode),
       stateDifference(episode),
       episode.texts[episode.scenario] && h("details", {},
         h("summary", {}, "What the user was told"), h("pre", {}, episode.texts[episode.scenario])),
       reviewList(episode)),
-    h("div", { class: "transcript" }, transcript(episode)));
+    h("div", { class: "transcript" }, turns.slice(0, parting?.turn)),
+    parting && h("div", { class: "transcript parted" }, rule, turns.slice(parting.turn)));
 }
 
-/** The trial asked for, else the first with the outcome that makes the comparison worth reading. */
-function pick(trials, asked, outcome) {
-  return trials[asked] ? Number(asked) : Math.max(0, trials.findIndex((one) => one.outcome === outcome));
+/** Through the list that led here, else through the cell's tasks. */
+function steps(summary, { filter, from }) {
+  const { run, task, id } = summary;
+  const isListed = from && from === lastFound.address && lastFound.ids.includes(id);
+  const [, isChosen] = taskFilters(run, RUNS.get(run.english))[filter] ?? [, () => true];
+  const tasks = [...run.tasks.keys()].filter((one) => one === task || isChosen(one));
+  const ids = isListed ? lastFound.ids : tasks.map((one) => (one === task ? id : pick(run.tasks.get(one), "fail").id));
+  const step = (by, title) => {
+    const other = ids[ids.indexOf(id) + by];
+    return h("a", { href: other && link({ episode: other, filter, from }), "data-key": other && `step ${by}` }, title);
+  };
+  const noun = isListed ? "found" : "task";
+  return h("div", { class: "switch" }, step(-1, `← Previous ${noun}`), step(1, `Next ${noun} →`));
+}
+
+/** The same contestant's other cells that have this task. */
+function cellChoice({ run, task }, { filter, from }) {
+  const siblings = [...RUNS.values()].filter((other) =>
+    other.contestant[0] === run.contestant[0] && other.domain[0] === run.domain[0] && other.tasks.has(task));
+  const go = ({ target }) => (location.hash = link({ episode: pick(RUNS.get(target.value).tasks.get(task), "fail").id, filter, from }));
+  return siblings.length > 1 && h("label", {}, run.isEnglish ? "Set beside " : "Cell ",
+    h("select", { change: go, "data-key": "cell" }, siblings.map((other) =>
+      h("option", { value: other.id, selected: other === run && "selected" }, other.title))));
 }
 
 async function episodeView(place) {
-  const { task, filter } = place;
-  const run = await loadRun(place.run);
-  if (!run.tasks.has(task)) return [breadcrumbs(run), h("p", { class: "empty" }, `${run.title} has no task ${task}.`)];
-  const english = run.english === null ? null : await loadRun(run.english);
-  const trial = pick(run.tasks.get(task), place.trial, "fail");
-  const beside = english?.tasks.has(task) ? pick(english.tasks.get(task), place.beside, "pass") : null;
-  const here = { run: run.number, task, trial, beside, filter };
-  const sides = await Promise.all([
-    beside !== null && side(english, task, beside, (at) => ({ ...here, beside: at }), english.title),
-    side(run, task, trial, (at) => ({ ...here, trial: at }), run.title),
-  ]);
-
-  const [, listed] = taskFilters(run, english)[filter] ?? [, () => true];
-  const tasks = [...run.tasks.keys()].filter((one) => one === task || listed(one));
-  const step = (by, title) => {
-    const other = tasks[tasks.indexOf(task) + by];
-    return h("a", { href: other !== undefined && link({ run: run.number, task: other, filter }) }, title);
+  const known = await loadCatalogue();
+  const named = (id) => {
+    const found = known.has(id) ? [known.get(id)] : [...known.values()].filter((one) => id && one.id.startsWith(id));
+    if (found.length !== 1) throw new Unknown(`${found.length ? "single " : ""}episode ${id}`);
+    return found[0];
   };
-  const siblings = Object.entries(DATA.runs).filter(([, other]) => other.family === run.family);
-  const go = (event) => (location.hash = link({ run: event.target.value, task }));
-  return [
-    breadcrumbs(run, h("a", { href: link({ run: run.number, filter }) }, run.title), `Task ${task}`),
+  const summary = named(place.episode);
+  const { run, task } = summary;
+  const twins = RUNS.get(run.english)?.tasks.get(task);
+  const beside = place.beside ? named(place.beside) : twins && !summary.misfit && pick(twins, "pass");
+  const shown = [beside, summary].filter(Boolean);
+  await Promise.all(shown.map((one) => loadRun(one.run.id)));
+  const episodes = await Promise.all(shown.map(loadEpisode));
+
+  const parting = beside && episodes.every(({ messages }) => messages.length) ? partingOf(episodes) : null;
+  const phrase = folded(placeOf(`#${place.from ?? ""}`).phrase ?? "");
+  const here = { ...place, episode: summary.id, beside: beside?.id };
+  const sides = episodes.map((episode, at) => {
+    const key = shown[at] === summary && at === shown.length - 1 ? "episode" : "beside";
+    return side(episode, ({ id }) => link({ ...here, [key]: id }), parting?.places?.[at], phrase, key);
+  });
+  const jump = () => {
+    const rule = sides.at(-1).querySelector(".rule");
+    rule.scrollIntoView({ block: "center" });
+    rule.focus({ preventScroll: true });
+  };
+  const content = [
+    breadcrumbs(run, h("a", { href: link({ run: run.id, filter: place.filter }) }, run.title),
+      place.from && h("a", { href: `#${place.from}` }, "Episodes found"), `Task ${task}`),
     h("h2", {}, `Task ${task} `, taskBadges(run, task)),
-    h("p", { class: "subtitle" }, run.contestant),
-    h("div", { class: "controls" },
-      siblings.length > 1 && h("label", {}, run.isEnglish ? "Set beside " : "Cell ", h("select", { change: go }, siblings.map(([number, other]) =>
-        h("option", { value: number, selected: number === run.number && "selected" }, other.title)))),
-      h("div", { class: "switch" }, step(-1, "← Previous task"), step(1, "Next task →"))),
-    h("div", { class: `sides ${beside === null ? "single" : ""}` }, sides),
+    h("p", { class: "subtitle" }, run.contestant[1]),
+    h("div", { class: "controls" }, cellChoice(summary, place), steps(summary, place)),
+    parting && h("p", { class: "notice parts-at" }, parting.sentence, " ",
+      parting.places && h("button", { click: jump }, "Go there")),
+    h("div", { class: `sides ${beside ? "" : "single"}` }, sides),
   ];
+  return { board: run.board[0], key: "episode", title: `Task ${task} · ${run.title}`, content };
 }

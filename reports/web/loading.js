@@ -1,35 +1,11 @@
-// What the views share: the runs, links, nodes, and files loaded on demand.
+// The runs and their episodes, which are loaded from files on demand.
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
+const RUNS = new Map(DATA.runs);
 const MOST_FILES_KEPT = 12;
 const files = new Map();
 const waiting = new Map();
-
-/** A node. Strings among its children are always text. */
-function h(tag, attributes, ...children) {
-  const node = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (typeof value === "function") node.addEventListener(name, value);
-    else if (value || value === 0) node.setAttribute(name, value);
-  }
-  const shown = children.flat(Infinity).filter((child) => child || child === 0);
-  for (const child of shown) node.append(child instanceof Node ? child : visible(String(child)));
-  return node;
-}
-
-/** Control characters are spelt out, so that none can hide or reorder text. */
-function visible(text) {
-  const controls = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
-  return text.replace(controls, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
-
-function link(place) {
-  return `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value != null))}`;
-}
-
-function words(name) {
-  return name.replaceAll("_", " ");
-}
+let catalogue = null;
 
 window.received = (name, packed) => waiting.get(name)?.(packed);
 
@@ -41,6 +17,13 @@ function load(name) {
   return files.get(name);
 }
 
+function bytesOf(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return bytes;
+}
+
 async function fetchFile(name) {
   const script = h("script", { src: `episodes/${name}.js` });
   try {
@@ -50,31 +33,43 @@ async function fetchFile(name) {
       script.onload = script.onerror = () => reject(new Error(missing));
       document.head.append(script);
     });
-    const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+    const stream = new Blob([bytesOf(packed)]).stream().pipeThrough(new DecompressionStream("deflate"));
     return await new Response(stream).json();
   } catch (error) {
     files.delete(name);
     throw error;
   } finally {
-    waiting.delete(name);
     script.remove();
   }
 }
 
-/** A run's description with its list of episodes, by task. */
-async function loadRun(number) {
-  const index = await load(String(number));
-  const tasks = new Map();
-  index.episodes.forEach((episode, position) => {
-    if (!tasks.has(episode.task)) tasks.set(episode.task, []);
-    tasks.get(episode.task).push({ ...episode, position });
-  });
-  const run = DATA.runs[number];
-  return { ...run, ...index, number, tasks, flagged: new Map(run.flagged) };
+/** A summary of every episode, by its id. Each run gets its own, as `tasks`. */
+async function loadCatalogue() {
+  if (!RUNS.size) return new Map();
+  if (catalogue) return catalogue;
+  const index = await load("index");
+  if (catalogue) return catalogue;
+  catalogue = new Map();
+  for (const [id, run] of RUNS) {
+    Object.assign(run, { id, tasks: grouped(index[id], (one) => one.task) });
+    index[id].forEach((summary, at) => {
+      const file = `${id}-${Math.floor(at / DATA.episodesAFile)}`;
+      catalogue.set(summary.id, Object.assign(summary, { run, file, slot: at % DATA.episodesAFile }));
+    });
+  }
+  return catalogue;
 }
 
-async function loadEpisode(run, { position }) {
-  const part = await load(`${run.number}-${Math.floor(position / DATA.episodesAFile)}`);
-  return { ...part.episodes[position % DATA.episodesAFile], texts: part.texts };
+/** A run with its tasks and figures. Nothing if there is no such run. */
+async function loadRun(id) {
+  const run = RUNS.get(id);
+  if (!run || run.figures) return run;
+  const [details] = await Promise.all([load(id), loadCatalogue()]);
+  const maps = { flagged: new Map(details.flagged), englishValues: new Map(details.englishValues) };
+  return Object.assign(run, details, maps);
+}
+
+async function loadEpisode(summary) {
+  const { episodes, texts } = await load(summary.file);
+  return { ...summary, ...episodes[summary.slot], texts };
 }

@@ -1,40 +1,13 @@
 // One run: its scores, and its tasks beside the same tasks in English.
 
-const SIGNS = { pass: "✓", fail: "✗", failed: "!", unscored: "?", pending: "·" };
-const OUTCOMES = {
-  pass: "Passed",
-  fail: "Did not pass",
-  failed: "Failed to finish: no score",
-  unscored: "Not scored",
-  pending: "Not run yet",
-};
-
 function passRate(trials = []) {
-  const scored = trials.filter(({ outcome }) => outcome === "pass" || outcome === "fail");
+  const scored = trials.filter(isScored);
   return scored.filter(({ outcome }) => outcome === "pass").length / scored.length;
 }
 
-function trialLinks(trials = [], placeOf, current) {
-  return h("span", { class: "trials" }, trials.map(({ outcome, trial }, at) =>
-    h("a", {
-      class: `trial ${outcome}`,
-      href: link(placeOf(at)),
-      title: `Trial ${trial}: ${OUTCOMES[outcome]}`,
-      "aria-current": at === current && "true",
-    }, SIGNS[outcome])));
-}
-
-function taskBadges(run, task) {
-  return [
-    (run.flagged.get(task) ?? []).map((check) =>
-      h("span", { class: "badge amber", title: DATA.checks[check] }, `audit: ${words(check)}`)),
-    run.idle.includes(task) && h("span", { class: "badge" }, "doing nothing passes"),
-  ];
-}
-
-function breadcrumbs(run, ...more) {
-  const back = h("a", { href: link({ board: run.board, part: "cells" }) }, "All cells");
-  return h("p", { class: "crumbs" }, back, more.map((one) => [" / ", one]));
+/** The trial with the outcome that makes a comparison worth reading, else the first. */
+function pick(trials, outcome) {
+  return trials.find((one) => one.outcome === outcome) ?? trials.find(isScored) ?? trials[0];
 }
 
 function taskFilters(run, english) {
@@ -44,25 +17,45 @@ function taskFilters(run, english) {
     fail: ["Did not pass", some(({ outcome }) => outcome === "fail")],
     worse: ["Worse than in English", (task) =>
       passRate(run.tasks.get(task)) < passRate(english?.tasks.get(task))],
-    unscored: ["No score", some(({ outcome }) => outcome !== "pass" && outcome !== "fail")],
-    critical: ["Critical errors", some(({ critical }) => critical.length)],
+    unscored: ["No score", some((one) => !isScored(one))],
+    critical: ["Critical errors", some(({ critical }) => critical)],
     flagged: ["Flagged", (task) => run.flagged.has(task)],
   };
 }
 
 function taskRow(run, english, task, filter) {
   const trials = run.tasks.get(task);
-  const place = { run: run.number, task, filter };
-  const causes = new Set(trials.flatMap((one) => one.causes));
-  const blamed = new Set(trials.flatMap((one) => one.critical));
+  const first = { episode: pick(trials, "fail").id, filter };
   return h("tr", {},
-    h("th", { class: "name" }, h("a", { href: link(place) }, task)),
-    english && h("td", {}, trialLinks(english.tasks.get(task), (at) => ({ ...place, beside: at }))),
-    h("td", {}, trialLinks(trials, (at) => ({ ...place, trial: at }))),
-    h("td", { class: "wraps" },
-      [...causes].map((cause) => h("span", { class: "badge red" }, words(cause))),
-      [...blamed].map((role) => h("span", { class: "badge violet" }, `review: critical ${role} error`)),
-      taskBadges(run, task)));
+    h("th", { class: "name" }, h("a", { href: link(first) }, task)),
+    english && h("td", {}, trialLinks(english.tasks.get(task), ({ id }) => link({ ...first, beside: id }))),
+    h("td", {}, trialLinks(trials, ({ id }) => link({ episode: id, filter }))),
+    h("td", { class: "wraps" }, episodeBadges(trials), taskBadges(run, task)));
+}
+
+/** A bar opens the episodes of the side that fails more often in its way. */
+function gapBar(run, { mode, tool, argument, flagged, ...bar }) {
+  const side = bar.width < 0 ? "here" : "english";
+  const place = { view: "find", gap: run.id, side, mode, tool: tool ?? NONE, argument: argument ?? NONE, flagged: flagged ? "yes" : "no" };
+  return h("li", {}, h("a", { class: "part", href: link(place) },
+    h("span", { class: "what" }, bar.title, h("small", {}, bar.episodes)),
+    h("b", { class: "number" }, bar.points),
+    h("span", { class: `track ${side}` },
+      h("i", { class: flagged && "flagged", style: `--colour: ${bar.colour}; width: ${50 * Math.abs(bar.width)}%` }))));
+}
+
+function gapParts(run) {
+  if (!run.gap) return null;
+  const { sentence, bars, sums } = run.gap;
+  const groups = grouped(bars, (bar) => bar.flagged);
+  const titles = ["On the other tasks", "On tasks that the audit flags"];
+  return h("section", { class: "card parts" },
+    h("h3", {}, "The gap to English, taken apart"),
+    h("p", { class: "muted" }, sentence, " Bars are in points of pass^1, and each opens its episodes."),
+    [...groups].map(([flagged, some]) => [
+      groups.has(true) && h("h4", {}, `${titles[+flagged]}: ${sums[+flagged]}`),
+      h("ul", {}, some.map((bar) => gapBar(run, bar))),
+    ]));
 }
 
 function assertionTable(run) {
@@ -72,7 +65,7 @@ function assertionTable(run) {
     h("div", { class: "scroll tall" }, h("table", { class: "plain" },
       h("thead", {}, h("tr", {}, ["Task", "Kind", "Assertion", "Met"].map((t) => h("th", {}, t)))),
       h("tbody", {}, rows.map((row) => h("tr", {},
-        h("td", { class: "wraps" }, h("a", { href: link({ run: run.number, task: row.task_id }) }, row.task_id)),
+        h("td", { class: "wraps" }, h("a", { href: link({ episode: pick(run.tasks.get(row.task_id), "fail").id }) }, row.task_id)),
         h("td", {}, words(row.component), !row.counted && h("span", { class: "badge" }, "not counted")),
         h("td", { class: "wraps" }, row.text),
         h("td", {}, `${row.met} of ${row.checked}`))))))));
@@ -80,21 +73,25 @@ function assertionTable(run) {
 
 async function runView(place) {
   const run = await loadRun(place.run);
-  const english = run.english === null ? null : await loadRun(run.english);
+  if (!run) throw new Unknown(`cell ${place.run}`);
+  const english = RUNS.get(run.english);
+  const asked = place.filter ?? "all";
   const filters = Object.entries(taskFilters(run, english))
     .map(([key, [title, test]]) => ({ key, title, tasks: [...run.tasks.keys()].filter(test) }))
-    .filter(({ tasks }) => tasks.length);
-  const chosen = filters.find(({ key }) => key === place.filter) ?? filters[0];
-  const headings = ["Task", english && "English", "This cell", "Missed checks, reviews and audit"];
-  return [
+    .filter(({ key, tasks }) => tasks.length || key === asked);
+  const chosen = filters.find(({ key }) => key === asked);
+  if (!chosen) throw new Unknown(`filter “${asked}”`);
+  const headings = ["Task", english && "English", "This cell", "Failure modes, warnings, reviews and audit"];
+  const parts = gapParts(run);
+  const content = [
     breadcrumbs(run, run.title),
     h("h2", {}, run.title),
-    h("p", { class: "subtitle" }, `${run.contestant} · `,
-      h("span", { class: !run.complete && "warning" }, run.counts)),
-    h("div", { class: "card stats" }, run.figures.map(([title, text, interval]) =>
-      h("div", {}, h("span", {}, title), h("b", {}, text), h("small", {}, interval)))),
+    h("p", { class: "subtitle" }, `${run.contestant[1]} · `, h("span", { class: !run.isSound && "warning" }, run.counts)),
+    h("div", { class: "card stats" }, run.figures.map(([title, text, interval, caveat]) =>
+      h("div", {}, h("span", {}, title), h("b", {}, text), h("small", {}, interval), caveat && h("small", { class: "warning" }, caveat)))),
+    parts,
     h("div", { class: "controls" }, h("div", { class: "switch" }, filters.map(({ key, title, tasks }) =>
-      h("a", { href: link({ run: run.number, filter: key }), "aria-current": key === chosen.key && "true" },
+      h("a", { href: link({ run: run.id, filter: key }), "aria-current": key === asked && "true" },
         title, " ", h("small", {}, tasks.length))))),
     h("div", { class: "card scroll" }, h("table", { class: "plain tasks" },
       h("thead", {}, h("tr", {}, headings.map((title) => title && h("th", {}, title)))),
@@ -104,4 +101,5 @@ async function runView(place) {
       ". Reviews are model-labelled."),
     assertionTable(run),
   ];
+  return { board: run.board[0], key: run.id, title: run.title, content, start: place.part === "gap" ? parts : null };
 }

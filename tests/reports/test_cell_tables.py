@@ -144,8 +144,11 @@ def test_the_papers_cells_give_its_leaderboard():
 
 
 def test_the_shipped_cells_are_the_published_ones(shared):
-    text = (shared / "reference/published/paper_v2_cells.csv").read_text("utf-8")
-    assert read(text) == [(r.entry, r.place, r.given, r.counts) for r in paper_runs()]
+    files = (shared / "reference/published").glob("paper_v2_*.csv")
+    published = [cell for path in files for cell in read(path.read_text("utf-8"))]
+    shipped = [(run.entry, run.place, run.given, run.counts) for run in paper_runs()]
+    assert len(shipped) == 168
+    assert sorted(shipped, key=str) == sorted(published, key=str)
 
 
 def test_the_published_experiments_give_the_published_analyses(cli, shared):

@@ -4,6 +4,7 @@ from seatau_harness.cli.main import main
 from support.reports import SCRIPTED, read_csv
 
 CELLS = ["--domains", "retail", "--scenarios", "english", "l2_domain", "--languages", "th"]
+MIXED = ["--scenarios", "l2_tools", "--languages", "en", "--tool-mixes", "2lang_uniform_en-th"]
 
 
 @pytest.fixture(scope="module")
@@ -14,8 +15,9 @@ def stores(tmp_path_factory):
         ("one.db", ["--name", "first", *both]),
         ("two.db", ["--name", "second", *both, "--protocol", "repaired", "--num-tasks", "4"]),
         ("two.db", ["--name", "english", *both[:2], "--num-tasks", "1", "--domains", "airline"]),
+        ("two.db", ["--name", "mixed", *both[:2], "--num-tasks", "1", "--domains", "telecom"]),
     ):
-        cells = CELLS if "english" not in flags else ["--scenarios", "english"]
+        cells = {"english": ["--scenarios", "english"], "mixed": MIXED}.get(flags[1], CELLS)
         assert main(["sweep", *SCRIPTED, *cells, "--store", str(folder / store), *flags]) == 0
     return folder / "one.db", folder / "two.db"
 
@@ -56,12 +58,13 @@ def test_against_the_paper(cli, stores):
     flags = ["--against", "paper", "--store", stores[0], "--out", "out"]
     status, output = cli("compare", "scripted/gold", *flags, "--paper-model", "openai/GPT-5-mini")
     assert status == 0
-    (row,) = read_csv("out/paper_pass_hat_1.csv")
+    english, row = read_csv("out/paper_pass_hat_1.csv")
+    assert english["paper_gpt-5-mini"] == "0.655"
     found = [
         row[key] for key in ("pass_hat_1", "paper_gpt-5-mini", "difference", "paper_in_interval")
     ]
     assert found == ["1.0", "0.325", "0.675", "false"]
-    for said in "Not the released benchmark", "8 × 1; the paper's are 114 × 3", "Tables 20 and 21":
+    for said in "Not the released benchmark", "8 × 1; the paper's are 114 × 3", "Tables 17 to 21":
         assert said in output
 
     cli("compare", "scripted/gold", *flags)
@@ -77,7 +80,9 @@ def test_against_the_paper(cli, stores):
         ([], "Name two sides to compare"),
         (["english", "english"], "Both names mean the same results"),
         (["english", "second/scripted/gold"], "No task is scored in the same cell"),
-        (["english", "--against", "paper"], "has none of the cells that the paper gives"),
+        (["mixed", "--against", "paper", "--paper-model", "kimi-k2.5"], "has none of the cells"),
+        (["--fail-if-worse"], "the candidate, then the baseline"),
+        (["--fail-if-worse", "--against", "paper"], "needs two sides"),
         (["--against", "paper", "--paper-model", "kimi"], "Did you mean 'kimi-k2.5'?"),
     ],
 )

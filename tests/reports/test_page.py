@@ -1,56 +1,85 @@
 """The page in a real browser, opened from disk."""
 
 import json
+import shutil
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
-from support.reports import read_csv
+from seatau_harness.cli.main import main
+from support.reports import SCRIPTED, read_csv
 from support.server import Provider, completion
 
 NASTY = (
     "=SUM(A1) </script><script>alert(1)</script><img src=x onerror=alert(2)> [/red] \x1b[2J $\\x"
 )
+CELLS = ["--domains", "retail", "--scenarios", "english", "l2_domain", "--languages", "th", "zh"]
+THAI = "L2 domain · retail · Thai"
+
+expect.set_options(timeout=20_000)
 
 
-def test_the_demo_ends_with_a_report_that_leads_from_leaderboard_to_transcripts(cli, browse):
-    flags = [
-        "--domains",
-        "retail",
-        "--languages",
-        "th",
-        "zh",
-        "--tool-mixes",
-        "2lang_uniform_en-th",
-    ]
-    status, output = cli("sweep", "demo", *flags)
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """A part of the demo, with the report that it ends with."""
+    folder = tmp_path_factory.mktemp("demo")
+    flags = ["--agent-llm", "scripted/drifting", "--tool-mixes", "2lang_uniform_en-th"]
+    cells = [*CELLS, "--scenarios", "l2_tools"]
+    assert main(["sweep", "demo", *flags, *cells, "--store", str(folder / "s.db")]) == 0
+    return folder / "s.db", folder / "s-report-demo/index.html"
+
+
+def shown_by(cli, store, *filters):
+    status, output = cli("show", "--store", store, "--json", "--long", *filters)
     assert status == 0, output
-    index = Path(output.rpartition("Report: ")[2].splitlines()[0]).resolve()
+    return sorted(one["episode_id"] for one in json.loads(output))
+
+
+def found_in(page):
+    expect(page.get_by_role("status")).not_to_contain_text("Searching")
+    while (more := page.get_by_role("button", name="Show more")).is_visible():
+        more.click()
+        expect(page.get_by_role("status")).not_to_contain_text("Searching")
+    return sorted(page.locator(".hit").evaluate_all("all => all.map(one => one.dataset.key)"))
+
+
+def press_until(page, target, key="Tab"):
+    """Reaches it as a keyboard does, or fails."""
+    expect(target).to_be_visible()
+    for _ in range(40):
+        if target.evaluate("node => node === document.activeElement"):
+            return
+        page.keyboard.press(key)
+    pytest.fail("The keyboard does not get there")
+
+
+def test_the_demo_leads_from_leaderboard_to_transcripts(demo, browse):
+    index = demo[1]
     page = browse(index)
 
     expect(page.locator(".notice.simulated")).to_be_visible()
-    expect(page.locator(".findings")).to_contain_text(
-        "Model-labelled, by scripted/gold (simulated)"
-    )
+    expect(page.locator(".notice.planted")).to_contain_text("scripted/drifting is planted")
+    expect(page.locator(".findings")).to_contain_text("by scripted/gold (simulated)")
     for image in page.locator("figure img").all():
-        image.scroll_into_view_if_needed()
         expect(image).not_to_have_js_property("naturalWidth", 0)
         assert (index.parent / image.get_attribute("src")).with_suffix(".pdf").is_file()
-    assert page.locator("figure img").count() >= 7
-    page.get_by_role("button", name="pass^3").click()
-    expect(page.get_by_role("button", name="pass^3")).to_have_attribute("aria-pressed", "true")
-    page.get_by_role("button", name="Gap to English").click()
-    expect(page.locator(".heat td span:visible").nth(1)).to_have_text("0.0")
+    assert page.locator("figure img").count() >= 8
     assert "สวัสดี" not in index.read_text("utf-8")  # transcripts come on demand
 
     squares = page.locator(".leaderboard tbody:visible .strip a")
     expect(squares).to_have_count(2)
+    page.get_by_role("button", name="pass^3").click()
+    page.get_by_role("button", name="Gap to English").click()
     page.locator("select[name=language]").select_option("th")
+    page.reload()  # the address holds all three
+    expect(page.get_by_role("button", name="pass^3")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator(".heat td span:visible").last).to_contain_text("−")
     expect(squares).to_have_count(1)
     squares.click()
-    expect(page.locator("#viewer h2")).to_have_text("L2 domain · retail · Thai")
+    expect(page.locator("#viewer h2")).to_have_text(THAI)
     page.get_by_role("link", name="Did not pass").first.click()
-    page.locator(".tasks tr", has_text="DB").first.locator(".trial.fail").last.click()
+    page.locator(".tasks tr", has_text="Wrong argument").first.locator(".trial.fail").last.click()
 
     english, thai = page.locator(".side").first, page.locator(".side").last
     expect(english.locator(".message").first).to_contain_text("How can I help you today?")
@@ -64,10 +93,158 @@ def test_the_demo_ends_with_a_report_that_leads_from_leaderboard_to_transcripts(
 
     page.locator("#viewer select").select_option(label="L2 domain · retail · Chinese")
     expect(thai.locator(".message").first).to_contain_text("您好")
+    assert "filter=fail" in page.url
     page.go_back()
     expect(thai.locator(".message").first).to_contain_text("สวัสดี")
     page.get_by_role("link", name="Leaderboard").click()
     expect(page.locator(".leaderboard")).to_be_in_viewport()
+    expect(squares).to_have_count(1)
+
+
+def test_from_a_finding_to_a_bar_to_its_episodes_to_one_and_back_by_keyboard(demo, browse):
+    page = browse(demo[1])
+    parts = read_csv(demo[1].parent / "tables/gap_by_mode.csv")
+    (part,) = (
+        row
+        for row in parts
+        if (row["scenario"], row["language"], row["mode"]) == ("l2_domain", "th", "wrong_argument")
+    )
+    finding = page.get_by_role("link", name="See the bars")
+    bar = page.locator(".part", has_text=f"Wrong argument: {part['tool']}.{part['argument']}")
+    hit = page.locator(".hit").first
+    for step in finding, bar, hit:
+        press_until(page, step)
+        page.keyboard.press("Enter")
+        if step is bar:
+            expect(page.locator(".hit")).to_have_count(int(part["l2_episodes"]))
+
+    expect(page.locator("#viewer h2")).to_be_focused()
+    expect(page.locator(".parts-at")).to_contain_text(
+        f"{part['tool']} gets another {part['argument']}"
+    )
+    press_until(page, page.get_by_role("button", name="Go there"))
+    page.keyboard.press("Enter")
+    expect(page.locator(".call.parting")).to_contain_text([part["tool"]] * 2)
+    expect(page.locator(".call.parting").last).to_be_in_viewport()
+
+    press_until(page, page.get_by_role("link", name="Episodes found"), "Shift+Tab")
+    for step in hit, bar, finding:
+        page.evaluate("history.back()")  # Alt+← belongs to the browser's window, which is not there
+        expect(step).to_be_focused()
+        expect(step).to_be_in_viewport()
+
+
+def test_the_page_finds_what_show_finds(demo, cli, browse):
+    store, index = demo
+    filters = {
+        "mode=missing_write&language=th": ["--modes", "missing_write", "--languages", "th"],
+        "tool=cancel_pending_order": ["--tools", "cancel_pending_order"],
+        "tag=missed_required_action": ["--tags", "missed_required_action"],
+        "drifted=yes": ["--drifted"],
+        "regressed=yes": ["--regressed"],
+        **{
+            f"phrase={phrase}": ["--phrase", phrase]
+            # In speech, of two characters, in another case, in a call, and escaped in a result.
+            for phrase in ("ย้ายบ้าน", "取消", "lIGAYA dimaano", 'order_id": "', "รอดำเนินการ")
+        },
+    }
+    expected = {address: shown_by(cli, store, *flags) for address, flags in filters.items()}
+    assert all(expected.values()), expected
+    page = browse(index)
+    for address, ids in expected.items():
+        page.goto(f"{index.as_uri()}#")
+        page.goto(f"{index.as_uri()}#view=find&{address}")
+        assert found_in(page) == ids, address
+
+    box = page.get_by_label("Phrase")
+    box.fill("ไม่มีใครพูดแบบนี้")
+    expect(page.get_by_role("status")).to_have_text("No episode matches.")
+    box.fill("ย้ายบ้าน")
+    expect(page.locator(".excerpt mark").first).to_have_text("ย้ายบ้าน")
+    page.get_by_role("searchbox", name="Id").fill((wanted := expected["phrase=ย้ายบ้าน"][0])[:8])
+    expect(page.get_by_role("status")).to_have_text("1 episode.")
+    page.locator(".hit").click()
+    expect(page.locator(".side").last).to_contain_text(wanted)
+    expect(page.locator(".side mark").first).to_have_text("ย้ายบ้าน")
+    page.go_back()
+    expect(box).to_have_value("ย้ายบ้าน")
+
+
+def test_a_link_outlives_its_report_and_an_unknown_one_says_so(demo, cli, browse, no_figures):
+    store = shutil.copy(demo[0], "s.db")
+    (wanted,) = shown_by(cli, store, "--cells", "l2_domain/retail/th", "--failed", "--limit", 1)
+    real = ["--scenarios", "english", "--domains", "airline", "--name", "real", "--num-tasks", 1]
+    with Provider() as provider:  # real models come before simulated ones
+        assert cli("sweep", *provider.flags(["--data", "starter"]), *real)[0] == 0
+    assert cli("report", "--store", store, "--out", "again")[0] == 0
+
+    page = browse(demo[1])
+    page.locator(".gaps ul:visible .stack a").first.click()
+    episodes, links = found_in(page), [page.url]
+    page.goto(f"{demo[1].as_uri()}#episode={wanted}")
+    page.locator(".side.beside .trial").last.click()
+    expect(page.locator(".side.beside .trial").last).to_be_focused()
+    sides = page.locator(".side").all_inner_texts()
+    links.append(page.url)
+
+    again = Path("again/index.html").resolve().as_uri()
+    page.goto(f"{again}#{links[0].partition('#')[2]}")
+    assert found_in(page) == episodes != []
+    page.goto(f"{again}#{links[1].partition('#')[2]}")
+    expect(page.locator(".side")).to_have_count(2)
+    assert page.locator(".side").all_inner_texts() == sides
+    for address in "episode=0000", "run=3&task=1", "run=3", "board=1", "language=km", "nonsense":
+        page.goto(f"{again}#")
+        page.goto(f"{again}#{address}")
+        expect(page.get_by_role("alert")).to_contain_text("This report has no")
+        expect(page.locator(".findings:visible")).to_have_count(0)
+
+
+def test_a_phone_in_the_dark_opens_on_the_linked_episode(demo, cli, browse):
+    (wanted,) = shown_by(cli, demo[0], "--cells", "l2_domain/retail/th", "--failed", "--limit", 1)
+    page = browse(demo[1])
+    page.set_viewport_size({"width": 390, "height": 844})
+    light = page.evaluate(colour := "getComputedStyle(document.body).backgroundColor")
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(colour) != light
+    run = page.get_by_role("link", name="See the bars").get_attribute("href")
+    views = {"#": ".findings", run: ".part", "#view=find": ".hit", f"#episode={wanted}": ".side"}
+    for address, selector in views.items():
+        page.goto(demo[1].as_uri() + address)
+        expect(page.locator(selector).first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390, address
+    expect(page.locator(".side", has_text=wanted).locator(".outcome")).to_be_in_viewport()
+
+
+def test_translated_values_do_not_part_two_conversations(cli, browse, no_figures):
+    cells = ["--domains", "airline", "--scenarios", "english", "l2_domain", "--languages", "th"]
+    flags = [*SCRIPTED, "--agent-llm", "scripted/gold", *cells, "--task-ids", 0]
+    assert cli("sweep", *flags)[0] == cli("report", "--out", "out")[0] == 0
+    page = browse(Path("out/index.html"))
+    page.locator(".heat td a").last.click()
+    page.locator(".tasks .name a").click()
+    expect(page.locator(".parts-at")).to_contain_text("Both conversations make the same")
+    english, thai = (
+        page.locator(".side").nth(n).locator(".call").all_inner_texts() for n in (0, 1)
+    )
+    assert english != thai
+
+
+def test_the_reply_that_ended_an_episode_is_shown_as_it_was_sent(cli, browse, no_figures):
+    def behave(call):
+        return (
+            completion(None, [("calculate", '{"expression": 2 +')])
+            if call.role == "agent"
+            else None
+        )
+
+    with Provider(behave) as provider:
+        cli("sweep", *provider.flags(), "--task-ids", 0)
+    assert cli("report", "--store", "s.db", "--out", "out")[0] == 0
+    page = browse(Path("out/index.html"))
+    page.locator(".heat td a").click()
+    page.locator(".tasks .trial").click()
+    expect(page.locator(".raw pre")).to_contain_text(r"{\"expression\": 2 +")
 
 
 def test_model_text_stays_text(cli, browse, tmp_path, no_figures):

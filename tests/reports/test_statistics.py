@@ -38,6 +38,20 @@ def test_intervals_cover_a_known_gap_and_false_alarms_are_as_rare_as_promised(ta
     assert 0.035 <= alarms / EXPERIMENTS <= 0.065
 
 
+@pytest.mark.parametrize("tasks", [3, 4, 8])
+@pytest.mark.parametrize("trials", [1, 3])
+def test_intervals_from_few_tasks_still_cover(tasks, trials):
+    dice = np.random.default_rng(tasks)
+    scores = gaps = 0
+    for _ in range(experiments := 200):
+        chances = dice.beta(*SHAPE, tasks)
+        found = estimate([english := played(dice, chances, trials)])
+        gap = estimate([paired(played(dice, 0.8 * chances, trials), english)], least=-1)
+        scores += found.low <= 0.6 <= found.high
+        gaps += gap.low <= -0.2 * 0.6 <= gap.high
+    assert min(scores, gaps) / experiments >= 0.95
+
+
 def test_translations_of_a_task_are_not_taken_for_more_evidence():
     rewards = [[1, 1, 1], [0, 0, 1], [0, 0, 0], [1, 1, 0]] * 5
     english = run_of([[1, 1, 1]] * 20)
@@ -106,16 +120,22 @@ def test_rho_and_its_interval_are_shares(rewards):
     assert (found and found.value) == pytest.approx(passk.rho(run.rewards))
 
 
+def ranked(*runs):
+    return [(one.rank, one.entry.label, one.cells, one.cells_missing) for one in standings(runs)]
+
+
 def test_cells_weigh_the_same_and_ties_share_a_rank():
+    rewards = {"big": ([[1]] * 9, [[0]]), "half": ([[1], [0]],) * 2, "last": ([[0]],) * 2}
     runs = [
-        run_of([[1]] * 9, "big", domain="retail"),
-        run_of([[0]], "big", domain="airline"),
-        run_of([[1], [0]], "half", domain="retail"),
-        run_of([[0]], "last", domain="retail"),
-        run_of([[None]], "absent", domain="retail"),
+        run_of(some, label, domain=domain)
+        for label, both in rewards.items()
+        for domain, some in zip(("retail", "airline"), both, strict=True)
     ]
-    ranked = [(one.rank, one.entry.label, one.cells_missing) for one in standings(runs)]
-    assert ranked == [(1, "big", 0), (1, "half", 1), (3, "last", 1), (None, "absent", 1)]
+    whole = [(1, "big", 2, 0), (1, "half", 2, 0), (3, "last", 2, 0)]
+    assert ranked(*runs) == whole
+    stopped = run_of([[1]], "stopped"), run_of([[None]], "stopped", domain="airline")
+    assert ranked(*stopped, *runs) == [*whole, (None, "stopped", 1, 1)]
+    assert ranked(*stopped, *runs[:2]) == [(None, "big", 2, 0), (None, "stopped", 1, 1)]
 
 
 def test_flagged_tasks_can_be_left_out():

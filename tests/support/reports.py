@@ -6,7 +6,9 @@ import re
 from pathlib import Path
 
 from seatau_harness.metrics.passk import coverage
-from seatau_harness.reports.results import Counts, Entry, Place, Results, Run, Source
+from seatau_harness.reports.counts import Counts
+from seatau_harness.reports.results import Results, Source
+from seatau_harness.reports.runs import Entry, Place, Run
 
 SCRIPTED = [
     "--data", "starter", "--user-llm", "scripted/gold", "--judge-llm", "scripted/gold",

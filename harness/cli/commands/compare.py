@@ -2,11 +2,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from seatau_harness.cli.status import DONE
-from seatau_harness.settings.base import Positional, ReadSettings, UserPath
+from seatau_harness.cli.status import DONE, GATE_FAILED
+from seatau_harness.settings.base import (
+    JsonSettings,
+    Positional,
+    ReadSettings,
+    UserPath,
+    from_environment,
+)
 
 
-class Options(ReadSettings):
+class Options(JsonSettings, ReadSettings):
     sides: Annotated[tuple[str, ...], Positional] = Field(
         (),
         description="Each is a sweep, a contestant's label or SWEEP/LABEL; add @STRATEGY to pick "
@@ -19,7 +25,19 @@ class Options(ReadSettings):
     paper_model: str | None = Field(
         None, description="Which of the paper's models (default: the same one, else all three)"
     )
-    out: UserPath | None = Field(None, description="Also write the tables here, as CSV and LaTeX")
+    out: UserPath | None = Field(
+        None, description="Also write the tables here, as CSV and LaTeX, and the figure"
+    )
+    data: UserPath | None = Field(
+        default_factory=from_environment("SEATAU_DATA"),
+        description="The pack, for the audit, if it is no longer where the sweep found it "
+        "(default: $SEATAU_DATA)",
+    )
+    fail_if_worse: bool = Field(
+        False,
+        description="Exit with status 4 if the first side is significantly worse than the second, "
+        "or if either is incomplete",
+    )
 
     @model_validator(mode="after")
     def _one_kind_of_comparison(self) -> Self:
@@ -27,20 +45,33 @@ class Options(ReadSettings):
             raise ValueError("--against paper takes no --other-store.")
         if self.paper_model and not self.against:
             raise ValueError("--paper-model goes with --against paper.")
+        if self.fail_if_worse and self.against:
+            raise ValueError("--fail-if-worse needs two sides: the paper has no tasks to test.")
+        if self.fail_if_worse and not (self.sides or self.other_store):
+            raise ValueError("--fail-if-worse needs two names: the candidate, then the baseline.")
         return self
 
 
 def run(options: Options) -> int:
-    from seatau_harness.analysis.compare import compare_sides, compare_with_paper, write_comparisons
-    from seatau_harness.reports.terminal import print_comparison
+    from seatau_harness.analysis.compare import compare_sides, compare_with_paper
+    from seatau_harness.datasets.locate import locate_pack
+    from seatau_harness.reports.comparisons.output import as_json, write_comparisons
+    from seatau_harness.reports.terminal import print_comparison, print_gate
 
     chosen = (options.store, options.name, options.sides)
     if options.against:
         comparisons = compare_with_paper(*chosen, options.paper_model)
     else:
-        comparisons = compare_sides(*chosen, options.other_store)
+        pack = locate_pack(options.data, fetch=False) if options.data else None
+        comparisons = compare_sides(*chosen, options.other_store, pack)
     if options.out:
         write_comparisons(comparisons, options.out)
-    for comparison in comparisons:
-        print_comparison(comparison)
-    return DONE
+    if options.json:
+        print(as_json(comparisons, is_gate=options.fail_if_worse))
+    else:
+        for comparison in comparisons:
+            print_comparison(comparison)
+            if options.fail_if_worse:
+                print_gate(comparison)
+    has_failed = options.fail_if_worse and any(one.objections for one in comparisons)
+    return GATE_FAILED if has_failed else DONE

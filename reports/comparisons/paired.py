@@ -1,0 +1,171 @@
+"""Two sides, paired by task in the cells that both have.
+
+Whatever else differs between them is named, because it may explain the difference as well as the
+contestant does.
+"""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.secrets import without_addresses
+from seatau_harness.reports.breakdown import Part, main_cause, parts_of
+from seatau_harness.reports.comparisons.sides import PLACE, Comparison, Side, pooled, where
+from seatau_harness.reports.names import PASS, scenario_title
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.runs import Place, total
+from seatau_harness.reports.scores import Contrast, Pair, contrasts
+from seatau_harness.reports.table import (
+    EPISODES,
+    Column,
+    Row,
+    Table,
+    p_value,
+    percent,
+    points,
+    whole,
+)
+from seatau_harness.reports.tables.failures import FAILURE, FLAGGED, part_rows
+from seatau_harness.reports.tables.performance import TEST, tested
+
+Groups = Mapping[Place, Sequence[Pair]]
+
+
+def shared_cells(first: Side, second: Side) -> dict[Place, list[Pair]]:
+    others = {run.place: run for run in second.runs}
+    runs = sorted(first.runs, key=lambda run: run.place.order)
+    return {run.place: [(run, others[run.place])] for run in runs if run.place in others}
+
+
+def compare(first: Side, second: Side, notes: Sequence[str] = ()) -> Comparison:
+    by_cell = contrasts(cells := shared_cells(first, second))
+    if not by_cell:
+        raise InputError(f"No task is scored in the same cell for both {first} and {second}.")
+    cells = {place: cells[place] for place in by_cell}
+    scenarios: dict[Place, list[Pair]] = {}
+    for place, pairs in cells.items():
+        scenarios.setdefault(pooled(place), []).extend(pairs)
+    by_scenario = contrasts(scenarios)
+    sides = {"A": first, "B": second}
+    who = {"a": first.entry, "b": second.entry}
+    board = first.board_with(second)
+    return Comparison(
+        heading=[side.introduction(name) for name, side in sides.items()],
+        caveats=[*(one for name, s in sides.items() for one in s.caveats(f"{name}: ")), *notes],
+        tables=[
+            _differences("compare_cells", "By cell", who, by_cell),
+            _differences(
+                "compare_scenarios",
+                "By scenario, with equal weight for each cell",
+                who,
+                by_scenario,
+            ),
+            _parts("compare_modes", who, scenarios),
+            _parts("compare_cell_modes", who, cells, printed=False),
+        ],
+        differences=list(_unlike(first, second, len(by_cell))),
+        explanation=list(_explained(board, cells, by_cell)),
+        objections=[*_worse(board, by_scenario | by_cell), *_unfit(sides)],
+        bars=_bars(board, cells),
+        board=board,
+    )
+
+
+def _differences(name: str, title: str, who: Row, family: Mapping[Place, Contrast]) -> Table:
+    columns = [
+        *(Column("a"), Column("b"), *PLACE),
+        *(Column(f"{side}_{PASS}", side.upper(), percent) for side in "ab"),
+        Column("difference", "A − B", points, interval=True),
+        *(column if column.key == "p_holm" else Column(column.key) for column in TEST),
+        EPISODES,
+    ]
+    note = (
+        "pass^1 in percent, on the tasks that both sides have scored, with 95% intervals that "
+        "resample tasks. Holm's correction is over the rows of this table."
+    )
+    rows = [
+        where(place)
+        | who
+        | {f"a_{PASS}": found.first, f"b_{PASS}": found.second, "difference": found.difference}
+        | tested(found)
+        for place, found in family.items()
+    ]
+    return Table(name, title, note, columns, rows)
+
+
+def _parts(name: str, who: Row, groups: Groups, *, printed: bool = True) -> Table:
+    rows = []
+    for place, pairs in groups.items():
+        runs = [run for pair in pairs for run in pair]
+        parts = [part for part in parts_of(pairs, by_mode=printed) if part.points]
+        known = where(place) | who | {"episodes": total(runs)}
+        rows += [known | row for row in part_rows(parts, "a", "b", runs)]
+    columns = [
+        *(Column("a"), Column("b"), *PLACE, *FAILURE, FLAGGED),
+        *(Column(f"{side}_episodes", f"In {side.upper()}", whole) for side in "ab"),
+        Column("part", "A − B", points),
+    ]
+    note = (
+        "The differences above in points, in parts that add up to them, with the failures behind "
+        "each part. Flagged parts are on tasks that the audit finds unfair."
+    )
+    return Table(name, "By failure mode", note, columns, rows, printed)
+
+
+def _explained(board: Board, cells: Groups, by_cell: Mapping[Place, Contrast]) -> Iterator[str]:
+    """The cell with the widest difference, and the command that lists the episodes behind it."""
+    place = max(by_cell, key=lambda place: round(abs(by_cell[place].difference.value), 9))
+    if not (cause := main_cause(parts_of(cells[place]))):
+        return
+    part = cause.part
+    worse = int(part.points > 0)
+    yield (
+        f"The widest difference is in {board.place_title(place)}, where {'AB'[worse]} is behind. "
+        f"{cause.sentence('its')}."
+    )
+    entry = cells[place][0][worse].entry
+    words = ["seatau-harness", "show", "--name", entry.sweep, "--contestants", entry.label]
+    words += ["--cells", f"{place.scenario}/{place.domain}/{place.variant}"]
+    words += ["--modes", part.failure.mode]
+    if part.failure.tool:
+        words += ["--tools", part.failure.place]
+    yield f"To read them: {shlex.join(words)}"
+
+
+def _bars(board: Board, cells: Groups) -> dict[str, dict[str, Sequence[Part]]]:
+    found: dict[str, dict[str, Sequence[Part]]] = {}
+    for place, pairs in cells.items():
+        row = f"{place.domain} · {board.variant_title(place.variant)}"
+        found.setdefault(scenario_title(place.scenario), {})[row] = parts_of(pairs, by_mode=True)
+    return found
+
+
+def _worse(board: Board, found: Mapping[Place, Contrast]) -> Iterator[str]:
+    for place, one in found.items():
+        if one.is_worse and one.p_holm is not None:
+            size = f"{points(one.difference.value)} points, p (Holm) {p_value(one.p_holm)}"
+            yield f"A is significantly worse in {board.place_title(place)}: {size}."
+
+
+def _unfit(sides: Mapping[str, Side]) -> Iterator[str]:
+    """Why finding no loss would prove nothing."""
+    for name, side in sides.items():
+        counts = total(side.runs)
+        if counts.scored < counts.planned:
+            yield f"{name} is incomplete: {counts}."
+        if counts.mixed_judges:
+            yield f"{name} has verdicts of several judges."
+
+
+def _unlike(first: Side, second: Side, cells_compared: int) -> Iterator[str]:
+    conditions: list[dict[str, Any]] = [first.conditions, second.conditions]
+    for name in conditions[0] | conditions[1]:
+        a, b = (json.dumps(side.get(name), ensure_ascii=False) for side in conditions)
+        if a != b:
+            yield without_addresses(f"{name}: A has {a}, B has {b}.")
+    if alone := len({run.place for run in [*first.runs, *second.runs]}) - cells_compared:
+        yield f"Cells left out, as only one side has scores there: {alone}."
+    if unlike := sum(second.tasks.get(key, one) != one for key, one in first.tasks.items()):
+        yield f"Tasks that are paired by id, though their texts differ: {unlike}."

@@ -1,0 +1,109 @@
+"""Differences in pass^1 as stacked bars of failure modes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from seatau_harness.metrics.failure_modes import MODES
+from seatau_harness.reports.breakdown import Part, parts_of, stacked
+from seatau_harness.reports.figures.canvas import GREY, INK, WIDTH, Chart, label, legend, panels
+from seatau_harness.reports.names import mode_colour, scenario_title
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.runs import variant_order
+
+MOST_PANELS = 3  # in a row
+_HATCH = "//////"
+_WHOLE: dict[str, Any] = {
+    "marker": "D",
+    "markerfacecolor": "white",
+    "markeredgecolor": INK,
+    "linestyle": "",
+}
+
+Panels = Mapping[str, Mapping[str, Sequence[Part]]]  # by the titles of a panel and of a row
+
+
+def gap_by_mode(board: Board) -> Chart | None:
+    found: dict[str, dict[str, Sequence[Part]]] = {}
+    runs = sorted(board.runs, key=lambda run: (run.place.domain, variant_order(run.place.variant)))
+    for entry in board.entries:
+        found[str(entry)] = {
+            f"{run.place.domain} · {board.variant_title(run.place.variant)}": parts
+            for run in runs
+            if (run.entry, run.place.scenario) == (entry, board.main_scenario)
+            and (english := board.baseline(run))
+            and (parts := parts_of([(run, english)], by_mode=True))
+        }
+    scenario = scenario_title(board.main_scenario)
+    if not (figure := stacked_bars(found, f"{label(scenario)} minus English (points)")):
+        return None
+    return Chart(
+        figure,
+        f"The points lost and gained in {scenario}, by failure mode. A row's bars add up to its "
+        "gap. A contestant that fails just as in English is left out.",
+    )
+
+
+def stacked_bars(found: Panels, axis: str) -> Figure | None:
+    """None if there is no bar to draw."""
+    found = {title: rows for title, rows in found.items() if any(map(stacked, rows.values()))}
+    if not found:
+        return None
+    rows = list(dict.fromkeys(row for some in found.values() for row in some))
+    columns = min(len(found), MOST_PANELS)
+    bands = math.ceil(len(found) / columns)
+    height = 0.3 + bands * (0.45 + 0.17 * len(rows))
+    width = min(WIDTH, 2.8 + 2.1 * columns)
+    figure, grid = panels(bands, columns, height, width=width, sharex=True, sharey=True)
+    places = [axes for band in grid for axes in band]
+    for axes, (title, some) in zip(places, found.items(), strict=False):
+        axes.use_sticky_edges = False
+        for row, parts in some.items():
+            _draw(axes, rows.index(row), stacked(parts))
+        axes.axvline(0, color=INK, linewidth=0.7)
+        axes.set_title(label(title))
+        axes.tick_params(labelbottom=True)
+        axes.grid(axis="x")
+    for axes in places[len(found) :]:
+        axes.set_axis_off()
+    places[0].set_yticks(range(len(rows)), [label(row) for row in rows])
+    places[0].set_ylim(len(rows) - 0.5, -0.5)
+    lowest = places[(bands - 1) * columns : len(found)]
+    lowest[(len(lowest) - 1) // 2].set_xlabel(axis)
+    legend(
+        figure, _keys([p for some in found.values() for ps in some.values() for p in stacked(ps)])
+    )
+    return figure
+
+
+def _draw(axes: Axes, row: int, parts: Sequence[Part]) -> None:
+    ends = {True: 0.0, False: 0.0}  # of the losses, and of the gains
+    for part in parts:
+        size, is_loss = 100 * part.points, part.points < 0
+        axes.barh(
+            row,
+            size,
+            0.72,
+            left=ends[is_loss],
+            color=mode_colour(part.failure.mode),
+            hatch=_HATCH if part.flagged else None,
+            edgecolor="white",
+            linewidth=0.3,
+        )
+        ends[is_loss] += size
+    axes.plot([sum(ends.values())], [row], **_WHOLE)
+
+
+def _keys(parts: Sequence[Part]) -> dict[str, Patch | Line2D]:
+    modes = {part.failure.mode for part in parts}
+    keys: dict[str, Patch | Line2D] = {
+        title: Patch(color=mode_colour(mode)) for mode, title in MODES.items() if mode in modes
+    }
+    if any(part.flagged for part in parts):
+        keys["On flagged tasks"] = Patch(facecolor=GREY, hatch=_HATCH, edgecolor="white")
+    return keys | {"The whole": Line2D([], [], **_WHOLE)}

@@ -1,0 +1,83 @@
+"""Findings on what happened in the conversations: languages, reviews, faults and cost."""
+
+from collections.abc import Iterator
+
+from seatau_harness.common.grouping import grouped
+from seatau_harness.reports import names
+from seatau_harness.reports.findings.finding import Finding, Link, address
+from seatau_harness.reports.names import scenario_title
+from seatau_harness.reports.observations import Observations
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.reviewed import coverage, labelled_by
+from seatau_harness.reports.table import dollars, percent
+
+
+def languages(board: Board) -> Iterator[Finding]:
+    spoken = grouped((run for run in board.runs if run.seen.in_l2), lambda run: run.place.language)
+    pooled = {code: Observations.joined(run.seen for run in runs) for code, runs in spoken.items()}
+    shares = {
+        code: one for code, seen in pooled.items() if (one := seen.on_target("agent")) is not None
+    }
+    if (own := Observations.joined(pooled.values()).on_target("agent")) is None:
+        return
+    text = "Every turn counts once, and the scripted greeting is left out."
+    worst, link = min(shares, key=shares.__getitem__), None
+    if strays := pooled[worst].strays("agent").most_common(1):
+        language = board.variant_title(strays[0][0])
+        if len(set(shares.values())) > 1:
+            text += f" It is lowest in {board.variant_title(worst)} ({percent(shares[worst])}%)."
+        text += f" In place of {board.variant_title(worst)}, fastText most often finds {language}."
+        link = Link("Episodes that drifted", address(find=board.id, drifted="yes"))
+    headline = "of agents' own turns are in the user's second language"
+    yield Finding(f"{percent(own)}%", headline, text, link)
+
+
+def reviews(board: Board) -> Iterator[Finding]:
+    scenario = board.main_scenario
+    seen, english = _seen_in(board, scenario), _seen_in(board, names.BASELINE)
+    user, agent = _critical(seen, "user"), _critical(seen, "agent")
+    if not (figure := agent or user):
+        return
+    role = "agent" if agent else "user"
+    text = f"{coverage(seen)}. "
+    if scenario != names.BASELINE and (share := _critical(english, role)):
+        text += f"In English it is {share} ({coverage(english)}). "
+    if agent and user:
+        text += f"The simulated user makes one in {user}. "
+    headline = f"of reviewed {scenario_title(scenario)} episodes have a critical {role} error"
+    yield Finding(figure, headline, text + labelled_by(board.seen))
+
+
+def faults(board: Board) -> Iterator[Finding]:
+    seen = board.seen
+    found = seen.counted("fault") + seen.counted("early_stop")
+    if not found:
+        return
+    kinds = [f"{n:,} × {kind.replace('_', ' ')}" for kind, n in seen.counted("fault").most_common()]
+    if early := seen.counted("early_stop").total():
+        kinds.append(f"{early:,} × the user spoke and stopped at once, with a write still to come")
+    bound = " Early stops are an upper bound: a plain goodbye counts too." if early else ""
+    text = f"{'; '.join(kinds)}.{bound} The table of endings has them by language."
+    counts = {"faults": found.total() - early, "early stops": early}
+    yield Finding(f"{found.total():,}", " and ".join(name for name, n in counts.items() if n), text)
+
+
+def cost(board: Board) -> Iterator[Finding]:
+    seen = board.seen
+    if not seen.sums["cost"] or seen.sizes["cost"] != seen.sizes["calls"]:
+        return
+    text = f"That is {dollars(seen.mean('cost') or 0)} an episode, for agent, user and judge."
+    scenario = board.main_scenario
+    english, second = (_seen_in(board, name).mean("cost") for name in (names.BASELINE, scenario))
+    if english and second and scenario != names.BASELINE:
+        text += f" One in {scenario_title(scenario)} costs {second / english:.2f} × an English one."
+    yield Finding(dollars(seen.sums["cost"]), "of model calls", text)
+
+
+def _seen_in(board: Board, scenario: str) -> Observations:
+    return Observations.joined(run.seen for run in board.runs if run.place.scenario == scenario)
+
+
+def _critical(seen: Observations, role: str) -> str | None:
+    found = seen.counted(f"{role}_review")
+    return f"{percent(found['critical'] / found.total())}%" if found else None

@@ -1,0 +1,97 @@
+"""Tables of why episodes did not pass, of what that does to a gap, and of warnings."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from seatau_harness.common.grouping import grouped
+from seatau_harness.metrics.failure_modes import MODES, Failure
+from seatau_harness.metrics.warnings import ADVICE
+from seatau_harness.reports.breakdown import Part, parts_of
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.runs import Run, total
+from seatau_harness.reports.scores import Gaps
+from seatau_harness.reports.table import EPISODES, MODEL, Column, Row, Table, percent, points, whole
+from seatau_harness.reports.tables.performance import DOMAIN, SCENARIO, language_column, where
+
+MOST_PRINTED = 400  # rows
+FAILURE = [
+    Column("mode", "Mode", lambda mode: MODES.get(mode, mode)),
+    Column("tool", "Tool"),
+    Column("argument", "Argument"),
+]
+FLAGGED = Column("flagged", "Flagged", lambda flagged: "yes" if flagged else "")
+
+
+def failure_modes(board: Board) -> Table:
+    rows = [
+        where(run) | failure._asdict() | {"episodes": count, "counts": run.counts}
+        for run in board.runs
+        for failure, count in _failures(run).most_common()
+    ]
+    columns = [MODEL, SCENARIO, DOMAIN, language_column(board), *FAILURE]
+    columns += [Column("episodes", "Episodes", whole), Column("counts", "Of")]
+    note = "Scored episodes that did not pass. Each has exactly one mode."
+    return Table("failure_modes", "Failure modes", note, columns, rows, len(rows) <= MOST_PRINTED)
+
+
+def gap_by_mode(gaps: Gaps) -> Table:
+    board = gaps.board
+    rows = [
+        where(run) | row | {"gap": gap.difference.value, "episodes": gap.counts}
+        for run, gap in gaps.by_cell.items()
+        for row in part_rows(parts_of(gaps.pairs([run])), "l2", "english", audited=[run])
+    ]
+    columns = [
+        *(MODEL, SCENARIO, DOMAIN, language_column(board), *FAILURE, FLAGGED),
+        Column("english_episodes", "English", whole),
+        Column("l2_episodes", "L2", whole),
+        Column("part", "Part", points),
+        Column("gap", "Gap", points),
+        EPISODES,
+    ]
+    note = (
+        "Each cell's gap to English in points of pass^1, in parts that add up to it, with the "
+        "failures behind each part. Flagged parts are on tasks that the audit finds unfair."
+    )
+    title = "Gap to English, by failure mode"
+    return Table("gap_by_mode", title, note, columns, rows, len(rows) <= MOST_PRINTED)
+
+
+def part_rows(parts: Iterable[Part], first: str, second: str, audited: Iterable[Run]) -> list[Row]:
+    """Without an audit of these runs, nobody knows whether a task is flagged."""
+    is_audited = all(run.flagged is not None for run in audited)
+    return [
+        part.failure._asdict()
+        | {"flagged": part.flagged if is_audited or part.flagged else None, "part": part.points}
+        | {f"{first}_episodes": part.first, f"{second}_episodes": part.second}
+        for part in parts
+    ]
+
+
+def warnings(board: Board) -> Table:
+    """A language with none has a row too: it is what the others are read against."""
+    groups = grouped(board.runs, lambda run: (run.entry, run.place.scenario, run.place.variant))
+    rows = []
+    for code in board.warnings:
+        for runs in groups.values():
+            counts, warned = total(runs), sum(run.seen.events["warning", code] for run in runs)
+            if played := counts.planned - counts.pending:
+                found = {"warning": code, "warned": warned, "share": warned / played}
+                rows.append(
+                    where(runs[0]) | found | {"advice": ADVICE.get(code), "episodes": counts}
+                )
+    columns = [
+        *(Column("warning", "Warning"), MODEL, SCENARIO, language_column(board)),
+        *(Column("warned", "With it", whole), Column("share", "% of played", percent)),
+        *(Column("advice"), EPISODES),
+    ]
+    advice = " ".join(ADVICE.get(code, "") for code in board.warnings)
+    note = f"Signs of a faulty server or set-up. They change no reward. {advice}"
+    return Table("warnings", "Warnings", note, columns, rows)
+
+
+def _failures(run: Run) -> Counter[Failure]:
+    found: Counter[Failure] = Counter()
+    for (_, failure), count in run.seen.failures.items():
+        found[failure] += count
+    return found

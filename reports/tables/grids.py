@@ -1,0 +1,70 @@
+"""The paper's own tables: for a scenario and a metric, contestants against languages."""
+
+from collections.abc import Iterator, Sequence
+
+from seatau_harness.common.grouping import grouped
+from seatau_harness.reports.folder import slug
+from seatau_harness.reports.names import METRICS, scenario_title
+from seatau_harness.reports.results import Board
+from seatau_harness.reports.runs import Run, total, variant_order
+from seatau_harness.reports.scores import score, value
+from seatau_harness.reports.table import FLAG, MODEL, Column, Flagged, Grid, Row, percent
+
+MEAN = "mean"
+
+
+def grids(board: Board) -> Iterator[Grid]:
+    """English stands beside each scenario, and has a grid of its own only if there is no other."""
+    english = [run for run in board.runs if run.place.is_baseline]
+    others = sorted(set(board.runs) - set(english), key=lambda run: run.place.order)
+    groups = grouped(
+        others or english, lambda run: "" if run.place.tool_mix else run.place.scenario
+    )
+    for scenario, own in groups.items():
+        domains = {run.place.domain for run in own}
+        chosen = {*own, *(run for run in english if run.place.domain in domains)}
+        runs = [run for run in board.runs if run in chosen]
+        for metric in METRICS:
+            if any(value(run, metric) is not None for run in own):
+                yield _grid(board, scenario, metric, runs)
+
+
+def _grid(board: Board, scenario: str, metric: str, runs: Sequence[Run]) -> Grid:
+    variants = sorted({run.place.variant for run in runs}, key=variant_order)
+    by_domain = dict(sorted(grouped(runs, lambda run: run.place.domain).items()))
+    blocks = [(domain, some, 1) for domain, some in by_domain.items()]
+    if len(blocks) > 1:
+        blocks.append((MEAN, list(runs), len(by_domain)))
+    rows = [
+        {"domain": domain, "model": entry, "episodes": total(own)} | _scores(own, metric, size)
+        for domain, some, size in blocks
+        for entry, own in grouped(some, lambda run: run.entry).items()
+    ]
+    columns = [
+        *(Column("domain", "Domain"), MODEL),
+        *(Column(one, _heading(board, one), percent) for one in variants),
+    ]
+    title = scenario_title(scenario) if scenario else "tool mixes"
+    note = "In percent." + (" The mean is over the domains." if len(by_domain) > 1 else "")
+    if not total(runs).is_sound:
+        note += f" {FLAG} marks a score with a caveat."
+    name = f"grid_{slug(scenario) or 'mixes'}_{metric}"
+    return Grid(name, f"{METRICS[metric]} in {title}", note, columns, rows)
+
+
+def _scores(runs: Sequence[Run], metric: str, domains: int) -> Row:
+    """A mean that lacks a domain is left out."""
+    row: Row = {}
+    for variant, some in grouped(runs, lambda run: run.place.variant).items():
+        is_whole = sum(value(run, metric) is not None for run in some) == domains
+        if is_whole and (found := score(some, metric)):
+            row[variant] = found.value if total(some).is_sound else Flagged(found.value)
+    return row
+
+
+def _heading(board: Board, variant: str) -> str:
+    return (
+        variant.upper()
+        if variant in board.languages and len(variant) < 4
+        else board.variant_title(variant)
+    )
