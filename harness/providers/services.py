@@ -55,7 +55,7 @@ _RERANKER_ARGS = {
         "json_schema": {"schema": _GRADE_SCHEMA, "name": "RelevanceScore", "strict": True},
     },
 }
-_THREADS_A_SERVICE = max(8, os.cpu_count() or 1)
+_THREADS_A_SERVICE = min(max(4, os.cpu_count() or 1), 16)
 _threads = RunVar[dict[str, anyio.CapacityLimiter]]("service threads")
 
 
@@ -103,8 +103,8 @@ class Services:
                 return await _in_thread(call)
             case Similarities(text), Route() as route, _ if self._vectors is not None:
                 if (route, text) not in answers:
-                    [vector] = await _embed(journal, route, [text])
-                    answers[route, text] = _cosines(route, self._vectors, vector)
+                    [vector] = await _embed(journal, route, [text], self._vectors.shape[1])
+                    answers[route, text] = self._vectors @ vector
                 return answers[route, text]
             case Grades(prompts), _, Route() as route:
                 new = {prompt for prompt in prompts if (route, prompt) not in answers}
@@ -151,21 +151,20 @@ def services_for(
     return services
 
 
-async def _embed(journal: Journal, route: Route, texts: Sequence[str]) -> NDArray[np.float64]:
-    messages = [{"role": "user", "content": text} for text in texts]
-    vectors = await journal.asker(route)(messages, lambda content: unpacked(content, len(texts)))
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors / np.where(lengths == 0, 1, lengths)
+async def _embed(
+    journal: Journal, route: Route, texts: Sequence[str], size: int | None = None
+) -> NDArray[np.float64]:
+    def read(content: str) -> NDArray[np.float64]:
+        vectors = unpacked(content, len(texts))
+        if size not in (None, vectors.shape[1]):
+            raise UnusableReply(
+                f"{route.model} gave a query {vectors.shape[1]:,} numbers, but each document "
+                f"{size:,}. Is another model being served under its name?"
+            )
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors / np.where(lengths == 0, 1, lengths)
 
-
-def _cosines(route: Route, documents: NDArray[np.float64], query: NDArray[np.float64]) -> Any:
-    if len(query) != documents.shape[1]:
-        message = (
-            f"{route.model} gave a query {len(query):,} numbers, but the documents "
-            f"{documents.shape[1]:,}. Is another model being served under its name?"
-        )
-        raise Unanswered(Fault("provider", route.role, message))
-    return documents @ query
+    return await journal.asker(route)([{"role": "user", "content": text} for text in texts], read)
 
 
 async def _grade_all(journal: Journal, route: Route, prompts: set[str]) -> dict[str, int]:

@@ -9,16 +9,21 @@ import re
 import resource
 import signal
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 
 MEMORY_BYTES = 1024**3
 # ASCII with no sets, flags or character codes. Lowering such a pattern keeps its meaning.
 _PLAIN = re.compile(r"(?:[^\\\[(]|\\[bdsw\W]|\((?!\?)|\(\?:)*")
-_WORDS = re.compile(r"(?:\\b)?([\w ]+)(?![?*{])")
+# The words that every match of a branch starts with.
+_OPENING = re.compile(r"(?:\\b)?([\w ]{2,})(?![?*{])")
 
 
 class Counter:
-    """Ignoring case makes `re` ten times slower, so plain patterns search lowered texts instead."""
+    """Ignoring case or trying branches makes `re` ten times slower than `str.find`.
+
+    So a plain pattern searches lowered texts, and only at the places where it could start.
+    """
 
     def __init__(self, texts: list[str], case_sensitive: bool) -> None:
         self._texts, self._flags = texts, 0 if case_sensitive else re.IGNORECASE
@@ -33,11 +38,33 @@ class Counter:
             compiled = re.compile(pattern := re.escape(pattern), self._flags)
         if not (self._lowered and pattern.isascii() and _PLAIN.fullmatch(pattern)):
             return [len(compiled.findall(text)) for text in self._texts]
-        find = re.compile(pattern := pattern.lower()).findall
-        # Without alternatives, a text that lacks the pattern's first words cannot match.
-        opening = "|" not in pattern and _WORDS.match(pattern)
-        needed = opening[1] if opening else ""
-        return [len(find(text)) if needed in text else 0 for text in self._lowered]
+        compiled = re.compile(pattern := pattern.lower())
+        openings = [_OPENING.match(branch) for branch in pattern.split("|")]
+        if not all(openings):
+            return [len(compiled.findall(text)) for text in self._lowered]
+        starts: dict[int, list[int]] = {}
+        for words in {opening[1] for opening in openings if opening}:
+            for number, text in enumerate(self._lowered):
+                if words in text:
+                    starts.setdefault(number, []).extend(_places(words, text))
+        counts = [0] * len(self._lowered)
+        for number, places in starts.items():
+            counts[number] = _matches_at(compiled, self._lowered[number], sorted(places))
+        return counts
+
+
+def _places(words: str, text: str) -> Iterator[int]:
+    place = -1
+    while (place := text.find(words, place + 1)) >= 0:
+        yield place
+
+
+def _matches_at(pattern: re.Pattern[str], text: str, places: list[int]) -> int:
+    count = end = 0
+    for place in places:
+        if place >= end and (match := pattern.match(text, place)):
+            count, end = count + 1, match.end()
+    return count
 
 
 def main() -> None:
