@@ -11,7 +11,6 @@ from functools import cached_property
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import clean
 from seatau_harness.common.jsontext import Json, encode
-from seatau_harness.domains.domain import get_domain
 from seatau_harness.domains.environment import Environment
 from seatau_harness.domains.messages import Side, ToolCall
 from seatau_harness.domains.retrieval import Retrieval
@@ -89,10 +88,9 @@ class Cell:
         self.repairs = repairs
         self._domain_name = domain_name(pack, cell_id.domain)
         self.edition = pack.edition
-        domain = get_domain(self._domain_name)
-        self.domain = domain.editions.get(self.edition.name, domain)
+        self.domain = pack.domain(self._domain_name)
         if configure := self.domain.configure:
-            self.domain = configure(PackFolder(pack, domain.folder), retrieval)
+            self.domain = configure(PackFolder(pack, self.domain.folder), retrieval)
         self.language = pack.language(cell_id.language)
 
         self.greeting = self.language.greeting if "greeting" in components else DEFAULT_GREETING

@@ -7,6 +7,7 @@ from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.names import normalised
 from seatau_harness.domains.domain import domain_names, get_domain
 from seatau_harness.localization import layout
+from seatau_harness.localization.components import MIX_SCENARIO
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.pack import Pack
 from seatau_harness.localization.tool_mix import mix_name
@@ -32,13 +33,17 @@ def plan_cells(
     tool_mixes: Iterable[str] = (),
 ) -> list[CellId]:
     """An empty choice means all scenarios, all domains, all second languages and no mix."""
-    chosen = _distinct(spelt("scenario", name, pack.scenarios) for name in scenarios)
+    chosen = _distinct(spelt("scenario", n, [*pack.scenarios, MIX_SCENARIO]) for n in scenarios)
     names = _distinct(domain_name(pack, name) for name in domains) or _main_domains(pack)
     codes = _distinct(pack.language(name).code for name in languages) or pack.second_languages
     mixes = _distinct(mix_name(pack, name) for name in tool_mixes)
 
     cells: list[CellId] = []
     for scenario in chosen or _distinct([*_PAPER_ORDER, *pack.scenarios]):
+        if scenario == MIX_SCENARIO and scenario not in pack.scenarios:
+            if not mixes:
+                raise InputError(f"The scenario {MIX_SCENARIO} needs a tool mix.")
+            cells += [CellId("l2_tools", name, ENGLISH, mix) for name in names for mix in mixes]
         if scenario not in pack.scenarios:
             continue
         components = pack.scenarios[scenario]
@@ -53,7 +58,7 @@ def plan_cells(
             f"Nothing to run: {', '.join(chosen or pack.scenarios)} needs a language other than "
             f"English. The scenario `english` runs in English."
         )
-    return cells
+    return list(dict.fromkeys(cells))
 
 
 def spelt(kind: str, name: str, valid: Collection[str]) -> str:
