@@ -21,8 +21,6 @@ from seatau_harness.providers.routes import Route
 from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.store.records import Usage
 
-LONGEST_BACKOFF = 60.0
-
 
 class Client:
     def __init__(self, coordinator: CoordinatorClient, retry_delay: float, log: CallLog) -> None:
@@ -56,14 +54,14 @@ class Client:
                 return _answer(route, outcome)
             if isinstance(outcome, Failure) and outcome.kind == "stop":
                 raise Stopped(_described(route, outcome))
+            if has_overflowed and _is_true_overflow(outcome, priority):
+                return _answer(route, outcome)
             is_final = retries >= _most_retries(route, outcome)
             if await self._hold(route, _suspect(ticket, request, seed, outcome, is_final)):
                 has_overflowed = False  # the server was down, so that attempt does not count
             elif isinstance(outcome, Answer):
                 return outcome
-            elif outcome.kind == "context_overflow":
-                if has_overflowed and (priority == ALONE or not outcome.may_be_crowding):
-                    return _answer(route, outcome)
+            elif outcome.kind == "context_overflow":  # it has to repeat
                 has_overflowed, priority = True, ALONE if outcome.may_be_crowding else priority
             elif outcome.kind in MODEL_FAULTS:
                 return _answer(route, outcome)
@@ -143,6 +141,13 @@ class Client:
             raise
         finally:
             self.coordinator.settle(ticket, result)
+
+
+def _is_true_overflow(outcome: Answer | Failure, priority: int) -> bool:
+    """Other open requests cannot have caused it."""
+    if isinstance(outcome, Answer) or outcome.kind != "context_overflow":
+        return False
+    return priority == ALONE or not outcome.may_be_crowding
 
 
 def _most_retries(route: Route, outcome: Answer | Failure) -> int:

@@ -72,11 +72,6 @@ def read_response(route: Route, status: int, headers: Mapping[str, str], body: b
     return document
 
 
-def looks_like_a_secret(secret: str) -> bool:
-    """True if the key is too long to occur in a reply by chance, as `anything` could."""
-    return len(secret) >= (20 if secret.isalpha() or secret.isdigit() else 8)
-
-
 def read_completion(route: Route, completion: Json) -> Answer:
     usage = read_usage(route, completion)
     try:

@@ -23,7 +23,7 @@ def set_up_error(
     """What has to change, if the agent's overflow says nothing about the agent."""
     reserved = next((n for name in _LIMITS if isinstance(n := route.args.get(name), int)), 0)
     is_first = all(one.role != "assistant" for one in conversation.messages[conversation.opening :])
-    if not (is_first or _is_for_want_of_room(reserved, refusal)):
+    if not (is_first or is_for_want_of_room(reserved, refusal)):
         return None
     what = "first request" if is_first else "request"
     more = f", and max_tokens asks for {reserved:,} more" if reserved else ""
@@ -44,7 +44,7 @@ def is_the_users_doing(request: Request, conversation: Conversation) -> bool:
     return len(text.encode(errors="replace")) > request.size / 2
 
 
-def _is_for_want_of_room(reserved: int, refusal: str) -> bool:
+def is_for_want_of_room(reserved: int, refusal: str) -> bool:
     """The prompt would fit, but for a large part of the window that is kept for the reply."""
     refusal = re.sub(r"(?<=\d),(?=\d{3})", "", refusal)
     sizes = set(map(int, _SIZE.findall(refusal)))

@@ -9,6 +9,7 @@ import pytest
 
 from seatau_harness.providers.rate_limiter import LONGEST_PAUSE, RateLimiter
 from seatau_harness.settings.calls import Limits
+from support.faults import upstream
 from support.server import Provider, default_reply, error
 from support.sweeps import calls, episodes, statuses
 
@@ -112,6 +113,74 @@ def test_one_models_refusal_leaves_the_others_behind_its_key_running(sweep, prov
     provider.behaviour = lambda call: error(403) if call.model in ("judge", "agent-2") else None
     assert sweep("--agent-llm", "openai/agent-2", "--num-tasks", 8, "--max-concurrency", 2)[0] == 3
     assert Counter(statuses()) == {"scored": 5, "unscored": 3, "pending": 8}
+
+
+DASHSCOPE = (
+    "You exceeded your current quota, please check your plan and billing details. For details, "
+    "see: https://help.aliyun.com/zh/model-studio/error-code#token-limit"
+)
+THROTTLES = {
+    "per day": lambda: upstream(429, "Rate limit exceeded: 1000 requests per day"),
+    "dashscope": lambda: error(429, DASHSCOPE, code="insufficient_quota"),
+}
+
+
+@pytest.mark.parametrize("kind", THROTTLES)
+def test_a_throttled_model_neither_slows_nor_stops_another(on_both, provider, kind):
+    def healthy():
+        return [call for call in provider.calls if call.model == "agent"]
+
+    async def throttle(call):
+        if call.model == "agent" and call.turn == 2:  # goes on only if all can be open at once
+            while sum(call.turn == 2 for call in healthy()) < 4:
+                await asyncio.sleep(0.01)
+        return THROTTLES[kind]() if call.model == "agent-2" and len(healthy()) < 4 * 3 else None
+
+    provider.behaviour = throttle
+    flags = ("--agent-llm", "openai/agent-2", "--num-trials", 4, "--max-retries", 0)
+    assert (on_both(*flags, "--max-time", 60)[0], set(statuses())) == (0, {"scored"})
+
+
+ODD = {
+    "guardrail": lambda: error(403, "Request blocked: prompt injection patterns detected"),
+    "forbidden": lambda: error(403, "Forbidden"),
+    "not found": lambda: error(404, "No endpoints found"),
+    "retryable": lambda: upstream(404, "Not found", retryable=True),
+    "per day": lambda: error(429, "Too many tokens per day"),
+}
+
+
+@pytest.mark.parametrize(("kind", "at"), [("forbidden", 1), *((kind, 5) for kind in ODD)])
+def test_one_odd_request_stops_no_model(sweep, provider, kind, at):
+    def odd(call):
+        return ODD[kind]() if provider.calls_to("agent")[at - 1 : at] == [call] else None
+
+    provider.behaviour = odd
+    sweep("--num-trials", 4, "--max-concurrency", 2)
+    failed = int(kind == "guardrail")
+    assert Counter(statuses()) == Counter(scored=4 - failed, failed=failed)
+
+
+def test_a_model_that_goes_mid_sweep_is_stopped_after_one_control(sweep, provider):
+    provider.behaviour = lambda c: error(404) if c.role == "agent" and c.number > 14 else None
+    status, output = sweep("--num-trials", 5, "--max-concurrency", 1)
+    assert (status, Counter(statuses())) == (3, {"scored": 2, "pending": 3})
+    assert "model's name" in output and len(provider.calls) == 16
+
+
+def test_a_model_has_limits_of_its_own_inside_its_keys(cli, provider):
+    open_calls, peaks = Counter(), Counter()
+
+    async def count(call):
+        open_calls[call.role] += 1
+        peaks[call.role] = max(peaks[call.role], open_calls[call.role])
+        await asyncio.sleep(0.03)
+        open_calls[call.role] -= 1
+
+    provider.behaviour = count
+    Path("mine.toml").write_text('max_in_flight = 3\n[providers."openai/agent"]\nmax_in_flight = 1')
+    assert cli("sweep", "mine.toml", *provider.flags())[0] == 0
+    assert (peaks["agent"], provider.peak_in_flight) == (1, 3)
 
 
 def test_a_model_that_stays_down_is_given_up(sweep, provider):
