@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import math
+import os
 import random
 
 import pytest
@@ -183,10 +184,7 @@ def a_flawed_model(call):
     return None
 
 
-MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.heavy) for seed in range(4, 60)]
-
-
-@pytest.mark.parametrize("seed", [*range(4), *MORE_SEEDS])
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEATAU_TEST_SEEDS", "3"))))
 def test_after_one_resume_spells_have_changed_nothing(cli, seed, monkeypatch):
     def run(store, spells):
         def behaviour(call):
