@@ -2,7 +2,10 @@
 
 import os
 import socket
-import time
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import psutil
 import pytest
@@ -12,6 +15,7 @@ from seatau_harness.domains.banking.retrieval import sandbox
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.domains.services import ServiceError
 from support.banking import DOCUMENTS, banking_cell
+from support.sweeps import wait_until
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -123,9 +127,8 @@ def test_a_command_that_is_out_of_time_ends_with_all_that_it_started(small, monk
         reply = run(environment, f"rm notes.md; setsid sleep {pause} & sleep {pause}")
     assert reply == "Error (exit code 124): Command timed out after 1 seconds"
     assert run(environment, f"sleep {pause} & cat notes.md") == "kept\n"
-    deadline = time.monotonic() + 30
-    while any(p.info["cmdline"] == ["sleep", pause] for p in psutil.process_iter(["cmdline"])):
-        assert time.monotonic() < deadline
+    running = ["sleep", pause]
+    wait_until(lambda: all(p.info["cmdline"] != running for p in psutil.process_iter(["cmdline"])))
 
 
 def test_limits_on_output_memory_processes_and_space(small):
@@ -145,3 +148,20 @@ def test_a_sandbox_that_cannot_start_is_never_a_reply(small, tmp_path, monkeypat
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ServiceError, match="no bwrap"):
         run(world(small), "ls")
+
+
+def test_a_killed_process_leaves_no_copy_of_the_documents():
+    program = (
+        f"import os, {sandbox.__name__} as s\n"
+        "box = s.Sandbox({'a.md': 'A'}, may_write=False)\n"
+        "assert box.run('cat a.md', None)[0].output == 'A'\n"
+        "print(*os.listdir(os.environ['TMPDIR']), flush=True)\n"
+        "os.kill(os.getpid(), 9)"
+    )
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name)).chmod(0o755)
+        made = subprocess.run(
+            [sys.executable, "-c", program], capture_output=True, env=os.environ | {"TMPDIR": name}
+        ).stdout
+        assert made.startswith(b"seatau-documents-")
+        wait_until(lambda: not any(folder.iterdir()))

@@ -4,6 +4,7 @@ Python's `re` can take years over one pattern, and holds the interpreter's lock 
 thread would not protect the event loop. The limit is on CPU time, so load does not change it.
 """
 
+import os
 import signal
 import subprocess
 import sys
@@ -28,18 +29,19 @@ class Grep:
 
     def __init__(self, texts: Sequence[str], case_sensitive: bool) -> None:
         self._texts, self._case_sensitive = texts, case_sensitive
-        self._idle: list[_Process] = []
+        self._idle: dict[int, list[_Process]] = {}  # by our own id: a fork must not share pipes
         weakref.finalize(self, _end_all, self._idle)
 
     def counts(self, pattern: str) -> list[int] | ToolError:
         """The matches in each text, or the error to give the model. Blocks."""
+        idle = self._idle.setdefault(os.getpid(), [])
         try:
-            process, opening = self._idle.pop(), []
+            process, opening = idle.pop(), []
         except IndexError:
             process, opening = _start(), [[self._texts, self._case_sensitive, SECONDS]]
         answer = _exchange(process, *opening, pattern)
         if answer.endswith(b"\n"):
-            self._idle.append(process)
+            idle.append(process)
             result: list[int] | str = decode(answer)
             return ToolError(result) if isinstance(result, str) else result
         if (status := _end(process)) != -signal.SIGPROF:
@@ -71,6 +73,6 @@ def _end(process: _Process) -> int:
     return process.returncode
 
 
-def _end_all(processes: list[_Process]) -> None:
-    while processes:
-        _end(processes.pop())
+def _end_all(idle: dict[int, list[_Process]]) -> None:
+    for process in idle.pop(os.getpid(), ()):
+        _end(process)

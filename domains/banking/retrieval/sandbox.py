@@ -89,7 +89,17 @@ class Sandbox:
 
     def _prepare(self) -> None:
         folder = Path(tempfile.mkdtemp(prefix="seatau-documents-"))
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        # It removes the folder when its input closes, which happens even if we are killed.
+        self._cleaner = cleaner = subprocess.Popen(
+            ["/bin/sh", "-c", 'read -r nothing; rm -rf -- "$0"', folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=_ENVIRONMENT,
+            start_new_session=True,
+        )
+        assert cleaner.stdin
+        weakref.finalize(self, cleaner.stdin.close)
         folder.chmod(0o755)
         for name, text in self._files.items():
             (folder / name).write_bytes(text.encode(errors="replace"))
@@ -105,7 +115,7 @@ class Sandbox:
 def check_sandbox(variant: str) -> None:
     """Raise InputError unless a command can be run here."""
     try:
-        outcome, _ = _confined(["--dir", FOLDER], "tar --version")
+        outcome, _ = Sandbox({}, may_write=False).run("tar --version", None)
         if outcome.status:
             raise ServiceError(outcome.errors.strip())
     except ServiceError as error:
