@@ -27,7 +27,7 @@ from seatau_harness.interchange.submission_rules import Run
 from seatau_harness.interchange.tau2_files import safe_word, write_run
 from seatau_harness.localization.editions import TAU2
 from seatau_harness.localization.upstream import upstream
-from seatau_harness.metrics.passk import chance, tally
+from seatau_harness.metrics.passk import pass_hat
 from seatau_harness.settings.submission import SubmissionSettings
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import UNKNOWN, total_cost
@@ -128,8 +128,8 @@ def _checked(runs: list[Run], settings: SubmissionSettings) -> Submission:
 
 def _setting(run: Run) -> list[object]:
     plan, sweep = run[0].plan, run[0].sweep
-    contestant, user_args = sweep.contestants[plan.agent_label], sweep.conditions["user_llm_args"]
-    return [sweep.edition, contestant, plan.user_llm, user_args]
+    user_args = sweep.conditions.get("user_llm_args")
+    return [sweep.edition, sweep.contestants[plan.agent_label], plan.user_llm, user_args]
 
 
 def _folder_name(submission: Submission, settings: SubmissionSettings) -> str:
@@ -193,15 +193,12 @@ def _has_its_tools(submission: Submission) -> bool:
 
 
 def _results(run: Run) -> Json:
-    """numpy's means in this order are, to the last digit, those that the validator works out."""
     by_task = grouped(run, lambda one: one.plan.task_id)
-    tallies = [tally([one.reward for one in by_task[task]]) for task in sorted(by_task)]
-    results: Json = {
-        f"pass_{k}": float(np.mean([chance(*one, k) for one in tallies])) * 100
-        for k in range(1, min(_trials(run), WANTED_TRIALS) + 1)
-    }
+    rewards = {task: [one.reward for one in trials] for task, trials in by_task.items()}
+    shares = {k: pass_hat(rewards, k) for k in range(1, WANTED_TRIALS + 1)}
+    results: Json = {f"pass_{k}": share * 100 for k, share in shares.items() if share is not None}
     costs = [_agent_cost(one) for one in sorted(run, key=lambda one: (one.plan.trial, one.order))]
-    if None not in costs:
+    if None not in costs:  # the validator wants the last digit of numpy's mean in this order
         results["cost"] = float(np.mean(np.array(costs, float)))
     if run[0].plan.domain == BANKING.name:
         results["retrieval_config"] = run[0].sweep.retrieval.get("retrieval_config")

@@ -57,7 +57,7 @@ def changes_to_prompts(run: Run, pack: Pack) -> Iterator[str]:
     first = run[0]
     sweep, plan = first.sweep, first.plan
     if sweep.is_imported:
-        yield "The run was imported from files, so its prompts and tools could not be checked."
+        yield "No sweep of the harness made the run, so its prompts and tools are unchecked."
     elif sweep.edition != TAU2.name:
         yield f"The tools and rules are those of {pack.edition.title}."
     if not (sweep.is_imported or _has_released_texts(run, pack)):

@@ -54,6 +54,8 @@ def as_sweep(run: RunSettings) -> tuple[SweepSettings, Path]:
         "report": False,
     }
     settings = SweepSettings.parse(shared | own | _matrix(run))
+    if settings.agents:
+        raise InputError("`run` takes a model. For an agent function of your own, use `sweep`.")
     lists = (settings.domains, settings.languages, settings.tool_mixes, settings.scenarios)
     if any(len(names) > 1 for names in (*lists, settings.agent_llm, settings.agent, settings.user)):
         raise InputError("`run` takes one cell and one agent. For several, use `sweep`.")

@@ -67,6 +67,7 @@ def test_flags_choose_the_cell_as_in_tau2(cli, flags, cell, components):
         ("--lang-components tool_mix", "needs --tool-mix-config"),
         (f"--tool-mix-config {MIX}", "needs the scenario l2_tools"),
         ("--seatau-scenario l2_tools_mix --lang-id th", "needs --tool-mix-config"),
+        ("--agent asyncio:sleep", "use `sweep`"),
         ("--provider-limit openai", "like openai=8"),
         ("--task-set-name retail_train --task-split-name test", "takes no other"),
         ("--lang-id th,vi", "use `sweep`"),
@@ -202,6 +203,8 @@ def test_a_command_of_tau2_names_its_equivalent(cli, theirs, ours):
 def test_an_episode_that_is_set_aside_does_not_come_back_from_the_file(cli):
     with Provider() as provider:
         cli(*_flags(provider))
-        assert cli("redo", "--store", RESULTS.with_name("seatau.db"), "--task-ids", 0, "--yes")[0] == 0
+        assert (
+            cli("redo", "--store", RESULTS.with_name("seatau.db"), "--task-ids", 0, "--yes")[0] == 0
+        )
         assert cli(*_flags(provider))[0] == 0
     assert len(provider.calls) == 3 * CALLS_AN_EPISODE

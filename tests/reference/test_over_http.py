@@ -6,7 +6,7 @@ import random
 import pyarrow.parquet as pq
 import pytest
 
-from support.recordings import digest, load_recordings
+from support.recordings import UPSTREAM, digest, load_recordings
 from support.server import Provider, completion, error
 from support.sweeps import results
 
@@ -24,11 +24,16 @@ SAMPLE = {
     "enums": ("l2_tools__airline__??", {"kind": "explore"}),
     "both sides": ("l2_domain__telecom__*", {"kind": "explore"}),
 }
+OF_UPSTREAM = {
+    "judged": ("english__retail__en", {"play": "judge_no"}),
+    "unknown tool": ("english__airline__en", {"play": "unknown_tool"}),
+    "phone": ("english__telecom__en", {"kind": "explore"}),
+}
 
 
-def drawn(shared, case):
-    cells, wanted = SAMPLE[case]
-    fitting = [r for r in load_recordings(shared, cells) if wanted.items() <= r.items()]
+def drawn(shared, case, sample=SAMPLE, folder="reference"):
+    cells, wanted = sample[case]
+    fitting = [r for r in load_recordings(shared, cells, folder) if wanted.items() <= r.items()]
     return random.Random(case).choice(fitting)
 
 
@@ -60,12 +65,10 @@ def settings_of(record):
     return words
 
 
-@pytest.mark.parametrize("transport", ["auto", "litellm"])
-@pytest.mark.parametrize("case", SAMPLE)
-def test_a_sweep_repeats_a_recording(cli, shared, case, transport):
-    record = drawn(shared, case)
+def repeated(cli, pack, record, transport):
+    """The episode's exported row, once all that the recording holds is found to be the same."""
     with Provider(replaying(record)) as provider:
-        flags = provider.flags(["--data", shared / "benchmark.tar.xz", *settings_of(record)])
+        flags = provider.flags(["--data", pack, *settings_of(record)])
         status, output = cli("sweep", *flags, "--transport", transport)
     asked = [(call.role, digest(call.body)) for call in provider.calls]
     assert asked == [(call["role"], call["request_sha256"]) for call in record["calls"]]
@@ -80,4 +83,19 @@ def test_a_sweep_repeats_a_recording(cli, shared, case, transport):
     expected = record["reward_info"]
     assert row["termination_reason"] == record["termination_reason"]
     assert row["reward"] == expected["reward"]
-    assert row["agent_language_correctness"] == expected["info"]["language_correctness"]["score"]
+    return row
+
+
+@pytest.mark.parametrize("transport", ["auto", "litellm"])
+@pytest.mark.parametrize("case", SAMPLE)
+def test_a_sweep_repeats_a_recording(cli, shared, case, transport):
+    record = drawn(shared, case)
+    row = repeated(cli, shared / "benchmark.tar.xz", record, transport)
+    language = record["reward_info"]["info"]["language_correctness"]
+    assert (row["edition"], row["agent_language_correctness"]) == ("seatau", language["score"])
+
+
+@pytest.mark.parametrize("case", OF_UPSTREAM)
+def test_a_sweep_on_the_pack_of_upstream_repeats_one_of_its_recordings(cli, shared, case):
+    record = drawn(shared, case, OF_UPSTREAM, UPSTREAM)
+    assert repeated(cli, shared / "tau2.tar.xz", record, "auto")["edition"] == "tau2"
