@@ -39,7 +39,9 @@ _TAR_BLOCK = 512
 # Its arguments are the command, a descriptor, how to fill the folder, and how to save it. The
 # descriptor gets a mark when the command starts and another at the end, around what was saved.
 # Without the first, a failure is the sandbox's and not the command's.
+# It goes on only as the first child of a new process namespace, so `kill -1` stays inside that.
 _SCRIPT = f"""
+[ $$ = 2 ] || {{ echo "It has no process namespace of its own" >&2; exit 1; }}
 ulimit -c 0 -u {PROCESSES} -v {MEMORY_BYTES // 1024} -f {SPACE_BYTES // 1024} || exit
 saved=$2
 eval "$3" && printf S >&$saved || exit
@@ -51,7 +53,7 @@ eval "$4" >&$saved && printf E >&$saved
 exit $status
 """
 _UNPACK = "tar --extract --preserve-permissions --file -"
-_PACK = "tar --create --sort=name --file - ."
+_PACK = "tar --create --sparse --sort=name --file - ."
 
 # The blocks of a tar archive. Those of unchanged documents are shared by all conversations.
 Workspace = tuple[bytes, ...]
