@@ -1,9 +1,12 @@
 import asyncio
+import gc
+import threading
 
 import pytest
 
 import seatau_harness
 from seatau_harness import InputError, SweepSettings, sweep, sweep_async
+from seatau_harness.workflows import sweep as workflow
 from support.server import error
 
 SMALL = {"scenarios": ["english"], "num_tasks": 2, "review": False, "report": False, "quiet": True}
@@ -35,7 +38,49 @@ def test_a_sweep_runs_with_or_without_a_loop_and_gives_arrow(capsys):
     assert capsys.readouterr() == ("", "")
 
 
-def test_a_settings_object_resumes_after_a_stop_and_a_cancellation(provider):
+def test_two_sweeps_at_once_leave_the_loop_the_collector_and_the_screen_alone(
+    provider, capsys, monkeypatch
+):
+    monkeypatch.setenv("COLUMNS", "30")  # narrower than the closing table
+    before, plan_sweep = (gc.get_threshold(), gc.isenabled()), workflow.plan_sweep
+    is_loop_free = threading.Event()
+
+    def plan_once_the_loop_has_run(settings):
+        assert is_loop_free.wait(30)
+        return plan_sweep(settings)
+
+    monkeypatch.setattr(workflow, "plan_sweep", plan_once_the_loop_has_run)
+    models = {"agent_llm": "openai/agent", "user_llm": "openai/user", "api_base": provider.url}
+    one = SMALL | models | {"domains": "retail", "num_tasks": 1, "num_trials": 1, "cache": False}
+
+    async def overlap():
+        """The first to start is the first to end, while the second is under way."""
+        loop = asyncio.get_running_loop()
+        loop.call_later(0.01, is_loop_free.set)
+        first = asyncio.create_task(sweep_async("demo", name="a", preflight=False, **one))
+
+        async def hold_back(call):
+            while (call.number == 1 and len(provider.calls) < 2) or (
+                call.number == 2 and not first.done()
+            ):
+                await asyncio.sleep(0.01)
+
+        provider.behaviour = hold_back
+        while not provider.calls:
+            assert not first.done(), first.result()
+            await asyncio.sleep(0.01)
+        second = sweep_async("demo", name="b", preflight=False, fail_under=0.5, **one)
+        return await asyncio.gather(first, second)
+
+    first, second = asyncio.run(overlap())
+    assert (first.complete, second.complete) == (True, True)
+    assert (first.passed_gate, second.passed_gate) == (None, False)
+    assert (gc.get_threshold(), gc.isenabled()) == before
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_settings_object_resumes_after_a_stop_and_a_cancellation(provider, monkeypatch):
+    monkeypatch.setattr("seatau_harness.providers.session.GRACE_SECONDS", 0.1)
     settings = SweepSettings(
         data="starter",
         scenarios="english",

@@ -1,12 +1,15 @@
 """Worker processes and Ray actors give the results of one process, under the same limits."""
 
 import threading
+from pathlib import Path
 
 import psutil
 import pytest
 
+from seatau_harness.scheduler.workers import pool
+from support.inspecting import SCRIPTED
 from support.server import USAGE, Provider, default_reply
-from support.sweeps import calls, results
+from support.sweeps import calls, episodes, results, statuses
 
 pytestmark = pytest.mark.xdist_group("one Ray cluster")
 SIZE = ("--num-trials", 3, "--scenarios", "l2_domain", "--languages", "th", "--max-concurrency", 8)
@@ -90,6 +93,47 @@ def test_rate_and_budget_hold_across_workers(cli, workers):
     assert (status, len(callers)) == (3, 2)
     assert 35 <= len(provider.calls) <= 40
     assert provider.calls[-1].time - provider.calls[0].time > 0.04 * len(provider.calls)
+
+
+POISONED = """
+import os
+from seatau_harness import Agent
+
+class Poisoned(Agent):
+    def turn(self):
+        if (self.task.id, self.cell.id.language) == ("3", "vi"):
+            os._exit(1)
+        return (yield from self.draft())
+"""
+
+
+def test_an_episode_that_kills_its_worker_fails_alone(cli, monkeypatch):
+    Path("poison.py").write_text(POISONED)
+    monkeypatch.syspath_prepend(Path.cwd())
+    status, output = cli(
+        *("sweep", "--data", "starter", "--scenarios", "l2_interaction", "--domains", "retail"),
+        *("--agent-llm", "scripted/gold", "--agent", "poison:Poisoned", *SCRIPTED),
+        *("--store", "s.db", "--no-report", "--workers", 2, "--max-concurrency", 4),
+    )
+    (failed,) = [one for one in episodes() if one.status != "scored"]
+    assert (status, len(episodes())) == (3, 40)
+    assert (failed.status, failed.task_id, failed.language) == ("failed", "3", "vi")
+    assert f"{failed.episode_id} (l2_interaction/retail/vi, task 3" in output
+
+
+def test_a_frozen_worker_is_replaced(sweep, provider, monkeypatch):
+    frozen = []
+
+    def freeze_one(call):
+        if call.number == 3:
+            frozen.append(caller_of(call))
+            frozen[0].suspend()
+            monkeypatch.setattr(pool, "FROZEN_SECONDS", 3)
+
+    provider.behaviour = freeze_one
+    status, output = sweep("--num-trials", 4, "--workers", 2)
+    assert status == 0 and "it was frozen" in output and statuses() == ["scored"] * 4
+    assert not frozen[0].is_running()
 
 
 def test_a_cluster_that_is_not_there_is_refused_quickly(sweep):
