@@ -36,8 +36,8 @@ def plan_redo(store: Store, filters: Filters) -> Redo:
     for sweep, matching in choose(store, filters):
         if sweep.is_imported:
             raise InputError(
-                f"{sweep.name!r} was imported, so it cannot be played again. Choose among the "
-                "other sweeps with --name."
+                f"{sweep.name!r} was imported or recorded, so `sweep` cannot play it again. "
+                "Choose among the other sweeps with --name."
             )
         refuse_running(store, sweep.name)
         has_begun = begun(store, sweep.name)

@@ -132,7 +132,9 @@ def test_splits_are_kept_apart(cli, scripted, provider, is_recorded):
     (described,) = json.loads(cli("status", "--json")[1])["sweeps"]
     scores = {one["split"]: one["pass_1"] for one in described["contestants"]}
     assert scores == {"train": pytest.approx(3 / 5), "test": pytest.approx(2 / 3)}
-    assert sorted(read_tables("s.db")["episodes"]["split"].to_pylist()) == 3 * ["test"] + 5 * ["train"]
+    assert sorted(read_tables("s.db")["episodes"]["split"].to_pylist()) == 3 * ["test"] + 5 * [
+        "train"
+    ]
     cli("report", "--out", "out")
     assert len(Path("out/experiments.csv").read_text("utf-8").splitlines()) == 1 + 2
 
@@ -150,7 +152,19 @@ def test_splits_are_kept_apart(cli, scripted, provider, is_recorded):
         ([("--num-tasks", 3), ("--num-tasks", 1)], 0),
         ([(*THAI, "--num-trials", 2), ("--domains", "airline", "--label", "b"), ()], 3),
         ([("--task-split-name", "train"), ("--task-split-name", "test")], 2),
-        ([("--scenarios", "l2_tools", "--languages", "en", "--tool-mixes", "2lang_uniform_en-th")], 0),
+        (
+            [
+                (
+                    "--scenarios",
+                    "l2_tools",
+                    "--languages",
+                    "en",
+                    "--tool-mixes",
+                    "2lang_uniform_en-th",
+                )
+            ],
+            0,
+        ),
     ],
 )
 def test_the_rerun_file_plays_all_that_a_sweep_has_grown_to(cli, scripted, runs, parts):
@@ -161,7 +175,9 @@ def test_the_rerun_file_plays_all_that_a_sweep_has_grown_to(cli, scripted, runs,
     Path("rerun.toml").write_text(text, "utf-8")
     assert len(tomllib.loads(text).get("parts", ())) == parts
     assert cli("sweep", "rerun.toml", "--store", "again.db", "--no-report")[0] == 0
-    played = [{(e.episode_id, e.split, e.reward) for e in episodes(s)} for s in ("s.db", "again.db")]
+    played = [
+        {(e.episode_id, e.split, e.reward) for e in episodes(s)} for s in ("s.db", "again.db")
+    ]
     assert played[0] == played[1]
 
 
@@ -185,10 +201,14 @@ def test_shared_replies_are_named_and_a_revision_ends_them(cli, sweep, provider)
 @pytest.mark.parametrize(("change", "is_told"), [({"date": "18/05/2024"}, True), ({}, False)])
 def test_an_expected_action_that_its_tool_refuses_is_told(cli, scripted, starter, change, is_told):
     folder = "tau2/domains/airline"
-    files = {name: data for name, data in files_of(starter, under=folder).items() if name.count("/") < 4}
+    files = {
+        name: data for name, data in files_of(starter, under=folder).items() if name.count("/") < 4
+    }
     tasks = json.loads(files[f"{folder}/tasks.json"])
     tasks[0]["evaluation_criteria"]["actions"][-1]["arguments"]["flights"][0] |= change
-    tasks[3]["evaluation_criteria"]["actions"][-1]["arguments"]["nonfree_baggages"] = "2" if change else 2
+    tasks[3]["evaluation_criteria"]["actions"][-1]["arguments"]["nonfree_baggages"] = (
+        "2" if change else 2
+    )
     write_files(Path("pack"), files | {f"{folder}/tasks.json": tasks})
     swept = scripted(*SCRIPTED, "--data", "pack", "--domains", "airline", "--dry-run")[1]
     for output in cli("data", "check", "pack")[1], swept:

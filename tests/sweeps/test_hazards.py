@@ -101,13 +101,17 @@ def test_a_copy_without_its_log_is_noticed(provider):
     with Command("sweep", *provider.flags(), *UNJUDGED) as running:
         running.wait_until(lambda: len(provider.calls) > 2 and spent().calls == 2)
         with closing(sqlite3.connect("s.db", 60, isolation_level=None)) as lock:
-            while lock.execute("BEGIN IMMEDIATE") and sql("SELECT 1 FROM claims WHERE is_checkpoint"):
+            while lock.execute("BEGIN IMMEDIATE") and sql(
+                "SELECT 1 FROM claims WHERE is_checkpoint"
+            ):
                 lock.rollback()  # so that the kill does not fall inside a checkpoint
             running.kill()
             for name in "s.db", "s.db-wal":
                 shutil.copy(name, f"whole-{name}")
             shutil.copy("s.db", "part.db")
-    assert "copied without its file part.db-wal" in Command("status", "--store", "part.db").finish()[1]
+    assert (
+        "copied without its file part.db-wal" in Command("status", "--store", "part.db").finish()[1]
+    )
     for _ in range(2):  # the first one takes the log into the file
         status, output = Command("status", "--store", "whole-s.db").finish()
         assert status == 0 and "$0.02" in output and "copied without" not in output

@@ -136,6 +136,12 @@ def test_a_frozen_worker_is_replaced(sweep, provider, monkeypatch):
     assert not frozen[0].is_running()
 
 
+def test_workers_are_refused_on_windows(sweep, provider, monkeypatch):
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    status, output = sweep("--workers", 2)
+    assert (status, provider.calls) == (2, []) and "use WSL" in output
+
+
 def test_a_cluster_that_is_not_there_is_refused_quickly(sweep):
     with Provider() as gone:
         address = gone.url.split("/")[2]

@@ -6,6 +6,7 @@ quarter of the company each time, and fails once it has lost a worker that it ha
 
 import asyncio
 import math
+import platform
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, nullcontext
 from importlib.metadata import version
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import anyio
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.providers.coordinator import AttemptResult, Unanswered
@@ -235,6 +237,8 @@ async def open_pool(
     plan: Plan, session: Session, routes: list[Route], detector: LanguageDetector | None
 ) -> AsyncIterator[WorkerPool]:
     settings, ours = plan.settings, version("seatau-harness")
+    if not settings.ray and platform.system() == "Windows":  # a child cannot inherit the socket
+        raise InputError("--workers needs Linux or macOS. On Windows, use WSL or --shard.")
     model: Path | tuple[str, bytes] | None = detector.path if detector else None
     with connected(settings.ray) if settings.ray else nullcontext():
         if detector and settings.ray:
