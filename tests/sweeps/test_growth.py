@@ -190,8 +190,8 @@ def test_shared_replies_are_named_and_a_revision_ends_them(cli, sweep, provider)
     sweep("--name", "tuesday", *THAI)
     cli("report", "--name", "tuesday", "--out", "out")
     assert "give it a --revision" in Path("out/index.html").read_text("utf-8")
-    (rerun,) = Path("out").rglob("*.toml")
-    assert tomllib.loads(rerun.read_text("utf-8"))["scenarios"] == ["english", "l2_interaction"]
+    methods = Path("out/methods.md").read_text("utf-8")
+    assert 'scenarios = ["english", "l2_interaction"]' in methods  # its rerun file
 
     sweep("--name", "wednesday", "--revision", 2)
     assert len(provider.calls_to("agent")) == 3
@@ -201,17 +201,16 @@ def test_shared_replies_are_named_and_a_revision_ends_them(cli, sweep, provider)
 @pytest.mark.parametrize(("change", "is_told"), [({"date": "18/05/2024"}, True), ({}, False)])
 def test_an_expected_action_that_its_tool_refuses_is_told(cli, scripted, starter, change, is_told):
     folder = "tau2/domains/airline"
-    files = {
-        name: data for name, data in files_of(starter, under=folder).items() if name.count("/") < 4
-    }
+    files = files_of(starter, under=folder)
     tasks = json.loads(files[f"{folder}/tasks.json"])
     tasks[0]["evaluation_criteria"]["actions"][-1]["arguments"]["flights"][0] |= change
     tasks[3]["evaluation_criteria"]["actions"][-1]["arguments"]["nonfree_baggages"] = (
         "2" if change else 2
     )
     write_files(Path("pack"), files | {f"{folder}/tasks.json": tasks})
-    swept = scripted(*SCRIPTED, "--data", "pack", "--domains", "airline", "--dry-run")[1]
-    for output in cli("data", "check", "pack")[1], swept:
+    swept = scripted(*SCRIPTED, "--data", "pack", "--domains", "airline", "--dry-run")
+    for status, output in cli("data", "check", "pack"), swept:
+        assert status == 0
         assert ("airline task 0: The expected action" in output) == is_told
         assert ("airline task 3: The expected action" in output) == is_told
 
