@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -28,8 +28,8 @@ ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its
 
 
 class Server:
-    def __init__(self, url: str) -> None:
-        self.url = url
+    def __init__(self, urls: list[str]) -> None:
+        self.url, self.urls = urls[0], urls
 
     def get(self, path: str) -> bytes:
         with build_opener(ProxyHandler({})).open(f"{self.url}/{path}") as response:
@@ -39,16 +39,20 @@ class Server:
         return dict(json.loads(self.get("stats")))
 
 
+def serving(data: str, latency: float = 0.0, rpm: int = 0) -> AbstractContextManager[Server]:
+    return running("rig.server", data=data, latency=latency, rpm=rpm)
+
+
 @contextmanager
-def serving(data: str, latency: float = 0.0, rpm: int = 0) -> Iterator[Server]:
-    flags = ["--data", data, "--latency", str(latency), "--rpm", str(rpm)]
-    command = [sys.executable, "-m", "rig.server", *flags]
+def running(module: str, **options: object) -> Iterator[Server]:
+    flags = (f"--{name.replace('_', '-')}={value}" for name, value in options.items())
+    command = [sys.executable, "-m", module, *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT) as process:
         try:
             assert process.stdout
-            if not (url := process.stdout.readline().strip()):
+            if not (urls := process.stdout.readline().split()):
                 raise SystemExit("The server did not start.")
-            yield Server(url)
+            yield Server(urls)
         finally:
             process.kill()
 

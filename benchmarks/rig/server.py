@@ -80,22 +80,24 @@ class Provider:
         status = b"429 Too Many Requests\r\nRetry-After: %d" % wait
         return response(b'{"error":{"message":"Slow down."}}', status)
 
-    def answer(self, body: bytes) -> bytes:
+    def say(self, body: bytes) -> bytes:
+        """The speaker's next line, as a choice."""
         named = _MODEL.search(body)
         speaker, *details = (named[1].decode() if named else "").split("-")
         # Quotes inside JSON strings are escaped, so these count only whole keys and values.
         if speaker == "agent":
             ticket = _TICKET.search(body)
             step = body.count(b'"user"') + body.count(b'"tool_call_id"') - 1
-            said = self._agent_line(*details, int(ticket[1]) if ticket else 0, step)
-        elif speaker == "user":
+            return self._agent_line(*details[:2], int(ticket[1]) if ticket else 0, step)
+        if speaker == "user":
             turn = body.count(b'"assistant"')
             ticket_text = f" [ticket {zlib.crc32(body) % 1000}]" if turn == 0 else ""
             stop = " ###STOP###" if turn >= USER_TURNS - 1 else ""
-            said = choice(f"{LINES[details[0]][0]} ({turn}){ticket_text}{stop}")
-        else:
-            said = choice(_verdicts(json.loads(body)["messages"][-1]["content"]))
-        tokens = len(body) // 4
+            return choice(f"{LINES[details[0]][0]} ({turn}){ticket_text}{stop}")
+        return choice(_verdicts(json.loads(body)["messages"][-1]["content"]))
+
+    def answer(self, body: bytes) -> bytes:
+        said, tokens = self.say(body), len(body) // 4
         return response(
             b'{"id":"1","object":"chat.completion","created":1,"model":"m","choices":[%b],"usage":'
             b'{"prompt_tokens":%d,"completion_tokens":40,"total_tokens":%d,"cost":0.0001}}'
@@ -125,6 +127,9 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: Any) -> None:
         self._transport = transport
+
+    def abort(self) -> None:
+        self._transport.abort()
 
     def data_received(self, data: bytes) -> None:
         self._buffer += data
@@ -165,10 +170,24 @@ class Connection(asyncio.Protocol):
         self._transport.write(reply)
 
 
+async def listen(
+    provider: Provider, connections: list[Connection] | None = None
+) -> tuple[asyncio.Server, str]:
+    """The server and its URL. Each connection that it accepts is added to `connections`."""
+
+    def accept() -> Connection:
+        connection = Connection(provider)
+        if connections is not None:
+            connections.append(connection)
+        return connection
+
+    server = await asyncio.get_running_loop().create_server(accept, "127.0.0.1", 0, backlog=16384)
+    return server, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+
+
 async def serve(provider: Provider) -> None:
-    loop = asyncio.get_running_loop()
-    server = await loop.create_server(lambda: Connection(provider), "127.0.0.1", 0, backlog=16384)
-    print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1", flush=True)
+    server, url = await listen(provider)
+    print(url, flush=True)
     await server.serve_forever()
 
 
