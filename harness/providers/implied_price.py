@@ -46,19 +46,21 @@ class ImpliedPrice:
 
     def most_cost(self, prompt: float, reply: int, *, is_cautious: bool) -> float:
         """The cautious bound takes the highest output price that is still possible."""
-        lowest, highest = self._output_price()
+        of_input, lowest, highest = self._fit()
+        of_output = min(highest if is_cautious else lowest, self.output_alone)
         return max(
             self.even * (prompt + reply),
             self.steep * (prompt + DEAREST_OUTPUT * reply),
-            min(highest if is_cautious else lowest, self.output_alone) * reply,
+            min(max(of_input, 0), self.even) * prompt + of_output * reply,
         )
 
-    def _output_price(self) -> tuple[float, float]:
+    def _fit(self) -> tuple[float, float, float]:
+        """The price of input, and the lowest and highest that of output may be."""
         determinant = self.pp * self.rr - self.pr**2
         if self.calls < FEWEST_TO_FIT or determinant <= 1e-9 * self.pp * self.rr:
-            return 0.0, math.inf
+            return 0.0, 0.0, math.inf
         of_input = (self.rr * self.pc - self.pr * self.rc) / determinant
         of_output = (self.pp * self.rc - self.pr * self.pc) / determinant
         unexplained = max(0.0, self.cc - of_input * self.pc - of_output * self.rc)
         error = math.sqrt(unexplained / (self.calls - 2) * self.pp / determinant)
-        return of_output - ERRORS * error, of_output + ERRORS * error
+        return of_input, of_output - ERRORS * error, of_output + ERRORS * error

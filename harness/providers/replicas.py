@@ -68,7 +68,7 @@ class Replicas:
                 if failure.kind != "retry":
                     raise
                 self._failed(replica, failure.message)
-                if failure.is_billed or failure.usage or not untried:  # the budget must see it
+                if _is_billed(failure) or not untried:  # the budget must see it
                     raise
                 log.failed(failure)
             except asyncio.CancelledError:
@@ -114,3 +114,8 @@ class Replicas:
 
     def _tell(self, replica: Replica, message: str) -> None:
         self._announce(f"replica {replica.route.host}", message)
+
+
+def _is_billed(failure: Failure) -> bool:
+    usage = failure.usage
+    return failure.is_billed or bool(usage and (usage.cost or usage.completion_tokens))

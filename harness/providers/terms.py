@@ -61,11 +61,12 @@ def terms_of(
     key = "prompt_cache_key" if is_openai else "session_id" if provider == "openrouter" else None
     # Bedrock refuses marks for the oldest models.
     can_cache = provider != "bedrock" or not facts or bool(facts.get("supports_prompt_caching"))
+    has_tiers = "service_tier" not in own and "embed" not in name.lower()
     has_own_marks = bool(own & {"cache_control", "cache_control_injection_points"})
     return Terms(
         tariff=tariff,
         likely_tariff=likely,
-        tier=None if "service_tier" in own else _offered(settings.service_tier, provider, listed),
+        tier=_offered(settings.service_tier, provider, listed) if has_tiers else None,
         needs_marks=is_claude and not has_own_marks,
         is_marked=is_claude and can_cache and settings.prompt_cache and not has_own_marks,
         episode_key=key if settings.prompt_cache and key not in own else None,

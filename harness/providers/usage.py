@@ -17,8 +17,6 @@ def read_usage(route: Route, response: Json) -> Usage:
         return Usage()
     details: Any = usage.get("prompt_tokens_details")
     prompt, completion = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
-    if completion is None and prompt == _count(usage, "total_tokens"):  # an embedding
-        completion = prompt and 0
     cached = _count(details, "cached_tokens")
     if cached is None:  # DeepSeek's name for it, or Moonshot's
         cached = _count(usage, "prompt_cache_hit_tokens", "cached_tokens")

@@ -15,10 +15,11 @@ from seatau_harness.scheduler.registration import (
     Statuses,
     cached_elsewhere,
     describe,
+    fitted,
     remaining,
 )
 from seatau_harness.scheduler.sensitivity import Sensitivity, sensitivities, stored_sweeps
-from seatau_harness.store.continuity import continued
+from seatau_harness.store.attempts import follow_redos
 from seatau_harness.store.records import Spent
 from seatau_harness.store.schema import Call, Planned
 from seatau_harness.store.store import Store
@@ -51,7 +52,8 @@ def estimate(plan: Plan) -> Estimate:
     has_store = settings.store.exists() and settings.store.stat().st_size
     with Store(settings.store) if has_store else nullcontext() as store:
         if store:
-            continued(store, describe(plan), plan.episodes)
+            fitted(store, plan)
+            follow_redos(store, settings.name, plan.episodes)
             statuses, cached = store.statuses(settings.name), cached_elsewhere(store, plan)
             result.spent = Spent.sum(store.spending(settings.name).values())
             samples = _samples(store, plan)
