@@ -1,1 +1,1 @@
-"""The parts of `throughput.py` and `costs.py`: scripted servers, their clients, and the measuring."""
+"""The parts of the benchmarks: scripted servers, their clients, and the measuring."""

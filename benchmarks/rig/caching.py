@@ -1,8 +1,8 @@
 """The scripted server with prompt caches, to measure what a client's requests would cost.
 
-It prints one line of URLs: first a load balancer that picks a replica at random, then each replica's
-own. A token is four bytes, and a cache works on whole blocks: the tools, then each message. An entry
-can be read as soon as its request has arrived, and never expires.
+It prints one line of URLs: first a load balancer that picks a replica at random, then each
+replica's own. A token is four bytes, and a cache works on whole blocks: the tools, then each
+message. An entry can be read as soon as its request has arrived, and never expires.
 
 - A replica caches every prefix by itself, as vLLM does, and evicts the least recently used blocks
   past --capacity tokens.
@@ -10,8 +10,8 @@ can be read as soon as its request has arrived, and never expires.
   `cache_control` mark, and looks back 20 blocks from each mark. A read costs 0.1 of the input price
   and a write 1.25. It refuses a fifth mark, and a mark on empty text. Other models refuse any mark.
 
-/stats counts the agent's calls only. `billed` is the tokens computed or, for Claude, paid for at the
-input price. `least` is the same for one endless cache that is used perfectly.
+/stats counts the agent's calls only. `billed` is the tokens computed or, for Claude, paid for at
+the input price. `least` is the same for one endless cache that is used perfectly.
 """
 
 import argparse
@@ -140,9 +140,11 @@ class Front(Provider):
         return response(b'{"choices":[%b],"usage":%b}' % (self.say(body), orjson.dumps(usage)))
 
 
-async def kill(server: asyncio.Server, connections: list[Connection], stats: Stats, at: int) -> None:
+async def kill(
+    server: asyncio.Server, connections: list[Connection], stats: Stats, at: int
+) -> None:
     """As when its process dies: the port closes, and open calls are cut off."""
-    while stats.answered < at:  # noqa: ASYNC110
+    while stats.answered < at:
         await asyncio.sleep(0.01)
     server.close()
     for connection in connections:
@@ -167,7 +169,9 @@ if __name__ == "__main__":
     parser.add_argument("--data", default="starter")
     parser.add_argument("--latency", type=float, default=0.0)
     parser.add_argument("--replicas", type=int, default=1)
-    parser.add_argument("--capacity", type=float, default=float("inf"), help="tokens a replica keeps")
+    parser.add_argument(
+        "--capacity", type=float, default=float("inf"), help="tokens a replica keeps"
+    )
     parser.add_argument("--kill-at", type=int, help="kill the last replica after this many replies")
     arguments = parser.parse_args()
     arguments.scripts = {"retail": scripts_for(open_pack(arguments.data), "retail")}

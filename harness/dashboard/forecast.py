@@ -21,8 +21,10 @@ from seatau_harness.scheduler.estimate import Estimate
 from seatau_harness.scheduler.loads import (
     CALLS,
     REPLY_TOKENS,
+    SEARCHES,
     SECONDS_A_CALL,
     STEPS,
+    TOKENS_A_SEARCH,
     TOKENS_ADDED_A_CALL,
     Load,
 )
@@ -65,7 +67,8 @@ def _matrix(estimate: Estimate) -> Table:
 
 
 def _loads(estimate: Estimate) -> Table:
-    total, loads, rows = Load(), {}, []
+    total, loads = Load(), {}
+    rows: list[Sequence[Cell]] = []
     for route, load in estimate.loads.items():
         loads[route.name if route.role == "agent" else f"{route.role} {route.model}"] = load
         total = total.plus(load)
@@ -100,6 +103,11 @@ def _notes(plan: Plan, estimate: Estimate) -> Iterator[str]:
             "median), with each call reading the one before from the cache. Reasoning models "
             "write far more: run --num-tasks 2 first for a better figure."
         )
+        if any(cell.domain.knowledge for cell in plan.cells.values()):
+            yield (
+                f"An agent that can search documents does so {SEARCHES} times, and each adds "
+                f"{TOKENS_A_SEARCH:,} tokens to its prompt."
+            )
         if settings.max_steps < STEPS:
             yield f"--max-steps {settings.max_steps} cuts that conversation of {STEPS} steps short."
         yield from _ceilings(estimate)

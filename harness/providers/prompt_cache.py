@@ -38,10 +38,7 @@ class PromptCaching:
         self, transport: Transport, request: Request, args: Json, log: AttemptLog
     ) -> Answer:
         route, terms, episode = self._route, self._route.terms, request.episode
-        # A question on the side is one message, which no later request repeats.
-        goes_on = episode is not None and len(request.chat.parts) > 1
-        if terms.is_marked:
-            request = _marked(request, goes_on, in_content=route.provider == "openrouter")
+        request = marked(route, request)
         if episode and terms.episode_key == "session_id":  # LiteLLM keeps that name for itself
             args = args | {"extra_body": args.get("extra_body", {}) | {"session_id": episode}}
         elif episode and terms.episode_key:
@@ -50,27 +47,38 @@ class PromptCaching:
             answer = await self._replicas.send(transport, request, args, log)
         else:
             answer = await transport.send(route, request, args, log)
-        if episode and goes_on and (shares := self._watch.add(route, episode, answer.usage)):
+        if (
+            episode
+            and _goes_on(request)
+            and (shares := self._watch.add(route, episode, answer.usage))
+        ):
             self._announce(f"cache of {route.name}", _collapse(route, *shares))
         return answer
 
 
-def _marked(request: Request, goes_on: bool, *, in_content: bool) -> Request:
+def _goes_on(request: Request) -> bool:
+    """A question on the side is one message, which no later request repeats."""
+    return request.episode is not None and len(request.chat.parts) > 1
+
+
+def marked(route: Route, request: Request) -> Request:
     """Marks the system prompt, which episodes share, and the end, for the next call to read.
 
     The end of the request before is marked too: Claude looks back only 20 blocks from a mark, and
     one turn of parallel tool calls can add more.
     """
-    chat = request.chat.fork()
+    if not route.terms.is_marked:
+        return request
+    chat, in_content = request.chat.fork(), route.provider == "openrouter"
     parts = chat.parts
     if parts and parts[0].startswith(b'{"role":"system"'):
         parts[0] = _marked_system(parts[0], in_content)
-    wants_mark, marks = goes_on, 0
-    for index in range(len(parts) - 1, 0, -1) if goes_on else ():
+    wants_mark, marks = True, 0
+    for index in range(len(parts) - 1, 0, -1) if _goes_on(request) else ():
         if parts[index].startswith(b'{"role":"assistant"'):
             wants_mark = True
-        elif wants_mark and (marked := _with_mark(parts[index], in_content)):
-            parts[index], wants_mark, marks = marked, False, marks + 1
+        elif wants_mark and (part := _with_mark(parts[index], in_content)):
+            parts[index], wants_mark, marks = part, False, marks + 1
             if marks == 2:
                 break
     return replace(request, chat=chat)

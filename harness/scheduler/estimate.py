@@ -8,7 +8,8 @@ from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.localization.cell import CellId
 from seatau_harness.providers.budget import BYTES_A_TOKEN
 from seatau_harness.providers.routes import Route
-from seatau_harness.scheduler.loads import Load, assumed, measured
+from seatau_harness.providers.tariff import Tokens
+from seatau_harness.scheduler.loads import Load, Sample, assumed, measured, one_call
 from seatau_harness.scheduler.plan import Condition, Plan, rules_of
 from seatau_harness.scheduler.registration import (
     PENDING,
@@ -20,13 +21,14 @@ from seatau_harness.scheduler.registration import (
 )
 from seatau_harness.scheduler.sensitivity import Sensitivity, sensitivities, stored_sweeps
 from seatau_harness.store.attempts import follow_redos
-from seatau_harness.store.records import Spent
-from seatau_harness.store.schema import Call, Planned
+from seatau_harness.store.records import Spent, Sweep
+from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
 
 JUDGE_PROMPT_TOKENS = 5000
+SEARCH_TOOLS = ("KB_search", "grep", "shell")
 MOST_SAMPLED = 20  # finished episodes, for each contestant and cell
-Samples = dict[tuple[str, CellId], list[list[Call]]]
+Samples = dict[tuple[str, CellId], list[Sample]]
 
 
 @dataclass
@@ -75,60 +77,64 @@ def _samples(store: Store, plan: Plan) -> Samples:
     samples: Samples = defaultdict(list)
     seen: set[str] = set()
     for sweep in sorted(stored_sweeps(store), key=lambda sweep: sweep.name != ours.name):
-        is_own = sweep.name == ours.name
-        if not is_own and sweep.conditions | {"seed": 0} != ours.conditions | {"seed": 0}:
+        if sweep.name != ours.name and _set_up(sweep) != _set_up(ours):
             continue
         alike = {
-            label for label, who in ours.contestants.items() if sweep.contestants.get(label) == who
+            name for name, who in ours.contestants.items() if sweep.contestants.get(name) == who
         }
-        for episode in store.episodes(sweep.name):
+        scored = (episode for episode in store.episodes(sweep.name) if episode.status == "scored")
+        for episode in scored:
             one = episode.plan
-            if (
-                episode.status != "scored"
-                or one.agent_label not in alike
-                or one.domain not in domains
-            ):
+            if one.agent_label not in alike or one.domain not in domains or one.identity in seen:
                 continue
-            sample = samples[one.agent_label, one.cell]
-            if len(sample) < MOST_SAMPLED and one.identity not in seen:
+            if len(sample := samples[one.agent_label, one.cell]) < MOST_SAMPLED:
                 seen.add(one.identity)
-                sample.append([call.model_copy(update={"body": b""}) for call in episode.calls])
+                calls = [call.model_copy(update={"body": b""}) for call in episode.calls]
+                sample.append(Sample(calls, bool(sweep.settings.get("prompt_cache"))))
     return samples
+
+
+def _set_up(sweep: Sweep) -> object:
+    return sweep.conditions | {"seed": None}, sweep.edition, sweep.retrieval
 
 
 def _add_loads(
     result: Estimate, plan: Plan, episodes: list[Planned], statuses: Statuses, samples: Samples
 ) -> None:
+    roles, services = plan.roles, plan.roles.services
     conditions = {(one.cell.id, one.agent.label, one.user_strategy): one for one in plan.conditions}
-    by_domain: dict[tuple[str, str], list[list[Call]]] = defaultdict(list)
+    by_domain: dict[tuple[str, str], list[Sample]] = defaultdict(list)
     for (label, cell), sample in samples.items():
         by_domain[label, cell.domain] += sample
-    needs: Counter[tuple[tuple[CellId, str, str | None], str]] = Counter()
+    needs: Counter[tuple[tuple[CellId, str, str | None], Route]] = Counter()
     for episode in episodes:
         key = episode.run
-        is_played = statuses.get(episode.episode_id, PENDING)[0] == "unscored"
-        needs[key, "agent"] += not is_played
-        needs[key, "user"] += not is_played and episode.user_llm is not None
-        needs[key, "judge"] += plan.is_judged(episode) and not plan.settings.defer_judge
+        if statuses.get(episode.episode_id, PENDING)[0] != "unscored":
+            speakers = [conditions[key].agent.route, *([roles.user] if episode.user_llm else [])]
+            if conditions[key].cell.domain.knowledge:
+                speakers += services.routes
+            needs.update((key, route) for route in speakers)
+        needs[key, roles.judge] += plan.is_judged(episode) and not plan.settings.defer_judge
         result.assumed += not by_domain[episode.agent_label, episode.domain]
-    for (key, role), count in (+needs).items():
-        condition, (cell, label, _) = conditions[key], key
-        routes = {
-            "agent": condition.agent.route,
-            "user": plan.roles.user,
-            "judge": plan.roles.judge,
-        }
-        route = routes[role]
-        sample = samples.get((label, cell)) or by_domain[label, cell.domain]
-        load = measured(route, ([c for c in calls if c.model == route.model] for calls in sample))
-        load = load or assumed(
-            route, _opening_tokens(plan, condition, role), plan.settings.max_steps
-        )
+    for (key, route), count in (+needs).items():
+        cell, label, _ = key
+        load = measured(route, samples.get((label, cell)) or by_domain[label, cell.domain])
+        load = load or _assumed(plan, conditions[key], route)
         result.loads[route] = result.loads[route].plus(load, count)
+    if services.embedding and services.embedding in result.loads and not result.sampled:
+        documents = Tokens(sum(map(len, services.documents)) / BYTES_A_TOKEN, 0)
+        load = one_call(services.embedding, documents)
+        result.loads[services.embedding] = result.loads[services.embedding].plus(load)
+
+
+def _assumed(plan: Plan, condition: Condition, route: Route) -> Load:
+    opening = _opening_tokens(plan, condition, route.role)
+    searches = any(name.startswith(SEARCH_TOOLS) for name in condition.cell.domain.agent_tools)
+    return assumed(route, opening, plan.settings.max_steps, searches=searches)
 
 
 def _opening_tokens(plan: Plan, condition: Condition, role: str) -> float:
-    if role == "judge":
+    if role not in ("agent", "user"):
         return JUDGE_PROMPT_TOKENS
     kind = (
         agent_strategy(condition.agent.strategy)

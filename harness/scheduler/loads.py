@@ -1,6 +1,6 @@
 """What one role's calls in one episode come to: as finished episodes had them, or as assumed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from seatau_harness.metrics.simulated import SCRIPTED
@@ -15,7 +15,17 @@ STEPS = 39  # those calls, and running the agent's tools
 TOKENS_ADDED_A_CALL = {"agent": 250, "user": 100, "judge": 0}
 REPLY_TOKENS = 150
 SECONDS_A_CALL = 3.0
+# An episode in a domain with documents.
+SEARCHES, TOKENS_A_SEARCH = 8, 4000
+CALLS_A_SEARCH = {"embedding": (1, Tokens(15, 0)), "reranker": (10, Tokens(450, 100))}
 SHORTEST_CACHED = 1024  # tokens, at most providers
+
+
+class Sample(NamedTuple):
+    """A finished episode."""
+
+    calls: list[Call]
+    asked_to_cache: bool
 
 
 class Load(NamedTuple):
@@ -34,28 +44,40 @@ class Load(NamedTuple):
         return Load._make(sums)
 
 
-def assumed(route: Route, opening: float, max_steps: int) -> Load:
+def assumed(route: Route, opening: float, max_steps: int, *, searches: bool = False) -> Load:
     share = min(1.0, max_steps / STEPS)
+    if route.role in CALLS_A_SEARCH:
+        count, tokens = CALLS_A_SEARCH[route.role]
+        return Load().plus(one_call(route, tokens), SEARCHES * count * share)
     calls = max(1, round(CALLS[route.role] * share))
     reply = min(REPLY_TOKENS, reply_cap(route) or REPLY_TOKENS)
     added = TOKENS_ADDED_A_CALL[route.role]
-    seconds = 0 if route.provider == SCRIPTED else SECONDS_A_CALL
+    if searches and route.role == "agent":
+        added += SEARCHES * TOKENS_A_SEARCH // CALLS["agent"]
     total = Load()
     for tokens in _cached(route, [Tokens(opening + added * n, reply) for n in range(calls)]):
-        costs = _cost(route, tokens), _cost(route, tokens.without_cache())
-        total = total.plus(Load(1, tokens.prompt, reply, seconds, *costs))
+        total = total.plus(one_call(route, tokens))
     # A conversation that is cut short is not judged.
     return Load().plus(total, share if route.role == "judge" else 1)
 
 
-def measured(route: Route, sample: Iterable[Sequence[Call]]) -> Load | None:
-    """The mean over the finished episodes in which this role spoke, on the present terms."""
-    episodes = [own for calls in sample if (own := [c for c in calls if c.role == route.role])]
+def one_call(route: Route, tokens: Tokens) -> Load:
+    seconds = 0 if route.provider == SCRIPTED else SECONDS_A_CALL
+    costs = _cost(route, tokens), _cost(route, tokens.without_cache())
+    return Load(1, tokens.prompt, tokens.completion, seconds, *costs)
+
+
+def measured(route: Route, samples: Iterable[Sample]) -> Load | None:
+    """The mean over the finished episodes in which this model spoke, on the present terms."""
+    episodes = [
+        (own, asked_to_cache)
+        for calls, asked_to_cache in samples
+        if (own := [call for call in calls if (call.role, call.model) == (route.role, route.model)])
+    ]
     total = Load()
-    for calls in episodes:
+    for calls, asked_to_cache in episodes:
         seen = expected = list(map(_tokens, calls))
-        # Marks may have been turned on or off since.
-        if route.terms.needs_marks and route.terms.is_marked != any(one.cached for one in seen):
+        if route.terms.needs_marks and route.terms.is_marked != asked_to_cache:
             expected = _cached(route, [one.without_cache() for one in seen])
         for call, then, now in zip(calls, seen, expected, strict=True):
             costs = (_repriced(route, call, then, tokens) for tokens in (now, now.without_cache()))
@@ -92,7 +114,8 @@ def _cost(route: Route, tokens: Tokens) -> float | None:
 
 def _cached(route: Route, calls: list[Tokens]) -> list[Tokens]:
     """A conversation's calls, if each reads the prompt before it and writes the rest."""
-    if route.role == "judge" or (route.terms.needs_marks and not route.terms.is_marked):
+    is_unasked = route.terms.needs_marks and not route.terms.is_marked
+    if is_unasked or route.role not in ("agent", "user"):
         return calls
     # Marks let episodes share the agent's opening. A key for each episode keeps them apart.
     known = calls[0].prompt if route.terms.is_marked and route.role == "agent" else 0

@@ -58,7 +58,7 @@ class RetrySettings(Settings):
     max_wait: Seconds = Field(
         3600.0, gt=0, description="Stop using a model that has only refused or failed for this long"
     )
-    preflight: bool = Field(True, description="Try each model with one tiny call first")
+    preflight: bool = Field(True, description="Rehearse an episode's opening with each model first")
     preflight_wait: Seconds = Field(
         0.0, description="How long the preflight waits for a server that is still starting"
     )
@@ -97,7 +97,8 @@ class CallSettings(LogSettings, RetrySettings, Limits):
         64, gt=0, le=1_000_000, description="Conversations, or other jobs, alive at once"
     )
     providers: Annotated[dict[str, Limits], FileOnly] = Field(
-        {}, description="Limits for one provider, under its LiteLLM prefix, host or URL"
+        {}, description="Limits for one provider, under its LiteLLM prefix, host or URL, or for one "
+        "model, under its name"
     )
     budget: float | None = Field(
         None, ge=0, description="Dollars to stop at, counted over all runs under this name"
