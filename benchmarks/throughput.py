@@ -97,11 +97,11 @@ class Bench:
             arguments = [client, server.url, "body.json", str(calls), str(load.concurrency)]
             return measure([*CLIENT, *arguments], self.folder, server)
 
-    def run_peer(self, command: str) -> Measure:
+    def run_peer(self, command: str, domain: str = "retail") -> Measure:
         with serving(self.data) as server:
             for slot, value in {
                 "url": server.url,
-                "agent": "agent-retail-en",
+                "agent": f"agent-{domain}-en",
                 "user": "user-en",
             }.items():
                 command = command.replace(f"{{{slot}}}", value)

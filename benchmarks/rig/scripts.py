@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from typing import Any
 
+from rig import banking
 from seatau_harness.localization.pack import Pack
 
 Call = tuple[str, dict[str, Any]]
@@ -29,6 +30,8 @@ LINES = {
 
 def scripts_for(pack: Pack, domain: str) -> list[list[Call | None]]:
     """The agent's turns: a tool call, or None for a line of text."""
+    if domain == banking.DOMAIN:
+        return [_turns(*case) for case in islice(banking.cases(pack), banking.SCRIPTS)]
     database = pack.parse(f"tau2/domains/{domain}/db.{'toml' if domain == 'telecom' else 'json'}")
     cases = {"retail": _retail, "airline": _airline, "telecom": _telecom}[domain](database)
     return [_turns(reads, write) for reads, write in islice(cases, MOST_SCRIPTS)]

@@ -91,7 +91,7 @@ class Provider:
             return self._agent_line(*details[:2], int(ticket[1]) if ticket else 0, step)
         if speaker == "user":
             turn = body.count(b'"assistant"')
-            ticket_text = f" [ticket {zlib.crc32(body) % 1000}]" if turn == 0 else ""
+            ticket_text = f" [ticket {zlib.crc32(body) % 100_000}]" if turn == 0 else ""
             stop = " ###STOP###" if turn >= USER_TURNS - 1 else ""
             return choice(f"{LINES[details[0]][0]} ({turn}){ticket_text}{stop}")
         return choice(_verdicts(json.loads(body)["messages"][-1]["content"]))
@@ -199,5 +199,5 @@ if __name__ == "__main__":
     options = parser.parse_args()
     room_for(12_000)
     pack = open_pack(options.data)
-    all_scripts = {domain: scripts_for(pack, domain) for domain in ("retail", "airline", "telecom")}
+    all_scripts = {domain: scripts_for(pack, domain) for domain in pack.domain_folders}
     uvloop.run(serve(Provider(all_scripts, options.latency, options.rpm)))
