@@ -8,10 +8,12 @@ from collections.abc import Sequence
 
 from seatau_harness.cli.main import PROGRAM
 from seatau_harness.cli.status import DONE, INCOMPLETE, INTERRUPTED
+from seatau_harness.common.secrets import secrets_in
 from seatau_harness.common.text import printable
 
 _MAY_HOLD_A_KEY = re.compile(
-    r"key|token\"|secret|password|credential|headers|://[^/]*@|://.*\?", re.IGNORECASE
+    r"key|token\b|secret|passw|credential|auth|cookie|headers|query|://[^/]*@|://.*\?",
+    re.IGNORECASE,
 )
 
 
@@ -32,7 +34,9 @@ def conclude(
 
 def resume_command(words: Sequence[str]) -> str:
     def shown(word: str) -> str:
-        is_secret = ("{" in word or "://" in word) and _MAY_HOLD_A_KEY.search(word)
+        is_secret = ("{" in word or "://" in word) and (
+            _MAY_HOLD_A_KEY.search(word) or secrets_in(word)
+        )
         flag = word.partition("=")[0] + "=" if word.startswith("--") else ""
         return f"{flag}<as before>" if is_secret else shlex.quote(word)
 

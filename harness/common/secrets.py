@@ -118,15 +118,6 @@ def url_secrets(url: str) -> list[str]:
     return [s for text in found for s in {text, unquote(text)} if len(s) >= SHORTEST_SECRET]
 
 
-def holds_a_secret(text: str) -> bool:
-    """For text that is not parsed, such as a word of a command line."""
-    names = re.findall(r"""([\w.-]+)["']?\s*[:=]""", text) if "{" in text else ()
-    is_named = any(LOGIN.search(n) and not n.endswith(("tokens", "_env")) for n in names)
-    return (
-        is_named or any(n.endswith(("headers", "query")) for n in names) or bool(secrets_in(text))
-    )
-
-
 def blanked(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):  # one may hold another
         text = text.replace(secret, BLANK)

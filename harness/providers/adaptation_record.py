@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from seatau_harness.common.jsontext import Json
+from seatau_harness.providers.adaptations import extend
 from seatau_harness.providers.adapter import Form
 from seatau_harness.providers.retirement import retirement_notice
 from seatau_harness.providers.routes import Route
@@ -33,7 +34,21 @@ class AdaptationRecord:
         self.adaptations = sweep.adaptations
         for route in routes:
             if before and route.endpoint.hex() in before.endpoints:
-                _extend(route.adaptations, sweep.adaptations.get(route.name, ()))
+                extend(route.adaptations, sweep.adaptations.get(route.name, ()))
+
+    def inherit(self, others: Iterable[Sweep]) -> None:
+        """Replies that are reused from other sweeps came in the form that those had learnt."""
+        assert self._sweep
+        for other in others:
+            for name, model in _models(other).items():
+                for route in self._routes.values():
+                    is_same = (name.split()[0], *model) == (route.role, route.model, route.args)
+                    if is_same and route.endpoint.hex() in other.endpoints:
+                        if learnt := other.adaptations.get(name):
+                            extend(self.adaptations.setdefault(route.name, []), learnt)
+                        if name in other.sent_args:
+                            self._sweep.sent_args.setdefault(route.name, other.sent_args[name])
+        self._write([sweep_row(self._sweep)])
 
     def note(self, name: str, form: Form) -> None:
         route = self._routes[name]
@@ -46,7 +61,7 @@ class AdaptationRecord:
         }
         if new := [a for a in form.adaptations if a not in self.adaptations.get(name, ())]:
             self.adaptations.setdefault(name, []).extend(new)
-            _extend(route.adaptations, new)
+            extend(route.adaptations, new)
             if not self.is_quiet:
                 self._notify(f"Adapted to the {route.role} model {route.model}: {'; '.join(new)}.")
         if self._sweep and (new or self._sweep.sent_args.get(name) != sent_args):
@@ -54,5 +69,12 @@ class AdaptationRecord:
             self._write([sweep_row(self._sweep)])
 
 
-def _extend(adaptations: list[str], more: Iterable[str]) -> None:
-    adaptations += [adaptation for adaptation in more if adaptation not in adaptations]
+def _models(sweep: Sweep) -> dict[str, tuple[str | None, Json | None]]:
+    """The model and arguments of each of its routes."""
+    agents = {f"agent {label}": who for label, who in sweep.contestants.items()}
+    user = {
+        "model": sweep.conditions.get("user_llm"),
+        "args": sweep.conditions.get("user_llm_args"),
+    }
+    roles = agents | {"user": user, "judge": sweep.judge}
+    return {name: (who.get("model"), who.get("args")) for name, who in roles.items()}

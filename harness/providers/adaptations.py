@@ -4,7 +4,7 @@ An adaptation is known by the sentence that announces it, which is also how it i
 applied on the way out, after the journal has been consulted, so it changes no digest or identity.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -31,6 +31,10 @@ _STATELESS = {"store": False, "include": ["reasoning.encrypted_content"]}
 def left_out(argument: str) -> str:
     """`max_tokens` is not dropped: the models that refuse it know it by another name."""
     return COMPLETION_TOKENS if argument == "max_tokens" else f"{argument} is left out"
+
+
+def extend(adaptations: list[str], more: Iterable[str]) -> None:
+    adaptations += [adaptation for adaptation in more if adaptation not in adaptations]
 
 
 def adapted_args(provider: str, args: Json, adaptations: Collection[str]) -> Json:

@@ -19,6 +19,7 @@ from seatau_harness.providers.adaptations import (
     STREAM,
     adapted_args,
     adapted_request,
+    extend,
     left_out,
 )
 from seatau_harness.providers.completions import Answer, fill_blank_arguments
@@ -53,13 +54,15 @@ class Adapter:
         route: Route,
         pool: Pool,
         report: Callable[[str, Form], None],
-        announce: Callable[[str, str], None] = lambda topic, message: None,
+        announce: Callable[[str, str], None],
     ) -> None:
         self._caching = PromptCaching(route, announce)
         self._route, self._pool, self._report = route, pool, report
         self._keys = [secret for secret in route.secrets if looks_like_a_secret(secret)]
         self._reported: Form | None = None
         self._has_blank_arguments = False
+        # A change to what the model reads is tried on the refused request before any other.
+        self._trials: dict[bytes, list[str]] = {}
         self._adapt()
 
     async def ready(self) -> None:
@@ -87,6 +90,9 @@ class Adapter:
     async def send(self, request: Request, seed: int | None, log: AttemptLog) -> Answer:
         """One HTTP request. A refusal that another form may meet is raised as `adapted`."""
         route, adaptations, transport = self._route, self._adaptations, self._transport
+        if self._trials:
+            adaptations = adaptations.copy()
+            extend(adaptations, self._trials.get(request.digest, ()))
         plain_args = args = self._args
         if route.secret_args:
             args = args | route.secret_args
@@ -96,24 +102,33 @@ class Adapter:
         try:
             answer = await self._caching.send(transport, sent, args, log)
         except NeedsResponses:
-            raise self._learn(RESPONSES, "LiteLLM takes this model to the Responses API.") from None
+            extend(route.adaptations, [RESPONSES])
+            raise Failure("adapted", "LiteLLM takes this model to the Responses API.") from None
         except Failure as failure:
             for demand in demands_in(failure):
-                if demand not in adaptations and _would_change(demand, sent, args):
-                    raise self._learn(demand, failure.message) from None
+                if demand not in adaptations and self._meet(demand, request, sent, args):
+                    raise Failure("adapted", f"{failure.message} Next, {demand}.") from None
+            self._trials.pop(request.digest, None)
             if failure.lacks_tools:
                 failure.message += f" {no_tools_advice(route)}"
             raise
+        if self._trials and self._trials.pop(request.digest, []):
+            extend(route.adaptations, adaptations)
         fill_blank_arguments(answer, request.tools)
         self._note(adaptations, plain_args, transport, answer)
         if self._keys:
             answer.reply = _without_echoes(answer.reply, request, self._keys)
         return answer
 
-    def _learn(self, adaptation: str, cause: str) -> Failure:
-        if adaptation not in self._route.adaptations:
-            self._route.adaptations.append(adaptation)
-        return Failure("adapted", f"{cause} From now on {adaptation}.")
+    def _meet(self, demand: str, request: Request, sent: Request, args: Json) -> bool:
+        """False if that adaptation would change nothing in this request."""
+        if demand in (RESPONSES, STREAM, *map(left_out, args)):
+            extend(self._route.adaptations, [demand])
+        elif adapted_request(sent, [demand]) is not sent:
+            extend(self._trials.setdefault(request.digest, []), [demand])
+        else:
+            return False
+        return True
 
     def _note(
         self, adaptations: list[str], args: Json, transport: Transport, answer: Answer
@@ -134,14 +149,6 @@ def no_tools_advice(route: Route) -> str:
         "Start the server with tool calling and a chat template that has tools (vLLM: "
         "--enable-auto-tool-choice --tool-call-parser PARSER; llama.cpp: --jinja "
         f"--chat-template-file FILE), or {NO_TOOLS.get(route.role, 'choose another model')}."
-    )
-
-
-def _would_change(adaptation: str, request: Request, args: Json) -> bool:
-    return (
-        adaptation in (RESPONSES, STREAM)
-        or adaptation in map(left_out, args)
-        or adapted_request(request, [adaptation]) is not request
     )
 
 

@@ -55,7 +55,7 @@ def demands_in(failure: Failure) -> Iterator[str]:
             yield adaptations.left_out("include")
         if "service_tier" in body and failure.status == 400:
             yield adaptations.left_out("service_tier")
-        if _SYSTEM.search(body):
+        if _SYSTEM.search(body) and "invalid_prompt" not in body:
             yield adaptations.NO_SYSTEM
         if _ORDER.search(body):
             yield from (adaptations.USER_FIRST, adaptations.ALTERNATING)

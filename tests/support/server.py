@@ -99,8 +99,8 @@ def default_reply(call, **options):
 
 
 class Provider:
-    def __init__(self, behaviour=None, latency=0.0):
-        self.behaviour, self.latency = behaviour, latency
+    def __init__(self, behaviour=None, latency=0.0, tls=None):
+        self.behaviour, self.latency, self._tls = behaviour, latency, tls
         self.calls = []
         self.in_flight = self.peak_in_flight = 0
 
@@ -135,8 +135,9 @@ class Provider:
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1
         )
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096, ssl_context=self._tls).start()
+        scheme = "https" if self._tls else "http"
+        self.url = f"{scheme}://127.0.0.1:{self._runner.addresses[0][1]}/v1"
 
     async def _handle(self, request):
         body = json.loads(await request.read())

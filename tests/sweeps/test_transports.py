@@ -1,9 +1,16 @@
-"""Both transports put the same request on the wire, and LiteLLM reaches the other providers."""
+"""Both transports reach the wire with tools, arguments and logins, and so do other protocols."""
 
 import json
+import os
+import ssl
+import subprocess
 
 import pytest
+from aiohttp import web
+from yarl import URL
 
+from seatau_harness.providers.transports.network import proxy_for
+from support.endpoints import USER_FIRST, stored_sweep
 from support.server import Provider, completion, error
 from support.sweeps import calls, episodes, results, statuses
 
@@ -137,3 +144,130 @@ def test_azures_own_protocol(sweep, provider, monkeypatch):
     assert (sweep(*flags)[0], statuses()) == (0, ["scored"])
     assert "/deployments/user/" in provider.calls[-1].request.path
     assert provider.calls[-1].request.headers["api-key"] == "key-of-azure"
+
+
+@pytest.fixture(autouse=True)
+def _no_cloud_login(monkeypatch):
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+
+
+def agent(model, *more):
+    return "--agent-llm", model, "--only", model, *more
+
+
+@pytest.mark.parametrize("model", ["publicai/agent", "sambanova/agent", "deepinfra/agent"])
+def test_tools_reach_a_model_that_litellms_table_lacks(sweep, provider, model):
+    assert sweep(*agent(model, "--agent-llm-args", '{"api_key": "k"}'))[0] == 0
+    assert [len(call.body["tools"]) for call in provider.calls_to("agent")] == [16] * 3
+
+
+def test_tools_reach_a_bedrock_model_that_the_table_lacks(sweep, provider):
+    def converse(call):
+        if not call.request.path.endswith("/converse"):
+            return None
+        if call.messages[0]["role"] != "user":
+            return web.json_response({"message": USER_FIRST[2][1]}, status=400)
+        message = {"role": "assistant", "content": [{"text": "It is five."}]}
+        usage = {"inputTokens": 100, "outputTokens": 10, "totalTokens": 110}
+        return {"output": {"message": message}, "stopReason": "end_turn", "usage": usage}
+
+    provider.behaviour = converse
+    login = '{"api_key": "bedrock-key", "aws_region_name": "us-east-1"}'
+    assert sweep(*agent("bedrock/converse/new-model", "--agent-llm-args", login))[0] == 0
+    sent = [call.body for call in provider.calls if call.request.path.endswith("/converse")]
+    assert sent and all(len(body["toolConfig"]["tools"]) == 16 for body in sent)
+
+
+def test_a_request_that_has_lost_its_tools_is_never_sent(sweep, provider):
+    arguments = '{"api_key": "k", "additional_drop_params": ["tools"]}'
+    status, output = sweep(*agent("deepseek/agent", "--agent-llm-args", arguments, "--preflight"))
+    assert status == 2 and "cannot send tools" in output and "--agent act" in output
+    assert all(call.role == "user" for call in provider.calls)
+
+
+def test_an_azure_deployment_is_sent_its_reasoning_effort(sweep, provider):
+    arguments = '{"reasoning_effort": "high", "api_key": "k"}'
+    assert sweep(*agent("azure/my-agent", "--agent-llm-args", arguments))[0] == 0
+    assert {call.body["reasoning_effort"] for call in provider.calls_to("agent")} == {"high"}
+    sent = stored_sweep().sent_args["agent azure/my-agent"]
+    assert sent == {"temperature": 0.0, "reasoning_effort": "high"}
+
+
+def test_sent_arguments_are_those_on_the_wire(sweep, provider):
+    provider.behaviour = anthropic
+    model, arguments = "anthropic/claude-opus-5", '{"max_tokens": 99, "stream": true}'
+    status, output = sweep(*agent(model, "--agent-llm-args", arguments))
+    assert status == 0 and output.count("temperature is left out") == 1
+    assert not any(
+        {"temperature", "stream"} & call.body.keys() for call in provider.calls_to("judge")
+    )
+    assert stored_sweep().sent_args[f"agent {model}"] == {"max_tokens": 99}
+
+
+def test_geminis_malformed_call_is_one_counted_reply_of_the_agent(sweep, provider):
+    candidate = {"finishReason": "MALFORMED_FUNCTION_CALL", "finishMessage": "Malformed call"}
+    usage = {"promptTokenCount": 100, "thoughtsTokenCount": 40, "totalTokenCount": 140}
+    malformed = {"candidates": [candidate], "usageMetadata": usage}
+    provider.behaviour = lambda call: malformed if "contents" in call.body else None
+    assert sweep(*agent("gemini/gemini-3.5-flash"))[0] == 0
+    assert sum("contents" in call.body for call in provider.calls) == 1
+    assert [(e.reward, e.fault.kind) for e in episodes() if e.fault] == [(0, "malformed")]
+    (paid,) = (call for call in calls() if call.role == "agent")
+    assert (paid.prompt_tokens, paid.completion_tokens) == (100, 40) and paid.cost > 0
+
+
+def test_openais_organisation_and_project_are_sent(on_both, provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-1")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj_1")
+    assert on_both("--user-llm", "openrouter/user")[0] == 0
+    for role, billed in (("agent", ["org-1", "proj_1"]), ("user", [None, None])):
+        headers = provider.calls_to(role)[0].request.headers
+        assert [headers.get(f"OpenAI-{name}") for name in ("Organization", "Project")] == billed
+
+
+@pytest.fixture
+def no_proxies(monkeypatch):
+    for name in list(os.environ):
+        if name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+
+
+def test_all_proxy_is_used(on_both, provider, monkeypatch, no_proxies):
+    monkeypatch.setenv("ALL_PROXY", provider.url.removesuffix("/v1"))
+    with Provider() as behind:  # under a name for this machine that is not exempt from proxies
+        url = behind.url.replace("127.0.0.1", "[::ffff:7f00:1]")
+        assert on_both("--api-base", url, "--max-retries", 0)[0] == 0
+    assert (len(provider.calls), behind.calls) == (6, [])
+
+
+def test_no_proxy_may_name_a_port(monkeypatch, no_proxies):
+    monkeypatch.setenv("HTTP_PROXY", "proxy.invalid:3128")
+    monkeypatch.setenv("NO_PROXY", "other.invalid, gpu.invalid:8000")
+    assert proxy_for(URL("http://gpu.invalid:8000/v1")) is None
+    assert proxy_for(URL("http://gpu.invalid:8001/v1")) == "http://proxy.invalid:3128"
+
+
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tls") / "server.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", path.with_suffix(".key")]
+    subprocess.run(
+        ["openssl", *request.split(), *names, "-out", path], check=True, capture_output=True
+    )
+    return path
+
+
+@pytest.mark.parametrize("trusted_by", ["REQUESTS_CA_BUNDLE", "certifi"])
+def test_an_authority_that_the_system_lacks(cli, certificate, monkeypatch, trusted_by):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(certificate, certificate.with_suffix(".key"))
+    with Provider(tls=context) as provider:
+        command = ("sweep", *provider.flags(), "--num-tasks", 1)
+        status, output = cli(*command)
+        assert status == 3 and "not trusted" in output
+        if trusted_by == "certifi":
+            monkeypatch.setattr("certifi.where", lambda: str(certificate))
+        else:
+            monkeypatch.setenv(trusted_by, str(certificate))
+        assert cli(*command)[0] == 0

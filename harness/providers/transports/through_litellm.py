@@ -32,6 +32,7 @@ from seatau_harness.providers.log import AttemptLog, logins_of
 from seatau_harness.providers.routes import KEYED, Route
 from seatau_harness.providers.transports import streams, wire_check
 from seatau_harness.providers.transports.pool import Pool
+from seatau_harness.providers.transports.replyless import without_a_reply
 
 ENVIRONMENT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # it would download these three
@@ -101,7 +102,7 @@ class _Tap(httpx.AsyncHTTPTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         attempt = _attempt.get()
         body: Any = _json(await request.aread()) if attempt else None
-        if attempt is None or not wire_check.is_model_request(body):
+        if attempt is None or not wire_check.is_model_request(request.url.path, body):
             return await super().handle_async_request(request)  # a login, or the host program's
         if attempt.failure is None:
             try:
@@ -214,7 +215,7 @@ class LiteLLMTransport:
         if attempt.response and "choices" in attempt.response:
             return read_completion(route, attempt.response)
         if attempt.response and response is None:
-            return read_completion(route, _without_a_reply(attempt.response))
+            return read_completion(route, without_a_reply(attempt.response))
         completion = response.model_dump()
         if log.shows_bodies and not attempt.response:
             log.through_litellm("LiteLLM returned", completion)
@@ -266,43 +267,6 @@ def _carry_phase(answer: Answer, message: Json) -> None:
     """Without it, the model takes its own earlier remarks for final answers."""
     if phase := (message.get("provider_specific_fields") or {}).get("phase"):
         answer.reply.carried.setdefault("provider_specific_fields", {})["phase"] = phase
-
-
-def _without_a_reply(response: Json) -> Json:
-    """A response that LiteLLM raised on, as a chat completion if it is sound but holds no reply."""
-    try:
-        if "candidates" in response:
-            reason, usage = (
-                response["candidates"][0]["finishReason"],
-                response.get("usageMetadata", {}),
-            )
-            thoughts = usage.get("thoughtsTokenCount", 0)
-            prompt, cached = usage.get("promptTokenCount"), usage.get("cachedContentTokenCount")
-            written = usage.get("candidatesTokenCount", 0) + thoughts
-            if reason in ("UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"):
-                reason = f"malformed: {reason}"
-            if "malformed" not in reason.lower():
-                return response
-        elif all(item["type"] == "reasoning" for item in response["output"]):
-            if response["status"] != "completed":
-                return response
-            reason, usage = "stop", response["usage"]
-            prompt, written = usage["input_tokens"], usage["output_tokens"]
-            cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
-            thoughts = (usage.get("output_tokens_details") or {}).get("reasoning_tokens")
-        else:
-            return response
-    except (LookupError, TypeError, AttributeError):
-        return response
-    return {
-        "choices": [{"message": {"role": "assistant", "content": None}, "finish_reason": reason}],
-        "usage": {
-            "prompt_tokens": prompt,
-            "completion_tokens": written,
-            "prompt_tokens_details": {"cached_tokens": cached},
-            "completion_tokens_details": {"reasoning_tokens": thoughts},
-        },
-    }
 
 
 def _failure(route: Route, error: Exception) -> Failure:

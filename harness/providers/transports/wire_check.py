@@ -3,12 +3,14 @@
 Its tables of what each model takes are incomplete, and it drops the rest without a word.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Tools
 
+_LOGIN_PATH = re.compile(r"(/oauth2?|token|/authori[sz]e|/login)/?$", re.IGNORECASE)
 _CONVERSATION = ("messages", "input", "inputs", "contents", "prompt", "instructions", "system")
 _NOT_ARGUMENTS = (*_CONVERSATION, "tools", "toolConfig", "system_instruction")
 _LENGTH = "maxtokens maxcompletiontokens maxoutputtokens maxnewtokens maxgenlen numpredict"
@@ -32,9 +34,9 @@ _OTHER_NAMES = {
 }
 
 
-def is_model_request(body: Any) -> bool:
+def is_model_request(path: str, body: Any) -> bool:
     """LiteLLM also posts to log in."""
-    return isinstance(body, dict) and any(name in body for name in _CONVERSATION)
+    return isinstance(body, dict) and "grant_type" not in body and not _LOGIN_PATH.search(path)
 
 
 def offers(body: bytes, tools: Tools) -> bool:
