@@ -106,6 +106,10 @@ def idle_settings(settings: SweepSettings, roles: ModelRoles) -> Iterator[str]:
             yield "A [providers] table names none of this sweep's providers, and limits nothing."
     for model in settings.prices.keys() - {route.model for route in roles.routes}:
         yield f"--prices names {model}, which this sweep does not use."
+    if (tier := settings.service_tier) != "default":
+        without = (route.model for route in roles.routes if "service_tier" not in route.sent_args)
+        for model in dict.fromkeys(without):
+            yield f"{model} has no {tier} tier, and is called as usual."
     if any("seed" in route.args for route in roles.routes if route.role in ("agent", "user")):
         yield "A `seed` among a model's arguments gives way to each trial's own: see --seed."
 
