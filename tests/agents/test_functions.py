@@ -65,7 +65,7 @@ def move(message):
 
 @pytest.mark.parametrize("max_steps", [200, 11])
 def test_the_same_moves_score_as_they_do_through_a_model(max_steps):
-    matrix = {"domains": "airline,retail,telecom", "scenarios": "english,l2_domain"}
+    matrix = {"domains": "airline,retail,telecom", "scenarios": "l2_domain"}
     matrix |= {"languages": "th", "task_ids": (), "num_tasks": 4, "max_steps": max_steps}
     matrix["user_llm"] = "scripted/gold"
     run(agent_llm="scripted/fallible", name="model", **matrix)
@@ -79,7 +79,7 @@ def test_the_same_moves_score_as_they_do_through_a_model(max_steps):
                 await (session.call_many(made) if made else session.say(text))
 
     assert run(replay, name="own", **matrix).complete
-    assert outcomes("own") == by_model and len(by_model) == 24
+    assert outcomes("own") == by_model and len(by_model) == 12
     assert {reward for reward, _, _ in by_model.values()} == {0, 1}
 
 

@@ -220,7 +220,7 @@ def test_a_call_past_the_step_limit_is_answered_and_not_run():
     assert episodes()[0].termination_reason == "max_steps" and len(agent.heard) == 2
 
 
-def test_a_sweep_survives_a_kill_of_either_side():
+def test_a_sweep_survives_a_kill_of_either_side(cli):
     """The agent is the example. Its model holds some calls, so each kill comes in mid-episode."""
     port, allowed, held, servers = free_port(), [2], [], []
 
@@ -252,7 +252,7 @@ def test_a_sweep_survives_a_kill_of_either_side():
             running.kill()
             finish(running)
             allowed[0], before = 2, len(provider.calls)
-            status, output = finish(running := start(*words))
+            status, output = cli(*words)
         finally:
             for process in (running, *servers):
                 process.kill()

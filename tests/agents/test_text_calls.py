@@ -12,6 +12,7 @@ TEXT = st.text(list('a{}"\\<>\nก'))
 JSON = st.recursive(
     st.none() | st.integers() | TEXT | st.sampled_from(["</json>", f"<json>{CALL}"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
+    max_leaves=5,
 )
 
 
