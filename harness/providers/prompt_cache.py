@@ -4,6 +4,7 @@ Nearly all of a conversation's prompt repeats the call before. Claude caches onl
 OpenAI and OpenRouter cache by themselves, but need a key to send an episode's calls to one place.
 """
 
+import math
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
@@ -111,7 +112,7 @@ class CacheWatch:
 
     def __init__(self) -> None:
         self._last_prompts: OrderedDict[str, int] = OrderedDict()
-        self._shortest_cached = float("inf")  # many providers cache no short prompt
+        self._shortest_cached = math.inf  # many providers cache no short prompt
         self._calls = self._repeated = self._found = 0
         self._best = 0.0
         self._low_windows = 0
@@ -119,10 +120,10 @@ class CacheWatch:
 
     def add(self, route: Route, episode: str, usage: Usage) -> tuple[float, float] | None:
         """Returns the best share and the present one, once, when it has stayed low for a while."""
-        if not usage.prompt_tokens or self._has_told:
-            return None
-        if usage.cached_tokens:
+        if usage.cached_tokens and usage.prompt_tokens:
             self._shortest_cached = min(self._shortest_cached, usage.prompt_tokens)
+        if not usage.prompt_tokens or self._shortest_cached == math.inf or self._has_told:
+            return None
         last = self._last_prompts.pop(episode, 0)
         self._last_prompts[episode] = usage.prompt_tokens
         if len(self._last_prompts) > MOST_EPISODES:

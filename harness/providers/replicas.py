@@ -41,15 +41,15 @@ class Replica:
         return self.failures < MOST_FAILURES
 
     @property
-    def is_due(self) -> bool:
-        return not self.in_flight and time.monotonic() >= self.retry_at
+    def is_usable(self) -> bool:
+        return self.is_up or (not self.in_flight and time.monotonic() >= self.retry_at)
 
 
 class Replicas:
     def __init__(self, route: Route, announce: Callable[[str, str], None]) -> None:
         self._route, self._announce = route, announce
         self._replicas = list(map(Replica, route.replicas))
-        random.shuffle(self._replicas)  # or every worker would start with the first
+        random.Random().shuffle(self._replicas)  # or every worker would start with the first
         self._homes: OrderedDict[str, Replica] = OrderedDict()
 
     async def send(
@@ -68,7 +68,8 @@ class Replicas:
                 if failure.kind != "retry":
                     raise
                 self._failed(replica, failure.message)
-                if _is_billed(failure) or not untried:  # the budget must see it
+                # The budget must see an attempt that was billed.
+                if _is_billed(failure) or not any(one.is_usable for one in untried):
                     raise
                 log.failed(failure)
             except asyncio.CancelledError:
@@ -86,7 +87,7 @@ class Replicas:
         home = self._homes.get(episode) if episode else None
         if home and home.is_up and home in untried:
             return home
-        usable = [one for one in untried if one.is_up or one.is_due] or untried
+        usable = [one for one in untried if one.is_usable] or untried
         replica = min(usable, key=lambda one: (one.in_flight, one.episodes))
         replica.episodes += 1
         return replica
