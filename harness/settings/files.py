@@ -82,7 +82,9 @@ def _clear_overridden(values: dict[str, Any], flags: dict[str, Any]) -> None:
                 table.pop(key, None)
 
     if isinstance(providers := values.get("providers"), dict):
-        drop(list(providers.values()), *(flags.keys() & Limits.model_fields))
+        # A model's limits hold inside its provider's, so no flag stands for them.
+        tables = [table for name, table in providers.items() if "://" in name or "/" not in name]
+        drop(tables, *(flags.keys() & Limits.model_fields))
     drop(values.get("parts"), *flags)
     if "api_base" in flags:
         drop([values], *(key for key in values if key.endswith("_api_base")))
