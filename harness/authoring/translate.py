@@ -24,7 +24,7 @@ from seatau_harness.localization.translation.translator import Translations, bat
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.coordinator import Unanswered
 from seatau_harness.providers.rate_limiter import Stopped
-from seatau_harness.providers.session import Session, open_session
+from seatau_harness.providers.session import Session, open_session, within_file_limit
 from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
 
@@ -49,7 +49,9 @@ async def translate(project: Project) -> Result:
     settings, account = project.settings, f"translate/{project.language.code}"
     if is_scripted(settings.translate_llm):
         raise InputError("A scripted model cannot translate. Name a real one, or use --dry-run.")
-    async with open_session(settings, store=settings.store, name=account) as session:
+    async with open_session(
+        within_file_limit(settings), store=settings.store, name=account
+    ) as session:
         run = _Run(project, session)
         result = run.result
         result.complete = await run.finish(terms=True) and await run.finish(terms=False)
