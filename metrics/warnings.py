@@ -24,6 +24,8 @@ ADVICE = {
     "sampling arguments that its makers advise.",
     "agent_silent": "The agent never spoke after the greeting, so it has no language score: "
     "`show` tells what ended these conversations.",
+    "tools_unused": "Your agent called no tool in tasks that need some: check that it reaches its "
+    "MCP address (--mcp-host, --mcp-public-url).",
 }
 SIDES: dict[str, Side] = {"agent": "assistant", "user": "user"}
 TEXTUAL_AGENTS = ("act", "react")  # which are asked to write their calls as text
@@ -65,6 +67,7 @@ class _Evidence(NamedTuple):
     termination: Termination | None
     opening: int  # how many messages no model wrote: the greeting, or a task's history
     calls_as_text: bool
+    must_reach_tools: bool  # an outside agent, in a task that expects calls of it
 
     def written_by(self, side: Side | None = None) -> list[Message]:
         sides = (side,) if side else SIDES.values()
@@ -81,7 +84,10 @@ def find_warnings(
     """`strategy` is the agent's."""
     is_solo = not any(message.role == "user" for message in messages)
     opening = len(task.history) or int(not is_solo and is_greeted(task, messages))
-    evidence = _Evidence(messages, replies, termination, opening, strategy in TEXTUAL_AGENTS)
+    must_reach = strategy == "outside" and any(a.requestor == "assistant" for a in task.actions)
+    evidence = _Evidence(
+        messages, replies, termination, opening, strategy in TEXTUAL_AGENTS, must_reach
+    )
     return [code for code, is_shown_by in _SIGNS.items() if is_shown_by(evidence)]
 
 
@@ -164,6 +170,13 @@ def _agent_silent(evidence: _Evidence) -> bool:
     return not any((one.content or "").strip() for one in evidence.written_by("assistant"))
 
 
+def _tools_unused(evidence: _Evidence) -> bool:
+    if not (evidence.must_reach_tools and evidence.termination):
+        return False
+    said = evidence.written_by("assistant")
+    return bool(said) and not any(message.tool_calls for message in said)
+
+
 _SIGNS: dict[str, Callable[[_Evidence], bool]] = {
     "cut_off": _cut_off,
     "tool_call_as_text": _tool_call_as_text,
@@ -171,4 +184,5 @@ _SIGNS: dict[str, Callable[[_Evidence], bool]] = {
     "dropped_history": _dropped_history,
     "loop": _loop,
     "agent_silent": _agent_silent,
+    "tools_unused": _tools_unused,
 }
