@@ -124,6 +124,8 @@ async def run_plan(
         session.coordinator.record.keep_in(sweep, before, plan.roles.routes)
         calls_before = session.coordinator.spent.calls
         summary = await _run(plan, session, statuses, detector, observer)
+        if summary.reused:
+            session.coordinator.record.inherit(session.store.sweeps())
         yield session, summary
         summary.reasons, summary.signal = session.reasons, session.signal
         summary.is_out_of_time = session.seconds_left < REPORT_SECONDS
