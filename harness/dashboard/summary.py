@@ -83,6 +83,6 @@ def _footer(store: Store, sweep: Sweep, counts: Counter[Status]) -> Iterator[str
     )
     for role, spent in store.spending(sweep.name).items():
         tokens = f"{amount(spent.prompt_tokens)} tokens in, {amount(spent.completion_tokens)} out"
-        failed = f" and {spent.failed_calls:,} billed failures" if spent.failed_calls else ""
+        failed = f" and {spent.failed_calls:,} discarded" if spent.failed_calls else ""
         caching = f"; {spent.caching}" if spent.caching else ""
         yield f"{role}: {counted(spent.calls, 'call')}{failed}, {tokens}, {spent}{caching}"
