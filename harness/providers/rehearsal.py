@@ -63,7 +63,9 @@ def asking_for_a_call(tools: Tools) -> str:
 
 def stand_in(route: Route, with_tools: bool) -> Opening:
     if not with_tools:
-        return Opening(Request(route.role, _saying("Reply with the word OK.")))
+        # OpenAI refuses its JSON mode for a prompt that does not mention JSON.
+        form = ", in JSON" if "response_format" in route.args else ""
+        return Opening(Request(route.role, _saying(f"Reply with the word OK{form}.")))
     tools = Tools([{"type": "function", "function": _ECHO}])
     chat = Chat("You have one tool. Use it whenever you are asked to.")
     chat.append({"role": "user", "content": asking_for_a_call(tools)})

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.real_server
 
 @pytest.fixture(params=["auto", "litellm"])
 def real_sweep(request, cli):
-    def run(*more, server="SEATAU_TEST_SERVER", arguments='{"max_tokens": 24}'):
+    def run(*more, server="SEATAU_TEST_SERVER", arguments='{"max_tokens": 8}'):
         flags = [*ONE_CELL, "--store", "s.db", "--api-base", os.environ[server]]
         for role in ("agent", "user"):
             flags += [f"--{role}-llm", f"hosted_vllm/{os.environ['SEATAU_TEST_MODEL']}"]
@@ -26,13 +26,13 @@ def real_sweep(request, cli):
 
 @pytest.mark.parametrize("stream", ["false", "true"])
 def test_the_act_agent_runs(real_sweep, stream):
-    arguments = f'{{"max_tokens": 24, "stream": {stream}}}'
+    arguments = f'{{"max_tokens": 8, "stream": {stream}}}'
     status, output = real_sweep("--agent", "act", arguments=arguments)
     assert status == 0, output
     assert [episode.status for episode in episodes()] == ["scored"] * 2
     played = [call for call in calls() if call.owner != "preflight"]
     assert {call.role for call in played} == {"agent", "user"}
-    assert all(call.prompt_tokens > 100 and 0 < call.completion_tokens <= 24 for call in played)
+    assert all(call.prompt_tokens > 100 and 0 < call.completion_tokens <= 8 for call in played)
     assert bool(stored_sweep().adaptations) == (stream == "true")
     assert "This run made 0 calls" in real_sweep("--agent", "act", arguments=arguments)[1]
 
