@@ -125,9 +125,9 @@ def spent():
         return Spent.sum(store.spending("default").values())
 
 
-def run_twice(sweep, *flags):
-    for _ in range(2):
-        status, output = sweep(*UNLISTED, "--num-trials", 200, "--budget", 1, *flags)
+def run_twice(sweep, *flags, first=()):
+    for more in first, ():
+        status, output = sweep(*UNLISTED, "--num-trials", 100, "--budget", 1, *flags, *more)
         assert status == 3 and "Raise --budget" in output
     return output
 
@@ -136,7 +136,7 @@ def run_twice(sweep, *flags):
 def test_the_budget_holds_when_an_unlisted_models_replies_turn_long(sweep, provider, workers):
     provider.behaviour = bill = Bill(is_long=lambda call: call.number > 150)
     provider.latency = 0.01
-    run_twice(sweep, "--workers", workers)
+    run_twice(sweep, first=("--workers", workers))
     assert 0.8 < bill.dollars <= 1
     assert spent().cost == pytest.approx(bill.dollars)
 

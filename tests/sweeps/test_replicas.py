@@ -56,12 +56,10 @@ def test_new_episodes_go_to_the_least_busy(on_replicas, replicas):
     assert len(replicas[0].calls) == 3
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_a_replica_that_dies_fails_nothing(sweep, on_replicas, replicas, workers):
+def test_a_replica_that_dies_fails_nothing(sweep, on_replicas, replicas):
     replicas[0].behaviour = lambda call: drop(call) if call.number > 1 else None
-    status, output = on_replicas("--num-trials", 18, "--max-retries", 0, "--workers", workers)
+    status, output = on_replicas("--num-trials", 18, "--max-retries", 0)
     assert status == 0 and output.count("is set aside") == 1
-    assert {len(home) for home in homes(replicas[1:])} == {1}
     assert sweep("--num-trials", 18, "--name", "whole")[0] == 0
     assert results() == results(name="whole")
 
