@@ -34,15 +34,6 @@ def provider_of(bare_name: str) -> str | None:
     return provider and str(provider).partition("-")[0].removesuffix("_converse")
 
 
-def listed_tariff(provider: str, name: str) -> Tariff | None:
-    return Tariff.listed(facts_about(provider, name))
-
-
-def listed_price(provider: str, name: str) -> Price | None:
-    tariff = listed_tariff(provider, name)
-    return tariff.price if tariff else None
-
-
 @cache
 def going_tariff(name: str) -> Tariff | None:
     """The median of what the table's hosts charge for a model: good enough for an estimate."""
@@ -61,11 +52,6 @@ def going_tariff(name: str) -> Tariff | None:
         (tariff for tariff in tariffs if tariff.rates().input == median),
         key=lambda tariff: (len(set(tariff.rates())), len(tariff.tiers)),
     )
-
-
-def going_price(name: str) -> Price | None:
-    tariff = going_tariff(name)
-    return tariff.price if tariff else None
 
 
 def cost_of(price: Price, prompt_tokens: float, completion_tokens: float, cached: int = 0) -> float:
