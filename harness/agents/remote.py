@@ -94,7 +94,7 @@ class RemoteAgent:
     def _text(self, contents: list[Content], session: AgentSession) -> str:
         parts = [part for content in contents for part in content.parts]
         # Reasoning is marked so by Google's Agent Development Kit.
-        said = [part for part in parts if "adk_thought" not in part.metadata]
+        said = [part for part in parts if not dict(part.metadata.items()).get("adk_thought")]
         actions = [json.dumps(data, ensure_ascii=False) for data in get_data_parts(said)]
         text = "\n".join([*get_text_parts(said), *filter(OPENING.match, actions)])
         if not text.strip():

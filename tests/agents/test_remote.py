@@ -19,7 +19,11 @@ from a2a.helpers import (
     new_text_part,
 )
 from a2a.server.agent_execution import AgentExecutor
-from a2a.server.tasks import TaskUpdater
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.routes import create_agent_card_routes, create_rest_routes
+from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
+from a2a.types import AgentCard, AgentInterface
+from starlette.applications import Starlette
 from starlette.responses import Response
 
 from seatau_harness import InputError, sweep
@@ -128,6 +132,23 @@ def test_its_failure_is_never_a_score(agent, message):
     [episode] = episodes()
     assert (episode.status, episode.fault.role) == ("failed", "agent")
     assert message in episode.fault.message
+
+
+def test_an_agent_that_never_reaches_its_tools_is_suspected():
+    play(Replies("Sorry, my tools are down."))
+    play(Replies(TAGGED, TOLD), name="well")
+    assert (episodes()[0].warnings, episodes(name="well")[0].warnings) == (["tools_unused"], [])
+
+
+def test_an_agent_may_speak_http_json():
+    def rest(url):
+        address = AgentInterface(url=url, protocol_binding="HTTP+JSON", protocol_version="1.0")
+        card = AgentCard(name="REST", supported_interfaces=[address])
+        handler = DefaultRequestHandler(Replies(TAGGED, TOLD), InMemoryTaskStore(), card)
+        return Starlette(routes=[*create_agent_card_routes(card), *create_rest_routes(handler)])
+
+    with serving(rest) as url:
+        assert run(agent_url=url).table()["reward"].to_pylist() == [1]
 
 
 def test_a_malformed_call_is_its_own_fault():
