@@ -19,7 +19,7 @@ from a2a.server.tasks import InMemoryTaskStore
 from openai import AsyncOpenAI
 from starlette.applications import Starlette
 
-MODEL = os.environ.get("AGENT_MODEL", "gpt-5-mini")
+MODEL = os.environ.get("AGENT_MODEL", "gpt-5.4-mini")
 
 
 class CustomerService(AgentExecutor):

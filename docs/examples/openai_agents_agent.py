@@ -10,7 +10,7 @@ from agents.mcp import MCPServerStreamableHttp
 from openai import AsyncOpenAI
 
 set_tracing_disabled(True)  # or the SDK uploads every conversation
-MODEL = os.environ.get("AGENT_MODEL", "gpt-5-mini")
+MODEL = os.environ.get("AGENT_MODEL", "gpt-5.4-mini")
 
 
 async def agent(session):

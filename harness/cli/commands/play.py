@@ -32,7 +32,7 @@ class Options(
 ):
     section = Section.MATRIX
     essentials = ("domain", "language", "task_id", "agent_llm", "user_llm")
-    example = "play user --domain retail --language th --agent-llm openrouter/openai/gpt-5-mini"
+    example = "play user --domain retail --language th --agent-llm openrouter/openai/gpt-5.4-mini"
 
     side: Annotated[Literal["user", "agent"], AnyCase, Positional] = Field(
         description="The side that you play: user or agent"
