@@ -22,9 +22,9 @@ from seatau_harness.localization.translation.corpus import (
     domain_folders,
     greeting_corpus,
 )
-from seatau_harness.localization.translation.edition import Edition
 from seatau_harness.localization.translation.manifest import coverage
 from seatau_harness.localization.translation.memory import Memory, load_memory, memory_file
+from seatau_harness.localization.translation.rendition import Rendition
 from seatau_harness.localization.translation.slots import TERMS
 from seatau_harness.localization.workbook.listing import Flag, Row, list_rows
 from seatau_harness.localization.workbook.matching import Index, Reading, match
@@ -50,21 +50,21 @@ def export_workbook(
     model: LanguageDetector | None,
 ) -> None:
     language = _second_language(pack, name)
-    editions = _editions(pack, language.code, domains, load_memory(pack, language.code))
-    if not any(edition.copies for edition in editions[1:]):
+    renditions = _renditions(pack, language.code, domains, load_memory(pack, language.code))
+    if not any(rendition.copies for rendition in renditions[1:]):
         raise InputError(f"The pack has no {language.display_name} texts. Run `translate` first.")
     rows: list[Row] = []
     others, counts = [], []
-    for edition in editions:
-        domain = _domain(pack, edition)
+    for rendition in renditions:
+        domain = _domain(pack, rendition)
         findings = []
-        if domain and _has_files(edition):
+        if domain and _has_files(rendition):
             findings = own_findings(pack, language.code, [domain], model, split)
         task_ids = set(pack.task_ids(domain, split) if domain else ())
-        own, left = list_rows(edition, task_ids, [_flag(finding) for finding in findings])
+        own, left = list_rows(rendition, task_ids, [_flag(finding) for finding in findings])
         rows += own
         others += [f"{domain}, {flag.message}" for flag in left]
-        counts.append((edition.corpus.name, len(own), sum(bool(row.flags) for row in own)))
+        counts.append((rendition.corpus.name, len(own), sum(bool(row.flags) for row in own)))
     write_atomically(out, write_workbook(rows, language, reviewer, others))
     print_counts(("", "rows", "with findings"), counts)
     say(f"Wrote {counted(len(rows), 'row')} of {language.display_name} to {out}.")
@@ -92,9 +92,9 @@ def import_workbooks(
         raise InputError("The workbooks are of different languages. Import one language at a time.")
     code = _second_language(pack, books[0].language).code
     memory = load_memory(pack, code)
-    editions = _editions(pack, code, (), memory)
+    renditions = _renditions(pack, code, (), memory)
 
-    reading, indexes = Reading(), [Index(edition) for edition in editions]
+    reading, indexes = Reading(), [Index(rendition) for rendition in renditions]
     names = _reviewers(books, reviewers)
     for book, reviewer in zip(books, names, strict=True):
         match(book, reviewer, indexes, reading)
@@ -103,16 +103,16 @@ def import_workbooks(
     for name in (name for name in preferred if name not in known):
         raise unknown("reviewer", name, known)
     verdicts, conflicts = settle(reading.decisions, preferred)
-    reading.problems += [problem for e in editions for problem in ambiguities(e, verdicts)]
+    reading.problems += [problem for e in renditions for problem in ambiguities(e, verdicts)]
     _report(reading, conflicts, list_all)
 
-    changes = dict(change for edition in editions for change in apply(edition, verdicts))
+    changes = dict(change for rendition in renditions for change in apply(rendition, verdicts))
     if verdicts:
         changes[memory_file(code)] = memory.to_bytes()
     workspace.follow(pack)
     workspace.commit(changes, code)
-    _print_coverage(editions, verdicts, out)
-    return Imported(code, [d for e in editions if _has_files(e) and (d := _domain(pack, e))])
+    _print_coverage(renditions, verdicts, out)
+    return Imported(code, [d for e in renditions if _has_files(e) and (d := _domain(pack, e))])
 
 
 def _reviewers(books: Sequence[Book], given: Sequence[str]) -> list[str]:
@@ -157,13 +157,13 @@ def _others(rows: Sequence[str]) -> str:
     return f" (and {len(rows) - 1:,} more)" if rows[1:] else ""
 
 
-def _print_coverage(editions: Iterable[Edition], verdicts: Verdicts, out: Path) -> None:
+def _print_coverage(renditions: Iterable[Rendition], verdicts: Verdicts, out: Path) -> None:
     rows = []
-    for edition in editions:
-        held = (entry for copy in edition.copies.values() for _, entry in copy.pairs())
-        counts = coverage(edition.shelf.entries.get(entry.id, entry) for entry in held)
+    for rendition in renditions:
+        held = (entry for copy in rendition.copies.values() for _, entry in copy.pairs())
+        counts = coverage(rendition.shelf.entries.get(entry.id, entry) for entry in held)
         numbers = (counts[key] for key in ("texts", "approved", "edited", "unreviewed"))
-        rows.append((edition.corpus.name, *numbers, ", ".join(counts["reviewers"])))
+        rows.append((rendition.corpus.name, *numbers, ", ".join(counts["reviewers"])))
     print_counts(("", "distinct texts", "approved", "edited", "unreviewed", "by"), rows)
     decisions = {id(agreed[0]): agreed[0] for agreed in verdicts.values()}.values()
     changed = [d.places[0] for d in decisions if any(p.entry.text != d.text for p in d.places)]
@@ -179,19 +179,19 @@ def _second_language(pack: Pack, name: str) -> Language:
     return language
 
 
-def _editions(pack: Pack, code: str, domains: Sequence[str], memory: Memory) -> list[Edition]:
+def _renditions(pack: Pack, code: str, domains: Sequence[str], memory: Memory) -> list[Rendition]:
     """The greeting's first."""
     corpora = [domain_corpus(pack, folder, code) for folder in domain_folders(pack, domains)]
     return [
-        Edition(pack, code, corpus, memory.shelf(corpus.name))
+        Rendition(pack, code, corpus, memory.shelf(corpus.name))
         for corpus in (greeting_corpus(pack, code), *corpora)
     ]
 
 
-def _domain(pack: Pack, edition: Edition) -> str | None:
-    return next((d for d in pack.domains if get_domain(d).folder == edition.corpus.name), None)
+def _domain(pack: Pack, rendition: Rendition) -> str | None:
+    return next((d for d in pack.domains if get_domain(d).folder == rendition.corpus.name), None)
 
 
-def _has_files(edition: Edition) -> bool:
+def _has_files(rendition: Rendition) -> bool:
     """Beyond its glossary."""
-    return any(copy.document.component != GLOSSARY for copy in edition.copies.values())
+    return any(copy.document.component != GLOSSARY for copy in rendition.copies.values())

@@ -17,9 +17,9 @@ from seatau_harness.localization.translation.corpus import (
     greeting_corpus,
 )
 from seatau_harness.localization.translation.draft import Draft
-from seatau_harness.localization.translation.edition import Edition
 from seatau_harness.localization.translation.languages import NO_GREETING, with_language
 from seatau_harness.localization.translation.memory import Entry, load_memory, memory_file
+from seatau_harness.localization.translation.rendition import Rendition
 from seatau_harness.localization.translation.todo import take_answers, todo_file, todo_list
 from seatau_harness.localization.translation.translator import Translations
 from seatau_harness.settings.translation import TranslateSettings
@@ -75,12 +75,12 @@ class Project:
         self._memory = load_memory(pack, code)
         self.drafts = []
         for corpus in (greeting_corpus(pack, code), *self._corpora):
-            edition = Edition(pack, code, corpus, self._memory.shelf(corpus.name))
-            take_answers(pack, code, edition)
+            rendition = Rendition(pack, code, corpus, self._memory.shelf(corpus.name))
+            take_answers(pack, code, rendition)
             for source, text in translations.get(corpus.name, {}).items():
-                entry = edition.shelf.add(
+                entry = rendition.shelf.add(
                     Entry(source=source, text=text, origin="model", model=model)
                 )
                 if self._fresh is not None:
                     self._fresh.add(entry.id)
-            self.drafts.append(Draft(edition, self._components, fresh=self._fresh))
+            self.drafts.append(Draft(rendition, self._components, fresh=self._fresh))

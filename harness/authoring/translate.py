@@ -141,7 +141,7 @@ class _Run:
 
     def _alike(self, draft: Draft, work: Work) -> dict[str, str]:
         english = [
-            text.source for text in draft.edition.corpus.texts.values() if text.kind in TERMS
+            text.source for text in draft.rendition.corpus.texts.values() if text.kind in TERMS
         ]
         return clashes(self._new(draft, work), draft.glossary, english)
 

@@ -1,4 +1,4 @@
-"""A draft decides, for each text of an edition, whether it stays or is translated.
+"""A draft decides, for each text of a rendition, whether it stays or is translated.
 
 A person's text always stays. A model's stays while it passes the checks, which it no longer does
 once the glossary's terms in it have changed. A term has one translation everywhere, the latest.
@@ -17,10 +17,10 @@ from seatau_harness.localization.translation import slots
 from seatau_harness.localization.translation.checks import slips
 from seatau_harness.localization.translation.corpus import GLOSSARY, GREETING
 from seatau_harness.localization.translation.documents import Document, Segment
-from seatau_harness.localization.translation.edition import Copy, Edition
 from seatau_harness.localization.translation.memory import Entry
 from seatau_harness.localization.translation.passage import Passage
 from seatau_harness.localization.translation.prompts import Brief
+from seatau_harness.localization.translation.rendition import Copy, Rendition
 from seatau_harness.localization.translation.slots import TERMS
 from seatau_harness.localization.translation.translator import clashes
 
@@ -28,28 +28,28 @@ from seatau_harness.localization.translation.translator import clashes
 class Draft:
     def __init__(
         self,
-        edition: Edition,
+        rendition: Rendition,
         components: Collection[str],
         *,
         fresh: Collection[str] | None = None,
     ) -> None:
         """Unless `fresh` is None, a model's translations stay only if it holds their ids."""
-        self.edition, self.name, self._fresh = edition, edition.corpus.name, fresh or ()
-        self.documents = [d for d in edition.corpus.documents if d.component in components]
+        self.rendition, self.name, self._fresh = rendition, rendition.corpus.name, fresh or ()
+        self.documents = [d for d in rendition.corpus.documents if d.component in components]
         # A term is redone only along with a file that tools read it from.
         redone = () if fresh is None else self.documents[1:] or self.documents
         self._redone = {s.text for document in redone for s in document.segments.values()}
-        self._known = grouped(edition.shelf.entries.values(), lambda entry: entry.source)
+        self._known = grouped(rendition.shelf.entries.values(), lambda entry: entry.source)
         self._passages: dict[str, Passage] = {}
         self._verdicts: dict[tuple[str, str], bool] = {}
 
     @cached_property
     def glossary(self) -> dict[str, str]:
-        terms = (segment.text for segment in self.edition.corpus.documents[0].segments.values())
+        terms = (segment.text for segment in self.rendition.corpus.documents[0].segments.values())
         return {term: entry.text for term in terms if (entry := self._best(term))}
 
     def brief(self, language: Language) -> Brief:
-        corpus = self.edition.corpus
+        corpus = self.rendition.corpus
         fields: dict[str, list[str]] = {}
         for segment in (s for d in corpus.documents[1:] for s in d.segments.values()):
             if segment.kind == "label":
@@ -69,11 +69,11 @@ class Draft:
 
     def displaced(self) -> list[str]:
         """The files in which a person's text translates English that is gone."""
-        texts = self.edition.corpus.texts
+        texts = self.rendition.corpus.texts
         return [
             copy.document.path
             for document in self.documents
-            if (copy := self.edition.copies.get(document.path)) and not copy.is_current
+            if (copy := self.rendition.copies.get(document.path)) and not copy.is_current
             if any(e.is_human and e.source not in texts for e in copy.entries.values())
         ]
 
@@ -89,11 +89,11 @@ class Draft:
 
     def write(self, *, terms: bool) -> Iterator[tuple[str, bytes]]:
         """The files that have all their texts and have changed: the glossary alone, or all."""
-        edition = self.edition
+        rendition = self.rendition
         for document in self.documents[: 1 if terms else None]:
             choices = list(self._choices(document))
             entries = {segment.key: entry for segment, entry in choices if entry}
-            copy = edition.copies.get(document.path)
+            copy = rendition.copies.get(document.path)
             if len(entries) < len(choices) or self._is_rearranged(document):
                 continue
             texts = {key: entry.text for key, entry in entries.items()}
@@ -104,25 +104,25 @@ class Draft:
                 if copy and document.component != GLOSSARY and data != copy.data:
                     yield f"{document.path}~", copy.data  # it may hold changes outside its texts
             for entry in entries.values():
-                edition.shelf.entries.setdefault(entry.id, entry)
-            edition.record(Copy(document, data, entries, is_current=True))
-            is_settled = copy and copy.is_current and edition.manifest.has_sources(document.name)
+                rendition.shelf.entries.setdefault(entry.id, entry)
+            rendition.record(Copy(document, data, entries, is_current=True))
+            is_settled = copy and copy.is_current and rendition.manifest.has_sources(document.name)
             if not (copy and is_settled and data == copy.data):
-                edition.manifest.translated(document, entries.values())
+                rendition.manifest.translated(document, entries.values())
                 yield document.path, data
-            edition.manifest.reviewed(document, entries.values())
-        if edition.manifest.is_changed:
-            yield edition.manifest.path, edition.manifest.to_bytes()
+            rendition.manifest.reviewed(document, entries.values())
+        if rendition.manifest.is_changed:
+            yield rendition.manifest.path, rendition.manifest.to_bytes()
 
     def _is_rearranged(self, document: Document) -> bool:
         """A person has added or removed sections of a policy whose English is unchanged."""
-        copy = self.edition.copies.get(document.path)
+        copy = self.rendition.copies.get(document.path)
         return bool(copy and copy.document.is_whole and copy.is_current)
 
     def _choices(self, document: Document) -> Iterator[tuple[Segment, Entry | None]]:
         if self._is_rearranged(document):
             return
-        copy = self.edition.copies.get(document.path)
+        copy = self.rendition.copies.get(document.path)
         held = {s.key: entry for s, entry in copy.pairs()} if copy and not copy.is_doubtful else {}
         for segment in document.segments.values():
             own = held.get(segment.key)
@@ -154,9 +154,9 @@ class Draft:
 
     def _passage(self, source: str) -> Passage:
         if source not in self._passages:
-            is_term = self.edition.corpus.texts[source].kind in TERMS
+            is_term = self.rendition.corpus.texts[source].kind in TERMS
             glossary: Mapping[str, str] = {} if is_term else self.glossary
-            self._passages[source] = self.edition.passage(source, glossary)
+            self._passages[source] = self.rendition.passage(source, glossary)
         return self._passages[source]
 
 

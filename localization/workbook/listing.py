@@ -11,8 +11,8 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.localization.translation.checks import faults
 from seatau_harness.localization.translation.corpus import GLOSSARY, GREETING
 from seatau_harness.localization.translation.documents import Segment
-from seatau_harness.localization.translation.edition import Copy, Edition
 from seatau_harness.localization.translation.memory import Entry
+from seatau_harness.localization.translation.rendition import Copy, Rendition
 from seatau_harness.localization.translation.slots import TERMS
 
 MOST_VARIANTS_SHOWN, VARIANT_LENGTH = 3, 80
@@ -54,21 +54,21 @@ def plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def places_by_source(edition: Edition) -> dict[str, list[Place]]:
-    places = (Place(copy, *pair) for copy in edition.copies.values() for pair in copy.pairs())
+def places_by_source(rendition: Rendition) -> dict[str, list[Place]]:
+    places = (Place(copy, *pair) for copy in rendition.copies.values() for pair in copy.pairs())
     return grouped(places, lambda place: place.segment.text)
 
 
 def list_rows(
-    edition: Edition, task_ids: Collection[str], flags: Sequence[Flag]
+    rendition: Rendition, task_ids: Collection[str], flags: Sequence[Flag]
 ) -> tuple[list[Row], list[Flag]]:
     """The rows for these tasks, and the flags that belong to no one row."""
     rows: dict[str, Row] = {}
-    by_source = places_by_source(edition)
+    by_source = places_by_source(rendition)
     for source, places in by_source.items():
         chosen = (p for p in places if p.segment.task_id is None or p.segment.task_id in task_ids)
         if first := next(chosen, None):
-            rows[source] = _row(edition, first, places)
+            rows[source] = _row(rendition, first, places)
 
     listed = {source: by_source[source] for source in rows}
     by_text = grouped(rows, plain)
@@ -103,13 +103,13 @@ def _in_tasks(flag: Flag, listed: dict[str, list[Place]]) -> Iterator[str]:
             yield source
 
 
-def _row(edition: Edition, first: Place, places: Iterable[Place]) -> Row:
-    domain, document, segment = edition.corpus.name, first.copy.document, first.segment
+def _row(rendition: Rendition, first: Place, places: Iterable[Place]) -> Row:
+    domain, document, segment = rendition.corpus.name, first.copy.document, first.segment
     entries = [place.entry for place in places]
     variants = [text for text, _ in Counter(entry.text for entry in entries).most_common()]
     remarks = []
     if len(variants) > 1:
-        passage = edition.passage(segment.text, {})
+        passage = rendition.passage(segment.text, {})
         variants.sort(key=lambda text: len(list(faults(passage, text))))
         others = "; ".join(map(_clipped, variants[1 : MOST_VARIANTS_SHOWN + 1]))
         remarks.append(f"Approving or editing this row replaces {len(variants) - 1} more: {others}")

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from seatau_harness.localization.translation.checks import faults
-from seatau_harness.localization.translation.edition import Edition
 from seatau_harness.localization.translation.memory import Status
+from seatau_harness.localization.translation.rendition import Rendition
 from seatau_harness.localization.workbook import cells
 from seatau_harness.localization.workbook.listing import Place, places_by_source, plain
 from seatau_harness.localization.workbook.reading import Book, Line
@@ -27,7 +27,7 @@ class Decision:
     reviewer: str
     status: Status
     text: str
-    edition: Edition
+    rendition: Rendition
     places: Sequence[Place]
     note: str = ""
     is_informed: bool = True  # the reviewer saw the translation that the pack has now
@@ -47,11 +47,11 @@ class Reading:
 
 
 class Index:
-    def __init__(self, edition: Edition) -> None:
-        self.edition = edition
-        self.places = places_by_source(edition)
+    def __init__(self, rendition: Rendition) -> None:
+        self.rendition = rendition
+        self.places = places_by_source(rendition)
         self.places_at = {p.segment.address: [p] for held in self.places.values() for p in held}
-        documents = [*edition.corpus.documents, *(c.document for c in edition.copies.values())]
+        documents = [*rendition.corpus.documents, *(c.document for c in rendition.copies.values())]
         self.english = {s.address: s.text for d in documents for s in d.segments.values()}
 
     @cached_property
@@ -96,7 +96,14 @@ def match(book: Book, reviewer: str, indexes: Sequence[Index], reading: Reading)
             status: Status = "edited" if final not in ("", shown) else "approved"
             text = final if status == "edited" else seen or shown
             decision = Decision(
-                where, reviewer, status, text, index.edition, places, line.note.strip(), bool(seen)
+                where,
+                reviewer,
+                status,
+                text,
+                index.rendition,
+                places,
+                line.note.strip(),
+                bool(seen),
             )
             problems = [f"{where}: {problem}." for problem in _problems(line, decision)]
             reading.problems += problems
@@ -105,8 +112,8 @@ def match(book: Book, reviewer: str, indexes: Sequence[Index], reading: Reading)
 
 def _locate(line: Line, indexes: Sequence[Index]) -> tuple[Index | None, str | None]:
     """The domain is in a column, or opens the sheet's name. Failing both, the English must tell."""
-    named = [i for i in indexes if i.edition.corpus.name == line.domain.strip().lower()]
-    named = named or [i for i in indexes if line.sheet.startswith(f"{i.edition.corpus.name}_")]
+    named = [i for i in indexes if i.rendition.corpus.name == line.domain.strip().lower()]
+    named = named or [i for i in indexes if line.sheet.startswith(f"{i.rendition.corpus.name}_")]
     found = [(i, source) for i in named or indexes if (source := i.source(line))]
     return found[0] if len(found) == 1 else (next(iter(named), None), None)
 
@@ -124,7 +131,7 @@ def _problems(line: Line, decision: Decision) -> Iterator[str]:
         yield "it approves a translation that the pack has not. Edits belong in the final column"
         return
     # A reviewer need not mend all that is wrong with a text, but may break nothing more.
-    passage = decision.edition.passage(places[0].segment.text, {})
+    passage = decision.rendition.passage(places[0].segment.text, {})
     replaced = {place.entry.text for place in places} - {decision.text}
     before = [set(faults(passage, text)) for text in replaced]
     for fault in faults(passage, decision.text):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from seatau_harness.localization.translation.edition import Edition
 from seatau_harness.localization.translation.manifest import now
 from seatau_harness.localization.translation.memory import Entry, Review
+from seatau_harness.localization.translation.rendition import Rendition
 from seatau_harness.localization.translation.slots import TERMS
 from seatau_harness.localization.workbook.listing import Place, places_by_source
 from seatau_harness.localization.workbook.matching import Decision, contrasted
@@ -48,14 +48,14 @@ def _conflict(rivals: Sequence[Decision]) -> str:
     shown = zip(rivals, contrasted(*(d.text for d in rivals)), strict=True)
     lines = (f"\n  {d.reviewer} {d.status} {text} ({d.where})" for d, text in shown)
     segment = rivals[0].places[0].segment
-    return f"{rivals[0].edition.corpus.name}, {segment.address}:{''.join(lines)}"
+    return f"{rivals[0].rendition.corpus.name}, {segment.address}:{''.join(lines)}"
 
 
-def ambiguities(edition: Edition, verdicts: Verdicts) -> Iterator[str]:
+def ambiguities(rendition: Rendition, verdicts: Verdicts) -> Iterator[str]:
     """Edits that would give two labels, or two names, one translation."""
     meanings: dict[str, set[str]] = {}
     edits: dict[str, tuple[str, Decision]] = {}
-    for source, places in places_by_source(edition).items():
+    for source, places in places_by_source(rendition).items():
         for place in (place for place in places if place.segment.kind in TERMS):
             agreed = verdicts.get(_key(place))
             text = agreed[0].text if agreed else place.entry.text
@@ -67,10 +67,10 @@ def ambiguities(edition: Edition, verdicts: Verdicts) -> Iterator[str]:
             yield f"{where}: {decision.text!r} also stands for {min(others)!r}. Choose other words."
 
 
-def apply(edition: Edition, verdicts: Verdicts) -> Iterator[tuple[str, bytes]]:
+def apply(rendition: Rendition, verdicts: Verdicts) -> Iterator[tuple[str, bytes]]:
     """The files that change. The memory is told who reviewed what."""
-    shelf, time = edition.shelf, now()
-    for path, copy in list(edition.copies.items()):
+    shelf, time = rendition.shelf, now()
+    for path, copy in list(rendition.copies.items()):
         entries, texts = dict(copy.entries), {}
         for key, held in copy.entries.items():
             if agreed := verdicts.get((path, key)):
@@ -84,14 +84,14 @@ def apply(edition: Edition, verdicts: Verdicts) -> Iterator[tuple[str, bytes]]:
                         )
                 entries[key].reviews = list(reviews.values())
         data = copy.document.write(texts, copy.data) if texts else copy.data
-        edition.record(replace(copy, data=data, entries=entries))
+        rendition.record(replace(copy, data=data, entries=entries))
         if data != copy.data:
             yield path, data
-    for copy in edition.copies.values():
+    for copy in rendition.copies.values():
         held_now = (shelf.entries.get(entry.id, entry) for _, entry in copy.pairs())
-        edition.manifest.reviewed(copy.document, held_now)
-    if edition.manifest.is_changed:
-        yield edition.manifest.path, edition.manifest.to_bytes()
+        rendition.manifest.reviewed(copy.document, held_now)
+    if rendition.manifest.is_changed:
+        yield rendition.manifest.path, rendition.manifest.to_bytes()
 
 
 def _entry(held: Entry, decision: Decision) -> Entry:

@@ -1,4 +1,4 @@
-"""An edition: one corpus in one language, as a pack holds it now.
+"""A rendition: one corpus in one language, as a pack holds it now.
 
 Opening one takes note of what people have changed in its files since they were last written.
 """
@@ -33,7 +33,7 @@ class Copy:
                 yield segment, entry
 
 
-class Edition:
+class Rendition:
     def __init__(self, pack: Pack, code: str, corpus: Corpus, shelf: Shelf) -> None:
         self.corpus, self.shelf = corpus, shelf
         self.manifest = Manifest(pack, corpus.name, code)
