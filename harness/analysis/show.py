@@ -125,6 +125,8 @@ def _view(episode: StoredEpisode) -> EpisodeView:
 def _facts(episode: StoredEpisode, calls: list[Call]) -> Iterator[tuple[str, str | None]]:
     plan, sweep = episode.plan, episode.sweep
     origin = f"imported from {sweep.origin}" if sweep.is_imported else sweep.protocol + " protocol"
+    if sweep.origin == "arena":
+        origin = "recorded by an environment"
     yield "sweep", f"{sweep.name} ({origin})"
     yield "cell", str(plan.cell)
     yield "task", f"{plan.task_id}, trial {plan.trial}"

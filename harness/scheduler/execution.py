@@ -22,6 +22,7 @@ from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.routes import Route
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.scheduler.lanes import Lanes
+from seatau_harness.scheduler.older_arguments import as_begun
 from seatau_harness.scheduler.openings import openings_of
 from seatau_harness.scheduler.parts import plan_parts
 from seatau_harness.scheduler.plan import Plan
@@ -77,7 +78,7 @@ class RunSummary:
 
 def plan_sweep(settings: SweepSettings) -> Plan:
     settings = with_stored_judge(settings)
-    roles = roles_of(settings)
+    roles = as_begun(roles_of(settings), settings)
     data = settings.data
     playing = [e for e in roles.agents.values() if not settings.only or e.label in settings.only]
     speakers = [e.route for e in playing] + [roles.user] * any(not e.is_solo for e in playing)

@@ -97,8 +97,9 @@ class CallSettings(LogSettings, RetrySettings, Limits):
         64, gt=0, le=1_000_000, description="Conversations, or other jobs, alive at once"
     )
     providers: Annotated[dict[str, Limits], FileOnly] = Field(
-        {}, description="Limits for one provider, under its LiteLLM prefix, host or URL, or for one "
-        "model, under its name"
+        {},
+        description="Limits for one provider, under its LiteLLM prefix, host or URL, or for one "
+        "model, under its name",
     )
     budget: float | None = Field(
         None, ge=0, description="Dollars to stop at, counted over all runs under this name"

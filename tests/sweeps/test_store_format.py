@@ -4,6 +4,7 @@
 of format adds a migration, a version and a dump.
 """
 
+import json
 import os
 import shutil
 import sqlite3
@@ -91,3 +92,21 @@ def test_a_column_can_be_added_and_a_migrated_store_merged_with_a_fresh_one(cli,
     assert old == before | {"note": None}
     assert (new["task_id"], new["note"], new["stop_token"]) == ("2", "noted", "###STOP###")
     assert new["status"] == "scored" and new["calls"] > 0
+
+
+def test_a_sweep_whose_stored_arguments_hold_a_key_resumes_and_never_shows_it(sweep, provider):
+    """Format 1 wrote this store, and was stopped after three of the episode's six calls."""
+    with closing(sqlite3.connect("s.db")) as connection:
+        connection.executescript(
+            (FORMATS.with_name("stores") / "nested_key.sql").read_text("utf-8")
+        )
+    key = "sk-nested-0123456789abcdef"
+    args = {
+        "metadata": {"team": "a", "auth": {"api_key": key}},
+        "default_headers": {"X-Api-Key": key},
+    }
+    status, output = sweep(
+        "--agent-llm-args", json.dumps(args), "--user-llm-args", json.dumps(args)
+    )
+    assert (status, len(provider.calls)) == (0, 3) and key not in output
+    assert provider.calls[0].request.headers["X-Api-Key"] == key
