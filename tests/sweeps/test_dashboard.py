@@ -69,7 +69,10 @@ def test_without_a_terminal_it_prints_plain_lines(sweep, monkeypatch):
 
 
 def test_a_score_never_stands_without_its_counts(sweep, provider, cli):
-    provider.behaviour = lambda call: error(500) if call.number > 6 else None
+    def all_but_one_episode_fail(call):  # a server that failed everything would be waited for
+        return None if call.body in [one.body for one in provider.calls[:6]] else error(500)
+
+    provider.behaviour = all_but_one_episode_fail
     flags = ("--num-tasks", 2, "--num-trials", 2, "--max-concurrency", 1, "--max-retries", 0)
     status, output = sweep(*flags, "--task-ids", 0, 5)
     for shown in (output, cli("status", "--store", "s.db", "--name", "default")[1]):
