@@ -93,7 +93,7 @@ def _why(episode: StoredEpisode) -> str:
             reasons.append(" ".join([check.component, *near]))
     failure = episode.failure
     checks = ", ".join(dict.fromkeys(reasons))
-    return f"{failure}; {checks}" if failure and checks else str(failure or checks)
+    return f"{checks}; {failure}" if failure and checks else str(failure or checks)
 
 
 def _view(episode: StoredEpisode) -> EpisodeView:

@@ -6,6 +6,7 @@ import pytest
 
 from seatau_harness.metrics.audit import audit, measure
 
+pytestmark = pytest.mark.xdist_group("one audit of the real pack")
 LANGUAGES = ("en", "th", "zh", "tl")
 
 

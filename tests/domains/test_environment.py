@@ -115,7 +115,9 @@ JUNK = st.sampled_from([None, True, -1, 2.0, 0.5, 10**30, "", "x", "\ud800", [],
 
 
 @settings(max_examples=120)
-@given(st.sampled_from(sorted(domain_names())), st.data())
+@given(
+    st.sampled_from(sorted(set(domain_names()) - {"banking_knowledge"})), st.data()
+)  # not in starter
 def test_any_calls_get_replies_replay_alike_and_leave_other_episodes_alone(starter, name, data):
     task = data.draw(st.sampled_from([task for task in starter.tasks(name) if task.actions]))
     start = world_of(starter, name)
