@@ -1,4 +1,4 @@
-"""Time and memory of `report` on a store of the paper's size: 153 runs, 42,534 episodes.
+"""Time and memory of `report`, and of its page, on a store of the paper's size: 42,534 episodes.
 
     python benchmarks/report.py [--data PACK] [--keep DIR]
     python benchmarks/report.py --store FILE
@@ -6,10 +6,13 @@
 The store is simulated. A scripted sweep is played once, and its episodes are copied for three
 contestants, each copy grown to 30 model calls with tool results and text of its own. The audit is
 part of the time only with a `--data` that has the paper's number of tasks.
+
+The page is then timed in Chromium, from a freshly opened tab each time.
 """
 
 import argparse
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,9 +24,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import psutil
+from playwright.sync_api import sync_playwright
 
 from rig.measure import usage_of
 from seatau_harness.domains.messages import Message, ToolCall
+from seatau_harness.metrics.simulated import DRIFTING
 from seatau_harness.reports.paper import TASKS, TRIALS
 from seatau_harness.store import rows
 from seatau_harness.store.episode import StoredEpisode
@@ -37,11 +42,28 @@ CALLS = 30
 RESULT_BYTES = 1000
 WORDS_A_TURN = 45
 STRAY_TURNS = 0.05
+RARE = "ช้างเผือกข้ามแม่น้ำโขง"  # said in one episode, of the last contestant
+SEARCHES = {
+    "a filter": "regressed=yes&mode=missing_write",
+    "a common Thai phrase": "phrase=ยกเลิก",
+    "two Chinese characters": "phrase=取消",
+    "a Thai phrase in one episode": f"phrase={RARE}",
+    "a phrase in none": "phrase=the white elephant crosses",
+}
+FIRST_HIT = """async (address) => {
+    const start = performance.now();
+    location.hash = address;
+    const said = () => document.querySelector("[role=status]")?.textContent ?? "";
+    while (!document.querySelector(".hit") && !said().startsWith("No"))
+        await new Promise(requestAnimationFrame);
+    return performance.now() - start;
+}"""
 
 
 def play(folder: Path, data: str) -> Path:
     played = folder / "played.db"
     flags = ["--store", played, "--data", data, "--num-trials", "2", "--no-report"]
+    flags += ["--agent-llm", DRIFTING]
     subprocess.run([*COMMAND, "sweep", "demo", *flags], check=True, capture_output=True)
     return played
 
@@ -98,7 +120,11 @@ def copy(
                 language = "en" if dice.random() < STRAY_TURNS else expected
                 labels.append((len(messages), language, dice.random()))
             messages.append(message)
-    yield rows.transcript_row(name, [*messages, last], original.termination_reason)
+    if (str(old.cell), label, trial) == ("l2_domain/retail/th", CONTESTANTS[-1], 0) and task == "0":
+        messages.append(Message("user", RARE))
+    ending, warnings = original.termination_reason, original.warnings
+    yield rows.transcript_row(name, [*messages, last], ending, warnings=warnings)
+    reply = original.calls[0].body
     yield rows.score_row(name, replace(original.score, labels=labels))
     for review in original.reviews:
         yield rows.review_row(review._replace(episode_id=name))
@@ -112,7 +138,7 @@ def copy(
                 role=role,
                 model=old.agent_llm,
                 number=number,
-                body=bytes(300),
+                body=reply,
                 **usage,
             )
         )
@@ -144,18 +170,33 @@ def measure(path: Path, out: Path) -> None:
     started = time.perf_counter()
     command = [*COMMAND, "report", "--store", path, "--out", out]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
-    peak = 0
+    cpu, peak = 0.0, 0
     while process.poll() is None:
-        _, memory = usage_of(process)
-        peak = max(peak, memory)
+        used, memory = usage_of(process)
+        cpu, peak = max(cpu, used), max(peak, memory)
         time.sleep(0.1)
     seconds = time.perf_counter() - started
     if process.returncode:
         sys.exit("The report failed.")
     written = sum(file.stat().st_size for file in out.rglob("*") if file.is_file())
     page = (out / "index.html").stat().st_size
-    print(f"report: {seconds:.1f} s, {peak / 1e6:.0f} MB at the peak over all its processes")
+    print(
+        f"report: {seconds:.1f} s; over all its processes {cpu:.0f} s of CPU, {peak / 1e6:.0f} MB"
+    )
     print(f"index.html: {page / 1e6:.1f} MB; the folder: {written / 1e6:.0f} MB")
+
+
+def browse(index: Path) -> None:
+    """Until the first episode is listed, or the page says that there is none."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for name, address in SEARCHES.items():
+            page = browser.new_page()
+            page.goto(index.resolve().as_uri())
+            seconds = page.evaluate(FIRST_HIT, f"view=find&{address}") / 1000
+            page.get_by_role("status").filter(has_not_text="Searching").wait_for(timeout=120_000)
+            print(f"{name}: {seconds:.2f} s. {page.get_by_role('status').inner_text()}")
+            page.close()
 
 
 def main() -> None:
@@ -172,6 +213,7 @@ def main() -> None:
             path.unlink(missing_ok=True)
             build(play(Path(scratch), options.data), path)
         measure(path, folder / "report")
+        browse(folder / "report/index.html")
 
 
 if __name__ == "__main__":

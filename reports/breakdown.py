@@ -70,7 +70,7 @@ class Cause(NamedTuple):
         if self.part.flagged:
             what += ", on tasks that the audit finds unfair"
         if failure.place and most != size:
-            what += f", above all {failure.place} ({most})"
+            what += f", most often {failure.place} ({most})"
         if float(size) > float(whole):
             return f"{size} points are {what}: more than {whose} {whole}, as others offset them"
         return f"{size} of {whose} {whole} points are {what}"

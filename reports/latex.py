@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from seatau_harness.reports.table import FLAG, Grid, Shown, Table
 
 MOST_ROWS = 24  # of a float, whose rows may wrap. A longer table runs over pages.
-PAGE_WIDTH = 112  # characters, in the script size
-LONGEST_WORD = 12  # characters that a name's column has at least
+PAGE_WIDTH = 105  # in digits of the script size
+PADDING = 1.5  # digits, between columns
+LONGEST_WORD = 20  # digits. A longer one has to be hyphenated.
 GRID_COLUMNS = 6  # of numbers, that fit beside the names in one column of a page
 
+_BREAKS = re.compile(r"(?<=[/_.+])(?=[^\W\d])")
 _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -48,11 +50,12 @@ def _grid(table: Grid, caption: str) -> Iterator[str]:
     """The first column's values head groups of rows, and the second's name the rows."""
     headings, rows = [column.heading for column in table.visible], table.shown()
     yield r"% Needs \usepackage{booktabs}."
-    yield r"\begin{table}[tp]\centering\footnotesize\setlength{\tabcolsep}{2.5pt}"
+    yield r"\begin{table}[tp]\centering\scriptsize\setlength{\tabcolsep}{2.5pt}"
     for start in range(2, len(headings), GRID_COLUMNS):
         numbers = slice(start, start + GRID_COLUMNS)
         count = len(headings[numbers])
-        names = rf"p{{\dimexpr\linewidth-{count}\dimexpr2.75em+2\tabcolsep\relax}}"
+        ems = sum(max(_width(heading), _width("100.0")) for heading in headings[numbers]) / 2
+        names = rf"p{{\dimexpr\linewidth-{ems:.1f}em-{2 * count + 1}\tabcolsep}}"
         yield rf"\begin{{tabular}}{{@{{}}{names}{'r' * count}}}\toprule"
         yield _line(["", *map(_escaped, headings[numbers])])
         for at, row in enumerate(rows):
@@ -73,17 +76,23 @@ def _number(shown: Shown) -> str:
 def _wide(table: Table, caption: str) -> Iterator[str]:
     columns = table.visible
     rows = [[Shown(column.heading) for column in columns], *table.shown()]
-    widths = _shares(rows)
+    widths = _widths(rows)
+    size = r"\tiny" if sum(widths) > PAGE_WIDTH + 1 else r"\scriptsize"
+    shares = [0.99 * width / sum(widths) for width in widths]
     if widths:
-        layout = "".join(rf"p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep}}" for share in widths)
+        layout = "".join(rf"p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep}}" for share in shares)
         sides = [r"\raggedleft " if column.numeric else r"\raggedright " for column in columns]
     else:
         layout = "".join("r" if column.numeric else "l" for column in columns)
         sides = [""] * len(columns)
     header, *body = (
-        _line(side + _cell(shown) for side, shown in zip(sides, row, strict=True)) for row in rows
+        _line(
+            side + _cell(shown, r"\par" if widths else " ")
+            for side, shown in zip(sides, row, strict=True)
+        )
+        for row in rows
     )
-    small = r"\scriptsize\setlength{\tabcolsep}{3pt}"
+    small = size + r"\setlength{\tabcolsep}{3pt}"
     if len(body) <= MOST_ROWS:
         yield r"% Needs \usepackage{booktabs}."
         yield rf"\begin{{table*}}[tp]\centering{small}\begin{{tabular}}{{{layout}}}"
@@ -99,25 +108,37 @@ def _wide(table: Table, caption: str) -> Iterator[str]:
     yield r"\bottomrule\end{longtable}}\aftertable"
 
 
-def _shares(rows: Sequence[Sequence[Shown]]) -> list[float] | None:
-    """Each column's share of the page's width. None if the table fits with no wrapping."""
+def _widths(rows: Sequence[Sequence[Shown]]) -> list[float]:
+    """The columns', to fill the page or just exceed it. None if the table fits with no wrapping."""
     columns = list(zip(*rows, strict=True))
-    whole = [2 + max(len(str(shown)) for shown in column) for column in columns]
+    whole = [PADDING + max(_width(str(shown)) for shown in column) for column in columns]
     if sum(whole) <= PAGE_WIDTH:
-        return None
-    least = [2 + max(map(_narrowest, column)) for column in columns]
+        return []
+    least = [PADDING + max(map(_narrowest, column)) for column in columns]
     given = max(PAGE_WIDTH - sum(least), 0) / max(sum(whole) - sum(least), 1)
-    widths = [low + given * (high - low) for low, high in zip(least, whole, strict=True)]
-    return [0.99 * width / sum(widths) for width in widths]
+    return [low + given * (high - low) for low, high in zip(least, whole, strict=True)]
 
 
 def _narrowest(shown: Shown) -> float:
-    word = min(max(map(len, shown.text.split()), default=0), LONGEST_WORD)
-    return max(word, 0.75 * len(shown.interval))
+    pieces = (piece for word in shown.text.split() for piece in _BREAKS.split(word))
+    longest = min(max(map(_width, pieces), default=0), LONGEST_WORD)
+    return max(longest, 0.85 * _width(shown.interval))
 
 
-def _cell(shown: Shown) -> str:
-    interval = rf" \mbox{{\tiny {_escaped(shown.interval)}}}" if shown.interval else ""
+def _width(text: str) -> float:
+    """About how many digits wide it is."""
+    return sum(
+        0.6
+        if character in " .,[]ijlt"
+        else 1.6
+        if character.isupper() or character in "mw+−%<#"
+        else 1.05
+        for character in text
+    )
+
+
+def _cell(shown: Shown, before_interval: str) -> str:
+    interval = rf"{before_interval}{{\tiny {_escaped(shown.interval)}}}" if shown.interval else ""
     return _breakable(shown.text) + interval
 
 
@@ -127,7 +148,7 @@ def _line(cells: Iterable[str]) -> str:
 
 def _breakable(text: str) -> str:
     """Names of models and tools are long, and have no spaces."""
-    return r"\allowbreak{}".join(map(_escaped, re.split(r"(?<=[/_.])(?=[^\W\d])", text)))
+    return r"\allowbreak{}".join(map(_escaped, _BREAKS.split(text)))
 
 
 def _escaped(text: str) -> str:

@@ -15,6 +15,7 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_addresses
 from seatau_harness.reports import cautions, names
+from seatau_harness.reports.counts import Counts
 from seatau_harness.reports.observations import Observations
 from seatau_harness.reports.runs import (
     OWN_EDITION,
@@ -37,6 +38,7 @@ class Source:
     models: dict[str, list[str]] = field(default_factory=dict)  # by role, as the episodes name them
     notes: list[str] = field(default_factory=list)
     rerun: str = ""  # a settings file
+    counts: Counts = field(default_factory=Counts)  # of all its runs
     filters: str = ""  # that chose its episodes, as flags
     is_chosen_by_outcome: bool = False  # by those filters
 
@@ -133,7 +135,7 @@ class Board:
             used = {tuple(source.models[role]) for source in self.sources if role in source.models}
             if len(used) > 1:
                 found.append(f"These sweeps differ in their {role} model. See the methods.")
-        return found
+        return list(map(without_addresses, found))
 
     def baseline(self, run: Run) -> Run | None:
         """The English run that this one is paired with."""

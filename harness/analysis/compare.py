@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 from seatau_harness.analysis.fairness import audit_runs
 from seatau_harness.analysis.gather import Episodes, runs_of
+from seatau_harness.analysis.misfits import misfit_runs, with_wrong_tasks
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.grouping import grouped
+from seatau_harness.common.secrets import without_addresses
 from seatau_harness.localization.pack import Pack
 from seatau_harness.reports import paper
 from seatau_harness.reports.comparisons.against_paper import against_paper
@@ -52,7 +54,10 @@ def compare_sides(
         pairs = _pairs(here, there, names)
         compared = list({id(one): one for pair in pairs for one in pair}.values())
         for some in grouped(compared, lambda one: id(one.side.source)).values():
-            audit_runs(some[0].sweep, {r: e for one in some for r, e in one.runs.items()}, pack)
+            side, store, sweep, _ = some[0]
+            runs = {run: episodes for one in some for run, episodes in one.runs.items()}
+            misfits = with_wrong_tasks(misfit_runs(store, sweep))
+            side.source.notes = audit_runs(sweep, runs, pack, misfits)
         for one in compared:
             _observe(one)
         return [compare(a.side, b.side, _notes(a, b)) for a, b in pairs]
@@ -96,11 +101,13 @@ def _observe(stored: Stored) -> None:
 
 
 def _notes(first: Stored, second: Stored) -> list[str]:
-    """On redone episodes, mixed judges and shared replies."""
-    notes = [note for one in (first, second) for note in provenance(one.store, one.episodes)]
+    """On the audit, redone episodes, mixed judges and shared replies."""
+    notes = []
+    for one in first, second:
+        notes += [*one.side.source.notes, *provenance(one.store, one.episodes)]
     if first.store is second.store:
         notes.append(shared_replies(first.store, first.episodes, second.episodes) or "")
-    return list(dict.fromkeys(filter(None, notes)))
+    return list(dict.fromkeys(without_addresses(note) for note in notes if note))
 
 
 def _pairs(

@@ -3,11 +3,13 @@
 It holds only for the texts that were played, so a cell that the pack has changed is left alone.
 """
 
+from collections.abc import Set
 from contextlib import suppress
 
 from seatau_harness.analysis.gather import Episodes
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
+from seatau_harness.common.wording import counted
 from seatau_harness.datasets.sweep_pack import pack_of
 from seatau_harness.localization.layout import ENGLISH
 from seatau_harness.localization.pack import Pack
@@ -19,8 +21,20 @@ from seatau_harness.store.records import Sweep, digest_of
 _WITHOUT = "no do-nothing floor, and no score without the tasks that the audit flags"
 
 
-def audit_runs(sweep: Sweep, runs: Episodes, given: Pack | None) -> list[str]:
+def audit_runs(sweep: Sweep, runs: Episodes, given: Pack | None, misfits: Set[str]) -> list[str]:
     """Give each run its flagged tasks and idle passes. Returns what the reader should be told."""
+    fitting = {run: some for run, some in runs.items() if some[0].plan.episode_id not in misfits}
+    notes = _audit_runs(sweep, fitting, given) if fitting else []
+    if wrong := len(runs) - len(fitting):
+        notes.append(
+            f"In {counted(wrong, 'cell')} of the sweep {sweep.name}, the task ids do not fit the "
+            "file's own checks. The rewards are the published ones, but no task's instructions are "
+            "shown, there is no audit, and pairing by task may pair different tasks."
+        )
+    return notes
+
+
+def _audit_runs(sweep: Sweep, runs: Episodes, given: Pack | None) -> list[str]:
     pack = given
     if sweep.pack_location and not (given and given.fingerprint == sweep.pack_fingerprint):
         with suppress(InputError):

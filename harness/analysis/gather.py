@@ -11,7 +11,7 @@ from seatau_harness.common.secrets import without_addresses, without_secrets
 from seatau_harness.metrics.passk import coverage
 from seatau_harness.reports.counts import Counts
 from seatau_harness.reports.results import Source
-from seatau_harness.reports.runs import Entry, Place, Run
+from seatau_harness.reports.runs import USUAL_SPLIT, Entry, Place, Run, total
 from seatau_harness.store.episode import StoredEpisode, rewards_by_task, simulated_contestants
 from seatau_harness.store.hosts import unevenly_served
 from seatau_harness.store.judges import judges
@@ -29,8 +29,10 @@ def runs_of(store: Store, sweep: Sweep, chosen: Set[str] | None = None) -> tuple
     judged = judges(store, sweep)
     mixed_judges = judged.keys() if len(set(judged.values())) > 1 else set()
     mixed_hosts = {label for label, _ in unevenly_served(store, stored)}
+    unrecorded = USUAL_SPLIT if any(one.plan.split for one in stored) else ""
+    groups = grouped(stored, lambda one: (one.plan.run, one.plan.split or unrecorded))
     runs = {}
-    for whole in grouped(stored, lambda one: (one.plan.run, one.plan.split)).values():
+    for (_, split), whole in groups.items():
         episodes = [one for one in whole if chosen is None or one.plan.episode_id in chosen]
         if not episodes:
             continue
@@ -46,12 +48,14 @@ def runs_of(store: Store, sweep: Sweep, chosen: Set[str] | None = None) -> tuple
             mixed_judges=any(one.plan.episode_id in mixed_judges for one in episodes),
             mixed_hosts=plan.agent_label in mixed_hosts,
         )
-        entry = _entry(sweep, plan, (plan.agent_label, plan.user_strategy) in simulated)
+        entry = _entry(sweep, plan, split, (plan.agent_label, plan.user_strategy) in simulated)
         model = without_addresses(plan.agent_llm)
         runs[Run(entry, Place(*plan.cell), counts, model, sweep.pack_fingerprint, rewards)] = (
             episodes
         )
-    source = Source(sweep.name, sweep.origin, _facts(sweep), _models(stored, judged))
+    source = Source(
+        sweep.name, sweep.origin, _facts(sweep), _models(stored, judged), counts=total(runs)
+    )
     if "language detector" not in source.models and any(run.counts.scored for run in runs):
         fix = "`seatau-harness score --stage languages` adds them."
         source.notes.append(f"The turns of the sweep {sweep.name} have no language labels. {fix}")
@@ -77,7 +81,7 @@ def measures(
             yield f"{role}_completion_tokens", used.completion_tokens
 
 
-def _entry(sweep: Sweep, plan: Planned, is_simulated: bool) -> Entry:
+def _entry(sweep: Sweep, plan: Planned, split: str, is_simulated: bool) -> Entry:
     config, arguments = (sweep.retrieval.get(f"retrieval_config{end}") for end in ("", "_kwargs"))
     retrieval = f"{config} {json.dumps(arguments, sort_keys=True)}" if arguments else config
     return Entry(
@@ -87,7 +91,7 @@ def _entry(sweep: Sweep, plan: Planned, is_simulated: bool) -> Entry:
         plan.user_strategy or "",
         is_simulated,
         edition=sweep.edition,
-        split=plan.split or "",
+        split=split,
         retrieval_config=without_addresses(without_secrets(retrieval or "")),
     )
 

@@ -14,7 +14,6 @@ from seatau_harness.analysis.transcripts import reading
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import decode_text, read_bytes
 from seatau_harness.common.process import collecting_rarely
-from seatau_harness.common.wording import counted
 from seatau_harness.localization.pack import Pack
 from seatau_harness.reports.cell_table import LARGEST_FILE, read_cell_table
 from seatau_harness.reports.folder import replacing, slug
@@ -84,9 +83,8 @@ def _read_sweep(
 ) -> dict[str, Written]:
     """Write its transcripts, and give each run its observations and its audit."""
     misfits = with_wrong_tasks(misfit_runs(store, sweep))
-    fitting = {run: some for run, some in runs.items() if some[0].plan.episode_id not in misfits}
     with reading(store.path, sweep, runs, misfits, folder) as written:
-        source.notes += audit_runs(sweep, fitting, pack)
+        source.notes += audit_runs(sweep, runs, pack, misfits)
         source.notes += provenance(store, [one for some in runs.values() for one in some])
         totals = store.totals(sweep.name)
     for run, episodes in runs.items():
@@ -94,12 +92,6 @@ def _read_sweep(
         for episode in episodes:
             for name, value in measures(episode, totals):
                 run.seen.measure(name, value)
-    if wrong := len(runs) - len(fitting):
-        source.notes.append(
-            f"In {counted(wrong, 'cell')} of the sweep {sweep.name}, the task ids do not fit the "
-            "file's own checks. The rewards are the published ones, but no task's instructions are "
-            "shown, there is no audit, and pairing by task may pair different tasks."
-        )
     return written
 
 

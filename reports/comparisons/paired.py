@@ -152,10 +152,10 @@ def _worse(board: Board, found: Mapping[Place, Contrast]) -> Iterator[str]:
 def _unfit(sides: Mapping[str, Side]) -> Iterator[str]:
     """Why finding no loss would prove nothing."""
     for name, side in sides.items():
-        counts = total(side.runs)
+        counts = side.source.counts
         if counts.scored < counts.planned:
-            yield f"{name} is incomplete: {counts}."
-        if counts.mixed_judges:
+            yield f"The sweep of {name} is incomplete: {counts}."
+        if total(side.runs).mixed_judges:
             yield f"{name} has verdicts of several judges."
 
 

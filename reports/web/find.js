@@ -70,7 +70,7 @@ function findForm(episodes, place, changed) {
     h("input", { type: "search", name, value: place[name], placeholder: hint, autocomplete: "off" }));
   const form = h("form", { class: "card filters", role: "search", input: read, submit: (event) => event.preventDefault() },
     box("phrase", "Phrase", "Any text, call or tool result"),
-    box("id", "Id", "Of an episode or a task"),
+    box("id", "Id", "Episode or task"),
     Object.keys(CHOICES).map((key) => choice(key, episodes, place[key])),
     Object.entries(SWITCHES).map(([name, [title]]) => h("label", { class: "tick" },
       h("input", { type: "checkbox", name, checked: place[name] && "checked" }), title)));

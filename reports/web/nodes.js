@@ -43,7 +43,7 @@ function placeOf(address) {
 
 /** Notes a filter in the address, without a step for Back to undo. */
 function keep(place) {
-  history.replaceState(history.state, "", link(place));
+  history.replaceState(null, "", link(place));
 }
 
 function grouped(items, key) {

@@ -70,11 +70,9 @@ async function route() {
   if (left) await view.filled;
   if (place !== latest) return;
   const again = left ? withKey(left.key, left.nth) : isSameView && withKey(held);
-  if (again) {
-    again.focus({ preventScroll: true });
-    if (left) scrollTo(0, left.scroll);
-    return;
-  }
+  if (again) again.focus({ preventScroll: true });
+  if (left) scrollTo(0, left.scroll);
+  if (again || left) return;
   if (view.start) view.start.scrollIntoView();
   else scrollTo(0, 0);
   if (view.start || view.content || !isFirst) {
@@ -86,16 +84,16 @@ async function route() {
 
 /** Notes where the reader was, for Back. A jump within the overview keeps its filters. */
 function leave(event) {
-  const target = event.target.closest('a[href^="#"]');
+  const target = event.target.closest("a[href]");
   if (!target) return;
   const key = keyOf(target);
   const nth = all("main a").filter((one) => keyOf(one) === key && one.offsetParent).indexOf(target);
-  history.replaceState(nth < 0 ? null : { key, nth, scroll: scrollY }, "");
+  history.replaceState({ key, nth, scroll: scrollY }, "");
+  if (!target.getAttribute("href").startsWith("#") || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (viewer.hidden) overviewPlace = placeOf(location.hash);
   const next = placeOf(target.hash);
   const isSameBoard = next.board === (overviewPlace.board ?? boards[0].dataset.board);
   const address = next.board && next.part && isSameBoard ? link({ ...overviewPlace, ...next }) : target.hash;
-  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   history[address === location.hash ? "replaceState" : "pushState"](null, "", address || "#");
   route();

@@ -53,7 +53,9 @@ function excerptOf(text, phrase) {
     return low;
   };
   const [start, end] = [written(at), written(at + phrase.length)];
-  return [text.slice(Math.max(start - CONTEXT, 0), start), text.slice(start, end), text.slice(end, end + CONTEXT)];
+  const before = start > CONTEXT ? `…${text.slice(start - CONTEXT, start).replace(/^[\p{M}\p{Cs}]+/u, "")}` : text.slice(0, start);
+  const after = text.slice(end, end + CONTEXT) + (end + CONTEXT < text.length ? "…" : "");
+  return [before, text.slice(start, end), after];
 }
 
 function firstExcerpt(messages, phrase, inText) {

@@ -1,6 +1,10 @@
+import json
+import shutil
+
 import pytest
 
 from seatau_harness.cli.main import main
+from seatau_harness.store.store import Store
 from support.reports import SCRIPTED, read_csv
 
 CELLS = ["--domains", "retail", "--scenarios", "english", "l2_domain", "--languages", "th"]
@@ -71,6 +75,51 @@ def test_against_the_paper(cli, stores):
     assert {"paper_kimi-k2.5", "paper_qwen-3-235b-it"} < read_csv("out/paper_pass_hat_1.csv")[
         0
     ].keys()
+
+
+def test_the_papers_likely_slips_are_noted(cli):
+    cells = [
+        "--domains",
+        "telecom",
+        "--scenarios",
+        "english",
+        "l2_domain",
+        "--languages",
+        "zh",
+        "th",
+    ]
+    assert cli("sweep", *SCRIPTED, "--agent-llm", "scripted/gold", *cells, "--num-tasks", 1)[0] == 0
+    _, output = cli("compare", "--against", "paper", "--out", "out")
+    assert output.count("It looks like a slip") == 2
+    assert "SEATauBench: Progressively Adapting Tool-Agent-User Evaluation" in output
+    notes = {r["language"]: r["paper_note"] for r in read_csv("out/paper_pass_hat_1.csv")}
+    assert [notes[code] for code in ("en", "th", "zh")] == [
+        "a slip? (kimi-k2.5)",
+        "",
+        "a slip? (qwen-3-235b-it)",
+    ]
+
+
+def test_the_gate_fails_a_side_that_is_worse_or_incomplete(cli, stores):
+    def gate(*sides):
+        status, output = cli("compare", *sides, "--store", "s.db", "--fail-if-worse", "--json")
+        (found,) = json.loads(output)
+        assert found["gate"]["passed"] == (status == 0)
+        return status, " ".join(found["gate"]["objections"])
+
+    shutil.copy(stores[0], "s.db")
+    assert gate("scripted/gold", "scripted/idle") == (0, "")
+    status, why = gate("scripted/idle", "scripted/gold")
+    assert (status, "A is significantly worse in L2 domain · retail · Thai: −87.5" in why) == (
+        4,
+        True,
+    )
+    assert cli("compare", "scripted/idle", "scripted/gold", "--store", "s.db")[0] == 0
+
+    with Store("s.db") as store, store.transaction():
+        store.connection.execute("DELETE FROM scores WHERE rowid = 1")
+    status, why = gate("scripted/gold", "scripted/idle")
+    assert (status, "is incomplete: 31 of 32 scored, 1 unscored" in why) == (4, True)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from matplotlib.text import Text
 
@@ -59,6 +61,50 @@ def test_what_the_results_cannot_give_is_left_out(tmp_path, runs, figures, said)
     write_files(Results(runs, [Source("s", "sweep")]), tmp_path)
     assert drawn(tmp_path) == figures
     assert said in page_text(tmp_path)
+
+
+def two_languages():
+    """The second contestant has nothing in L2 interaction."""
+    cells = [("english", "en"), ("l2_interaction", "th"), ("l2_domain", "th")]
+    return board_of(
+        *(
+            run_of([[1, 1, 1]] * (1 + d + c) + MIXED, label, scenario, f"d{d}", code)
+            for label in "ab"
+            for c, (scenario, code) in enumerate(cells)
+            for d in range(2)
+            if (label, scenario) != ("b", "l2_interaction")
+        )
+    )
+
+
+def test_a_line_breaks_where_a_contestant_has_no_score():
+    passes, _ = performance.language_degradation(two_languages()).figure.axes
+    assert list(map(math.isnan, passes.lines[1].get_ydata())) == [False, True, False]
+
+
+def test_a_small_matrix_keeps_its_title_has_a_key_and_can_go_without_a_footer(tmp_path):
+    board = two_languages()
+    with canvas.house_style(board):
+        figure = performance.metric_correlation_matrix(board).figure
+        canvas.save(figure, board, tmp_path / "figure", with_footer=False)
+        edges = figure.get_tightbbox()
+    assert min(edges.min) >= 0
+    assert (edges.max <= figure.get_size_inches()).all()
+    (key,) = figure.axes[0].child_axes
+    assert (key.get_ylim(), figure.texts) == ((-1, 1), [])
+
+
+def test_a_cell_table_claims_no_method_that_it_did_not_go_through(cli, tmp_path, no_figures):
+    lines = [
+        "model,scenario,domain,language,pass@1",
+        "m,english,retail,en,.5",
+        "m,l2_domain,retail,th,.4",
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    assert cli("report", "--cells", "t.csv", "--out", "out", "--no-footers")[0] == 0
+    texts = (path.read_text("utf-8") for path in (tmp_path / "out").rglob("*.[mt][de]*"))
+    said = " ".join([page_text("out"), *texts])
+    assert not [word for word in ("resample", "McNemar", "Holm", "audit", "paired") if word in said]
 
 
 def test_too_many_contestants_get_no_figures(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from seatau_harness.analysis import transcripts
 from seatau_harness.localization.pack import starter_pack
 from seatau_harness.store.store import Store
-from support.reports import SCRIPTED, page_text, read_csv
+from support.reports import SCRIPTED, page_text, read_csv, unpacked
 from support.server import Provider, completion, error, verdicts
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -40,11 +40,12 @@ def by_language(table):
 
 def test_one_pass_among_three_outages_is_never_a_bare_100_percent(cli):
     def fails_after_one_episode(call):
-        return error(500) if call.number > 6 else None
+        """It still answers that episode's requests, or the sweep would wait for it to recover."""
+        return None if call.body in [one.body for one in provider.calls[:6]] else error(500)
 
     with Provider(fails_after_one_episode) as provider:
         flags = ["--task-ids", 5, 4, "--num-trials", 2, "--max-concurrency", 1, "--max-retries", 0]
-        assert cli("sweep", *provider.flags(), *flags)[0] == 3
+        assert cli("sweep", *provider.flags(), *flags, "--max-wait", 20)[0] == 3
     counts = "1 of 4 scored, 3 failed"
     assert re.search(rf"100\.0 .* {counts}", report(cli))
     assert counts in page_text("out")
@@ -74,13 +75,14 @@ def test_stop_tokens_early_stops_and_faults_are_counted_by_language(cli):
         if call.role == "user" and call.turn == 1:
             thai = in_thai(call)
             return completion("ใช่ ดำเนินการได้เลย ###STOP###" if thai else "###TRANSFER###")
-        if call.role == "agent" and call.body["seed"] % 2 and in_thai(call):
+        if call.role == "agent" and call.turn and call.body["seed"] % 2 and in_thai(call):
             return error(400, "This model's maximum context length is 8192 tokens.")
         return None
 
     with Provider(behave) as provider:
         cli("sweep", *provider.flags(THAI), "--task-ids", 0, "--num-trials", 3)
-        overflows = sum(c.body["seed"] % 2 for c in provider.calls_to("agent") if in_thai(c))
+        seeds = {call.body["seed"] for call in provider.calls_to("agent") if not call.turn}
+    overflows = sum(seed % 2 for seed in seeds)
     assert 0 < overflows < 3
     report(cli)
     keys = ("stop_token:###STOP###", "stop_token:###TRANSFER###", "early_stops")
@@ -209,3 +211,20 @@ def test_imported_results_get_a_report_and_with_their_pack_an_audit(cli):
     assert "Not known to be the released benchmark" in report(cli, "--data", "starter")
     found = {code: (row["pass_hat_1"], row["floor"]) for code, row in by_language("cells").items()}
     assert found == {code: (score, "0.125") for code, score in ours.items()}
+
+
+def test_no_other_tasks_instructions_stand_above_a_conversation_with_a_wrong_id(cli):
+    sweep(cli, *FALLIBLE, "--domains", "retail", "--scenarios", "english")
+    assert cli("export", "--store", "s.db", "--format", "tau2", "--out", "files")[0] == 0
+    (path,) = Path("files").rglob("*.json")
+    results = json.loads(path.read_text("utf-8"))
+    for simulation in results["simulations"]:
+        simulation["task_id"] = str((int(simulation["task_id"]) + 1) % 8)
+    path.write_text(json.dumps(results), "utf-8")
+    Path("s.db").unlink()
+    assert cli("import", "files", "--store", "s.db")[0] == 0
+    assert "the task ids do not fit" in report(cli, "--data", "starter")
+    (transcripts,) = Path("out/episodes").glob("*-0.js")
+    shown = json.loads(unpacked(transcripts))
+    assert {shown["texts"][episode["scenario"]] for episode in shown["episodes"]} == {""}
+    assert by_language("cells")["en"]["floor"] == ""

@@ -1,14 +1,18 @@
 """Runs made from rewards, and reading what a report wrote."""
 
+import base64
 import csv
 import html
 import re
+import zlib
 from pathlib import Path
 
 from seatau_harness.metrics.passk import coverage
 from seatau_harness.reports.counts import Counts
+from seatau_harness.reports.findings import findings
 from seatau_harness.reports.results import Results, Source
 from seatau_harness.reports.runs import Entry, Place, Run
+from seatau_harness.reports.scores import Gaps
 
 SCRIPTED = [
     "--data", "starter", "--user-llm", "scripted/gold", "--judge-llm", "scripted/gold",
@@ -30,9 +34,18 @@ def board_of(*runs):
     return board
 
 
+def findings_of(board):
+    return "\n".join(f"{one.figure} {one.headline} {one.text}" for one in findings(Gaps(board)))
+
+
 def read_csv(path):
     with Path(path).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def unpacked(path):
+    """One of the files that the page loads."""
+    return zlib.decompress(base64.b64decode(path.read_bytes().split(b'"')[3]))
 
 
 def page_text(folder):

@@ -8,7 +8,6 @@ from seatau_harness.settings.base import (
     Positional,
     ReadSettings,
     UserPath,
-    from_environment,
 )
 
 
@@ -29,9 +28,7 @@ class Options(JsonSettings, ReadSettings):
         None, description="Also write the tables here, as CSV and LaTeX, and the figure"
     )
     data: UserPath | None = Field(
-        default_factory=from_environment("SEATAU_DATA"),
-        description="The pack, for the audit, if it is no longer where the sweep found it "
-        "(default: $SEATAU_DATA)",
+        None, description="The pack, for the audit, if it is no longer where the sweep found it"
     )
     fail_if_worse: bool = Field(
         False,
