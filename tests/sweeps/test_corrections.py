@@ -63,9 +63,11 @@ def test_a_renamed_store_is_as_if_the_names_had_been_right(cli, sweep, provider)
     assert (len(provider.calls), said("pilot")) == (paid + CALLS, before)
 
 
-@pytest.mark.parametrize(
-    ("words", "shown"),
-    [
+def test_a_slip_changes_nothing(cli, sweep):
+    for flags in ("--label", "a"), ("--label", "b"), ("--name", "other"):
+        sweep(*flags)
+    before = contents()
+    for words, shown in [
         (("rename", "--name", "default", "--to", "other"), "is taken"),
         (("rename", "--name", "default", "--contestant", "a", "--to", "b"), "already has"),
         (("rename", "--name", "defualt", "--to", "new"), "Did you mean 'default'"),
@@ -74,14 +76,10 @@ def test_a_renamed_store_is_as_if_the_names_had_been_right(cli, sweep, provider)
         (("redo", "--name", "default"), "Give --yes"),
         (("redo", "--yes"), "Say which episodes"),
         (("delete", "--name", "default", "--yes", "--store", "none.db"), "There is no store"),
-    ],
-)
-def test_a_slip_changes_nothing(cli, sweep, words, shown):
-    for flags in ("--label", "a"), ("--label", "b"), ("--name", "other"):
-        sweep(*flags)
-    before = contents()
-    status, output = cli(*words)
-    assert (status, contents()) == (2, before) and shown in output
+    ]:
+        status, output = cli(*words)
+        assert (status, contents()) == (2, before) and shown in output
+    assert not Path("none.db").exists()
 
 
 def test_delete_asks_and_gives_the_space_back_and_keeps_what_others_use(
