@@ -147,3 +147,18 @@ def test_a_cluster_that_is_not_there_is_refused_quickly(sweep):
         address = gone.url.split("/")[2]
     status, output = sweep("--ray", address)
     assert status == 2 and f"Cannot join the Ray cluster at {address}" in output
+
+
+def test_workers_keep_episodes_on_replicas_and_move_them_when_one_dies(sweep, workers):
+    def die(call):
+        if call.number > 1:
+            call.request.transport.abort()
+
+    with Provider(die) as dying, Provider(latency=0.01) as one, Provider(latency=0.01) as other:
+        urls = f"{dying.url},{one.url},{other.url}"
+        flags = ("--agent-api-base", urls, "--num-trials", 24, "--max-retries", 0)
+        status, output = sweep(*flags, *workers)
+    assert status == 0 and output.count("is set aside") == 1
+    seeds = [{call.body["seed"] for call in replica.calls} for replica in (one, other)]
+    assert all(seeds) and len(seeds[0] | seeds[1]) == 24
+    assert len(seeds[0] & seeds[1]) <= 4  # those that it failed before it was set aside
