@@ -1,11 +1,11 @@
 """The tokens and dollars that an outside agent reports, entered as a model's calls are."""
 
 from seatau_harness.conversation.chat import Reply
-from seatau_harness.providers.catalog import cost_of
-from seatau_harness.providers.completions import Answer
-from seatau_harness.providers.coordinator import AttemptResult, CoordinatorClient
+from seatau_harness.providers.admission.coordinator import AttemptResult, CoordinatorClient
 from seatau_harness.providers.journal import Journal
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.prices.catalog import cost_of
+from seatau_harness.providers.responses.completions import Answer
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.store.records import Usage
 from seatau_harness.store.rows import call_row
 

@@ -24,8 +24,8 @@ from seatau_harness.conversation.registry import AgentFunction
 from seatau_harness.conversation.wire import parse_arguments, to_wire
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.metrics.score import Fault
-from seatau_harness.providers.coordinator import Unanswered
-from seatau_harness.providers.rate_limiter import Stopped
+from seatau_harness.providers.admission.coordinator import Unanswered
+from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.scoring.episode import fault_of
 from seatau_harness.store.records import Usage
 from seatau_harness.store.schema import Planned

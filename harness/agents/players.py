@@ -15,12 +15,16 @@ from seatau_harness.agents.session import AgentSession
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.conversation.registry import AgentFunction, agent_function
 from seatau_harness.metrics.score import Fault
-from seatau_harness.providers.coordinator import AttemptResult, CoordinatorClient, Unanswered
-from seatau_harness.providers.failures import Failure
-from seatau_harness.providers.health import LONGEST_BACKOFF
+from seatau_harness.providers.admission.coordinator import (
+    AttemptResult,
+    CoordinatorClient,
+    Unanswered,
+)
+from seatau_harness.providers.admission.health import LONGEST_BACKOFF
+from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.journal import Journal
-from seatau_harness.providers.rate_limiter import Stopped
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.failures import Failure
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.settings.models import REMOTE
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.schema import Planned

@@ -27,9 +27,9 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import blanked, looks_like_a_secret
 from seatau_harness.conversation.registry import AgentFunction
 from seatau_harness.metrics.score import Fault
-from seatau_harness.providers.coordinator import Unanswered
-from seatau_harness.providers.failures import LONGEST_MESSAGE
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.admission.coordinator import Unanswered
+from seatau_harness.providers.responses.failures import LONGEST_MESSAGE
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.store.records import Usage
 
 BINDINGS = ["JSONRPC", "HTTP+JSON"]

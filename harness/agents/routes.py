@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.agents import OutsideAgent
 from seatau_harness.conversation.registry import agent_function
-from seatau_harness.providers.routes import Route, resolve
+from seatau_harness.providers.routing.routes import Route, resolve
 from seatau_harness.settings.calls import Limits
 from seatau_harness.settings.models import REMOTE, Contestant
 from seatau_harness.settings.sweep import SweepSettings

@@ -12,7 +12,7 @@ from dataclasses import replace
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
 from seatau_harness.metrics.score import Score
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.session import Session
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.judges import judged_by

@@ -17,7 +17,7 @@ from seatau_harness.common.wording import counted
 from seatau_harness.datasets.sweep_pack import pack_of
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.score import Score
-from seatau_harness.providers.routes import resolve
+from seatau_harness.providers.routing.routes import resolve
 from seatau_harness.providers.session import Session
 from seatau_harness.scoring.stored import Rescorer, as_published, relabelled
 from seatau_harness.settings.episodes import ScoreSettings

@@ -19,11 +19,11 @@ from seatau_harness.metrics.review.reviewer import review, review_request
 from seatau_harness.metrics.review.subject import Kind, ReviewSubject
 from seatau_harness.metrics.review.tally import Tally
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.providers.budget import BYTES_A_TOKEN
-from seatau_harness.providers.catalog import cost_of
-from seatau_harness.providers.coordinator import Unanswered
-from seatau_harness.providers.routes import Route, resolve
+from seatau_harness.providers.admission.coordinator import Unanswered
+from seatau_harness.providers.prices.catalog import cost_of
+from seatau_harness.providers.routing.routes import Route, resolve
 from seatau_harness.providers.session import Session
+from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
 from seatau_harness.reports.review_counts import count_lines
 from seatau_harness.settings.episodes import ReviewSettings
 from seatau_harness.store.episode import StoredEpisode

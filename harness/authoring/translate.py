@@ -22,8 +22,8 @@ from seatau_harness.localization.translation.passage import Passage
 from seatau_harness.localization.translation.slots import TERMS
 from seatau_harness.localization.translation.translator import Translations, batches, clashes
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.providers.coordinator import Unanswered
-from seatau_harness.providers.rate_limiter import Stopped
+from seatau_harness.providers.admission.coordinator import Unanswered
+from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.session import Session, open_session, within_file_limit
 from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store

@@ -16,7 +16,7 @@ from seatau_harness.common.terminal import (
 )
 from seatau_harness.common.wording import amount, counted, dollars, duration
 from seatau_harness.metrics.power import POWER
-from seatau_harness.providers.budget import reply_cap
+from seatau_harness.providers.spending.budget import reply_cap
 from seatau_harness.scheduler.estimate import Estimate
 from seatau_harness.scheduler.loads import (
     CALLS,

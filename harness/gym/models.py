@@ -23,9 +23,9 @@ from seatau_harness.metrics.judge import Verdict, judge
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers import scripted
+from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.journal import Journal
-from seatau_harness.providers.rate_limiter import Stopped
-from seatau_harness.providers.routes import Route, resolve
+from seatau_harness.providers.routing.routes import Route, resolve
 from seatau_harness.providers.services import DOCUMENTS, Services
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.settings.models import Model

@@ -18,7 +18,7 @@ from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.gym.settings import GymSettings
 from seatau_harness.localization.cell import Cell, CellId
 from seatau_harness.metrics.score import Fault, Score
-from seatau_harness.providers import arguments
+from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.services import retrieval_of
 from seatau_harness.providers.session import Session
 from seatau_harness.scheduler.plan import context_of

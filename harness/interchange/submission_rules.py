@@ -10,7 +10,7 @@ from seatau_harness.localization.editions import TAU2, UPSTREAM_MODEL
 from seatau_harness.localization.pack import Pack
 from seatau_harness.metrics.score import Rescored
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.providers import arguments
+from seatau_harness.providers.routing import arguments
 from seatau_harness.scoring.stored import cell_of
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import digest_of

@@ -9,7 +9,7 @@ from seatau_harness.common.secrets import (
     secrets_in,
     without_secrets,
 )
-from seatau_harness.providers import arguments
+from seatau_harness.providers.routing import arguments
 
 
 def without_keys(value: Any, secrets: list[str]) -> Any:

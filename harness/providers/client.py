@@ -9,15 +9,25 @@ import anyio
 from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.metrics.score import Fault
 from seatau_harness.metrics.simulated import SCRIPTED
-from seatau_harness.providers.adapter import Adapter
-from seatau_harness.providers.completions import Answer, is_sound
-from seatau_harness.providers.coordinator import AttemptResult, CoordinatorClient, Unanswered
+from seatau_harness.providers.admission.coordinator import (
+    AttemptResult,
+    CoordinatorClient,
+    Unanswered,
+)
+from seatau_harness.providers.admission.health import (
+    BURST,
+    Probe,
+    Suspect,
+    longest_backoff,
+    rank_as_control,
+)
+from seatau_harness.providers.admission.rate_limiter import ALONE, FIRST, Stopped
 from seatau_harness.providers.deadline import Deadline
-from seatau_harness.providers.failures import MODEL_FAULTS, Failure
-from seatau_harness.providers.health import BURST, Probe, Suspect, longest_backoff, rank_as_control
 from seatau_harness.providers.log import AttemptLog, CallLog
-from seatau_harness.providers.rate_limiter import ALONE, FIRST, Stopped
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.completions import Answer, is_sound
+from seatau_harness.providers.responses.failures import MODEL_FAULTS, Failure
+from seatau_harness.providers.routing.routes import Route
+from seatau_harness.providers.sending.adapter import Adapter
 from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.store.records import Usage
 

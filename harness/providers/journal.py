@@ -21,13 +21,13 @@ from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.messages import Termination
 from seatau_harness.metrics.score import Fault
 from seatau_harness.metrics.warnings import CUT_OFF_REASONS, ReplyFacts
+from seatau_harness.providers.admission.coordinator import Unanswered
+from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
-from seatau_harness.providers.completions import Answer
-from seatau_harness.providers.coordinator import Unanswered
-from seatau_harness.providers.evidence import lacks_evidence, read_stored
 from seatau_harness.providers.overflow import is_the_users_doing, set_up_error
-from seatau_harness.providers.rate_limiter import Stopped
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.completions import Answer
+from seatau_harness.providers.responses.evidence import lacks_evidence, read_stored
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.store.rows import call_row, pack_reply
 from seatau_harness.store.schema import Call
 

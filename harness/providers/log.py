@@ -20,9 +20,9 @@ from yarl import URL
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.secrets import BLANK, LOGIN, SHORTEST_SECRET, looks_like_a_secret
 from seatau_harness.common.text import printable
-from seatau_harness.providers.completions import Answer
-from seatau_harness.providers.failures import Failure
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.completions import Answer
+from seatau_harness.providers.responses.failures import Failure
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.settings.calls import CallSettings
 
 LOGGER = logging.getLogger("seatau_harness")

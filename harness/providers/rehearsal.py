@@ -19,15 +19,15 @@ from seatau_harness.conversation.wire import from_wire
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Task, UserScenario
 from seatau_harness.metrics import warnings
-from seatau_harness.providers import adaptations
-from seatau_harness.providers.adapter import no_tools_advice
+from seatau_harness.providers.admission.coordinator import Unanswered
+from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
-from seatau_harness.providers.completions import Answer
-from seatau_harness.providers.coordinator import Unanswered
-from seatau_harness.providers.failures import Failure
 from seatau_harness.providers.journal import Journal
-from seatau_harness.providers.rate_limiter import Stopped
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.completions import Answer
+from seatau_harness.providers.responses.failures import Failure
+from seatau_harness.providers.routing import adaptations
+from seatau_harness.providers.routing.routes import Route
+from seatau_harness.providers.sending.adapter import no_tools_advice
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.store.rows import call_row
 

@@ -30,10 +30,10 @@ from seatau_harness.domains.services import (
 )
 from seatau_harness.localization.cell import Cell
 from seatau_harness.metrics.score import Fault
-from seatau_harness.providers.coordinator import Unanswered
+from seatau_harness.providers.admission.coordinator import Unanswered
+from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.journal import Journal
-from seatau_harness.providers.rate_limiter import Stopped
-from seatau_harness.providers.routes import Route, resolve
+from seatau_harness.providers.routing.routes import Route, resolve
 from seatau_harness.providers.transports.embeddings import unpacked
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import Model

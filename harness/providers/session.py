@@ -40,13 +40,13 @@ from seatau_harness.common.process import room_for
 from seatau_harness.common.text import printable
 from seatau_harness.conversation.chat import Role
 from seatau_harness.metrics.simulated import SCRIPTED
+from seatau_harness.providers.admission.coordinator import Coordinator
+from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
-from seatau_harness.providers.coordinator import Coordinator
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.log import CallLog, open_log
 from seatau_harness.providers.preflight import Opening, Preflight
-from seatau_harness.providers.rate_limiter import Stopped
-from seatau_harness.providers.routes import Route, resolve
+from seatau_harness.providers.routing.routes import Route, resolve
 from seatau_harness.providers.stopping import on_signals
 from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.settings.calls import CallSettings

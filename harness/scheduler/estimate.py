@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.localization.cell import CellId
-from seatau_harness.providers.budget import BYTES_A_TOKEN
-from seatau_harness.providers.routes import Route
-from seatau_harness.providers.tariff import Tokens
+from seatau_harness.providers.prices.tariff import Tokens
+from seatau_harness.providers.routing.routes import Route
+from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
 from seatau_harness.scheduler.loads import Load, Sample, assumed, measured, one_call
 from seatau_harness.scheduler.plan import Condition, Plan, rules_of
 from seatau_harness.scheduler.registration import (

@@ -19,7 +19,7 @@ from seatau_harness.datasets.sweep_pack import begun_edition
 from seatau_harness.localization.pack import STARTER
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.simulated import SCRIPTED
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.session import Session, open_session
 from seatau_harness.scheduler.lanes import Lanes
 from seatau_harness.scheduler.older_arguments import as_begun

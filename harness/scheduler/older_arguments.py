@@ -10,8 +10,8 @@ from dataclasses import replace
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
-from seatau_harness.providers import arguments
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.routing import arguments
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.scheduler.roles import ModelRoles
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.records import digest_of

@@ -7,9 +7,9 @@ from contextlib import suppress
 from seatau_harness.conversation.chat import Request
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.conversation.offers import agent_tools
-from seatau_harness.providers.adaptations import has_refs
 from seatau_harness.providers.rehearsal import Opening, asking_for_a_call
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.routing.adaptations import has_refs
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.scheduler.plan import Plan, rules_of
 from seatau_harness.store.schema import Planned
 

@@ -6,8 +6,8 @@ from collections import Counter, deque
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.metrics.warnings import ADVICE
-from seatau_harness.providers.coordinator import Coordinator
-from seatau_harness.providers.rate_limiter import ModelLimiter
+from seatau_harness.providers.admission.coordinator import Coordinator
+from seatau_harness.providers.admission.rate_limiter import ModelLimiter
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import PENDING, Statuses
 from seatau_harness.scheduler.runner import Result

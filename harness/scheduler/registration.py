@@ -13,8 +13,8 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.agents import OutsideAgent
 from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
-from seatau_harness.providers import arguments
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.routing import arguments
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.services import retrieval_of
 from seatau_harness.providers.session import Session
 from seatau_harness.scheduler.plan import Plan

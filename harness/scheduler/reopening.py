@@ -6,7 +6,7 @@ from sqlalchemy import bindparam, delete, update
 from sqlmodel import col
 
 from seatau_harness.common.wording import counted
-from seatau_harness.providers.evidence import lacks_evidence
+from seatau_harness.providers.responses.evidence import lacks_evidence
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.store.attempts import STAGE_TABLES
 from seatau_harness.store.schema import Call, Calls, Episodes, Transcripts

@@ -12,9 +12,9 @@ from seatau_harness.localization.cell import Cell, CellId
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault
 from seatau_harness.metrics.warnings import find_warnings
+from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.journal import Journal
-from seatau_harness.providers.rate_limiter import Stopped
 from seatau_harness.scheduler.plan import rules_of
 from seatau_harness.scheduler.roles import ModelRoles
 from seatau_harness.scoring.episode import Judge, fault_of, score_episode

@@ -14,8 +14,8 @@ from seatau_harness.metrics import judge as judging
 from seatau_harness.metrics.language import LanguageDetector, label_turns
 from seatau_harness.metrics.reward import ScoringError, score
 from seatau_harness.metrics.score import Fault, Score
-from seatau_harness.providers.coordinator import Unanswered
-from seatau_harness.providers.rate_limiter import Stopped
+from seatau_harness.providers.admission.coordinator import Unanswered
+from seatau_harness.providers.admission.rate_limiter import Stopped
 
 DEFERRED = Fault("deferred", "judge", "Judging was left to a later run.")
 

@@ -22,7 +22,7 @@ from seatau_harness.metrics.judge import judged_assertions, needs_judge
 from seatau_harness.metrics.language import LanguageDetector, label_turns, language_correctness
 from seatau_harness.metrics.reward import ScoringError
 from seatau_harness.metrics.score import Rescored, Score, stopped_early
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.scoring.episode import Judge, fault_of, score_episode
 from seatau_harness.scoring.rewording import in_our_words
 from seatau_harness.settings.episodes import ScoreSettings

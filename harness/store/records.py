@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import reduce
 from hashlib import blake2b
+from operator import add
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -148,4 +150,7 @@ class Spent(NamedTuple):
 
     @classmethod
     def sum(cls, parts: Iterable["Spent"]) -> "Spent":
-        return cls._make(map(sum, zip(cls(), *parts, strict=True)))
+        return reduce(cls.plus, parts, cls())
+
+    def plus(self, other: "Spent") -> "Spent":
+        return Spent._make(map(add, self, other))

@@ -9,7 +9,7 @@ from seatau_harness.dashboard.display import Display, LastingConsole
 from seatau_harness.dashboard.summary import print_summary
 from seatau_harness.datasets.refused_actions import refused_actions
 from seatau_harness.datasets.sweep_pack import edition_notices
-from seatau_harness.providers.retirement import retirement_notice
+from seatau_harness.providers.routing.retirement import retirement_notice
 from seatau_harness.scheduler.execution import RunSummary, plan_sweep, run_plan
 from seatau_harness.scheduler.registration import routes_for
 from seatau_harness.scheduler.roles import idle_settings

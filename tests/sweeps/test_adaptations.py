@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seatau_harness.conversation.chat import Chat, Request, Tools
-from seatau_harness.providers import adaptations
-from seatau_harness.providers.demands import demands_in
-from seatau_harness.providers.failures import Failure, classify
+from seatau_harness.providers.responses.failures import Failure, classify
+from seatau_harness.providers.routing import adaptations
+from seatau_harness.providers.sending.demands import demands_in
 from seatau_harness.providers.transports import streams
 from support import endpoints
 from support.endpoints import chunks, events, stored_sweep

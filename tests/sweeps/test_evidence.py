@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from seatau_harness.gym import SeaTauEnv
-from seatau_harness.providers.failures import classify
 from seatau_harness.providers.overflow import is_for_want_of_room
+from seatau_harness.providers.responses.failures import classify
 from support.faults import BAD, overflow
 from support.server import completion, error
 from support.sweeps import calls, episodes, statuses
@@ -216,7 +216,7 @@ def test_a_resume_reopens_old_zeros_that_lack_evidence(sweep, provider, old_stor
 
 
 def test_one_that_proves_true_is_reopened_only_once(sweep, provider, old_store, monkeypatch):
-    monkeypatch.setattr("seatau_harness.providers.health.SHORTEST_HOLD", 0)
+    monkeypatch.setattr("seatau_harness.providers.admission.health.SHORTEST_HOLD", 0)
     provider.behaviour = at_turn(1, overflow)
     assert sweep(*TEN)[0] == 0
     assert [e.fault.kind for e in episodes()] == ["context_overflow"] * 6 + WITH_EVIDENCE

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seatau_harness.metrics.power import Tasks, smallest_gap
-from seatau_harness.providers.implied_price import ImpliedPrice
+from seatau_harness.providers.spending.implied_price import ImpliedPrice
 from seatau_harness.store import tables
 from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store

@@ -6,7 +6,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from seatau_harness.providers import adaptations, catalog
+from seatau_harness.providers.prices import catalog
+from seatau_harness.providers.routing import adaptations
 from support import endpoints
 from support.endpoints import counting, stored_sweep
 from support.server import USAGE, completion, default_reply, error

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from seatau_harness.providers.routes import resolve
-from seatau_harness.providers.usage import read_usage
+from seatau_harness.providers.responses.usage import read_usage
+from seatau_harness.providers.routing.routes import resolve
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import Model
 from support.server import completion, error

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from seatau_harness.conversation.chat import Chat, Request
-from seatau_harness.providers.prompt_cache import WINDOW, CacheWatch, marked
-from seatau_harness.providers.routes import resolve
+from seatau_harness.providers.routing.routes import resolve
+from seatau_harness.providers.sending.prompt_cache import WINDOW, CacheWatch, marked
 from seatau_harness.providers.session import open_session, run_loop
 from seatau_harness.providers.transports.through_litellm import LiteLLMTransport
 from seatau_harness.settings.calls import CallSettings

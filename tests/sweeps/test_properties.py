@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from seatau_harness import sweep
 from seatau_harness.domains.messages import Message, ToolCall
-from seatau_harness.providers.completions import read_completion, read_response
-from seatau_harness.providers.failures import Failure, classify, parse_wait
-from seatau_harness.providers.routes import resolve
+from seatau_harness.providers.responses.completions import read_completion, read_response
+from seatau_harness.providers.responses.failures import Failure, classify, parse_wait
+from seatau_harness.providers.routing.routes import resolve
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import Model
 from seatau_harness.store.rows import transcript_row, unpack_messages

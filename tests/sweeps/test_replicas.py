@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatau_harness.providers.addresses import endpoint_digest, urls_in
+from seatau_harness.providers.routing.addresses import endpoint_digest, urls_in
 from support.server import Provider, error
 from support.sweeps import calls, results, statuses
 

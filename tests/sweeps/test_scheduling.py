@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from seatau_harness.providers.rate_limiter import LONGEST_PAUSE, RateLimiter
+from seatau_harness.providers.admission.rate_limiter import LONGEST_PAUSE, RateLimiter
 from seatau_harness.settings.calls import Limits
 from support.faults import upstream
 from support.server import Provider, default_reply, error
@@ -200,7 +200,7 @@ def test_a_misspelt_providers_table_is_refused(cli, provider):
 def test_a_pause_that_ends_between_two_looks_at_the_clock_still_ends(monkeypatch, readings):
     ticks = itertools.count()
     clock = SimpleNamespace(monotonic=lambda: next(ticks) / 1000)
-    monkeypatch.setattr("seatau_harness.providers.rate_limiter.time", clock)
+    monkeypatch.setattr("seatau_harness.providers.admission.rate_limiter.time", clock)
     limiter = RateLimiter("host", Limits(), 8)
     limiter.paused_until = readings / 1000
     asyncio.run(asyncio.wait_for(limiter.enter(1, 0), 10))

@@ -4,9 +4,9 @@ from typing import Protocol
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Request
-from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.log import AttemptLog
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.completions import Answer
+from seatau_harness.providers.routing.routes import Route
 
 
 class Transport(Protocol):

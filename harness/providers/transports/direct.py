@@ -8,9 +8,9 @@ from yarl import URL
 
 from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.conversation.chat import Request
-from seatau_harness.providers.completions import Answer, read_completion, read_response
 from seatau_harness.providers.log import AttemptLog
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.completions import Answer, read_completion, read_response
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.transports import streams
 from seatau_harness.providers.transports.pool import Pool
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from seatau_harness.common.jsontext import Json, decode, encode
 from seatau_harness.conversation.chat import Request
-from seatau_harness.providers.completions import Answer, read_completion, read_response
-from seatau_harness.providers.failures import Failure
 from seatau_harness.providers.log import AttemptLog
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.completions import Answer, read_completion, read_response
+from seatau_harness.providers.responses.failures import Failure
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.transports.direct import address
 from seatau_harness.providers.transports.pool import Pool
 

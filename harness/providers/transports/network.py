@@ -8,7 +8,7 @@ from pathlib import Path
 import certifi
 from yarl import URL
 
-from seatau_harness.providers.failures import Failure
+from seatau_harness.providers.responses.failures import Failure
 
 _BUNDLES = ("SSL_VERIFY", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 

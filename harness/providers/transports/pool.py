@@ -8,8 +8,8 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from seatau_harness.providers.failures import Failure
 from seatau_harness.providers.log import AttemptLog
+from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.transports.network import proxy_for, tls_context
 
 LARGEST_RESPONSE = 32_000_000

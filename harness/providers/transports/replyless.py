@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from seatau_harness.common.jsontext import Json
-from seatau_harness.providers.completions import FILTERED, MALFORMED
+from seatau_harness.providers.responses.completions import FILTERED, MALFORMED
 
 
 def without_a_reply(response: Json) -> Json:

@@ -5,10 +5,10 @@ import anyio
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Request
 from seatau_harness.providers import scripted
-from seatau_harness.providers.budget import BYTES_A_TOKEN
-from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.log import AttemptLog
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.completions import Answer
+from seatau_harness.providers.routing.routes import Route
+from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
 from seatau_harness.store.records import Usage
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from seatau_harness.common.jsontext import Json, decode, encode
-from seatau_harness.providers.failures import Failure
+from seatau_harness.providers.responses.failures import Failure
 
 _STARTS = (b"data:", b"event:", b":", b"id:", b"retry:")
 _DONE = b"[DONE]"

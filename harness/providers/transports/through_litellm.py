@@ -23,13 +23,13 @@ from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import Json, decode, encode, well_formed
 from seatau_harness.common.secrets import blanked
 from seatau_harness.conversation.chat import Request
-from seatau_harness.providers.adaptations import STREAM
-from seatau_harness.providers.arguments import OPTIONAL
-from seatau_harness.providers.catalog import facts_about
-from seatau_harness.providers.completions import Answer, read_completion, read_response
-from seatau_harness.providers.failures import Failure, classify
 from seatau_harness.providers.log import AttemptLog, logins_of
-from seatau_harness.providers.routes import KEYED, Route
+from seatau_harness.providers.prices.catalog import facts_about
+from seatau_harness.providers.responses.completions import Answer, read_completion, read_response
+from seatau_harness.providers.responses.failures import Failure, classify
+from seatau_harness.providers.routing.adaptations import STREAM
+from seatau_harness.providers.routing.arguments import OPTIONAL
+from seatau_harness.providers.routing.routes import KEYED, Route
 from seatau_harness.providers.transports import streams, wire_check
 from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.providers.transports.replyless import without_a_reply

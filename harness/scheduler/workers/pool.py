@@ -17,11 +17,11 @@ import anyio
 from seatau_harness.common.errors import InputError
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault, Score
-from seatau_harness.providers.coordinator import AttemptResult, Unanswered
-from seatau_harness.providers.failures import Failure
-from seatau_harness.providers.health import Suspect
-from seatau_harness.providers.rate_limiter import Stopped
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.admission.coordinator import AttemptResult, Unanswered
+from seatau_harness.providers.admission.health import Suspect
+from seatau_harness.providers.admission.rate_limiter import Stopped
+from seatau_harness.providers.responses.failures import Failure
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.session import Session
 from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.plan import Plan

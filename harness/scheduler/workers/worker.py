@@ -12,11 +12,11 @@ import anyio
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.process import collecting_rarely, room_for
 from seatau_harness.metrics.language import LanguageDetector
-from seatau_harness.providers.adapter import Form
+from seatau_harness.providers.admission.coordinator import AttemptResult
+from seatau_harness.providers.admission.health import Probe, Suspect
 from seatau_harness.providers.client import Client
-from seatau_harness.providers.coordinator import AttemptResult
-from seatau_harness.providers.health import Probe, Suspect
 from seatau_harness.providers.log import CallLog
+from seatau_harness.providers.sending.adapter import Form
 from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.parts import all_cells
 from seatau_harness.scheduler.runner import Job, Runner

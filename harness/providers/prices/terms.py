@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.simulated import SCRIPTED
-from seatau_harness.providers import catalog
-from seatau_harness.providers.tariff import Tariff
+from seatau_harness.providers.prices import catalog
+from seatau_harness.providers.prices.tariff import Tariff
 from seatau_harness.settings.calls import CallSettings, Price
 
 FLEX_TIMEOUT = 900.0  # as OpenAI advises

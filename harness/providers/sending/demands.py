@@ -7,8 +7,8 @@ change this request; it is recorded only once a reply has come with it.
 import re
 from collections.abc import Iterator
 
-from seatau_harness.providers import adaptations
-from seatau_harness.providers.failures import Failure
+from seatau_harness.providers.responses.failures import Failure
+from seatau_harness.providers.routing import adaptations
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:

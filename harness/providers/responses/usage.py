@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from seatau_harness.common.jsontext import Json, decode
-from seatau_harness.providers.routes import Route
-from seatau_harness.providers.tariff import Tokens
+from seatau_harness.providers.prices.tariff import Tokens
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.store.records import Usage
 
 

@@ -2,8 +2,8 @@
 
 from datetime import date, timedelta
 
-from seatau_harness.providers.catalog import facts_about
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.prices.catalog import facts_about
+from seatau_harness.providers.routing.routes import Route
 
 WARNING_TIME = timedelta(days=90)  # long enough for a study to finish, or to start on another
 _FLAGS = {"judge": "--judge-llm", "user": "--user-llm", "agent": "--agent-llm"}

@@ -13,9 +13,9 @@ from seatau_harness.common.jsontext import Json, decode, well_formed
 from seatau_harness.conversation.chat import RawCall, Reply, Tools
 from seatau_harness.conversation.wire import parse_arguments
 from seatau_harness.metrics.score import Fault
-from seatau_harness.providers.failures import Failure, classify, classify_reported
-from seatau_harness.providers.routes import Route
-from seatau_harness.providers.usage import read_usage, usage_in_error
+from seatau_harness.providers.responses.failures import Failure, classify, classify_reported
+from seatau_harness.providers.responses.usage import read_usage, usage_in_error
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.store.records import Usage
 
 # What a model may need to see again: its reasoning, or a signature of it.

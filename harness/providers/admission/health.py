@@ -17,9 +17,9 @@ import anyio
 
 from seatau_harness.common.wording import duration
 from seatau_harness.conversation.chat import Request
-from seatau_harness.providers.failures import Failure
-from seatau_harness.providers.rate_limiter import Stopped
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.admission.rate_limiter import Stopped
+from seatau_harness.providers.responses.failures import Failure
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.settings.calls import RetrySettings
 from seatau_harness.store.records import Usage
 

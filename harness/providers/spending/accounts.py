@@ -13,9 +13,9 @@ from operator import sub
 from sqlalchemy import select
 from sqlmodel import col
 
-from seatau_harness.providers.budget import Budget, Meter
-from seatau_harness.providers.failures import Failure
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.failures import Failure
+from seatau_harness.providers.routing.routes import Route
+from seatau_harness.providers.spending.budget import Budget, Meter
 from seatau_harness.store.records import FAILED, NO_USAGE, Spent, Usage
 from seatau_harness.store.rows import Row, call_row
 from seatau_harness.store.schema import Call, Calls
@@ -99,7 +99,7 @@ class Accounts:
         )
 
     def _answered(self, meter: Meter, size: int, usage: Usage) -> float:
-        self.spent = Spent.sum([self.spent, Spent.of(usage)])
+        self.spent = self.spent.plus(Spent.of(usage))
         if usage.cost is not None:
             return usage.cost
         if not self.budget:
@@ -131,7 +131,7 @@ class Accounts:
     def _store(self, route: Route, fault: str, usage: Usage, reserved: float | None) -> None:
         failed = int(fault != NO_USAGE)
         added = Spent(cost=usage.cost or 0.0, failed_calls=failed, reserved=reserved or 0.0)
-        self.spent = Spent.sum([self.spent, added])
+        self.spent = self.spent.plus(added)
         call = Call(
             sweep=self._sweep, owner=FAILED, role=route.role, model=route.model, host=route.host,
             rejected=True, fault=fault, finished_at=time.time(), reserved=reserved,

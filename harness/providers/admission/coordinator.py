@@ -15,14 +15,14 @@ import anyio
 from seatau_harness.common.asking import NoAnswer
 from seatau_harness.common.wording import duration
 from seatau_harness.metrics.score import Fault
-from seatau_harness.providers.accounts import Accounts
-from seatau_harness.providers.adaptation_record import AdaptationRecord
-from seatau_harness.providers.adapter import Form
-from seatau_harness.providers.budget import Meter
-from seatau_harness.providers.failures import MODEL_FAULTS, Failure
-from seatau_harness.providers.health import Health, Probe, Suspect
-from seatau_harness.providers.rate_limiter import ModelLimiter, RateLimiter, Stopped
-from seatau_harness.providers.routes import Route, table_name
+from seatau_harness.providers.admission.health import Health, Probe, Suspect
+from seatau_harness.providers.admission.rate_limiter import ModelLimiter, RateLimiter, Stopped
+from seatau_harness.providers.responses.failures import MODEL_FAULTS, Failure
+from seatau_harness.providers.routing.routes import Route, table_name
+from seatau_harness.providers.sending.adaptation_record import AdaptationRecord
+from seatau_harness.providers.sending.adapter import Form
+from seatau_harness.providers.spending.accounts import Accounts
+from seatau_harness.providers.spending.budget import Meter
 from seatau_harness.settings.calls import CallSettings, Limits
 from seatau_harness.store.records import Spent, Usage
 from seatau_harness.store.rows import Row

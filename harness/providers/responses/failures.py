@@ -9,8 +9,8 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 from seatau_harness.common.jsontext import decode
-from seatau_harness.providers import wordings
-from seatau_harness.providers.arguments import OPTIONAL
+from seatau_harness.providers.responses import wordings
+from seatau_harness.providers.routing.arguments import OPTIONAL
 from seatau_harness.store.records import Usage
 
 Kind = Literal[

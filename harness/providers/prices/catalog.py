@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from seatau_harness.common.jsontext import Json, decode
-from seatau_harness.providers.tariff import Tariff, Tokens
+from seatau_harness.providers.prices.tariff import Tariff, Tokens
 from seatau_harness.settings.calls import Price
 
 

@@ -16,10 +16,10 @@ from dataclasses import dataclass
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Request
-from seatau_harness.providers.completions import Answer
-from seatau_harness.providers.failures import Failure
 from seatau_harness.providers.log import AttemptLog
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.completions import Answer
+from seatau_harness.providers.responses.failures import Failure
+from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.transports import Transport
 
 MOST_FAILURES = 3  # in a row, after which a replica is set aside

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from seatau_harness.providers.implied_price import ImpliedPrice
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.routing.routes import Route
+from seatau_harness.providers.spending.implied_price import ImpliedPrice
 from seatau_harness.store.records import Usage
 
 BYTES_A_TOKEN = 4.0

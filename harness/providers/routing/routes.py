@@ -18,10 +18,12 @@ from seatau_harness.common.secrets import (
 )
 from seatau_harness.conversation.chat import Role
 from seatau_harness.metrics.simulated import SCRIPTED
-from seatau_harness.providers import arguments, catalog, scripted
-from seatau_harness.providers.adaptations import RESPONSES, STREAM, adapted_args, left_out
-from seatau_harness.providers.addresses import endpoint_digest, urls_in
-from seatau_harness.providers.terms import Terms, terms_of
+from seatau_harness.providers import scripted
+from seatau_harness.providers.prices import catalog
+from seatau_harness.providers.prices.terms import Terms, terms_of
+from seatau_harness.providers.routing import arguments
+from seatau_harness.providers.routing.adaptations import RESPONSES, STREAM, adapted_args, left_out
+from seatau_harness.providers.routing.addresses import endpoint_digest, urls_in
 from seatau_harness.settings.calls import CallSettings, Limits, Price
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import digest_of

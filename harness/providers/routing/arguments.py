@@ -5,7 +5,7 @@ import re
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import snake_case, without_secrets
-from seatau_harness.providers.catalog import facts_about
+from seatau_harness.providers.prices.catalog import facts_about
 
 DEFAULTS = {"temperature": 0.0}
 # These say where and how to connect. They may hold keys, so they are never stored.

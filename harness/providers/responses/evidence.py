@@ -6,8 +6,8 @@ that rests on it is reopened.
 
 from seatau_harness.conversation.chat import RawCall, Reply
 from seatau_harness.metrics.score import Fault
-from seatau_harness.providers import wordings
-from seatau_harness.providers.completions import has_blank_arguments, was_generated
+from seatau_harness.providers.responses import wordings
+from seatau_harness.providers.responses.completions import has_blank_arguments, was_generated
 from seatau_harness.store.records import Usage
 from seatau_harness.store.rows import unpack_reply
 from seatau_harness.store.schema import Call

@@ -13,7 +13,10 @@ from seatau_harness.common.jsontext import Json, decode, encode
 from seatau_harness.common.secrets import blanked, looks_like_a_secret
 from seatau_harness.conversation.chat import RawCall, Reply, Request
 from seatau_harness.metrics.simulated import SCRIPTED
-from seatau_harness.providers.adaptations import (
+from seatau_harness.providers.log import AttemptLog
+from seatau_harness.providers.responses.completions import Answer, fill_blank_arguments
+from seatau_harness.providers.responses.failures import Failure
+from seatau_harness.providers.routing.adaptations import (
     BLANK_ARGUMENTS,
     RESPONSES,
     STREAM,
@@ -22,12 +25,9 @@ from seatau_harness.providers.adaptations import (
     extend,
     left_out,
 )
-from seatau_harness.providers.completions import Answer, fill_blank_arguments
-from seatau_harness.providers.demands import demands_in
-from seatau_harness.providers.failures import Failure
-from seatau_harness.providers.log import AttemptLog
-from seatau_harness.providers.prompt_cache import PromptCaching
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.routing.routes import Route
+from seatau_harness.providers.sending.demands import demands_in
+from seatau_harness.providers.sending.prompt_cache import PromptCaching
 from seatau_harness.providers.transports import Transport
 from seatau_harness.providers.transports.direct import DirectTransport
 from seatau_harness.providers.transports.embeddings import EmbeddingTransport

@@ -12,10 +12,10 @@ from functools import lru_cache
 
 from seatau_harness.common.jsontext import Json, decode, encode
 from seatau_harness.conversation.chat import Request
-from seatau_harness.providers.completions import Answer
 from seatau_harness.providers.log import AttemptLog
-from seatau_harness.providers.replicas import Replicas
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.responses.completions import Answer
+from seatau_harness.providers.routing.routes import Route
+from seatau_harness.providers.sending.replicas import Replicas
 from seatau_harness.providers.transports import Transport
 from seatau_harness.store.records import Usage
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from seatau_harness.common.jsontext import Json
-from seatau_harness.providers.adaptations import extend
-from seatau_harness.providers.adapter import Form
-from seatau_harness.providers.retirement import retirement_notice
-from seatau_harness.providers.routes import Route
+from seatau_harness.providers.routing.adaptations import extend
+from seatau_harness.providers.routing.retirement import retirement_notice
+from seatau_harness.providers.routing.routes import Route
+from seatau_harness.providers.sending.adapter import Form
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import Row, sweep_row
 

@@ -1,0 +1,1 @@
+"""What models cost: LiteLLM's table, tiers and cache prices, and the terms of one route."""

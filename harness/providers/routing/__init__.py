@@ -1,0 +1,1 @@
+"""From a model's name and arguments to a route: where it is served, and how it is asked."""

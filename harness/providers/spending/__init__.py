@@ -1,0 +1,1 @@
+"""What a sweep has spent, and whether its budget has room for another call."""
