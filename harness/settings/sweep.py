@@ -167,7 +167,7 @@ class SweepSettings(
     report: Annotated[bool, Section.FILES] = Field(
         True, description="Write the report beside the store at the end"
     )
-    fail_under: float | None = Field(
+    fail_under: Annotated[float | None, Section.FILES] = Field(
         None,
         ge=0,
         le=1,
