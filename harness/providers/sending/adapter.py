@@ -30,6 +30,7 @@ from seatau_harness.providers.sending.demands import demands_in
 from seatau_harness.providers.sending.prompt_cache import PromptCaching
 from seatau_harness.providers.transports import Transport
 from seatau_harness.providers.transports.direct import DirectTransport
+from seatau_harness.providers.transports.embeddings import EmbeddingTransport
 from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.providers.transports.simulated import SimulatedTransport
 from seatau_harness.providers.transports.through_litellm import LiteLLMTransport, NeedsResponses
@@ -79,9 +80,7 @@ class Adapter:
         self._transport: Transport
         if route.provider == SCRIPTED:
             self._transport = SimulatedTransport()
-        elif route.role == "embedding":  # imported only now, since it loads NumPy
-            from seatau_harness.providers.transports.embeddings import EmbeddingTransport
-
+        elif route.role == "embedding":
             self._transport = EmbeddingTransport(self._pool)
         elif route.is_direct and RESPONSES not in adaptations:
             self._transport = DirectTransport(self._pool)
