@@ -129,7 +129,7 @@ class Client:
         try:
             try:
                 # Not `anyio.fail_after`, which takes 22 microseconds a call to this one's 7.
-                async with Deadline(route.timeout):
+                with Deadline(route.timeout):
                     answer = await self._adapters[route].send(request, seed, log)
             except TimeoutError:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."

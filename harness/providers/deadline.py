@@ -1,7 +1,6 @@
 """A time limit that does not blame a server for the time in which this process was asleep."""
 
 import asyncio
-from types import TracebackType
 
 ON_TIME_SECONDS = 0.1
 LONGEST_GRACE = 10.0
@@ -15,24 +14,26 @@ class Deadline:
     """
 
     def __init__(self, seconds: float) -> None:
-        self._seconds, self._timeout = seconds, asyncio.timeout(None)
+        self._seconds, self._has_expired = seconds, False
 
-    async def __aenter__(self) -> None:
-        self._loop = asyncio.get_running_loop()
-        await self._timeout.__aenter__()
+    def __enter__(self) -> None:
+        task = asyncio.current_task()
+        assert task
+        self._task, self._loop, self._cancelling = task, task.get_loop(), task.cancelling()
         self._due = self._loop.time() + self._seconds
-        self._timer = self._loop.call_at(self._due, self._expire)
+        self._timer = self._loop.call_later(self._seconds, self._notice)
 
-    async def __aexit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._timer.cancel()
-        await self._timeout.__aexit__(kind, error, trace)
+        is_ours = self._has_expired and self._task.uncancel() <= self._cancelling
+        if is_ours and kind is asyncio.CancelledError:
+            raise TimeoutError
+
+    def _notice(self) -> None:
+        late = self._loop.time() - self._due
+        grace = min(late, LONGEST_GRACE) if late > ON_TIME_SECONDS else 0
+        self._timer = self._loop.call_later(grace, self._expire)
 
     def _expire(self) -> None:
-        now = self._loop.time()
-        late = now - self._due
-        self._timeout.reschedule(now + min(late, LONGEST_GRACE) if late > ON_TIME_SECONDS else now)
+        self._has_expired = True
+        self._task.cancel()

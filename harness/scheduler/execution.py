@@ -46,7 +46,7 @@ from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.rows import snapshot_row
 from seatau_harness.store.schema import Planned
 
-REFRESH_SECONDS = 0.5
+REFRESH_SECONDS = 1.0  # a redraw costs as much CPU as twenty model calls
 REPORT_SECONDS = 60  # with less of --max-time left, the report is left to `report`
 RunJob = Callable[[Job], Awaitable[Result]]
 

@@ -92,6 +92,8 @@ def _splits(episodes: Sequence[StoredEpisode]) -> str | None:
 
 
 def _reused(store: Store, episodes: Sequence[StoredEpisode]) -> str | None:
+    if episodes[0].sweep.is_imported:  # its calls count as reused, but no sweep paid for them
+        return None
     name = episodes[0].plan.sweep
     reusing = select(col(Calls.owner)).distinct().filter_by(sweep=name, role="agent", reused=True)
     owners = {owner for (owner,) in store.read(reusing)}

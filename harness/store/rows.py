@@ -80,7 +80,8 @@ def episode_row(plan: Planned) -> Row:
 
 
 def call_row(call: Call) -> Row:
-    return _row("calls", **vars(call) | {"id": None})  # a copy of a stored call is a new row
+    values = vars(call) | {"id": None}  # a copy of a stored call is a new row
+    return Row("calls", tuple(values), tuple(values.values()))
 
 
 def review_row(review: Review) -> Row:

@@ -205,6 +205,8 @@ def test_an_imported_sweep_can_be_renamed_and_deleted_but_not_redone(cli, sweep)
     assert said("published") == said()
     status, output = cli("redo", "--name", "published", "--yes")
     assert status == 2 and "was imported" in output
+    status, output = cli("status", "--name", "published")
+    assert status == 0 and "1 of 1 scored" in output and "share the agent" not in output
     for name in "published", "default":
         assert cli("delete", "--name", name, "--yes")[0] == 0
     assert not any(contents().values())
