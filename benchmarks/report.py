@@ -33,7 +33,7 @@ from seatau_harness.reports.paper import TASKS, TRIALS
 from seatau_harness.store import rows
 from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import digest_of
-from seatau_harness.store.schema import Call
+from seatau_harness.store.schema import Call, Planned
 from seatau_harness.store.store import Store
 
 COMMAND = [sys.executable, "-m", "seatau_harness"]
@@ -100,17 +100,9 @@ def copy(
 ) -> Iterator[rows.Row]:
     old, (label, task, trial) = original.plan, key
     name = digest_of([*old.cell, *key])
-    yield rows.episode_row(
-        old.model_copy(
-            update={
-                "episode_id": name,
-                "identity": name,
-                "agent_label": label,
-                "task_id": task,
-                "trial": trial,
-            }
-        )
-    )
+    fields = {field: getattr(old, field) for field in Planned.model_fields}
+    fields |= {"episode_id": name, "identity": name, "agent_label": label}
+    yield rows.episode_row(Planned(**fields | {"task_id": task, "trial": trial}))
     *messages, last = original.messages
     labels = [one for one in original.score.labels if one[0] < len(messages)]
     expected = original.context.agent_labels[0]

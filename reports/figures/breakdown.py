@@ -16,7 +16,7 @@ from seatau_harness.reports.names import mode_colour, scenario_title
 from seatau_harness.reports.results import Board
 from seatau_harness.reports.runs import variant_order
 
-MOST_PANELS = 3  # in a row
+MOST_PANELS = 4  # in a row
 _HATCH = "//////"
 _WHOLE: dict[str, Any] = {
     "marker": "D",
