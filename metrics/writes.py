@@ -13,7 +13,6 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.near_misses import argument_miss
 from seatau_harness.metrics.score import Score
 
-
 _SIDES = ("expected", "actual")
 
 
