@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 import anyio
-from anyio.abc import UNIXSocketStream
+from anyio.abc import SocketStream
 
 from seatau_harness.common.process import python_child
 from seatau_harness.providers.session import run_loop
@@ -21,7 +21,7 @@ READ_BYTES = 1 << 18
 
 
 class ProcessChannel:
-    def __init__(self, stream: UNIXSocketStream, pid: int) -> None:
+    def __init__(self, stream: SocketStream, pid: int) -> None:
         self._stream, self._ended = stream, f"process {pid} has ended"
         self._unread = bytearray()
 
@@ -49,7 +49,8 @@ class ProcessChannel:
 async def open_process() -> AsyncIterator[ProcessChannel]:
     command, environment = python_child(__name__)
     ours, theirs = socket.socketpair()
-    async with await UNIXSocketStream.from_socket(ours) as stream:
+    # Not UNIXSocketStream: its reader raises in the event loop if data arrives as it is cancelled.
+    async with await SocketStream.from_socket(ours) as stream:
         with theirs:
             process = await anyio.open_process(
                 [*command, str(theirs.fileno())],
@@ -70,7 +71,7 @@ async def open_process() -> AsyncIterator[ProcessChannel]:
 
 
 async def _serve() -> None:
-    channel = ProcessChannel(await UNIXSocketStream.from_socket(int(sys.argv[1])), os.getppid())
+    channel = ProcessChannel(await SocketStream.from_socket(int(sys.argv[1])), os.getppid())
     worker = Worker()
     async with background_tasks() as tasks:
         tasks.start_soon(worker.outbox.forward, channel)
