@@ -85,6 +85,12 @@ def cli(capsys, tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def short_holds(monkeypatch):
+    """A server that stays down is given up after a moment, not after five seconds."""
+    monkeypatch.setattr("seatau_harness.providers.admission.health.SHORTEST_HOLD", 0.2)
+
+
+@pytest.fixture
 def no_figures(monkeypatch):
     """Figures take most of a small report's time, and have tests of their own."""
     monkeypatch.setattr("seatau_harness.reports.figures.gallery.FIGURES", ())

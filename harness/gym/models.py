@@ -159,7 +159,8 @@ class Models:
         session = await self._open_session()
         async with self._opening:
             if role not in self._routes:
-                route = session.route(role, model)
+                label = self._recorder.agent_name if self._recorder and role == "agent" else None
+                route = session.route(role, model, label)
                 await session.preflight({route: role != "judge" and self._partner_uses_tools})
                 self._routes[role] = route
             return session, self._routes[role]

@@ -45,17 +45,18 @@ class Recorder:
         self._user = None if settings.solo_mode else user_strategy(settings.user).name
         self._user_llm = None if settings.solo_mode else settings.user_llm
         self._agent = SoloCaller.name if settings.solo_mode else Caller.name
-        self._agent_llm = self._agent_name = settings.label or Caller.name
+        self._agent_llm = self.agent_name = settings.label or Caller.name
         if settings.plays == "user":
             self._user = self._user_llm = Caller.name
             self._agent = agent_strategy(settings.agent).name
             self._agent_llm = settings.agent_llm or ""
-            self._agent_name = settings.label or self._agent_llm
+            self.agent_name = settings.label or self._agent_llm
 
     def begin(self, session: Session) -> None:
         """Raises InputError if the sweep of this name was played under other conditions."""
         assert session.store
         self._sweep = continued(session.store, self._describe(), [])
+        session.coordinator.record.keep_in(self._sweep, None, ())
         self._trials.clear()
         for one in (episode.plan for episode in session.store.episodes(session.name)):
             key = one.agent_label, one.cell, one.task_id
@@ -103,10 +104,10 @@ class Recorder:
 
     def _label(self, conversation: Conversation) -> str:
         if not conversation.solo:
-            return self._agent_name
+            return self.agent_name
         if is_benchmarks_solo(conversation.cell, conversation.task):
-            return f"{self._agent_name}+solo"
-        return f"{self._agent_name}+solo ({NOT_THE_BENCHMARKS})"
+            return f"{self.agent_name}+solo"
+        return f"{self.agent_name}+solo ({NOT_THE_BENCHMARKS})"
 
     def _contestant(self) -> Json:
         plays_user = self._settings.plays == "user"
@@ -128,7 +129,7 @@ class Recorder:
             edition=pack.edition.name,
             retrieval=retrieval_of(cells),
             conditions=asdict(self._rules) | user | {"protocol": protocol, "user": self._user},
-            contestants={} if settings.solo_mode else {self._agent_name: self._contestant()},
+            contestants={} if settings.solo_mode else {self.agent_name: self._contestant()},
             judge={
                 "model": settings.judge_llm,
                 "args": arguments.split(settings.judge_llm_args)[0],

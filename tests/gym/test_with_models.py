@@ -7,6 +7,8 @@ import pytest
 
 from seatau_harness.common.asking import NoAnswer
 from seatau_harness.gym import Arena, SeaTauEnv
+from seatau_harness.store.store import Store
+from support.endpoints import user_first
 from support.server import Provider, completion, error
 
 
@@ -61,6 +63,7 @@ def test_forks_keep_their_own_chats_inside_a_running_loop(starter):
         asyncio.run(notebook(provider))
 
 
+@pytest.mark.usefixtures("short_holds")
 @pytest.mark.parametrize(("role", "action"), [("user", "Hello"), ("judge", "done()")])
 @pytest.mark.parametrize("status", [500, 401])
 def test_a_step_that_fails_can_be_taken_again(starter, role, action, status):
@@ -89,6 +92,19 @@ def test_an_agents_malformed_reply_ends_the_users_episode(starter):
         env.close()
     assert (reward, terminated, info["termination_reason"]) == (0, True, "agent_error")
     assert "not valid JSON" in info["fault"]
+
+
+def test_a_record_says_what_was_adapted(starter, tmp_path):
+    store = tmp_path / "s.db"
+    with Provider(user_first()) as provider:
+        settings = options(starter, provider, plays="user", store=store, name="mine", record=True)
+        env = SeaTauEnv(**settings)
+        env.reset()
+        env.step("Hello")
+        env.step("###STOP###")
+        env.close()
+    with Store(store) as opened:
+        assert "the user speaks first" in opened.sweep("mine").adaptations["agent openai/agent"]
 
 
 def test_an_episode_takes_one_step_at_a_time(starter):
