@@ -110,6 +110,8 @@ def idle_settings(settings: SweepSettings, roles: ModelRoles) -> Iterator[str]:
         without = (route.model for route in roles.routes if "service_tier" not in route.sent_args)
         for model in dict.fromkeys(without):
             yield f"{model} has no {tier} tier, and is called as usual."
+    if settings.agent_llm_args and all(agent.is_outside for agent in roles.agents.values()):
+        yield "--agent-llm-args changes nothing here: your own agent makes its own model calls."
     if any("seed" in route.args for route in roles.routes if route.role in ("agent", "user")):
         yield "A `seed` among a model's arguments gives way to each trial's own: see --seed."
 

@@ -286,6 +286,12 @@ def test_it_takes_the_place_of_a_presets_contestants(cli):
     assert {e.plan.agent_label for e in episodes()} == {"own_module:agent"}
 
 
+def test_a_models_arguments_get_a_notice(cli):
+    words = "sweep", "--agent", "own_module:agent", *flags()
+    assert "--agent-llm-args changes nothing" not in cli(*words)[1]
+    assert "--agent-llm-args changes nothing" in cli(*words, "--agent-llm-args", '{"top_p": 1}')[1]
+
+
 def test_a_label_and_a_revision_are_those_of_the_equal_table():
     run(agent_llm="scripted/gold", agent="act", label="mine", revision=3, name="flags")
     table = {"model": "scripted/gold", "strategy": "act", "label": "mine", "revision": "3"}
