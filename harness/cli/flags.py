@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.settings.base import FileOnly, Positional, Section, Settings
+from seatau_harness.settings.base import BothWays, FileOnly, Positional, Section, Settings
 from seatau_harness.settings.files import load_dotenv
 
 MOST_IN_ONE_LIST = 12
@@ -47,7 +47,7 @@ def _add_flag(group: argparse._ArgumentGroup, name: str, field: FieldInfo) -> ar
         nargs = ("+" if needed else "*") if many else (None if needed else "?")
         return group.add_argument(name, nargs=nargs, metavar=name.upper(), **options)
     if kind is bool:
-        both_ways = field.default is not False
+        both_ways = field.default is not False or BothWays in field.metadata
         options["action"] = argparse.BooleanOptionalAction if both_ways else "store_true"
     else:
         options["metavar"] = _metavar(name, _plain(get_args(kind)[0]) if many else kind)

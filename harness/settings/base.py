@@ -22,6 +22,10 @@ class FileOnly:
     """In `Annotated`: the field has no flag."""
 
 
+class BothWays:
+    """In `Annotated`: a switch that is off by default has a `--no-` flag too, to beat a file."""
+
+
 class Section(Enum):
     """The headings of a command's help, in order.
 

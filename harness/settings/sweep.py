@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from seatau_harness.common.names import AnyCase
 from seatau_harness.settings.base import (
+    BothWays,
     DataSettings,
     FileOnly,
     JsonObject,
@@ -115,7 +116,9 @@ class ClusterSettings(Settings):
     ray: str | None = Field(None, description="The address of a Ray cluster to run the workers on")
     only: Names = Field((), description="Run only the contestants with these labels for now")
     shard: str | None = Field(None, description="Run part I of N of the tasks, as in 1/4")
-    defer_judge: bool = Field(False, description="Leave judging to a later run")
+    defer_judge: Annotated[bool, BothWays] = Field(
+        False, description="Leave judging to a later run"
+    )
 
     @field_validator("shard")
     @classmethod
@@ -158,7 +161,7 @@ class SweepSettings(
         coerce_numbers_to_str=True,
         description="The sweep's name in the store (default: the preset's or file's, else default)",
     )
-    review: Annotated[bool, Section.REVIEW] = Field(
+    review: Annotated[bool, Section.REVIEW, BothWays] = Field(
         False, description="Have a model tag the errors in each conversation"
     )
     review_mode: Annotated[ReviewMode, Section.REVIEW] = Field(

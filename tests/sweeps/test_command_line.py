@@ -16,6 +16,7 @@ from seatau_harness.cli.flags import parse_options, sections
 from seatau_harness.cli.main import COMMANDS, command_module
 from seatau_harness.scheduler.plan import trial_seeds
 from seatau_harness.settings.base import FileOnly, Positional, Section, Settings
+from seatau_harness.store.store import Store
 from support.sweeps import episodes, finish, start
 
 SCRIPTED = (
@@ -92,6 +93,14 @@ def test_the_demo_covers_the_matrix_and_says_that_it_is_simulated(cli):
     assert len(cells) == 60
     assert "simulated" in output and "pass^3" in output and "ρ³" in output
     assert max(len(line) for line in output.splitlines() if line.startswith("l2_")) <= 80
+
+
+def test_a_flag_turns_off_the_review_that_a_preset_asks_for(cli):
+    words = "sweep", "demo", "--domains", "retail", "--languages", "th", "--num-tasks", 1
+    for flag, is_reviewed in (("--no-review", False), ("--no-report", True)):
+        assert cli(*words, flag, "--no-report")[0] == 0
+        with Store("seatau.db") as store:
+            assert {bool(episode.reviews) for episode in store.episodes("demo")} == {is_reviewed}
 
 
 def test_strategies_and_models_are_axes(cli):
