@@ -10,8 +10,9 @@ import pytest
 from seatau_harness.authoring.auditing import own_findings
 from seatau_harness.common.files import cache_dir
 from seatau_harness.localization.pack import open_pack
+from support.forked import Command
 from support.server import error
-from support.sweeps import replies_stored, start, wait_until
+from support.sweeps import replies_stored
 from support.talk import cell_of, converse, scored
 from support.translator import Translator, pseudo, texts_sent
 
@@ -57,11 +58,8 @@ def test_a_kill_halfway_costs_only_the_calls_in_flight(cli, provider, real_pack)
         "--domains", "retail", "--out", "mine", "--translate-llm", "openai/translator",
         "--api-base", provider.url, "--no-preflight", "--max-concurrency", "2",
     ]  # fmt: skip
-    with start(*words) as process:
-        try:
-            wait_until(lambda: provider.in_flight and replies_stored("seatau.db") == 20, process)
-        finally:
-            process.kill()
+    with Command(*words) as process:
+        process.wait_until(lambda: provider.in_flight and replies_stored("seatau.db") == 20)
     assert not (MALAY / "tasks.json").exists()
     provider.behaviour = translator
     assert cli(*words)[0] == 0

@@ -7,8 +7,9 @@ import threading
 import pytest
 
 from seatau_harness import read_tables
+from support.forked import Command
 from support.server import Provider, completion
-from support.sweeps import replies_stored, start, wait_until
+from support.sweeps import replies_stored
 
 AGENTS = ["tool-calling", "act", "react"]
 USERS = ["llm", "react", "verify", "reflection"]
@@ -108,12 +109,9 @@ def test_kill_and_resume(cli, tmp_path, role, name):
 
     with Provider(behaviour) as provider:
         words = flags(provider, role, name)
-        with start(*words) as process:
-            try:
-                wait_until(held.is_set, process)
-                wait_until(lambda: replies_stored() == len(provider.calls) - 1, process)
-            finally:
-                process.kill()
+        with Command(*words) as process:
+            process.wait_until(held.is_set)
+            process.wait_until(lambda: replies_stored() == len(provider.calls) - 1)
         before = len(provider.calls)
         assert cli(*words)[0] == 0
     bodies = [json.dumps(call.body) for call in provider.calls]

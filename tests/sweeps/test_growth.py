@@ -85,7 +85,7 @@ def test_a_shard_with_another_judge_is_not_merged(cli, scripted, provider):
     assert cli("merge", "shard.db")[0] == 0 and verdicts_by() == {("openai/stern", 0)}
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("no_figures", "short_holds")
 @pytest.mark.parametrize(
     "other", [("--judge-llm", "openai/stern"), ("--judge-llm-args", '{"temperature": 1}')]
 )

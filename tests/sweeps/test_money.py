@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import json
 import random
 import re
@@ -145,18 +146,17 @@ def test_the_budget_holds_when_an_unlisted_models_replies_turn_long(sweep, provi
 def test_failures_that_report_a_cost_are_stored_and_counted(sweep, provider, status):
     def respond(call, usage):
         body = {"error": {"code": 502, "message": "The host failed."}, "usage": usage}
-        is_failing = len(provider.calls_to("agent")) % 2
-        return (
-            web.json_response(body, status=status)
-            if is_failing
-            else default_reply(call, usage=usage)
-        )
+        if next(is_failing):
+            failures.append(call)
+            return web.json_response(body, status=status)
+        return default_reply(call, usage=usage)
 
+    is_failing, failures = itertools.cycle([True, False]), []
     provider.behaviour = bill = Bill(is_long=lambda call: True, respond=respond)
     output = run_twice(sweep)
     assert 0.8 < bill.dollars <= 1
     assert spent().cost == sum(call.cost for call in calls()) == pytest.approx(bill.dollars)
-    assert spent().failed_calls > 3 and not spent().reserved
+    assert spent().failed_calls == len(failures) > 3 and not spent().reserved
     assert f"${bill.dollars:.4f} is spent" in output
 
 

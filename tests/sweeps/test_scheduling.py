@@ -90,16 +90,21 @@ def test_tokens_are_spread_over_the_minute(sweep, provider):
 
 
 def test_concurrency_falls_then_recovers_while_refusals_keep_coming(on_both, provider):
-    open_calls = []
+    """The user speaks first, so the first refusals are all its model's."""
+    open_calls, open_by_role, users_calls = [], Counter(), []
 
     async def throttle(call):
         open_calls.append(provider.in_flight)
+        open_by_role[call.role] += 1
+        if call.role == "user":
+            users_calls.append(open_by_role["user"])
         await asyncio.sleep(0.1)
+        open_by_role[call.role] -= 1
         return error(429) if call.number <= 20 or call.number % 16 == 0 else None
 
     provider.behaviour = throttle
     assert on_both("--num-trials", 20, "--max-retries", 0)[0] == 0
-    assert max(open_calls[20:24]) <= 3 < 6 <= max(open_calls[60:])
+    assert max(users_calls[20:24]) <= 3 < 6 <= max(open_calls[60:])
 
 
 @pytest.mark.parametrize("wait", [360.0, 1e9])

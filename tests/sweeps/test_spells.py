@@ -100,8 +100,7 @@ def test_a_model_that_often_fails_gets_no_second_chance(sweep, provider):
     assert {e.plan.seed for e in episodes() if e.fault} == failed_seeds
 
 
-def test_a_model_that_never_gives_a_sound_reply_scores_zero(sweep, provider, monkeypatch):
-    monkeypatch.setattr("seatau_harness.providers.admission.health.SHORTEST_HOLD", 0.2)
+def test_a_model_that_never_gives_a_sound_reply_scores_zero(sweep, provider, short_holds):
     provider.behaviour = lambda call: completion("") if call.role == "agent" else None
     assert (sweep(*EIGHT)[0], endings()) == (0, {("scored", "too_many_errors")})
 

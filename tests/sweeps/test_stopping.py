@@ -11,6 +11,7 @@ from contextlib import closing
 
 import pytest
 
+from support.forked import Command
 from support.server import Provider, completion, error
 from support.sweeps import calls, finish, results, start, statuses, wait_until
 
@@ -28,11 +29,9 @@ def by_content(call):
 def kill_after(count, provider, *flags):
     """Returns how many of the last requests were open, or answered within the last 100 ms."""
     target = len(provider.calls) + count
-    process = start("sweep", *flags)
-    wait_until(lambda: len(provider.calls) >= target, process)
-    process.kill()
-    killed = time.monotonic()
-    process.communicate()
+    with Command("sweep", *flags) as process:
+        process.wait_until(lambda: len(provider.calls) >= target)
+        killed = time.monotonic()
     return sum(call.time > killed - 0.1 - provider.latency for call in provider.calls) + CONCURRENCY
 
 
