@@ -105,7 +105,7 @@ class Bench:
                 "user": "user-en",
             }.items():
                 command = command.replace(f"{{{slot}}}", value)
-            return measure(["sh", "-c", command], self.folder, server)
+            return measure(["env", "-u", "PYTHONPATH", "sh", "-c", command], self.folder, server)
 
     @contextmanager
     def table(self, title: str) -> Iterator[None]:
