@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 from sqlalchemy import CursorResult, Executable, StaticPool, select
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
-from sqlmodel import bindparam, create_engine, literal_column
+from sqlmodel import bindparam, create_engine
 
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
@@ -31,7 +31,6 @@ from seatau_harness.store.schema import (
     Call,
     Calls,
     Documents,
-    Reviews,
     Table,
     Transcripts,
 )
@@ -42,7 +41,7 @@ _ROWS_A_STATEMENT = 200
 # These run for each episode, so they are built once.
 _KEY: Any = bindparam("key")
 _JOURNAL = select(*Calls.columns()).filter_by(owner=_KEY).order_by("id")
-_REVIEWS = select(*Reviews.columns()).filter_by(episode_id=_KEY).order_by(literal_column("rowid"))
+_REVIEWS = "SELECT kind, review_llm, body FROM reviews WHERE episode_id = ? ORDER BY rowid"
 
 
 @cache
@@ -152,8 +151,8 @@ class Database:
         return None
 
     def reviews(self, episode_id: str) -> list[Review]:
-        rows = self.read(_REVIEWS, key=episode_id)
-        return [Review(episode_id, row.kind, row.review_llm, unpack(row.body)) for row in rows]
+        rows = self.query(_REVIEWS, episode_id)
+        return [Review(episode_id, kind, model, unpack(body)) for kind, model, body in rows]
 
     def journal(self, owner: str) -> list[Call]:
         """An owner's calls in all sweeps, oldest first."""

@@ -75,7 +75,8 @@ class StoredEpisode:
         if not (body := self._store.body(Scores, self.plan.episode_id)):
             return Score(fault=self.fault)
         info, differences, labels = body
-        columns = {name: getattr(self.columns, name, None) for name in Score.__slots__}
+        stored = self.columns._mapping  # a row is slow to say that it lacks an attribute
+        columns = {name: stored[name] for name in Score.__slots__ if name in stored}
         detail = {"differences": differences, "labels": list(map(TurnLabel._make, labels))}
         fields: Json = (
             columns | detail | {"info": info or {}, "fault": None if info else self.fault}

@@ -18,18 +18,19 @@ _PIECE = 1 << 15  # code units at a time, which stay in the processor's cache
 
 def bloom_filter(texts: Iterable[str]) -> str:
     """In base64."""
-    text = "\n".join(map(_folded, texts)).replace(" ", "")
+    text = "\n".join(map(_folded, texts))
     units = np.frombuffer(text.encode("utf-16-le", "surrogatepass"), "<u2")
+    units = units[units != ord(" ")]
     size = min(max(len(units).bit_length(), FEWEST_BITS), MOST_BITS)
     bits, present = np.zeros(1 << size, bool), np.zeros(1 << 16, bool)
     for start in range(0, len(units), _PIECE):
         piece = units[start : start + _PIECE + RUN - 1].astype(np.uint32)
-        present[piece] = True
+        present[piece.astype(np.intp)] = True  # NumPy is slow to index by any other type
         hashes = np.zeros(max(len(piece) - RUN + 1, 0), np.uint32)
         for offset in range(RUN):
             hashes += piece[offset : offset + len(hashes)]
             hashes *= MULTIPLIER
-        bits[hashes >> (32 - size)] = True
+        bits[(hashes >> (32 - size)).astype(np.intp)] = True
     bits[(np.flatnonzero(present).astype(np.uint32) * MULTIPLIER) >> (32 - size)] = True
     return base64.b64encode(np.packbits(bits, bitorder="little").tobytes()).decode()
 
