@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import orjson
 
 from seatau_harness.common.jsontext import Json, encode
-from seatau_harness.common.wording import dollars
+from seatau_harness.common.wording import counted, dollars
 
 UNKNOWN = "unknown"  # in place of a name that an imported file does not give
 FAILED = "failed"  # the owner of attempts that were billed but gave no reply
@@ -130,7 +130,7 @@ class Spent(NamedTuple):
         if self.unpriced_calls and self.unpriced_calls == self.calls:
             text = "cost unknown"
         elif self.unpriced_calls:
-            text += f" + {self.unpriced_calls:,} unpriced calls"
+            text += " + " + counted(self.unpriced_calls, "unpriced call")
         return f"{text} (+ at most {dollars(self.reserved)})" if self.reserved else text
 
     @property

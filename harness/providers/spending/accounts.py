@@ -13,6 +13,7 @@ from operator import sub
 from sqlalchemy import select
 from sqlmodel import col
 
+from seatau_harness.common.wording import counted
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.budget import Budget, Meter
@@ -51,7 +52,7 @@ class Accounts:
             self._recalled[model].append(Usage(*usage))
         counted = select(col(Calls.id)).filter_by(sweep=sweep, owner=FAILED, fault=NO_USAGE)
         if (left_out := self.spent.unpriced_calls - len(store.read(counted))) > 0:
-            self._notify(f"The budget leaves out {left_out:,} calls of unknown cost.")
+            self._notify(f"The budget leaves out {counted(left_out, 'call')} of unknown cost.")
 
     def meter(self, route: Route) -> Meter:
         meter = Meter(route)
