@@ -42,7 +42,8 @@ class Condition(NamedTuple):
     context_digests: dict[str, str]  # by task
 
 
-@dataclass(frozen=True)
+# asyncio takes the repr of a sweep's result as it ends, and a large plan's would cost seconds.
+@dataclass(frozen=True, repr=False)
 class Plan:
     settings: SweepSettings
     pack: Pack

@@ -38,6 +38,13 @@ def test_a_sweep_runs_with_or_without_a_loop_and_gives_arrow(capsys):
     assert capsys.readouterr() == ("", "")
 
 
+def test_the_result_that_asyncio_describes_does_not_list_the_planned_episodes():
+    cell = {"data": "starter", "scenarios": ["english"], "domains": ["retail"], "dry_run": True}
+    models = {f"{role}_llm": "scripted/gold" for role in ("agent", "user", "judge")}
+    summary = asyncio.run(workflow.run_sweep(SweepSettings(**cell, **models), quiet=True))
+    assert summary.plan.episodes[0].episode_id not in repr(summary)
+
+
 def test_two_sweeps_at_once_leave_the_loop_the_collector_and_the_screen_alone(
     provider, capsys, monkeypatch
 ):
