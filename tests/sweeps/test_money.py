@@ -177,6 +177,13 @@ def test_timeouts_of_a_model_that_could_cost_anything_stop_the_sweep(sweep, prov
     assert status == 2 and "no known price" in output and len(provider.calls) <= 3
 
 
+def test_a_later_budget_says_which_calls_it_leaves_out(sweep, provider):
+    assert sweep("--num-trials", 1)[0] == 0
+    unpriced = len(provider.calls)
+    status, output = sweep("--num-trials", 2, "--budget", 1, *PRICES)
+    assert status == 0 and f"leaves out {unpriced} calls of unknown cost" in output
+
+
 def test_replies_without_usage_count_in_every_run(sweep, provider):
     provider.behaviour = lambda call: default_reply(call, usage=None)
     counts = []

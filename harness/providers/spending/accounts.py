@@ -50,8 +50,8 @@ class Accounts:
         latest = select(*columns).filter_by(sweep=sweep).order_by(col(Calls.id).desc())
         for model, *usage in store.read(latest.limit(CALLS_RECALLED)):
             self._recalled[model].append(Usage(*usage))
-        counted = select(col(Calls.id)).filter_by(sweep=sweep, owner=FAILED, fault=NO_USAGE)
-        if (left_out := self.spent.unpriced_calls - len(store.read(counted))) > 0:
+        reserved = select(col(Calls.id)).filter_by(sweep=sweep, owner=FAILED, fault=NO_USAGE)
+        if (left_out := self.spent.unpriced_calls - len(store.read(reserved))) > 0:
             self._notify(f"The budget leaves out {counted(left_out, 'call')} of unknown cost.")
 
     def meter(self, route: Route) -> Meter:
