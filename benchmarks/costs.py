@@ -18,7 +18,7 @@ import numpy as np
 from export import measure as measure_export
 
 from rig.measure import ENVIRONMENT, measure, running
-from seatau_harness.localization.pack import open_pack
+from seatau_harness.localization.packs.pack import open_pack
 from seatau_harness.metrics import power, statistics
 from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store

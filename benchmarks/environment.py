@@ -15,7 +15,7 @@ from pathlib import Path
 
 import gymnasium
 
-from seatau_harness.datasets.locate import locate_pack
+from seatau_harness.localization.fetching.locate import locate_pack
 
 MODES = [("airline", False), ("retail", False), ("telecom", False), ("telecom", True)]
 

@@ -29,9 +29,9 @@ from playwright.sync_api import sync_playwright
 from rig.measure import usage_of
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.metrics.simulated import DRIFTING
-from seatau_harness.reports.paper import TASKS, TRIALS
+from seatau_harness.reports.published.paper import TASKS, TRIALS
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store import rows
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import digest_of
 from seatau_harness.store.schema import Call, Planned
 from seatau_harness.store.store import Store

@@ -24,7 +24,7 @@ from rich.console import Console
 from rich.table import Table
 
 from rig.measure import Measure, measure, serving
-from seatau_harness.localization.pack import open_pack
+from seatau_harness.localization.packs.pack import open_pack
 
 CLIENT = [sys.executable, "-m", "rig.clients"]
 HARNESS = [sys.executable, "-m", "seatau_harness"]

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from seatau_harness.domains.state import Database
     from seatau_harness.domains.tasks import Task
     from seatau_harness.domains.tool import ToolError, generic, read, write
-    from seatau_harness.localization.pack import open_pack
+    from seatau_harness.localization.packs.pack import open_pack
+    from seatau_harness.results.tables import read_tables
     from seatau_harness.settings.sweep import SweepSettings
-    from seatau_harness.store.tables import read_tables
 
 _MODULES = {
     "agents.session": ("AgentSession",),
@@ -37,7 +37,7 @@ _MODULES = {
     "localization.pack": ("open_pack",),
     "domains.state": ("Database",),
     "settings.sweep": ("SweepSettings",),
-    "store.tables": ("read_tables",),
+    "results.tables": ("read_tables",),
 }
 __all__ = [
     "Agent", "AgentSession", "Database", "Domain", "InputError", "Message", "NoAnswer",

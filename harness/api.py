@@ -13,7 +13,7 @@ import anyio
 
 from seatau_harness.analysis.gate import gate_of
 from seatau_harness.common.terminal import say
-from seatau_harness.providers.session import run_loop
+from seatau_harness.jobs.job import run_loop
 from seatau_harness.scheduler.execution import RunSummary
 from seatau_harness.settings.files import load_dotenv, merge_over_file
 from seatau_harness.settings.sweep import SweepSettings
@@ -38,7 +38,7 @@ class SweepResult:
 
     def table(self, name: str = "episodes") -> "pa.Table":
         """One of episodes, messages, calls, checks and reviews."""
-        from seatau_harness.store.tables import read_tables
+        from seatau_harness.results.tables import read_tables
 
         return read_tables(self.store, [self.name], [name])[name]
 

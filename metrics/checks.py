@@ -6,7 +6,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.environment import Environment
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.domains.tasks import Action, Assertion
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.numbers import find_number
 
 

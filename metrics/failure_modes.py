@@ -16,8 +16,7 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import explain
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.score import Score
-from seatau_harness.metrics.writes import Failure as Failure
-from seatau_harness.metrics.writes import wrong_write
+from seatau_harness.metrics.writes import Failure, wrong_write
 
 MODES = {
     "missing_write": "Missing write",

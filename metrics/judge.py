@@ -15,7 +15,7 @@ from seatau_harness.common.asking import Ask, EmptyReply, UnusableReply
 from seatau_harness.common.jsontext import Json, decode
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 
 NORMAL_ENDINGS = ("user_stop", "agent_stop")
 _FENCE = "```"

@@ -11,7 +11,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.environment import Environment, ReplayError
 from seatau_harness.domains.messages import Message, Side, Termination
 from seatau_harness.domains.tasks import Criteria, Task
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.checks import (
     ScoringError,
     check_actions,
@@ -21,8 +21,6 @@ from seatau_harness.metrics.checks import (
 from seatau_harness.metrics.judge import NORMAL_ENDINGS, Verdict, judged_assertions
 from seatau_harness.metrics.language import TurnLabel, is_greeted, language_correctness
 from seatau_harness.metrics.score import Score, stopped_early
-
-__all__ = ["Score", "ScoringError", "final_environment", "score", "starting_environment"]
 
 _CHECKS = ("db_check", "env_assertions", "action_checks", "nl_assertions", "communicate_checks")
 

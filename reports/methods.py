@@ -10,10 +10,10 @@ from seatau_harness.common.secrets import without_addresses
 from seatau_harness.common.text import printable
 from seatau_harness.common.wording import counted
 from seatau_harness.metrics.statistics import FEW_TASKS, RESAMPLES, SEED
-from seatau_harness.reports.cautions import about_counts, about_scripts, about_warnings
 from seatau_harness.reports.names import RHO, mix_title
-from seatau_harness.reports.results import Results, Source
-from seatau_harness.reports.runs import Run, total
+from seatau_harness.reports.scores.cautions import about_counts, about_scripts, about_warnings
+from seatau_harness.reports.scores.groups import Results, Source
+from seatau_harness.reports.scores.runs import Run, total
 
 _STATISTICS = {
     "pass^k": "For a task with n scored trials and c passes, C(c, k) / C(n, k). A cell's score is "

@@ -4,15 +4,15 @@ from pathlib import Path
 
 from seatau_harness.reports.figures.gallery import draw_figures
 from seatau_harness.reports.folder import slug, write_text
-from seatau_harness.reports.latex import latex
 from seatau_harness.reports.methods import methods_note
-from seatau_harness.reports.page import Section, render_page
-from seatau_harness.reports.results import Results
-from seatau_harness.reports.scores import Gaps
-from seatau_harness.reports.table import Table
+from seatau_harness.reports.page.overview import Section, render_page
+from seatau_harness.reports.page.viewer.runs import write_runs
+from seatau_harness.reports.scores.groups import Results
+from seatau_harness.reports.scores.means import Gaps
 from seatau_harness.reports.tables import failures, grids, performance, published
 from seatau_harness.reports.tables.conversations import Conversations
-from seatau_harness.reports.viewer.runs import write_runs
+from seatau_harness.reports.tables.latex import latex
+from seatau_harness.reports.tables.table import Table
 
 
 def write_files(results: Results, folder: Path, *, footers: bool = True) -> None:

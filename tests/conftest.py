@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.server import Provider
+
 settings.register_profile(
     "quick",
     derandomize=True,
@@ -57,14 +59,14 @@ def shared():
 
 @pytest.fixture(scope="session")
 def real_pack(shared):
-    from seatau_harness.localization.pack import open_pack
+    from seatau_harness.localization.packs.pack import open_pack
 
     return open_pack(shared / "benchmark.tar.xz")
 
 
 @pytest.fixture(scope="session")
 def starter():
-    from seatau_harness.localization.pack import starter_pack
+    from seatau_harness.localization.packs.pack import starter_pack
 
     return starter_pack()
 
@@ -94,3 +96,20 @@ def short_holds(monkeypatch):
 def no_figures(monkeypatch):
     """Figures take most of a small report's time, and have tests of their own."""
     monkeypatch.setattr("seatau_harness.reports.figures.gallery.FIGURES", ())
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
+
+
+@pytest.fixture
+def sweep(cli, provider):
+    """One retail episode against `provider`, unless the flags say more."""
+    return lambda *flags: cli("sweep", *provider.flags(), "--num-tasks", 1, *flags)
+
+
+@pytest.fixture(params=["auto", "litellm"])
+def on_both(request, sweep):
+    return lambda *flags: sweep("--transport", request.param, *flags)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import cycle
 from typing import Any
 
-from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.packs.pack import Pack
 
 Call = tuple[str, dict[str, Any]]
 DOMAIN = "banking_knowledge"

@@ -19,7 +19,7 @@ import uvloop
 
 from rig.scripts import scripts_for
 from rig.server import Provider, Stats, response, serve
-from seatau_harness.localization.pack import open_pack
+from seatau_harness.localization.packs.pack import open_pack
 
 INPUT, OUTPUT, OTHER_CALL = 0.5e-6, 10e-6, 0.0001  # dollars
 SHORT_REPLY, SHORT_REPLIES = 40, 100

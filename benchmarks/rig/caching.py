@@ -28,7 +28,7 @@ import uvloop
 
 from rig.scripts import scripts_for
 from rig.server import Connection, Provider, Stats, listen, response
-from seatau_harness.localization.pack import open_pack
+from seatau_harness.localization.packs.pack import open_pack
 
 READ, WRITE = 0.1, 1.25
 MOST_MARKS, LOOK_BACK, SHORTEST = 4, 20, 1024

@@ -9,7 +9,7 @@ from itertools import cycle, islice
 from typing import Any
 
 from rig import banking
-from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.packs.pack import Pack
 
 Call = tuple[str, dict[str, Any]]
 MOST_SCRIPTS = 100

@@ -23,7 +23,7 @@ import uvloop
 
 from rig.scripts import LINES, Call, scripts_for
 from seatau_harness.common.process import room_for
-from seatau_harness.localization.pack import open_pack
+from seatau_harness.localization.packs.pack import open_pack
 
 USER_TURNS = 11
 _MODEL = re.compile(rb'"model":\s*"([^"]*)"')

@@ -7,9 +7,9 @@ import anyio
 
 from seatau_harness.agents.bridge import Unreachable
 from seatau_harness.common.errors import InputError
-from seatau_harness.providers.preflight import MOST_RETRIES
+from seatau_harness.jobs.job import Session
+from seatau_harness.providers.rehearsal import MOST_RETRIES
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.session import Session
 from seatau_harness.settings.models import REMOTE
 from seatau_harness.settings.sweep import SweepSettings
 

@@ -15,14 +15,14 @@ from seatau_harness.analysis.misfits import misfit_runs, with_wrong_tasks
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.secrets import without_addresses
-from seatau_harness.localization.pack import Pack
-from seatau_harness.reports import paper
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.reports.comparisons.against_paper import against_paper
 from seatau_harness.reports.comparisons.paired import compare
 from seatau_harness.reports.comparisons.sides import Comparison, Side
-from seatau_harness.reports.observations import Observations
-from seatau_harness.store.episode import StoredEpisode
-from seatau_harness.store.provenance import provenance, shared_replies
+from seatau_harness.reports.published import paper
+from seatau_harness.reports.scores.observations import Observations
+from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.provenance import provenance, shared_replies
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 

@@ -10,13 +10,13 @@ from seatau_harness.analysis.gather import Episodes
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
-from seatau_harness.datasets.sweep_pack import pack_of
-from seatau_harness.localization.layout import ENGLISH
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.vocabulary import load_vocabulary
+from seatau_harness.localization.cells.vocabulary import load_vocabulary
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.audit import flagged_tasks, idle_passes
 from seatau_harness.scoring.stored import cell_of
 from seatau_harness.store.records import Sweep, digest_of
+from seatau_harness.studies.sweep_pack import pack_of
 
 _WITHOUT = "no do-nothing floor, and no score without the tasks that the audit flags"
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from seatau_harness.metrics.passk import TOLERANCE
+from seatau_harness.results.provenance import mixed_judges, redone_lines
+from seatau_harness.results.standings import Standing, standings
 from seatau_harness.settings.sweep import SweepSettings
-from seatau_harness.store.provenance import mixed_judges, redone_lines
-from seatau_harness.store.standings import Standing, standings
 from seatau_harness.store.store import Store
 
 

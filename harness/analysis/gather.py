@@ -9,12 +9,12 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_addresses, without_secrets
 from seatau_harness.metrics.passk import coverage
-from seatau_harness.reports.counts import Counts
-from seatau_harness.reports.results import Source
-from seatau_harness.reports.runs import USUAL_SPLIT, Entry, Place, Run, total
-from seatau_harness.store.episode import StoredEpisode, rewards_by_task, simulated_contestants
-from seatau_harness.store.hosts import unevenly_served
-from seatau_harness.store.judges import judges
+from seatau_harness.reports.scores.counts import Counts
+from seatau_harness.reports.scores.groups import Source
+from seatau_harness.reports.scores.runs import USUAL_SPLIT, Entry, Place, Run, total
+from seatau_harness.results.episode import StoredEpisode, rewards_by_task, simulated_contestants
+from seatau_harness.results.hosts import unevenly_served
+from seatau_harness.results.judges import judges
 from seatau_harness.store.records import Sweep, Totals, digest_of
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store

@@ -11,11 +11,11 @@ from dataclasses import replace
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
+from seatau_harness.jobs.job import Session
 from seatau_harness.metrics.score import Score
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.session import Session
-from seatau_harness.store.episode import StoredEpisode
-from seatau_harness.store.judges import judged_by
+from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.judges import judged_by
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import Row, score_row, sweep_row
 from seatau_harness.store.store import Store

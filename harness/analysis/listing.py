@@ -2,7 +2,7 @@
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.results.episode import StoredEpisode
 
 
 def episode_json(episode: StoredEpisode, *, whole: bool) -> Json:

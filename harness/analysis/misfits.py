@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.task_fit import Misfit, are_ids_wrong, find_misfits
-from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 

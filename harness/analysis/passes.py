@@ -13,11 +13,11 @@ import anyio
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.text import printable
 from seatau_harness.common.wording import counted
+from seatau_harness.jobs.job import Session, open_session, within_file_limit
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.session import Session, open_session, within_file_limit
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import DEFAULT_JUDGE, Model
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Spent, Sweep
 from seatau_harness.store.schema import Episodes
 from seatau_harness.store.store import Store, of_sweep

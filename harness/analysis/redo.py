@@ -5,13 +5,13 @@ from typing import NamedTuple
 from seatau_harness.analysis.select import choose
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted, dollars
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.episodes import Filters
-from seatau_harness.store.attempts import begun
 from seatau_harness.store.claims import refuse_running
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Totals
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
+from seatau_harness.studies.attempts import begun
 
 # The filters that could have been given before anything was played. All others look at outcomes.
 BY_DESIGN = {

@@ -14,15 +14,15 @@ from seatau_harness.analysis.transcripts import reading
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import decode_text, read_bytes
 from seatau_harness.common.process import collecting_rarely
-from seatau_harness.localization.pack import Pack
-from seatau_harness.reports.cell_table import LARGEST_FILE, read_cell_table
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.reports.folder import replacing, slug
+from seatau_harness.reports.page.viewer.episodes import Written, write_index
+from seatau_harness.reports.published.cell_table import LARGEST_FILE, read_cell_table
 from seatau_harness.reports.report import write_files
-from seatau_harness.reports.results import Results, Source
-from seatau_harness.reports.viewer.episodes import Written, write_index
+from seatau_harness.reports.scores.groups import Results, Source
+from seatau_harness.results.provenance import provenance
 from seatau_harness.settings.base import ReadSettings
 from seatau_harness.settings.episodes import Filters
-from seatau_harness.store.provenance import provenance
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 

@@ -12,15 +12,15 @@ from typing import Any
 
 import tomlkit
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import normalised, task_order
 from seatau_harness.common.secrets import without_secrets
-from seatau_harness.localization.layout import ENGLISH
-from seatau_harness.localization.matrix import CellId
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.parts import Part
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Sweep
 
 # How and where one run was made, which changes no score.

@@ -14,19 +14,19 @@ from seatau_harness.analysis.select import Chosen, choose
 from seatau_harness.analysis.unscorable import unscorable
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
-from seatau_harness.datasets.sweep_pack import pack_of
+from seatau_harness.jobs.job import Session
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.score import Score
 from seatau_harness.providers.routing.routes import resolve
-from seatau_harness.providers.session import Session
+from seatau_harness.results import judges
+from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.provenance import mixed_judges
 from seatau_harness.scoring.stored import Rescorer, as_published, relabelled
 from seatau_harness.settings.episodes import ScoreSettings
 from seatau_harness.settings.models import Model
-from seatau_harness.store import judges
-from seatau_harness.store.episode import StoredEpisode
-from seatau_harness.store.provenance import mixed_judges
 from seatau_harness.store.rows import score_row
 from seatau_harness.store.store import Store
+from seatau_harness.studies.sweep_pack import pack_of
 
 NO_DETECTOR = (
     "There is no fastText model. Get one with `seatau-harness data fetch`, or name one with "

@@ -13,8 +13,8 @@ from seatau_harness.analysis.passes import PassSummary, each_sweep, judge_of, sk
 from seatau_harness.analysis.select import Chosen, choose
 from seatau_harness.common.jsontext import encode
 from seatau_harness.common.wording import amount, counted, dollars
-from seatau_harness.datasets.sweep_pack import pack_of
-from seatau_harness.localization.pack import Pack
+from seatau_harness.jobs.job import Session
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.review.reviewer import review, review_request
 from seatau_harness.metrics.review.subject import Kind, ReviewSubject
 from seatau_harness.metrics.review.tally import Tally
@@ -22,14 +22,14 @@ from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.prices.catalog import cost_of
 from seatau_harness.providers.routing.routes import Route, resolve
-from seatau_harness.providers.session import Session
 from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
-from seatau_harness.reports.review_counts import count_lines
+from seatau_harness.reports.terminal.review_counts import count_lines
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.episodes import ReviewSettings
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Review
 from seatau_harness.store.rows import review_row
 from seatau_harness.store.store import Store
+from seatau_harness.studies.sweep_pack import pack_of
 
 KINDS: dict[str, tuple[Kind, ...]] = {
     "full": ("full", "auth", "attribution"),

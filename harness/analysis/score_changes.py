@@ -10,7 +10,7 @@ from seatau_harness.common.wording import counted
 from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.records import UNKNOWN
 
 MOST_FAILURES = 20

@@ -13,8 +13,8 @@ from seatau_harness.domains.messages import Termination
 from seatau_harness.metrics.failure_modes import MODES
 from seatau_harness.metrics.review.tags import AGENT_TAGS
 from seatau_harness.metrics.warnings import ADVICE
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.episodes import Filters
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Status, Sweep
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store

@@ -10,18 +10,18 @@ from seatau_harness.analysis.listing import episode_json
 from seatau_harness.analysis.select import SHORT_ID, choose
 from seatau_harness.common.terminal import plain, plain_console
 from seatau_harness.common.wording import counted, dollars, duration
-from seatau_harness.localization.protocol import Repairs
-from seatau_harness.localization.scenario_text import render_scenario
+from seatau_harness.localization.cells.protocol import Repairs
+from seatau_harness.localization.cells.scenario_text import render_scenario
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.near_misses import FORMAT_ONLY, ORDER_ONLY
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.providers.journal import stored_reply
-from seatau_harness.reports.episode import EpisodeView, render_episode
-from seatau_harness.reports.episode_list import Listed, render_list
+from seatau_harness.reports.terminal.episode import EpisodeView, render_episode
+from seatau_harness.reports.terminal.episode_list import Listed, render_list
+from seatau_harness.results.cautions import cautions
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.episodes import ShowSettings
-from seatau_harness.store.cautions import cautions
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import total_cost
 from seatau_harness.store.schema import Call
 from seatau_harness.store.store import Store

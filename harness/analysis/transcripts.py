@@ -17,10 +17,10 @@ from seatau_harness.analysis.gather import Episodes
 from seatau_harness.analysis.show import raw_reply
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.process import collecting_rarely, python_child
-from seatau_harness.localization.scenario_text import render_scenario
-from seatau_harness.reports.observations import ReportedEpisode
-from seatau_harness.reports.viewer.episodes import Written, write_episodes
-from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.localization.cells.scenario_text import render_scenario
+from seatau_harness.reports.page.viewer.episodes import Written, write_episodes
+from seatau_harness.reports.scores.observations import ReportedEpisode
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from seatau_harness.analysis.misfits import misfit_runs, with_wrong_tasks
 from seatau_harness.common.wording import counted
 from seatau_harness.domains.domain import domain_names
-from seatau_harness.localization.editions import UPSTREAM_2
+from seatau_harness.localization.packs.editions import UPSTREAM_2
 from seatau_harness.metrics.task_fit import are_ids_wrong, described
-from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.store import Store
 
 

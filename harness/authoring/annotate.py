@@ -14,8 +14,9 @@ from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.terminal import print_counts, say
 from seatau_harness.common.wording import counted, listed
 from seatau_harness.domains.domain import get_domain
-from seatau_harness.localization.layout import ENGLISH
-from seatau_harness.localization.pack import Language, Pack
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.shapes import Language
 from seatau_harness.localization.translation.corpus import (
     GLOSSARY,
     domain_corpus,

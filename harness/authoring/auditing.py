@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from seatau_harness.common.terminal import say
-from seatau_harness.localization.layout import ENGLISH
-from seatau_harness.localization.pack import Pack, open_pack
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.packs.pack import Pack, open_pack
 from seatau_harness.metrics.audit import Finding, audit
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
-from seatau_harness.reports.audit import print_findings
+from seatau_harness.reports.terminal.audit import print_findings
 
 
 def detector(given: Path | None) -> LanguageDetector | None:

@@ -6,9 +6,9 @@ The files are read again before each write, so that an edit made during a long r
 from collections.abc import Callable, Mapping
 
 from seatau_harness.authoring.workspace import Workspace
-from seatau_harness.datasets.locate import locate_pack
-from seatau_harness.localization import layout
-from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.fetching.locate import locate_pack
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.translation.corpus import (
     GLOSSARY,
     domain_corpus,

@@ -16,6 +16,7 @@ from seatau_harness.authoring.project import Project
 from seatau_harness.common.asking import Ask
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
+from seatau_harness.jobs.job import Session, open_session, within_file_limit
 from seatau_harness.localization.translation import translator
 from seatau_harness.localization.translation.draft import Draft
 from seatau_harness.localization.translation.passage import Passage
@@ -24,7 +25,6 @@ from seatau_harness.localization.translation.translator import Translations, bat
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
-from seatau_harness.providers.session import Session, open_session, within_file_limit
 from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
 

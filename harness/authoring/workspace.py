@@ -12,10 +12,16 @@ from pathlib import Path
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import cache_dir, read_bytes
 from seatau_harness.common.jsontext import encode
-from seatau_harness.localization import layout
-from seatau_harness.localization.contents import Held, blob_hash, is_litter, list_folder, recall
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.tree import Tree
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.contents import (
+    Held,
+    blob_hash,
+    is_litter,
+    list_folder,
+    recall,
+)
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.tree import Tree
 
 _BASE = ".base.json"  # which pack this is a copy of, and its files' hashes when they were taken
 _STAGING, _STAGED = ".staging", ".staged"

@@ -13,7 +13,7 @@ from typing import Any, Self
 from seatau_harness.domains.messages import STOP, Message, Side, Termination, stop_token
 from seatau_harness.domains.services import ServiceRequest, Serving
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 
 DONE = "done"
 

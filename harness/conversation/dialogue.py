@@ -21,9 +21,7 @@ from seatau_harness.conversation.strategy import Asking, Question, Strategy
 from seatau_harness.domains.messages import Message, Side, Termination
 from seatau_harness.domains.services import ServiceRequest
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell
-
-__all__ = ["Cue", "Dialogue", "agent_strategy", "user_strategy"]
+from seatau_harness.localization.cells.cell import Cell
 
 
 class Cue(NamedTuple):

@@ -3,7 +3,7 @@
 from seatau_harness.conversation.chat import Tools
 from seatau_harness.conversation.conversation import DONE
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 
 DONE_PROMPT = "solo_agent_done_tool"
 DONE_DESCRIPTION = "End the conversation, once nothing is left to do."

@@ -19,7 +19,7 @@ from seatau_harness.conversation.conversation import Rules, is_empty
 from seatau_harness.conversation.wire import Draft, from_wire, to_wire
 from seatau_harness.domains.messages import Message, Side
 from seatau_harness.domains.tasks import Task, UserScenario
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.warnings import without_reasoning
 
 T = TypeVar("T")

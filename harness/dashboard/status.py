@@ -11,15 +11,15 @@ from seatau_harness.common.terminal import one_line, print_whole, table
 from seatau_harness.dashboard.display import Display
 from seatau_harness.dashboard.screen import Screen
 from seatau_harness.dashboard.summary import print_summary
+from seatau_harness.results.judges import judges
+from seatau_harness.results.provenance import provenance
+from seatau_harness.results.standings import counts_of, standings
 from seatau_harness.scheduler.snapshot import Snapshot
-from seatau_harness.store.attempts import first_identities
 from seatau_harness.store.claims import holder_of
-from seatau_harness.store.judges import judges
-from seatau_harness.store.provenance import provenance
 from seatau_harness.store.records import Spent, Status, Sweep
 from seatau_harness.store.schema import Snapshots
-from seatau_harness.store.standings import counts_of, standings
 from seatau_harness.store.store import Store
+from seatau_harness.studies.attempts import first_identities
 
 
 def print_status(console: Console, store: Store, sweeps: list[Sweep], *, in_detail: bool) -> None:

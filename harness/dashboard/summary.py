@@ -11,9 +11,9 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.terminal import one_line, print_whole, table
 from seatau_harness.common.wording import amount, counted
 from seatau_harness.metrics.passk import pass_hat, rho
+from seatau_harness.results.cautions import cautions
+from seatau_harness.results.episode import StoredEpisode, rewards_by_task, simulated_contestants
 from seatau_harness.scheduler.snapshot import column_of
-from seatau_harness.store.cautions import cautions
-from seatau_harness.store.episode import StoredEpisode, rewards_by_task, simulated_contestants
 from seatau_harness.store.records import Status, Sweep
 from seatau_harness.store.store import Store
 

@@ -15,10 +15,10 @@ from seatau_harness.conversation.agents.outside import (
     ticket_of,
 )
 from seatau_harness.conversation.conversation import Rules
-from seatau_harness.conversation.dialogue import Dialogue, agent_strategy, user_strategy
+from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.conversation.offers import agent_tools
+from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.conversation.strategy import Strategy
-from seatau_harness.datasets.locate import locate_pack
 from seatau_harness.domains.tasks import Task
 from seatau_harness.gym.cells import Entry, cells_of, entries_of, task_of
 from seatau_harness.gym.episode import Episode, Stage
@@ -26,8 +26,9 @@ from seatau_harness.gym.models import Models
 from seatau_harness.gym.recorder import Recorder
 from seatau_harness.gym.rewards import RewardFunctions, Rewards
 from seatau_harness.gym.settings import GymSettings
-from seatau_harness.localization.cell import Cell
-from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.cells.cell import Cell
+from seatau_harness.localization.fetching.locate import locate_pack
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.services import services_for
 from seatau_harness.settings.files import load_dotenv

@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.agents.outside import SoloCaller
-from seatau_harness.conversation.dialogue import agent_strategy
+from seatau_harness.conversation.registry import agent_strategy
 from seatau_harness.domains.tasks import Task
 from seatau_harness.gym.settings import GymSettings
-from seatau_harness.localization.cell import Cell, CellId, compile_cell, plan_cells
-from seatau_harness.localization.layout import ENGLISH
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.protocol import Repairs
+from seatau_harness.localization.cells.cell import Cell, compile_cell
+from seatau_harness.localization.cells.matrix import plan_cells
+from seatau_harness.localization.cells.protocol import Repairs
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.packs.pack import Pack
 
 
 class Entry(NamedTuple):

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import anyio
 
+from seatau_harness import scripted
 from seatau_harness.common.asking import NoAnswer
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Chat, Request, Role
@@ -19,15 +20,14 @@ from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.services import ServiceRequest
 from seatau_harness.gym.recorder import Recorder
 from seatau_harness.gym.settings import GymSettings
+from seatau_harness.jobs.job import Session, open_session
 from seatau_harness.metrics.judge import Verdict, judge
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.providers import scripted
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.routing.routes import Route, resolve
 from seatau_harness.providers.services import DOCUMENTS, Services
-from seatau_harness.providers.session import Session, open_session
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import digest_of
 

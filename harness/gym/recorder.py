@@ -11,18 +11,18 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.agents.outside import Caller, SoloCaller, is_benchmarks_solo
 from seatau_harness.conversation.conversation import Conversation, Rules
-from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
+from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.gym.settings import GymSettings
-from seatau_harness.localization.cell import Cell, CellId
+from seatau_harness.jobs.job import Session
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.services import retrieval_of
-from seatau_harness.providers.session import Session
 from seatau_harness.scheduler.plan import context_of
-from seatau_harness.store.continuity import continued
 from seatau_harness.store.identity import episode_id
 from seatau_harness.store.records import Sweep, digest_of
 from seatau_harness.store.rows import (
@@ -33,6 +33,7 @@ from seatau_harness.store.rows import (
     transcript_row,
 )
 from seatau_harness.store.schema import Planned
+from seatau_harness.studies.continuity import continued
 
 ORIGIN = "arena"
 NOT_THE_BENCHMARKS = "not the benchmark's"

@@ -12,7 +12,8 @@ from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.judge import Verdict
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file, label_turns
-from seatau_harness.metrics.reward import Score, score
+from seatau_harness.metrics.reward import score
+from seatau_harness.metrics.score import Score
 
 
 class Outcome(NamedTuple):

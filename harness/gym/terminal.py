@@ -11,7 +11,7 @@ from seatau_harness.common.terminal import plain
 from seatau_harness.domains.messages import STOP
 from seatau_harness.gym.blocking import BlockingArena, finished
 from seatau_harness.gym.episode import Episode
-from seatau_harness.localization.scenario_text import render_scenario
+from seatau_harness.localization.cells.scenario_text import render_scenario
 from seatau_harness.metrics.explain import explain
 from seatau_harness.metrics.simulated import is_scripted
 

@@ -18,15 +18,15 @@ from seatau_harness.conversation.agents.outside import UNPLAYED
 from seatau_harness.conversation.conversation import Rules, visible
 from seatau_harness.conversation.registry import agent_strategy
 from seatau_harness.conversation.strategy import Strategy
-from seatau_harness.datasets.sweep_pack import pack_of
 from seatau_harness.domains.messages import Message
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.journal import stored_reply
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.scoring.stored import cell_of
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import digest_of
 from seatau_harness.store.schema import Call
+from seatau_harness.studies.sweep_pack import pack_of
 
 FILE = "chats.jsonl"
 SPLITS = ("test", "train")

@@ -8,9 +8,9 @@ from seatau_harness.common.wording import counted
 from seatau_harness.interchange.chats import write_chats
 from seatau_harness.interchange.table_files import write_tables
 from seatau_harness.interchange.tau2_files import write_runs
-from seatau_harness.store.selection import Selection
+from seatau_harness.results.selection import Selection
+from seatau_harness.results.tables import snapshot
 from seatau_harness.store.store import Store
-from seatau_harness.store.tables import snapshot
 
 
 def export(

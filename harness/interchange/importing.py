@@ -28,9 +28,9 @@ from seatau_harness.interchange.runs import Hints, NotARun, Run, Slot, read_run
 from seatau_harness.interchange.sources import find_results
 from seatau_harness.interchange.tau2_cells import language_name
 from seatau_harness.interchange.tau2_shapes import Simulation
-from seatau_harness.localization.editions import SEATAU
+from seatau_harness.localization.packs.editions import SEATAU
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.claims import Claim
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.identity import imported_id
 from seatau_harness.store.records import Sweep, digest_of
 from seatau_harness.store.rows import Row, document_row, episode_row, review_row, sweep_row

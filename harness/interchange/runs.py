@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.banking import BANKING
@@ -19,10 +20,9 @@ from seatau_harness.interchange.tau2_cells import label_of, recognise, standard
 from seatau_harness.interchange.tau2_editions import by_canonical_ids, edition_of
 from seatau_harness.interchange.tau2_secrets import scrubbed, without_keys
 from seatau_harness.interchange.tau2_shapes import USER_NAMES, Info, Results, Simulation, Turn
-from seatau_harness.localization.editions import EDITIONS, SEATAU
-from seatau_harness.localization.matrix import CellId
-from seatau_harness.localization.shapes import misspelling, validate_foreign
-from seatau_harness.localization.task_file import name_some
+from seatau_harness.localization.packs.editions import EDITIONS, SEATAU
+from seatau_harness.localization.packs.shapes import misspelling, validate_foreign
+from seatau_harness.localization.packs.task_file import name_some
 from seatau_harness.metrics.task_fit import are_ids_wrong, described, find_misfits
 from seatau_harness.store.records import UNKNOWN, Context
 

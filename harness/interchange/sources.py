@@ -18,7 +18,7 @@ from typing import IO, Any, NamedTuple
 from seatau_harness.common.archive import DAMAGE, members
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import MEGABYTE, check_count, check_size, parse_json
-from seatau_harness.localization.contents import is_litter
+from seatau_harness.localization.packs.contents import is_litter
 
 FILE_LIMIT = 500 * MEGABYTE  # unpacked
 ARCHIVE_LIMIT = 20_000 * MEGABYTE

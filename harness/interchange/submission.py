@@ -20,19 +20,19 @@ from seatau_harness.common.files import for_system
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.wording import counted
-from seatau_harness.datasets.sweep_pack import pack_of
 from seatau_harness.domains.banking import BANKING
 from seatau_harness.interchange import submission_rules as rules
 from seatau_harness.interchange.submission_rules import Run
 from seatau_harness.interchange.tau2_files import safe_word, write_run
-from seatau_harness.localization.editions import TAU2
-from seatau_harness.localization.upstream import upstream
+from seatau_harness.localization.packs.editions import TAU2
+from seatau_harness.localization.packs.upstream import upstream
 from seatau_harness.metrics.passk import pass_hat
+from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.tables import snapshot
 from seatau_harness.settings.submission import SubmissionSettings
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import UNKNOWN, total_cost
 from seatau_harness.store.store import Store
-from seatau_harness.store.tables import snapshot
+from seatau_harness.studies.sweep_pack import pack_of
 
 DOMAINS = ("airline", "retail", "telecom", BANKING.name)
 WANTED_TRIALS = 4

@@ -6,13 +6,13 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
 from seatau_harness.conversation.conversation import DEFAULT_RULES
 from seatau_harness.domains.banking import BANKING
-from seatau_harness.localization.editions import TAU2, UPSTREAM_MODEL
-from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.packs.editions import TAU2, UPSTREAM_MODEL
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.score import Rescored
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.routing import arguments
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.scoring.stored import cell_of
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import digest_of
 
 Run = Sequence[StoredEpisode]

@@ -13,9 +13,10 @@ import pyarrow.parquet as pq
 
 from seatau_harness.common.atomic import replacing
 from seatau_harness.common.text import inert
+from seatau_harness.results.columns import SCHEMAS
+from seatau_harness.results.tables import batches
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
-from seatau_harness.store.tables import SCHEMAS, batches
 
 Batches = Iterable[pa.RecordBatch]
 ROW_GROUP_BYTES = 32 << 20

@@ -7,12 +7,12 @@ from functools import cache
 from itertools import pairwise
 from pathlib import PurePosixPath
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.interchange.tau2_shapes import Info, ScenarioInfo
-from seatau_harness.localization.components import MIX_SCENARIO, expand_components
-from seatau_harness.localization.layout import ENGLISH
-from seatau_harness.localization.matrix import CellId
-from seatau_harness.localization.pack import Pack, starter_pack
+from seatau_harness.localization.packs.components import MIX_SCENARIO, expand_components
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.packs.pack import Pack, starter_pack
 
 MIX_FOLDERS = {
     "2lang_uniform_en-th": "mixed_bi",

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange.tau2_cells import standard
 from seatau_harness.interchange.tau2_shapes import Info, Simulation
-from seatau_harness.localization.components import MIX_SCENARIO
-from seatau_harness.localization.editions import SEATAU, TAU2, TAU_BENCH, UPSTREAM_2
-from seatau_harness.localization.matrix import CellId
+from seatau_harness.localization.packs.components import MIX_SCENARIO
+from seatau_harness.localization.packs.editions import SEATAU, TAU2, TAU_BENCH, UPSTREAM_2
 
 _SEATAU_KEYS = {"lang_id", "lang_components", "seatau_info"}  # it writes them even when null
 

@@ -25,10 +25,10 @@ from seatau_harness.interchange.tau2_cells import MIX_FOLDERS, standard
 from seatau_harness.interchange.tau2_secrets import without_keys
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, USER_NAMES
 from seatau_harness.interchange.tau2_simulation import local_time, simulation_of
-from seatau_harness.localization import layout
-from seatau_harness.localization.editions import TAU2, UPSTREAM_2
-from seatau_harness.localization.tool_mix import ONE_LANGUAGE
-from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.localization.cells.tool_mix import ONE_LANGUAGE
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.editions import TAU2, UPSTREAM_2
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.records import UNKNOWN, Sweep, digest_of
 from seatau_harness.store.schema import Documents, Planned
 from seatau_harness.store.store import Store

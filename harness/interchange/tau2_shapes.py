@@ -14,7 +14,7 @@ from seatau_harness.common.jsontext import Json, well_formed
 from seatau_harness.common.names import AnyCase
 from seatau_harness.domains.messages import Side, Termination
 from seatau_harness.domains.tasks import Action, Assertion, Task
-from seatau_harness.localization.task_file import task_id
+from seatau_harness.localization.packs.task_file import task_id
 from seatau_harness.metrics.score import Fault
 
 OURS = "seatau_harness"

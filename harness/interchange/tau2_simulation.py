@@ -7,7 +7,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_addresses
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS
 from seatau_harness.metrics.score import Fault
-from seatau_harness.store.episode import StoredEpisode
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.records import Review, total_cost
 from seatau_harness.store.schema import Call
 

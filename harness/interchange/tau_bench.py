@@ -16,7 +16,7 @@ from seatau_harness.common.names import AnyCase
 from seatau_harness.domains.messages import STOP
 from seatau_harness.interchange.sources import Source
 from seatau_harness.interchange.tau2_shapes import Amount, Name, Shape, Share, Trial
-from seatau_harness.localization.shapes import validate_foreign
+from seatau_harness.localization.packs.shapes import validate_foreign
 from seatau_harness.store.records import UNKNOWN
 
 _DOMAIN = re.compile(r"[-_ ]?(airline|retail)", re.IGNORECASE)

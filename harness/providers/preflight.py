@@ -8,11 +8,9 @@ from seatau_harness.common.terminal import UNRULED, plain_console, table
 from seatau_harness.providers.admission.coordinator import Coordinator
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.journal import Journal
-from seatau_harness.providers.rehearsal import MOST_RETRIES, Opening, Rehearsal, stand_in
+from seatau_harness.providers.rehearsal import Opening, Rehearsal, stand_in
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.settings.calls import CallSettings
-
-__all__ = ["MOST_RETRIES", "OWNER", "Opening", "Preflight"]
 
 OWNER = "preflight"
 

@@ -28,7 +28,7 @@ from seatau_harness.domains.services import (
     ServiceRequest,
     Similarities,
 )
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped

@@ -14,13 +14,12 @@ import anyio
 
 from seatau_harness.agents.preflight import admit_agents
 from seatau_harness.common.process import collecting_rarely, room_for
-from seatau_harness.datasets.locate import locate_pack
-from seatau_harness.datasets.sweep_pack import begun_edition
-from seatau_harness.localization.pack import STARTER
+from seatau_harness.jobs.job import Session, open_session
+from seatau_harness.localization.fetching.locate import locate_pack
+from seatau_harness.localization.packs.pack import STARTER
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.session import Session, open_session
 from seatau_harness.scheduler.lanes import Lanes
 from seatau_harness.scheduler.older_arguments import as_begun
 from seatau_harness.scheduler.openings import openings_of
@@ -45,6 +44,7 @@ from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.rows import snapshot_row
 from seatau_harness.store.schema import Planned
+from seatau_harness.studies.sweep_pack import begun_edition
 
 REFRESH_SECONDS = 1.0  # a redraw costs as much CPU as twenty model calls
 REPORT_SECONDS = 60  # with less of --max-time left, the report is left to `report`

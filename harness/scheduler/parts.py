@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.conversation.dialogue import user_strategy
-from seatau_harness.localization.cell import Cell, CellId
-from seatau_harness.localization.pack import Pack
+from seatau_harness.conversation.registry import user_strategy
+from seatau_harness.localization.cells.cell import Cell
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.scheduler.plan import MOST_EPISODES, Plan, compile_cells, make_plan
 from seatau_harness.scheduler.roles import ModelRoles
 from seatau_harness.settings.parts import Part
 from seatau_harness.settings.sweep import SweepSettings
-from seatau_harness.store.splits import splits_of
+from seatau_harness.studies.splits import splits_of
 
 
 def plan_parts(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:

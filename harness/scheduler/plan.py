@@ -10,14 +10,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.conversation import Rules
-from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
 from seatau_harness.conversation.offers import user_tools
+from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell, CellId, compile_cell, plan_cells
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.protocol import Repairs
+from seatau_harness.localization.cells.cell import Cell, compile_cell
+from seatau_harness.localization.cells.matrix import plan_cells
+from seatau_harness.localization.cells.protocol import Repairs
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.judge import judged_assertions
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.services import services_for

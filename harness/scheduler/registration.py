@@ -12,27 +12,27 @@ from sqlmodel import col
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.agents import OutsideAgent
-from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
+from seatau_harness.conversation.registry import agent_strategy, user_strategy
+from seatau_harness.jobs.job import Session
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.services import retrieval_of
-from seatau_harness.providers.session import Session
+from seatau_harness.results.judges import judge_of
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Job
 from seatau_harness.settings.sweep import RuleSettings, SweepSettings
-from seatau_harness.store.attempts import first_identities, follow_redos
-from seatau_harness.store.continuity import (
+from seatau_harness.store.records import Status, Sweep
+from seatau_harness.store.rows import episode_row, sweep_row
+from seatau_harness.store.schema import Episodes, Planned, Scores, Sweeps
+from seatau_harness.store.store import Store, of_sweep
+from seatau_harness.studies.attempts import first_identities, follow_redos
+from seatau_harness.studies.continuity import (
     continued,
     forget_unplayed,
     played_labels,
     refuse_old_labels,
 )
-from seatau_harness.store.judges import judge_of
-from seatau_harness.store.records import Status, Sweep
-from seatau_harness.store.rows import episode_row, sweep_row
-from seatau_harness.store.schema import Episodes, Planned, Scores, Sweeps
-from seatau_harness.store.splits import Splits, filled_in, grown, record, splits_of, stored_splits
-from seatau_harness.store.store import Store, of_sweep
+from seatau_harness.studies.splits import Splits, filled_in, grown, record, splits_of, stored_splits
 
 Statuses = Mapping[str, tuple[Status, float | None]]
 PENDING: tuple[Status, None] = ("pending", None)

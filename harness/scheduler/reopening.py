@@ -8,9 +8,9 @@ from sqlmodel import col
 from seatau_harness.common.wording import counted
 from seatau_harness.providers.responses.evidence import lacks_evidence
 from seatau_harness.scheduler.plan import Plan
-from seatau_harness.store.attempts import STAGE_TABLES
 from seatau_harness.store.schema import Call, Calls, Episodes, Transcripts
 from seatau_harness.store.store import Store, of_sweep
+from seatau_harness.studies.attempts import STAGE_TABLES
 
 
 def reopen_unproven(store: Store, plan: Plan, notify: Callable[[str], None]) -> bool:

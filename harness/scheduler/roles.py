@@ -9,7 +9,7 @@ from seatau_harness.agents.routes import outside_route
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.agents.outside import UNPLAYED, OutsideAgent
-from seatau_harness.conversation.dialogue import agent_strategy, user_strategy
+from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.providers.routing.routes import KEYED, Route, resolve, table_name
 from seatau_harness.providers.services import Services
 from seatau_harness.settings.models import FUNCTION, Contestant

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from seatau_harness.agents.players import Players
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell, CellId
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault
 from seatau_harness.metrics.warnings import find_warnings

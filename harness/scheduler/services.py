@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from seatau_harness.domains.banking.retrieval.variants import Options
+from seatau_harness.jobs.job import Session
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.services import DOCUMENTS, Services
-from seatau_harness.providers.session import Session
 from seatau_harness.scheduler.plan import Plan
 
 

@@ -9,24 +9,25 @@ from dataclasses import replace
 from functools import cache
 
 from seatau_harness.common.asking import Ask
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Side
 from seatau_harness.domains.retrieval import Retrieval
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell, CellId, compile_cell
-from seatau_harness.localization.layout import ENGLISH
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.protocol import Repairs
+from seatau_harness.localization.cells.cell import Cell, compile_cell
+from seatau_harness.localization.cells.protocol import Repairs
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.metrics.checks import ScoringError
 from seatau_harness.metrics.judge import judged_assertions, needs_judge
 from seatau_harness.metrics.language import LanguageDetector, label_turns, language_correctness
-from seatau_harness.metrics.reward import ScoringError
 from seatau_harness.metrics.score import Rescored, Score, stopped_early
 from seatau_harness.providers.routing.routes import Route
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.scoring.episode import Judge, fault_of, score_episode
 from seatau_harness.scoring.rewording import in_our_words
 from seatau_harness.settings.episodes import ScoreSettings
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import UNKNOWN
 from seatau_harness.store.rows import Row, document_row
 from seatau_harness.store.store import Store

@@ -5,8 +5,8 @@ A plan makes them from the settings, and `rename` makes them again from what the
 
 from collections.abc import Mapping
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.jsontext import Json
-from seatau_harness.localization.matrix import CellId
 from seatau_harness.store.records import digest_of
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from sqlalchemy import Column, MetaData, text
 from sqlmodel import Field, SQLModel
 
-from seatau_harness.localization.matrix import CellId
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.store.records import FAILED, NO_USAGE
 
 _ZERO = {"server_default": text("0")}

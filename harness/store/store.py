@@ -7,8 +7,8 @@ from sqlalchemy import Select, select
 from sqlmodel import case, col, func, literal_column, outerjoin
 
 from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.database import Database
-from seatau_harness.store.episode import StoredEpisode
 from seatau_harness.store.records import Spent, Status, Sweep, Totals
 from seatau_harness.store.schema import (
     Attempts,
@@ -35,6 +35,13 @@ STATUS = case(
 def of_sweep(sweep: str, *columns: Any) -> Select[Any]:
     """These columns of a sweep's episodes, their transcripts and their scores."""
     return select(*columns).select_from(STAGES).where(col(Episodes.sweep) == sweep)
+
+
+def earlier_attempts(sweep: str, *columns: Any) -> Select[Any]:
+    """These columns of a sweep's earlier attempts and of their episodes."""
+    same = col(Attempts.episode_id) == Episodes.episode_id
+    joined = select(*columns).select_from(Attempts).join(Episodes, same)
+    return joined.where(col(Episodes.sweep) == sweep)
 
 
 def _episode_columns() -> Iterable[Any]:

@@ -7,8 +7,7 @@ from seatau_harness.common.terminal import one_line
 from seatau_harness.common.wording import counted
 from seatau_harness.dashboard.display import Display, LastingConsole
 from seatau_harness.dashboard.summary import print_summary
-from seatau_harness.datasets.refused_actions import refused_actions
-from seatau_harness.datasets.sweep_pack import edition_notices
+from seatau_harness.metrics.audit.refused_actions import refused_actions
 from seatau_harness.providers.routing.retirement import retirement_notice
 from seatau_harness.scheduler.execution import RunSummary, plan_sweep, run_plan
 from seatau_harness.scheduler.registration import routes_for
@@ -16,6 +15,7 @@ from seatau_harness.scheduler.roles import idle_settings
 from seatau_harness.scheduler.services import idle_retrieval_settings
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.store import Store
+from seatau_harness.studies.sweep_pack import edition_notices
 
 MOST_FAULTS_SHOWN = 5
 _DRAWING = threading.Lock()  # sweeps may run on several threads, and matplotlib's state is global
@@ -41,8 +41,8 @@ async def run_sweep(
         for notice in refused_actions(played, MOST_FAULTS_SHOWN):
             display.notify(notice)
     if settings.dry_run:
-        from seatau_harness.dashboard.forecast import print_forecast
-        from seatau_harness.scheduler.estimate import estimate
+        from seatau_harness.forecast.estimate import estimate
+        from seatau_harness.forecast.screen import print_forecast
 
         for old in dict.fromkeys(map(retirement_notice, routes_for(plan, plan.asked, {}))):
             if old:

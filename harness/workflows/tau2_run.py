@@ -9,8 +9,6 @@ from pathlib import Path
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.names import normalised
-from seatau_harness.datasets.locate import locate_pack
-from seatau_harness.datasets.sweep_pack import begun_edition
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange.importing import episodes_by_slot, fits, new_rows
 from seatau_harness.interchange.run_rows import has_failed
@@ -18,10 +16,11 @@ from seatau_harness.interchange.runs import Hints, Run, read_run
 from seatau_harness.interchange.sources import find_results
 from seatau_harness.interchange.tau2_cells import nearest_scenario, standard
 from seatau_harness.interchange.tau2_files import safe_word, write_run
-from seatau_harness.localization.components import MIX_SCENARIO, expand_components
-from seatau_harness.localization.editions import SEATAU, TAU2, UPSTREAM_MODEL
-from seatau_harness.localization.layout import ENGLISH
-from seatau_harness.localization.task_file import name_some
+from seatau_harness.localization.fetching.locate import locate_pack
+from seatau_harness.localization.packs.components import MIX_SCENARIO, expand_components
+from seatau_harness.localization.packs.editions import SEATAU, TAU2, UPSTREAM_MODEL
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.packs.task_file import name_some
 from seatau_harness.providers.services import retrieval_of
 from seatau_harness.scheduler.execution import plan_sweep
 from seatau_harness.scheduler.plan import Plan
@@ -30,6 +29,7 @@ from seatau_harness.settings.run import RUN_STORE, RunSettings, simulations_fold
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.claims import Claim
 from seatau_harness.store.store import Store
+from seatau_harness.studies.sweep_pack import begun_edition
 
 
 def as_sweep(run: RunSettings) -> tuple[SweepSettings, Path]:

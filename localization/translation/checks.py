@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from docstring_parser import ParseError
 
-from seatau_harness.localization.schemas import parse_doc
+from seatau_harness.localization.cells.schemas import parse_doc
 from seatau_harness.localization.translation import outline
 from seatau_harness.localization.translation.passage import PLACEHOLDER, Passage
 from seatau_harness.localization.translation.slots import TERMS

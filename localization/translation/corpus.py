@@ -10,11 +10,11 @@ from functools import cached_property, partial
 from seatau_harness.common.errors import unknown
 from seatau_harness.common.jsontext import json_bytes
 from seatau_harness.domains.domain import get_domain
-from seatau_harness.localization import layout
-from seatau_harness.localization.layout import ENGLISH
-from seatau_harness.localization.matrix import plan_cells
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.shapes import ToolReturns
+from seatau_harness.localization.cells.matrix import plan_cells
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.shapes import ToolReturns
 from seatau_harness.localization.translation import slots
 from seatau_harness.localization.translation.documents import Document
 from seatau_harness.localization.translation.protection import Protection, domain_protection

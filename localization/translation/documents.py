@@ -15,7 +15,7 @@ import tomlkit
 
 from seatau_harness.common.files import clean, decode_text, parse_json, parse_toml
 from seatau_harness.common.jsontext import json_bytes
-from seatau_harness.localization import layout
+from seatau_harness.localization.packs import layout
 from seatau_harness.localization.translation import outline
 from seatau_harness.localization.translation.slots import Kind, Slot, at, joined
 

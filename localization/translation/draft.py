@@ -11,8 +11,8 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import parse_json
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import json_bytes
-from seatau_harness.localization import layout
-from seatau_harness.localization.shapes import Language
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.shapes import Language
 from seatau_harness.localization.translation import slots
 from seatau_harness.localization.translation.checks import slips
 from seatau_harness.localization.translation.corpus import GLOSSARY, GREETING

@@ -5,9 +5,9 @@ from typing import Any
 
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import Json, json_bytes
-from seatau_harness.localization import layout
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.shapes import Language, validate
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.shapes import Language, validate
 
 NO_GREETING = " "  # an entry must have one, and a blank text counts as still to be translated
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from seatau_harness.common.files import clean
 from seatau_harness.common.jsontext import Json, json_bytes
-from seatau_harness.localization import layout
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.shapes import validate
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.shapes import validate
 from seatau_harness.localization.translation.documents import Document
 from seatau_harness.localization.translation.memory import Entry
 

@@ -10,8 +10,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from seatau_harness.common.jsontext import json_bytes
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.shapes import validate
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.shapes import validate
 from seatau_harness.localization.translation.corpus import NOTES
 
 Status = Literal["approved", "edited"]

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.domain import Domain
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization import layout
-from seatau_harness.localization.arguments import has_enums, map_enums
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.schemas import tool_docs
-from seatau_harness.localization.toolset import DOC_FILES
+from seatau_harness.localization.cells.arguments import has_enums, map_enums
+from seatau_harness.localization.cells.schemas import tool_docs
+from seatau_harness.localization.cells.toolset import DOC_FILES
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.translation.outline import ENTRY
 from seatau_harness.localization.translation.slots import Kind, strings
 

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.staleness import stale_files
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.staleness import stale_files
 from seatau_harness.localization.translation.corpus import GREETING, Corpus
 from seatau_harness.localization.translation.documents import Document, Segment
 from seatau_harness.localization.translation.manifest import Manifest

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from seatau_harness.localization.task_file import task_id
+from seatau_harness.localization.packs.task_file import task_id
 
 Kind = Literal[
     "greeting", "label", "name", "policy", "task", "record", "tool", "description", "message"

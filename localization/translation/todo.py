@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import json_bytes
-from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.translation.checks import faults
 from seatau_harness.localization.translation.corpus import NOTES
 from seatau_harness.localization.translation.memory import Entry

@@ -13,7 +13,7 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
-from seatau_harness.localization.shapes import Language
+from seatau_harness.localization.packs.shapes import Language
 from seatau_harness.localization.workbook import cells
 from seatau_harness.localization.workbook.cells import Columns, to_cell
 from seatau_harness.localization.workbook.listing import Row

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.audit.finding import Finding
 from seatau_harness.metrics.audit.texts import leaves
 

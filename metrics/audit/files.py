@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import decode_text
-from seatau_harness.localization import layout
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.staleness import stale_files
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.staleness import stale_files
 from seatau_harness.metrics.audit.finding import Finding, excerpt
 from seatau_harness.metrics.audit.texts import Text, Translation
 

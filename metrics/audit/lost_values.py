@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 from seatau_harness.common.errors import InputError
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization import layout
-from seatau_harness.localization.cell import Cell
-from seatau_harness.localization.vocabulary import load_vocabulary, map_strings
+from seatau_harness.localization.cells.cell import Cell
+from seatau_harness.localization.cells.vocabulary import load_vocabulary, map_strings
+from seatau_harness.localization.packs import layout
 from seatau_harness.metrics.audit.finding import Finding, excerpt
 from seatau_harness.metrics.audit.plays import play_actions
 from seatau_harness.metrics.audit.texts import leaves

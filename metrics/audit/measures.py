@@ -7,7 +7,7 @@ from typing import NamedTuple
 from seatau_harness.common.errors import InputError
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.audit.finding import Finding
 from seatau_harness.metrics.audit.plays import expected_calls
 from seatau_harness.metrics.audit.texts import leaves

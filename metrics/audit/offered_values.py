@@ -8,8 +8,8 @@ from typing import Any
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization import layout
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
+from seatau_harness.localization.packs import layout
 from seatau_harness.metrics.audit.finding import Finding, excerpt
 from seatau_harness.metrics.audit.plays import play_actions
 from seatau_harness.metrics.audit.texts import leaves

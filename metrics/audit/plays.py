@@ -7,10 +7,11 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.domains.messages import STOP, Message, ToolCall
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
+from seatau_harness.metrics.checks import ScoringError
 from seatau_harness.metrics.judge import Verdict, judged_assertions
 from seatau_harness.metrics.language import TurnLabel
-from seatau_harness.metrics.reward import ScoringError, score
+from seatau_harness.metrics.reward import score
 
 
 class PlayResult(NamedTuple):

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.domains.domain import get_domain
 from seatau_harness.domains.retrieval import Retrieval
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell, CellId, compile_cell, plan_cells
-from seatau_harness.localization.layout import ENGLISH
-from seatau_harness.localization.matrix import all_domains
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.protocol import Repairs
+from seatau_harness.localization.cells.cell import Cell, compile_cell
+from seatau_harness.localization.cells.matrix import all_domains, plan_cells
+from seatau_harness.localization.cells.protocol import Repairs
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.audit import (
     documents,
     files,

@@ -7,8 +7,8 @@ from typing import Any
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import decode
 from seatau_harness.domains.tasks import Action, Task
-from seatau_harness.localization.cell import Cell
-from seatau_harness.localization.layout import ENGLISH
+from seatau_harness.localization.cells.cell import Cell
+from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.metrics.audit.finding import Finding, excerpt
 from seatau_harness.metrics.audit.plays import play_actions, play_nothing
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from seatau_harness.domains.domain import Domain
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization import layout
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.vocabulary import Vocabulary, load_vocabulary
+from seatau_harness.localization.cells.vocabulary import Vocabulary, load_vocabulary
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.audit.finding import Finding, Severity
 
 # The parts of a task that neither a model nor scoring reads.

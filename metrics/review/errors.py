@@ -8,8 +8,8 @@ from typing import Any
 
 from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.jsontext import Json
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.scenario_text import render_scenario
+from seatau_harness.localization.cells.scenario_text import render_scenario
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.review.replies import (
     read_choice,
     read_object,

@@ -4,7 +4,7 @@ from functools import partial
 
 from seatau_harness.common.asking import Ask
 from seatau_harness.common.jsontext import Json
-from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.review import attribution, errors
 from seatau_harness.metrics.review.subject import ReviewSubject
 

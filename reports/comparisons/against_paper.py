@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
-from seatau_harness.reports import paper
 from seatau_harness.reports.comparisons.sides import PLACE, Comparison, Side, pooled, where
 from seatau_harness.reports.names import METRICS, PASS, RHO
-from seatau_harness.reports.runs import OWN_EDITION, USUAL_SPLIT, Place, Run, total
-from seatau_harness.reports.scores import score
-from seatau_harness.reports.table import EPISODES, Column, Row, Table, percent, points
+from seatau_harness.reports.published import paper
+from seatau_harness.reports.scores.means import score
+from seatau_harness.reports.scores.runs import OWN_EDITION, USUAL_SPLIT, Place, Run, total
+from seatau_harness.reports.tables.table import EPISODES, Column, Row, Table, percent, points
 
 _AGAINST = (
     "In percent, with 95% intervals that resample tasks. The difference is here minus the paper, "

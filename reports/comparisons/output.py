@@ -7,7 +7,7 @@ from pathlib import Path
 from seatau_harness.common.jsontext import Json
 from seatau_harness.reports.comparisons.sides import Comparison
 from seatau_harness.reports.folder import write_text
-from seatau_harness.reports.latex import latex
+from seatau_harness.reports.tables.latex import latex
 
 
 def write_comparisons(comparisons: Sequence[Comparison], out: Path) -> None:

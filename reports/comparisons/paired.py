@@ -11,13 +11,15 @@ from typing import Any
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.secrets import without_addresses
-from seatau_harness.reports.breakdown import Part, main_cause, parts_of
 from seatau_harness.reports.comparisons.sides import PLACE, Comparison, Side, pooled, where
 from seatau_harness.reports.names import PASS, scenario_title
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.runs import Place, total
-from seatau_harness.reports.scores import Contrast, Pair, contrasts
-from seatau_harness.reports.table import (
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.means import Contrast, Pair, contrasts
+from seatau_harness.reports.scores.runs import Place, total
+from seatau_harness.reports.tables.breakdown import Part, main_cause, parts_of
+from seatau_harness.reports.tables.failures import FAILURE, FLAGGED, part_rows
+from seatau_harness.reports.tables.performance import TEST, tested
+from seatau_harness.reports.tables.table import (
     EPISODES,
     Column,
     Row,
@@ -27,8 +29,6 @@ from seatau_harness.reports.table import (
     points,
     whole,
 )
-from seatau_harness.reports.tables.failures import FAILURE, FLAGGED, part_rows
-from seatau_harness.reports.tables.performance import TEST, tested
 
 Groups = Mapping[Place, Sequence[Pair]]
 

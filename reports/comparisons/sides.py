@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from seatau_harness.reports.breakdown import Part
-from seatau_harness.reports.cautions import SIMULATED
 from seatau_harness.reports.names import ALL, LANGUAGES, mix_title
-from seatau_harness.reports.results import Board, Results, Source
-from seatau_harness.reports.runs import OWN_EDITION, USUAL_SPLIT, Entry, Place, Run
-from seatau_harness.reports.table import Column, Row, Table
+from seatau_harness.reports.scores.cautions import SIMULATED
+from seatau_harness.reports.scores.groups import Board, Results, Source
+from seatau_harness.reports.scores.runs import OWN_EDITION, USUAL_SPLIT, Entry, Place, Run
+from seatau_harness.reports.tables.breakdown import Part
 from seatau_harness.reports.tables.performance import DOMAIN, SCENARIO
+from seatau_harness.reports.tables.table import Column, Row, Table
 
 PLACE = [
     SCENARIO,

@@ -10,11 +10,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from seatau_harness.metrics.failure_modes import MODES
-from seatau_harness.reports.breakdown import Part, parts_of, stacked
 from seatau_harness.reports.figures.canvas import GREY, INK, WIDTH, Chart, label, legend, panels
 from seatau_harness.reports.names import mode_colour, scenario_title
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.runs import variant_order
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.runs import variant_order
+from seatau_harness.reports.tables.breakdown import Part, parts_of, stacked
 
 MOST_PANELS = 4  # in a row
 _HATCH = "//////"

@@ -24,9 +24,9 @@ from matplotlib.lines import Line2D
 
 from seatau_harness.common.text import printable
 from seatau_harness.metrics.statistics import Estimate
-from seatau_harness.reports.cautions import about_scripts
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.runs import Entry
+from seatau_harness.reports.scores.cautions import about_scripts
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.runs import Entry
 
 WIDTH = 7.0  # inches: a page's two columns
 DPI = 220

@@ -23,11 +23,11 @@ from seatau_harness.reports.figures.canvas import (
     panels,
 )
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, ROLES, scenario_title
-from seatau_harness.reports.observations import SEVERITIES, Observations
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.reviewed import coverage, review_note
-from seatau_harness.reports.runs import Run, variant_order
-from seatau_harness.reports.scores import value
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.means import value
+from seatau_harness.reports.scores.observations import SEVERITIES, Observations
+from seatau_harness.reports.scores.reviewed import coverage, review_note
+from seatau_harness.reports.scores.runs import Run, variant_order
 from seatau_harness.reports.tables.conversations import drift
 
 LAST_TURN = 24

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from seatau_harness.reports.figures import breakdown, conversations, performance
 from seatau_harness.reports.figures.canvas import house_style, save
-from seatau_harness.reports.results import Board
+from seatau_harness.reports.scores.groups import Board
 
 MOST_SERIES = 40  # contestants, languages, domains or scenarios: more make no legible figure
 FIGURES = (  # file, number in the paper, title, how it is drawn

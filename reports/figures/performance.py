@@ -29,9 +29,9 @@ from seatau_harness.reports.figures.canvas import (
     panels,
 )
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO, scenario_title
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.runs import Run, variant_order
-from seatau_harness.reports.scores import Gaps, score, value
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.means import Gaps, score, value
+from seatau_harness.reports.scores.runs import Run, variant_order
 from seatau_harness.reports.tables.published import language_runs
 
 MOST_PANELS = 6  # in a row

@@ -2,7 +2,7 @@
 
 from seatau_harness.reports.findings import conversations, gaps, scores
 from seatau_harness.reports.findings.finding import Finding
-from seatau_harness.reports.scores import Gaps
+from seatau_harness.reports.scores.means import Gaps
 
 
 def findings(found: Gaps) -> list[Finding]:

@@ -6,10 +6,10 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.reports import names
 from seatau_harness.reports.findings.finding import Finding, Link, address
 from seatau_harness.reports.names import scenario_title
-from seatau_harness.reports.observations import Observations
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.reviewed import coverage, labelled_by
-from seatau_harness.reports.table import dollars, percent
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.observations import Observations
+from seatau_harness.reports.scores.reviewed import coverage, labelled_by
+from seatau_harness.reports.tables.table import dollars, percent
 
 
 def languages(board: Board) -> Iterator[Finding]:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from seatau_harness.common.wording import counted, first_few
 from seatau_harness.metrics.simulated import DRIFTING
-from seatau_harness.reports.breakdown import main_cause, parts_of
 from seatau_harness.reports.findings.finding import Finding, Link, address
 from seatau_harness.reports.names import scenario_title
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.runs import Entry
-from seatau_harness.reports.scores import Contrast, Gaps
-from seatau_harness.reports.table import p_value, percent, points
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.means import Contrast, Gaps
+from seatau_harness.reports.scores.runs import Entry
+from seatau_harness.reports.tables.breakdown import main_cause, parts_of
+from seatau_harness.reports.tables.table import p_value, percent, points
 
 MOST_CONTESTANTS = 3  # with a finding on the main scenario
 MOST_LOSSES = 6  # named after the widest

@@ -7,9 +7,8 @@ from seatau_harness.common.wording import counted
 from seatau_harness.metrics.statistics import ALPHA, Estimate
 from seatau_harness.reports.findings.finding import Finding
 from seatau_harness.reports.names import PASS, scenario_title
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.runs import total
-from seatau_harness.reports.scores import (
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.means import (
     Gaps,
     Standing,
     contrast,
@@ -18,7 +17,8 @@ from seatau_harness.reports.scores import (
     standings,
     unflagged_score,
 )
-from seatau_harness.reports.table import percent, points
+from seatau_harness.reports.scores.runs import total
+from seatau_harness.reports.tables.table import percent, points
 
 
 def leader(board: Board) -> Iterator[Finding]:

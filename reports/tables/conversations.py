@@ -3,11 +3,12 @@
 from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.reports.names import ROLES
-from seatau_harness.reports.observations import ASSERTIONS, SEVERITIES, Observations
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.reviewed import coverage, labelled_by, review_note
-from seatau_harness.reports.runs import total
-from seatau_harness.reports.table import (
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.observations import ASSERTIONS, SEVERITIES, Observations
+from seatau_harness.reports.scores.reviewed import coverage, labelled_by, review_note
+from seatau_harness.reports.scores.runs import total
+from seatau_harness.reports.tables.performance import DOMAIN, SCENARIO, language_column, where
+from seatau_harness.reports.tables.table import (
     EPISODES,
     MODEL,
     Column,
@@ -17,7 +18,6 @@ from seatau_harness.reports.table import (
     percent,
     whole,
 )
-from seatau_harness.reports.tables.performance import DOMAIN, SCENARIO, language_column, where
 
 TOKENS = {
     "agent_prompt_tokens": "Agent, in",

@@ -4,14 +4,24 @@ from collections import Counter
 from collections.abc import Iterable
 
 from seatau_harness.common.grouping import grouped
-from seatau_harness.metrics.failure_modes import MODES, Failure
+from seatau_harness.metrics.failure_modes import MODES
 from seatau_harness.metrics.warnings import ADVICE
-from seatau_harness.reports.breakdown import Part, parts_of
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.runs import Run, total
-from seatau_harness.reports.scores import Gaps
-from seatau_harness.reports.table import EPISODES, MODEL, Column, Row, Table, percent, points, whole
+from seatau_harness.metrics.writes import Failure
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.means import Gaps
+from seatau_harness.reports.scores.runs import Run, total
+from seatau_harness.reports.tables.breakdown import Part, parts_of
 from seatau_harness.reports.tables.performance import DOMAIN, SCENARIO, language_column, where
+from seatau_harness.reports.tables.table import (
+    EPISODES,
+    MODEL,
+    Column,
+    Row,
+    Table,
+    percent,
+    points,
+    whole,
+)
 
 MOST_PRINTED = 400  # rows
 FAILURE = [

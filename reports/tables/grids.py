@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from seatau_harness.common.grouping import grouped
 from seatau_harness.reports.folder import slug
 from seatau_harness.reports.names import METRICS, scenario_title
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.runs import Run, total, variant_order
-from seatau_harness.reports.scores import score, value
-from seatau_harness.reports.table import FLAG, MODEL, Column, Flagged, Grid, Row, percent
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.means import score, value
+from seatau_harness.reports.scores.runs import Run, total, variant_order
+from seatau_harness.reports.tables.table import FLAG, MODEL, Column, Flagged, Grid, Row, percent
 
 MEAN = "mean"
 

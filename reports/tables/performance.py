@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from seatau_harness.common.grouping import grouped
 from seatau_harness.reports import names
 from seatau_harness.reports.names import METRICS, PASS
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.runs import Run, total
-from seatau_harness.reports.scores import (
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.means import (
     Contrast,
     Gaps,
     contrast,
@@ -16,7 +15,8 @@ from seatau_harness.reports.scores import (
     standings,
     unflagged_score,
 )
-from seatau_harness.reports.table import (
+from seatau_harness.reports.scores.runs import Run, total
+from seatau_harness.reports.tables.table import (
     BRACKETS,
     EPISODES,
     MODEL,

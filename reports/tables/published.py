@@ -9,13 +9,14 @@ from itertools import product
 from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.statistics import pearson
 from seatau_harness.reports import names
-from seatau_harness.reports.cell_table import LANGUAGE_SCORES, MEASURES, TOTALS
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO
-from seatau_harness.reports.paper import paper_model
-from seatau_harness.reports.results import Board
-from seatau_harness.reports.runs import Run, total
-from seatau_harness.reports.scores import score, value
-from seatau_harness.reports.table import (
+from seatau_harness.reports.published.cell_table import LANGUAGE_SCORES, MEASURES, TOTALS
+from seatau_harness.reports.published.paper import paper_model
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.means import score, value
+from seatau_harness.reports.scores.runs import Run, total
+from seatau_harness.reports.tables.performance import DOMAIN, INTERVALS, SCENARIO
+from seatau_harness.reports.tables.table import (
     EPISODES,
     MODEL,
     Column,
@@ -25,7 +26,6 @@ from seatau_harness.reports.table import (
     percent,
     whole,
 )
-from seatau_harness.reports.tables.performance import DOMAIN, INTERVALS, SCENARIO
 
 _HEADLINE = {PASS: "pass@1", RHO: "rho^3"}
 _METRIC = Column(

@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook, load_workbook
 
-from seatau_harness.localization.pack import open_pack
+from seatau_harness.localization.packs.pack import open_pack
 from seatau_harness.localization.workbook import cells, reading
 from seatau_harness.localization.workbook.listing import Row
 from seatau_harness.localization.workbook.writing import write_workbook

@@ -9,7 +9,7 @@ import pytest
 
 from seatau_harness.authoring.auditing import own_findings
 from seatau_harness.common.files import cache_dir
-from seatau_harness.localization.pack import open_pack
+from seatau_harness.localization.packs.pack import open_pack
 from support.forked import Command
 from support.server import error
 from support.sweeps import replies_stored

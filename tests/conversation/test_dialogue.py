@@ -8,7 +8,8 @@ from seatau_harness.common.asking import EmptyReply, UnusableReply
 from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.chat import RawCall, Reply
 from seatau_harness.conversation.conversation import Rules
-from seatau_harness.conversation.dialogue import Dialogue, agent_strategy
+from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.conversation.registry import agent_strategy
 from seatau_harness.domains.tasks import Task
 from support.talk import call, cell_of, chat_of, scored, text
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.errors import InputError
-from seatau_harness.conversation.dialogue import Dialogue, agent_strategy, user_strategy
+from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from support.talk import call, cell_of, chat_of, pack_with, text
 
 SUM = '{"name": "calculate", "arguments": {"expression": "1+2"}}'

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from seatau_harness.localization import layout, upstream
-from seatau_harness.localization.pack import open_pack
-from seatau_harness.localization.shapes import Prompt
+from seatau_harness.localization.packs import layout, upstream
+from seatau_harness.localization.packs.pack import open_pack
+from seatau_harness.localization.packs.shapes import Prompt
 from support.packs import RETAIL, files_of, write_files
 from support.results import load
 from support.server import Provider, completion, verdicts

@@ -6,13 +6,15 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.domains.messages import Message, ToolCall
-from seatau_harness.localization.cell import CellId, compile_cell
-from seatau_harness.localization.pack import starter_pack
-from seatau_harness.metrics.failure_modes import Ended, Failure, failure_of
+from seatau_harness.localization.cells.cell import compile_cell
+from seatau_harness.localization.packs.pack import starter_pack
+from seatau_harness.metrics.failure_modes import Ended, failure_of
 from seatau_harness.metrics.judge import judged_assertions
 from seatau_harness.metrics.reward import score
 from seatau_harness.metrics.score import Score
+from seatau_harness.metrics.writes import Failure
 from seatau_harness.store.store import Store
 
 

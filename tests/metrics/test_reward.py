@@ -2,13 +2,14 @@ from dataclasses import replace
 
 import pytest
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Action, Task
-from seatau_harness.localization.cell import CellId, compile_cell
-from seatau_harness.localization.protocol import Repairs
-from seatau_harness.metrics.checks import matches
+from seatau_harness.localization.cells.cell import compile_cell
+from seatau_harness.localization.cells.protocol import Repairs
+from seatau_harness.metrics.checks import ScoringError, matches
 from seatau_harness.metrics.language import TurnLabel
-from seatau_harness.metrics.reward import ScoringError, score
+from seatau_harness.metrics.reward import score
 from support.talk import cell_of
 from support.worlds import transcript
 

@@ -5,10 +5,11 @@ import json
 import pytest
 
 from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.conversation.chat import Reply
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.localization.cell import CellId, compile_cell
-from seatau_harness.localization.pack import open_pack
+from seatau_harness.localization.cells.cell import compile_cell
+from seatau_harness.localization.packs.pack import open_pack
 from seatau_harness.metrics.judge import needs_judge
 from seatau_harness.metrics.reward import score
 from support.recordings import (

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatau_harness.metrics.failure_modes import Failure
-from seatau_harness.reports.breakdown import main_cause, parts_of
+from seatau_harness.metrics.writes import Failure
 from seatau_harness.reports.figures.breakdown import gap_by_mode
-from seatau_harness.reports.scores import contrast
+from seatau_harness.reports.scores.means import contrast
+from seatau_harness.reports.tables.breakdown import main_cause, parts_of
 from support.reports import SCRIPTED, board_of, findings_of, read_csv, run_of
 
 REASON = Failure("wrong_argument", "cancel_pending_order", "reason")

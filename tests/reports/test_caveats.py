@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from seatau_harness.metrics.warnings import ADVICE
-from seatau_harness.reports.results import Results, Source
+from seatau_harness.reports.scores.groups import Results, Source
 from seatau_harness.store import rows
 from seatau_harness.store.store import Store
 from support.reports import SCRIPTED, page_text, read_csv, run_of, unpacked

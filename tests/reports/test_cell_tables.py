@@ -3,12 +3,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.reports.cell_table import read_cell_table
 from seatau_harness.reports.findings import findings
-from seatau_harness.reports.paper import paper_runs
-from seatau_harness.reports.scores import Gaps, standings
-from seatau_harness.reports.table import percent
+from seatau_harness.reports.published.cell_table import read_cell_table
+from seatau_harness.reports.published.paper import paper_runs
+from seatau_harness.reports.scores.means import Gaps, standings
 from seatau_harness.reports.tables.published import experiments
+from seatau_harness.reports.tables.table import percent
 from support.reports import page_text, read_csv
 
 pytestmark = pytest.mark.usefixtures("no_figures")

@@ -3,10 +3,10 @@ import math
 import pytest
 from matplotlib.text import Text
 
-from seatau_harness.reports.cautions import SIMULATED
 from seatau_harness.reports.figures import canvas, gallery, performance
 from seatau_harness.reports.report import write_files
-from seatau_harness.reports.results import Results, Source
+from seatau_harness.reports.scores.cautions import SIMULATED
+from seatau_harness.reports.scores.groups import Results, Source
 from support.reports import board_of, page_text, run_of
 
 MIXED = [[1, 1, 1], [1, 0, 1], [0, 0, 0]]

@@ -1,11 +1,11 @@
 """What the page says in words, and what it must not."""
 
 from seatau_harness.domains.messages import Message
-from seatau_harness.reports.heat import heat_map
-from seatau_harness.reports.observations import ReportedEpisode
+from seatau_harness.reports.page.heat import heat_map
 from seatau_harness.reports.report import write_files
-from seatau_harness.reports.results import Results, Source
-from seatau_harness.reports.scores import Gaps
+from seatau_harness.reports.scores.groups import Results, Source
+from seatau_harness.reports.scores.means import Gaps
+from seatau_harness.reports.scores.observations import ReportedEpisode
 from seatau_harness.reports.tables.conversations import Conversations
 from support.reports import board_of, findings_of, page_text, read_csv, run_of
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from seatau_harness.reports.report import write_files
-from seatau_harness.reports.results import Results, Source
+from seatau_harness.reports.scores.groups import Results, Source
 from support.reports import read_csv, run_of
 
 LANGUAGES = ("th", "vi", "id", "zh", "tl")

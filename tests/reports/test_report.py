@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from seatau_harness.analysis import transcripts
-from seatau_harness.localization.pack import starter_pack
+from seatau_harness.localization.packs.pack import starter_pack
 from seatau_harness.store.store import Store
 from support.reports import SCRIPTED, page_text, read_csv, unpacked
 from support.server import Provider, completion, error, verdicts

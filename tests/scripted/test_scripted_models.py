@@ -3,12 +3,13 @@ import json
 
 import pytest
 
+from seatau_harness import scripted
 from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.chat import Chat, Request
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.localization.cell import compile_cell, plan_cells
+from seatau_harness.localization.cells.cell import compile_cell
+from seatau_harness.localization.cells.matrix import plan_cells
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file, label_turns
-from seatau_harness.providers import scripted
 from support.talk import cell_of, converse, pack_with, scored, text
 
 DOMAINS = ["airline", "retail", "telecom"]

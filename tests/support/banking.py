@@ -7,15 +7,16 @@ from functools import cache
 
 import numpy as np
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.domains.banking import AGENT, USER
 from seatau_harness.domains.banking.retrieval.tools import TOOLS
 from seatau_harness.domains.banking.retrieval.variants import VARIANTS
 from seatau_harness.domains.banking.texts import PASSAGES
 from seatau_harness.domains.retrieval import Retrieval
 from seatau_harness.domains.services import Grades, Similarities
-from seatau_harness.localization import layout
-from seatau_harness.localization.cell import CellId, compile_cell
-from seatau_harness.localization.pack import starter_pack
+from seatau_harness.localization.cells.cell import compile_cell
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.pack import starter_pack
 from support.server import completion
 
 RECORDED = "reference/banking"

@@ -3,10 +3,10 @@
 import json
 import re
 
-from seatau_harness.datasets.checkout import PROMPT_SOURCES, checkout_path
-from seatau_harness.localization.contents import Held
-from seatau_harness.localization.pack import Pack
-from seatau_harness.localization.tree import Tree
+from seatau_harness.localization.fetching.checkout import PROMPT_SOURCES, checkout_path
+from seatau_harness.localization.packs.contents import Held
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.tree import Tree
 
 RETAIL = "tau2/domains/retail"
 

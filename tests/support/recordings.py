@@ -6,10 +6,11 @@ import lzma
 from functools import lru_cache
 
 from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.conversation.chat import RawCall, Reply
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.localization.cell import CellId, compile_cell
+from seatau_harness.localization.cells.cell import compile_cell
 from seatau_harness.metrics.judge import judge
 from support.talk import finished
 

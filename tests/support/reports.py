@@ -8,11 +8,11 @@ import zlib
 from pathlib import Path
 
 from seatau_harness.metrics.passk import coverage
-from seatau_harness.reports.counts import Counts
 from seatau_harness.reports.findings import findings
-from seatau_harness.reports.results import Results, Source
-from seatau_harness.reports.runs import Entry, Place, Run
-from seatau_harness.reports.scores import Gaps
+from seatau_harness.reports.scores.counts import Counts
+from seatau_harness.reports.scores.groups import Results, Source
+from seatau_harness.reports.scores.means import Gaps
+from seatau_harness.reports.scores.runs import Entry, Place, Run
 
 SCRIPTED = [
     "--data", "starter", "--user-llm", "scripted/gold", "--judge-llm", "scripted/gold",

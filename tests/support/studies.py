@@ -36,7 +36,7 @@ def billed(call):
 
 
 def old_store(path="s.db"):
-    dump = Path(__file__).parents[1] / "sweeps/formats/1.sql"
+    dump = Path(__file__).parents[1] / "store/formats/1.sql"
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(dump.read_text("utf-8"))
         connection.execute("PRAGMA journal_mode = wal")

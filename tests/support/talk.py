@@ -4,13 +4,14 @@ import json
 import shutil
 from importlib.resources import files
 
+from seatau_harness import scripted
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.localization.cell import CellId, compile_cell
-from seatau_harness.localization.pack import open_pack
+from seatau_harness.localization.cells.cell import compile_cell
+from seatau_harness.localization.packs.pack import open_pack
 from seatau_harness.metrics.judge import judge, needs_judge
 from seatau_harness.metrics.reward import score
-from seatau_harness.providers import scripted
 
 
 def text(content, **carried):

@@ -21,7 +21,7 @@ class Options(DataSettings):
 def run(options: Options) -> int:
     from seatau_harness.authoring.annotate import export_workbook
     from seatau_harness.authoring.auditing import detector
-    from seatau_harness.datasets.locate import locate_pack
+    from seatau_harness.localization.fetching.locate import locate_pack
 
     pack = locate_pack(options.data, fetch=False)
     out = options.out or Path(f"annotation_{pack.language(options.language).code}.xlsx")

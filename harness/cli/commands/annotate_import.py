@@ -23,7 +23,7 @@ class Options(DataSettings):
 def run(options: Options) -> int:
     from seatau_harness.authoring.annotate import import_workbooks
     from seatau_harness.authoring.auditing import detector, print_audit
-    from seatau_harness.datasets.locate import locate_pack
+    from seatau_harness.localization.fetching.locate import locate_pack
 
     model = detector(options.lid_model)
     imported = import_workbooks(

@@ -43,12 +43,12 @@ with warnings.catch_warnings():
 
 
 def run(options: Options) -> int:
-    from seatau_harness.datasets.locate import locate_pack
-    from seatau_harness.localization.protocol import Repairs
+    from seatau_harness.localization.cells.protocol import Repairs
+    from seatau_harness.localization.fetching.locate import locate_pack
     from seatau_harness.metrics.audit import audit, measure
     from seatau_harness.metrics.audit.finding import write_findings
     from seatau_harness.metrics.language import LanguageDetector, find_detector_file
-    from seatau_harness.reports.audit import print_findings, print_measures
+    from seatau_harness.reports.terminal.audit import print_findings, print_measures
 
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):
         raise InputError(f"--json {options.json} should be a file in a folder that exists.")

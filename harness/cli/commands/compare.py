@@ -51,9 +51,9 @@ class Options(JsonSettings, ReadSettings):
 
 def run(options: Options) -> int:
     from seatau_harness.analysis.compare import compare_sides, compare_with_paper
-    from seatau_harness.datasets.locate import locate_pack
+    from seatau_harness.localization.fetching.locate import locate_pack
     from seatau_harness.reports.comparisons.output import as_json, write_comparisons
-    from seatau_harness.reports.terminal import print_comparison, print_gate
+    from seatau_harness.reports.terminal.tables import print_comparison, print_gate
 
     chosen = (options.store, options.name, options.sides)
     if options.against:

@@ -23,9 +23,9 @@ class Options(Settings):
 
 
 def run(options: Options) -> int:
-    from seatau_harness.datasets.check import check_pack
-    from seatau_harness.datasets.locate import locate_pack
-    from seatau_harness.datasets.summary import print_check
+    from seatau_harness.authoring.pack_check import check_pack
+    from seatau_harness.authoring.pack_summary import print_check
+    from seatau_harness.localization.fetching.locate import locate_pack
 
     pack = locate_pack(options.pack or options.data, fetch=False, edition=options.edition)
     checked = check_pack(pack)

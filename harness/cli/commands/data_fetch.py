@@ -32,8 +32,8 @@ class Options(Settings):
 
 
 def run(options: Options) -> int:
-    from seatau_harness.datasets.fetch import fetch_model, fetch_release
-    from seatau_harness.datasets.fetch_upstream import fetch_upstream
+    from seatau_harness.localization.fetching.fetch import fetch_model, fetch_release
+    from seatau_harness.localization.fetching.fetch_upstream import fetch_upstream
 
     fetch, usual = (fetch_upstream, "ftz") if options.edition == "tau2" else (fetch_release, "bin")
     print(f"The benchmark is in {fetch(options.release_url)}")

@@ -16,10 +16,10 @@ class Options(Settings):
 
 
 def run(options: Options) -> int:
+    from seatau_harness.authoring.pack_check import check_pack
+    from seatau_harness.authoring.pack_summary import print_check
     from seatau_harness.common.terminal import say
-    from seatau_harness.datasets.check import check_pack
-    from seatau_harness.datasets.importing import import_pack
-    from seatau_harness.datasets.summary import print_check
+    from seatau_harness.localization.fetching.importing import import_pack
 
     pack, notes = import_pack(options.source, options.to)
     say(*notes, f"Imported. Use it with --data {options.to}", "")

@@ -17,8 +17,8 @@ def run(options: Options) -> int:
     from seatau_harness.common.terminal import say
     from seatau_harness.common.wording import amount
     from seatau_harness.store.claims import changing, refuse_running
-    from seatau_harness.store.deleting import carry_out, give_space_back, plan_deletion
     from seatau_harness.store.store import Store
+    from seatau_harness.studies.deleting import carry_out, give_space_back, plan_deletion
 
     name, label = options.name, options.contestant
     with Store(options.store) as store:

@@ -15,8 +15,8 @@ class Options(StoreSettings):
 def run(options: Options) -> int:
     from seatau_harness.common.terminal import plain_console
     from seatau_harness.dashboard.status import print_sweeps
-    from seatau_harness.store.merge import merge
     from seatau_harness.store.store import Store
+    from seatau_harness.studies.merge import merge
 
     for path in options.sources:  # so that a slip in a name leaves no empty store behind
         Store(path).close()

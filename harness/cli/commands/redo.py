@@ -12,9 +12,9 @@ def run(options: Options) -> int:
     from seatau_harness.analysis.redo import plan_redo
     from seatau_harness.common.terminal import say
     from seatau_harness.common.wording import counted
-    from seatau_harness.store.attempts import set_aside
     from seatau_harness.store.claims import changing
     from seatau_harness.store.store import Store
+    from seatau_harness.studies.attempts import set_aside
 
     with Store(options.store) as store:
         redo = plan_redo(store, options)

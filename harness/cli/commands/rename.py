@@ -19,7 +19,7 @@ def run(options: Options) -> int:
     from seatau_harness.common.terminal import say
     from seatau_harness.common.wording import counted
     from seatau_harness.store.claims import changing
-    from seatau_harness.store.renaming import rename_contestant, rename_sweep
+    from seatau_harness.studies.renaming import rename_contestant, rename_sweep
 
     name, label, new = options.name, options.contestant, options.to
     with changing(options.store, [name]) as store:

@@ -43,8 +43,8 @@ def load(flags: Json) -> Options:
 
 def run(options: Options) -> int:
     from seatau_harness.analysis.report import PAGE, default_folder, report_cells, report_store
-    from seatau_harness.datasets.locate import locate_pack
-    from seatau_harness.reports.terminal import print_summary
+    from seatau_harness.localization.fetching.locate import locate_pack
+    from seatau_harness.reports.terminal.tables import print_summary
 
     out = options.out or default_folder(options.table or options.store, options.name)
     if options.table:

@@ -10,7 +10,7 @@ from seatau_harness.conversation.offers import DONE_DESCRIPTION, DONE_PROMPT, ag
 from seatau_harness.conversation.strategy import Prompts, Strategy
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Action, Task
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 
 STEP_LABELS = {
     "assistant": "Perform the following action",

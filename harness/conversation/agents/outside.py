@@ -7,8 +7,8 @@ from seatau_harness.conversation.chat import Tools
 from seatau_harness.conversation.offers import agent_tools
 from seatau_harness.conversation.strategy import Prompts
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell
-from seatau_harness.localization.scenario_text import render_scenario
+from seatau_harness.localization.cells.cell import Cell
+from seatau_harness.localization.cells.scenario_text import render_scenario
 
 TICKET_INSTRUCTION = """
 You are a customer service agent, and work from the ticket below, within the policy. The customer

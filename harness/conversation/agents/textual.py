@@ -17,7 +17,7 @@ from seatau_harness.conversation.labels import THOUGHT, after_thinking, label
 from seatau_harness.conversation.strategy import Prompts
 from seatau_harness.conversation.wire import MAX_ARGUMENT_CHARACTERS, Draft, checked_arguments
 from seatau_harness.domains.messages import Message, ToolCall
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 
 RESPOND = "respond"
 RESULT = "API output: "

@@ -13,7 +13,7 @@ from seatau_harness.conversation.strategy import Asking, Prompts
 from seatau_harness.conversation.users.plain import User
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Task
-from seatau_harness.localization.cell import Cell
+from seatau_harness.localization.cells.cell import Cell
 
 CANDIDATES = 3
 SPEAKERS = {"assistant": "Agent", "user": "Customer", "tool": "Customer's tool"}

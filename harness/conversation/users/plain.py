@@ -5,7 +5,7 @@ from typing import ClassVar
 from seatau_harness.conversation.chat import Tools
 from seatau_harness.conversation.offers import user_tools
 from seatau_harness.conversation.strategy import Prompts, Strategy
-from seatau_harness.localization.scenario_text import render_scenario
+from seatau_harness.localization.cells.scenario_text import render_scenario
 
 
 class User(Strategy):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
+from seatau_harness import scripted
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import (
@@ -18,7 +19,6 @@ from seatau_harness.common.secrets import (
 )
 from seatau_harness.conversation.chat import Role
 from seatau_harness.metrics.simulated import SCRIPTED
-from seatau_harness.providers import scripted
 from seatau_harness.providers.prices import catalog
 from seatau_harness.providers.prices.terms import Terms, terms_of
 from seatau_harness.providers.routing import arguments

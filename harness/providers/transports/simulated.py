@@ -2,9 +2,9 @@
 
 import anyio
 
+from seatau_harness import scripted
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Request
-from seatau_harness.providers import scripted
 from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.routing.routes import Route

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import anyio
 
-from seatau_harness.localization.pack import Pack
+from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.scheduler.roles import ModelRoles
 from seatau_harness.settings.sweep import SweepSettings

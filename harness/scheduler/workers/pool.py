@@ -14,7 +14,9 @@ from pathlib import Path
 
 import anyio
 
+from seatau_harness.common.background import background_tasks
 from seatau_harness.common.errors import InputError
+from seatau_harness.jobs.job import Session
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.providers.admission.coordinator import AttemptResult, Unanswered
@@ -22,8 +24,6 @@ from seatau_harness.providers.admission.health import Suspect
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.session import Session
-from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import job_for
 from seatau_harness.scheduler.runner import Job, Result

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import anyio
 
+from seatau_harness.common.background import background_tasks
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.process import collecting_rarely, room_for
 from seatau_harness.metrics.language import LanguageDetector
@@ -17,7 +18,6 @@ from seatau_harness.providers.admission.health import Probe, Suspect
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.log import CallLog
 from seatau_harness.providers.sending.adapter import Form
-from seatau_harness.providers.tasks import background_tasks
 from seatau_harness.scheduler.parts import all_cells
 from seatau_harness.scheduler.runner import Job, Runner
 from seatau_harness.scheduler.workers.messages import (

@@ -1,0 +1,60 @@
+"""What a pack holds: each cell is really compiled, and each of its tasks set up."""
+
+from dataclasses import dataclass
+
+from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.errors import InputError
+from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.domains.tasks import Task
+from seatau_harness.localization.cells.cell import Cell, compile_cell
+from seatau_harness.localization.cells.matrix import all_domains, plan_cells
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.staleness import stale_files
+from seatau_harness.metrics.audit.refused_actions import refused_actions
+
+MOST_REFUSED = 20
+
+
+@dataclass(frozen=True)
+class Checked:
+    pack: Pack
+    tasks: dict[CellId, int]  # of the cells that can run
+    problems: dict[CellId, str]  # of those that cannot
+    cells: list[CellId]
+    stale: dict[tuple[str, str, str], str]  # (domain, language, file) -> why
+    refused: list[str]  # a notice of expected actions that their tools refuse
+
+
+def check_pack(pack: Pack) -> Checked:
+    cells = _cells_of(pack)
+    tasks, problems = {}, {}
+    playable: list[tuple[Cell, Task]] = []
+    for cell in cells:
+        try:
+            playable += (own := _set_up_tasks(pack, cell))
+            tasks[cell] = len(own)
+        except InputError as error:
+            problems[cell] = str(error).removeprefix(f"{cell} cannot run. ")
+    stale = {
+        (folder, language, name): reason
+        for folder in pack.domain_folders
+        for language in pack.second_languages
+        for name, reason in stale_files(pack, folder, language).items()
+    }
+    return Checked(pack, tasks, problems, cells, stale, refused_actions(playable, MOST_REFUSED))
+
+
+def _cells_of(pack: Pack) -> list[CellId]:
+    """The whole matrix, and in English the domains that a sweep runs only when they are named."""
+    cells = plan_cells(pack, tool_mixes=pack.mixes)
+    planned = {cell.domain for cell in cells}
+    return cells + [CellId("english", d, ENGLISH) for d in all_domains(pack) if d not in planned]
+
+
+def _set_up_tasks(pack: Pack, cell_id: CellId) -> list[tuple[Cell, Task]]:
+    cell = compile_cell(pack, cell_id)
+    tasks = cell.tasks()
+    for task in tasks:
+        Dialogue(cell, task)  # which fills in the prompts and applies the initial state
+    return [(cell, task) for task in tasks]

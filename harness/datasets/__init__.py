@@ -1,1 +1,0 @@
-"""Gets the benchmark: finds, downloads, imports and checks packs."""

@@ -1,0 +1,116 @@
+"""What a sweep could tell: the smallest gap to English that its tasks and trials would detect."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlmodel import col
+
+from seatau_harness.common.grouping import grouped
+from seatau_harness.metrics import power
+from seatau_harness.metrics.passk import tally
+from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.results.episode import StoredEpisode, rewards_by_task
+from seatau_harness.scheduler.plan import Plan
+from seatau_harness.store.records import Sweep
+from seatau_harness.store.schema import Sweeps
+from seatau_harness.store.store import Store
+
+ENGLISH = "english"
+ALL_DOMAINS = "all domains"
+
+
+class Gap(NamedTuple):
+    domain: str
+    tasks: int
+    alone: float | None  # None if no gap is large enough
+    comparisons: int  # that the report reads together with this one
+    corrected: float | None
+
+
+class Sensitivity(NamedTuple):
+    contestants: list[str]
+    tasks: power.Tasks
+    pilot_tasks: int  # 0 if `tasks` is assumed
+    gaps: list[Gap]
+
+
+def sensitivities(plan: Plan, store: Store | None) -> list[Sensitivity]:
+    """One for each contestant that has a pilot, and one for the rest. None without English."""
+    runs = {(e.cell, e.task_id) for e in plan.episodes}
+    english = {(cell.domain, task) for cell, task in runs if cell.scenario == ENGLISH}
+    paired = {
+        (c, task) for c, task in runs if c.scenario != ENGLISH and (c.domain, task) in english
+    }
+    if not paired:
+        return []
+    sizes = Counter(domain for domain, _ in {(cell.domain, task) for cell, task in paired})
+    cells = {cell for cell, _ in paired}
+    variants = {cell._replace(domain="") for cell in cells}
+    trials = plan.settings.num_trials
+
+    def gap(tasks: power.Tasks, name: str, counts: list[int], comparisons: int) -> Gap:
+        alone, corrected = (power.smallest_gap(tasks, counts, trials, n) for n in (1, comparisons))
+        return Gap(name, sum(counts), alone, comparisons, corrected)
+
+    pilots = _pilots(plan, store) if store else {}
+    found = []
+    for pilot, labels in grouped(plan.roles.agents, pilots.get).items():
+        tasks, count = pilot or (power.Tasks(), 0)
+        gaps = [gap(tasks, domain, [size], len(cells)) for domain, size in sorted(sizes.items())]
+        if len(sizes) > 1:
+            gaps.append(gap(tasks, ALL_DOMAINS, sorted(sizes.values()), len(variants)))
+        found.append(Sensitivity(labels, tasks, count, gaps))
+    return found
+
+
+def stored_sweeps(store: Store) -> list[Sweep]:
+    """Unlike `Store.sweeps`, it does not mind if there are none."""
+    return store.sweeps() if store.read(select(col(Sweeps.name))) else []
+
+
+def _pilots(plan: Plan, store: Store) -> dict[str, tuple[power.Tasks, int]]:
+    """For each contestant, from the sweep where its model has most tasks in two languages."""
+    largest: dict[str, tuple[power.Tasks, int]] = {}
+    domains = {cell.domain for cell in plan.cells}
+    for sweep in stored_sweeps(store):
+        scored = (
+            e for e in store.episodes(sweep.name) if e.reward is not None and e.domain in domains
+        )
+        for (theirs, _), episodes in grouped(scored, lambda one: one.plan.run[1:]).items():
+            first = episodes[0].plan
+            pairs = dict(_pairs(episodes))
+            count = len({(domain, task) for domain, task, _ in pairs})
+            if count < power.FEWEST_TASKS or not (tasks := power.fitted(list(pairs.values()))):
+                continue
+            for label, agent in plan.roles.agents.items():
+                is_alike = (first.agent_llm, first.agent_strategy) == (
+                    agent.route.model,
+                    agent.strategy,
+                )
+                is_real = not is_scripted(first.user_llm) or is_scripted(plan.roles.user.model)
+                is_other = theirs != label and theirs in plan.roles.agents
+                if (
+                    is_alike
+                    and is_real
+                    and not is_other
+                    and count > largest.get(label, (None, 0))[1]
+                ):
+                    largest[label] = tasks, count
+    return largest
+
+
+def _pairs(
+    episodes: list[StoredEpisode],
+) -> Iterator[tuple[tuple[str, str, str], tuple[power.Tally, power.Tally]]]:
+    """A task's passes and trials in English and in one other cell, under domain, task and cell."""
+    by_cell = grouped(episodes, lambda one: one.plan.cell)
+    english: dict[str, dict[str, list[float | None]]] = defaultdict(dict)
+    for cell, own in by_cell.items():
+        if cell.scenario == ENGLISH:
+            english[cell.domain] = rewards_by_task(own)
+    for cell, own in by_cell.items():
+        for task, rewards in rewards_by_task(own).items() if cell.scenario != ENGLISH else ():
+            if baseline := english[cell.domain].get(task):
+                yield (cell.domain, task, str(cell)), (tally(baseline), tally(rewards))

@@ -1,0 +1,1 @@
+"""The only way to read results: one record of an episode, one filter and one sum."""

@@ -1,0 +1,75 @@
+"""Each contestant's scores in a sweep, cell by cell, for gates and for programs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple, get_args
+
+from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.grouping import grouped
+from seatau_harness.common.jsontext import Json
+from seatau_harness.metrics.passk import pass_hat, rho
+from seatau_harness.results.episode import StoredEpisode, rewards_by_task, simulated_contestants
+from seatau_harness.store.records import Status
+
+MOST_K = 8
+
+
+class Standing(NamedTuple):
+    """One contestant, with one user strategy, on one split."""
+
+    label: str
+    user_strategy: str | None
+    split: str | None
+    is_simulated: bool
+    cells: dict[CellId, list[StoredEpisode]]
+
+    @property
+    def pass_1(self) -> float | None:
+        """The mean over the cells. None while any of them has no score."""
+        scores = [pass_hat(rewards_by_task(own), 1) for own in self.cells.values()]
+        known = [score for score in scores if score is not None]
+        return fmean(known) if len(known) == len(scores) else None
+
+    def to_json(self) -> Json:
+        return {
+            "label": self.label,
+            "user_strategy": self.user_strategy,
+            "split": self.split,
+            "simulated": self.is_simulated,
+            "pass_1": self.pass_1,
+            **counts_of([one for own in self.cells.values() for one in own]),
+            "cells": [_cell_json(cell, own) for cell, own in self.cells.items()],
+        }
+
+
+def standings(episodes: Sequence[StoredEpisode]) -> list[Standing]:
+    simulated = simulated_contestants(episodes)
+    groups = grouped(episodes, lambda one: (one.agent_label, one.user_strategy, one.split))
+    return [
+        Standing(*key, key[:2] in simulated, grouped(own, lambda one: one.plan.cell))
+        for key, own in groups.items()
+    ]
+
+
+def counts_of(episodes: Sequence[StoredEpisode]) -> dict[str, int]:
+    statuses = Counter(one.status for one in episodes)
+    return {
+        "planned": len(episodes),
+        **{status: statuses[status] for status in get_args(Status)},
+        "redone": sum(bool(one.redone) for one in episodes),
+        "redone_by_outcome": sum(one.redone_by_outcome for one in episodes),
+    }
+
+
+def _cell_json(cell: CellId, episodes: Sequence[StoredEpisode]) -> Json:
+    rewards = rewards_by_task(episodes)
+    trials = max(map(len, rewards.values()))
+    scores = {f"pass_{k}": pass_hat(rewards, k) for k in range(1, min(trials, MOST_K) + 1)}
+    return {
+        "cell": str(cell),
+        **cell._asdict(),
+        **scores,
+        "rho_3": rho(rewards),
+        **counts_of(episodes),
+    }

@@ -1,0 +1,41 @@
+"""Models that need no key or network. They read the task's answers, so their scores mean nothing.
+
+An answer is a pure function of the request's subject and the trial's seed. Nothing that decides a
+reward depends on the language, and only `drifting` plays differently in each scenario.
+"""
+
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.conversation.chat import RawCall, Reply, Request
+from seatau_harness.conversation.conversation import Conversation
+from seatau_harness.conversation.dialogue import Cue
+from seatau_harness.domains.messages import Message
+from seatau_harness.metrics.judge import JudgeSubject
+from seatau_harness.scripted import agent, judge, review, user
+
+MODELS = ("gold", "idle", "fallible", "drifting")
+
+
+def answer(model: str, request: Request, seed: int) -> Reply:
+    if model not in MODELS:
+        raise unknown("scripted model", model, MODELS)
+    subject = request.subject
+    if isinstance(subject, Cue):
+        written = subject.strategy.write(next_message(model, subject.conversation, seed))
+        calls = tuple(
+            RawCall(call["id"], call["function"]["name"], call["function"]["arguments"])
+            for call in written.get("tool_calls", ())
+        )
+        return Reply(written["content"], calls, finish_reason="tool_calls" if calls else "stop")
+    if request.role == "review":
+        return review.answer(model, request)
+    if isinstance(subject, JudgeSubject):
+        return Reply(judge.verdicts(model, subject, seed), finish_reason="stop")
+    if isinstance(subject, str):  # a strategy's question on the side, with the answer to give
+        return Reply(subject, finish_reason="stop")
+    raise InputError(f"Scripted models cannot {request.role}. Name a real model.")
+
+
+def next_message(model: str, conversation: Conversation, seed: int = 0) -> Message:
+    """What this model would say for the side whose turn it is."""
+    speak = agent.next_message if conversation.speaker == "assistant" else user.next_message
+    return speak(model, conversation, seed)

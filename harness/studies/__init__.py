@@ -1,0 +1,1 @@
+"""Changes to stored sweeps: growing, redoing, renaming, deleting and merging them."""

@@ -1,0 +1,147 @@
+"""A sweep may grow under its name, but nothing that could change a stored score may change."""
+
+import json
+import shlex
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from sqlmodel import bindparam, col, delete, exists
+
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
+from seatau_harness.common.secrets import without_secrets
+from seatau_harness.common.wording import listed
+from seatau_harness.results.judges import judge_of
+from seatau_harness.store.records import Sweep
+from seatau_harness.store.schema import Calls, Episodes, Planned, Transcripts
+from seatau_harness.store.store import Store, earlier_attempts, of_sweep
+
+MOST_SHOWN = 10
+_CHANGE_BACK = (
+    "Change them back, or start a new sweep with --name. Limits, budget, keys and endpoints may "
+    "change, and tasks, trials, cells and contestants may be added."
+)
+
+
+class Changed(InputError):
+    """The first line of advice is for whoever runs the sweep."""
+
+    def __init__(self, differences: str, advice: list[str]) -> None:
+        super().__init__("\n".join([differences, *advice]))
+        self.differences, self.advice = differences, advice
+
+
+def continued(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Sweep:
+    """The stored sweep of this name with the new one added to it, or InputError."""
+    stored = store.sweep(sweep.name)
+    # A contestant that never got a reply, perhaps for a slip in its name, is free to change or go.
+    played = played_labels(store, sweep.name)
+    if stored is None or not played:
+        return sweep
+    contestants = {label: who for label, who in stored.contestants.items() if label in played}
+    judge = judge_of(store, stored) if store.is_judged(sweep.name) else sweep.judge
+    judge_changes = _differences("judge ", judge, sweep.judge)
+    found = [
+        *_differences("", {"origin": stored.origin}, {"origin": sweep.origin}),
+        *_differences("", {"edition": stored.edition}, {"edition": sweep.edition}),
+        *_differences("", stored.retrieval or sweep.retrieval, sweep.retrieval or stored.retrieval),
+        *_differences("", stored.conditions, sweep.conditions),
+        *_differences("contestant ", contestants, sweep.contestants, additions=True),
+        *judge_changes,
+        *(
+            f"{name}: its texts or data differ"
+            for name, digest in sweep.cells.items()
+            if stored.cells.get(name, digest) != digest
+        ),
+        *_changed_tasks(store, sweep.name, episodes),
+    ]
+    if found:
+        advice = [_CHANGE_BACK]
+        if judge_changes:
+            advice.append(
+                f"A sweep has one judge, and this one's is {judge.get('model')}. `seatau-harness "
+                f"score --name {shlex.quote(sweep.name)} --judge-llm MODEL` moves it to another."
+            )
+        title = f"The sweep {sweep.name!r} in {store.path} was run with other settings:"
+        raise Changed(listed(title, found, MOST_SHOWN), advice)
+    return replace(
+        sweep,
+        created_at=stored.created_at,
+        contestants=contestants | sweep.contestants,
+        retrieval=sweep.retrieval or stored.retrieval,
+        cells=stored.cells | sweep.cells,
+        languages=stored.languages | sweep.languages,
+        sent_args=stored.sent_args | sweep.sent_args,
+        renamed={
+            old: new
+            for old, new in (stored.renamed | sweep.renamed).items()
+            if new in contestants | sweep.contestants and old not in contestants | sweep.contestants
+        },
+        adaptations=stored.adaptations | sweep.adaptations,
+        endpoints=sorted({*stored.endpoints, *sweep.endpoints}),
+    )
+
+
+def refuse_old_labels(stored: Sweep, sweep: Sweep) -> None:
+    """A command that was not brought up to date after `rename` would pay for everything again."""
+    for old, new in stored.renamed.items():
+        if old in sweep.contestants and sweep.contestants[old] == stored.contestants.get(new):
+            raise InputError(
+                f"The contestant {old!r} of {sweep.name!r} has been renamed. Give --label "
+                f"{shlex.quote(new)}, or that `label` in the settings file. If this is another "
+                "checkpoint of the model, give it a --revision."
+            )
+
+
+def forget_unplayed(store: Store, sweep: str, keep: set[str]) -> None:
+    """Remove the plans, other than these, of contestants that have nothing stored."""
+    played = played_labels(store, sweep)
+    planned = store.read(of_sweep(sweep, Episodes.episode_id, Episodes.agent_label))
+    unplayed = {key for key, label in planned if label not in played and key not in keep}
+    with store.transaction():
+        forget(store, unplayed)
+
+
+def forget(store: Store, episode_ids: set[str]) -> None:
+    keys = [{"key": episode_id} for episode_id in episode_ids]
+    for table in (Episodes, Transcripts) if keys else ():
+        store.execute(delete(table).filter_by(episode_id=bindparam("key")), keys)
+
+
+def played_labels(store: Store, sweep: str) -> set[str]:
+    replied = exists().where(
+        col(Calls.owner) == Episodes.identity, col(Calls.sweep) == sweep, col(Calls.role) == "agent"
+    )
+    labels = of_sweep(sweep, Episodes.agent_label).distinct()
+    played = labels.where(col(Transcripts.termination_reason).is_not(None) | replied)
+    redone = earlier_attempts(sweep, Episodes.agent_label).distinct()
+    return {label for (label,) in (*store.read(played), *store.read(redone))}
+
+
+def _differences(prefix: str, old: Json, new: Json, *, additions: bool = False) -> list[str]:
+    """Earlier releases could store a key that was nested among a model's arguments."""
+    shown = list(_changes(prefix, without_secrets(old), without_secrets(new), additions))
+    if not shown and any(_changes(prefix, old, new, additions)):
+        return [f"{prefix}arguments: they held a key, which is no longer a part of them"]
+    return shown
+
+
+def _changes(prefix: str, old: Json, new: Json, additions: bool = False) -> Iterator[str]:
+    for key in old.keys() & new.keys() if additions else {**old, **new}:
+        was, now = old.get(key), new.get(key)
+        if isinstance(was, dict) and isinstance(now, dict):
+            yield from _changes(f"{prefix}{key} ", was, now)
+        elif was != now:
+            yield f"{prefix}{key}: was {json.dumps(was)}, now {json.dumps(now)}"
+
+
+def _changed_tasks(store: Store, sweep: str, episodes: Iterable[Planned]) -> list[str]:
+    task = Episodes.scenario, Episodes.domain, Episodes.language, Episodes.task_id
+    rows = store.read(of_sweep(sweep, *task, Episodes.task_digest).distinct())
+    stored = {tuple(row[:-1]): row[-1] for row in rows}
+    changed = {
+        f"{e.domain} task {e.task_id}: its text differs": None
+        for e in episodes
+        if stored.get((e.scenario, e.domain, e.language, e.task_id), e.task_digest) != e.task_digest
+    }
+    return list(changed)

@@ -1,0 +1,146 @@
+"""Removing a sweep or a contestant. A sweep that reused its replies has its own copies of them."""
+
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, delete, select
+from sqlmodel import col
+
+from seatau_harness.common.wording import counted
+from seatau_harness.store.connection import StoreError
+from seatau_harness.store.records import Spent, Sweep
+from seatau_harness.store.rows import sweep_row
+from seatau_harness.store.schema import (
+    SPENDING_OF_A_CALL,
+    Attempts,
+    Calls,
+    Documents,
+    Episodes,
+    Planned,
+    Snapshots,
+    Sweeps,
+)
+from seatau_harness.store.store import Store, earlier_attempts
+from seatau_harness.studies.renaming import episodes_of, tables_with
+
+_DIGEST = re.compile(rb'"([0-9a-f]{16})"')
+_BODIES_A_PAGE = 1000
+_SUMS = ", ".join(f"sum({SPENDING_OF_A_CALL[name].format('calls')})" for name in Spent._fields)
+
+
+class Deletion(NamedTuple):
+    """What is to go."""
+
+    sweep: Sweep
+    label: str | None  # None for the whole sweep
+    episodes: list[Planned]
+    owners: set[str]  # of their calls, earlier attempts included
+    spent: Spent
+    scored: int
+
+    @property
+    def lines(self) -> list[str]:
+        labels = ", ".join(dict.fromkeys(one.agent_label for one in self.episodes))
+        what = f"the sweep {self.sweep.name}, with its contestants {labels}"
+        if self.label is not None:
+            what = f"the contestant {self.label} of the sweep {self.sweep.name}"
+        return [
+            f"This deletes {what}: {counted(len(self.episodes), 'episode')} ({self.scored:,} "
+            f"scored) and {counted(self.spent.calls, 'paid call')} ({self.spent}).",
+            "Replies that another sweep has reused stay with that sweep.",
+        ]
+
+
+def plan_deletion(store: Store, name: str, label: str | None) -> Deletion:
+    """With its only contestant, the whole sweep goes."""
+    (sweep,) = store.sweeps([name])
+    everything = store.plans(name)
+    episodes = everything if label is None else episodes_of(store, name, label)
+    statuses = store.statuses(name)
+    scored = sum(statuses[one.episode_id][0] == "scored" for one in episodes)
+    if len(episodes) == len(everything):
+        spent = Spent.sum(store.spending(name).values())
+        return Deletion(sweep, None, episodes, set(), spent, scored)
+    earlier = earlier_attempts(name, Attempts.identity).where(col(Episodes.agent_label) == label)
+    owners = {one.identity for one in episodes} | {owner for (owner,) in store.read(earlier)}
+    paid = f"SELECT owner, {_SUMS} FROM calls WHERE sweep = ? AND NOT reused GROUP BY owner"
+    parts = (Spent(*sums) for owner, *sums in store.query(paid, name) if owner in owners)
+    return Deletion(sweep, label, episodes, owners, Spent.sum(parts), scored)
+
+
+def carry_out(store: Store, deletion: Deletion) -> None:
+    """Inside a transaction, with the sweep claimed."""
+    name, used = deletion.sweep.name, set(_documents_in_use(store))
+    keys = [{"key": one.episode_id} for one in deletion.episodes]
+    for table in tables_with("episode_id") if keys else ():
+        store.execute(delete(table).filter_by(episode_id=bindparam("key")), keys)
+    if deletion.label is None:
+        for table in tables_with("sweep"):
+            store.execute(delete(table).filter_by(sweep=name))
+        store.execute(delete(Sweeps).filter_by(name=name))
+    else:
+        calls = delete(Calls).filter_by(sweep=name, owner=bindparam("key"))
+        store.execute(calls, [{"key": owner} for owner in deletion.owners])
+        store.execute(delete(Snapshots).filter_by(sweep=name))
+        store.insert([sweep_row(_without(deletion, store.plans(name)))])
+        _count_spending(store, name)
+    if unused := [{"key": digest} for digest in used.difference(_documents_in_use(store))]:
+        store.execute(delete(Documents).filter_by(digest=bindparam("key")), unused)
+
+
+def give_space_back(path: Path) -> int:
+    """Returns how many bytes. SQLite does it by writing the rest of the store anew."""
+    before = path.stat().st_size
+    try:
+        with Store(path, create=True) as store:
+            store.query("VACUUM")
+            store.query("PRAGMA wal_checkpoint(TRUNCATE)")
+    except StoreError as error:
+        raise StoreError(
+            f"The disk space could not be given back ({error.__cause__}). New results will fill "
+            f"it, or `sqlite3 {path} VACUUM` frees it."
+        ) from None
+    return max(0, before - path.stat().st_size)
+
+
+def _without(deletion: Deletion, left: Sequence[Planned]) -> Sweep:
+    sweep, label = deletion.sweep, deletion.label
+    route, settings = f"agent {label}", sweep.settings
+    tasks = dict.fromkeys((one.domain, one.task_id) for one in left)
+    if settings and any((one.domain, one.task_id) not in tasks for one in deletion.episodes):
+        # The latest run's choice of tasks may have been this contestant's alone.
+        settings = settings | {"task_ids": sorted({task for _, task in tasks}), "num_tasks": None}
+    return replace(
+        sweep,
+        settings=settings,
+        contestants={key: who for key, who in sweep.contestants.items() if key != label},
+        sent_args={key: args for key, args in sweep.sent_args.items() if key != route},
+        adaptations={key: words for key, words in sweep.adaptations.items() if key != route},
+        renamed={old: new for old, new in sweep.renamed.items() if new != label},
+    )
+
+
+def _count_spending(store: Store, sweep: str) -> None:
+    store.query("DELETE FROM spending WHERE sweep = ?", sweep)
+    store.query(
+        f"""INSERT INTO spending (sweep, role, {", ".join(Spent._fields)})
+        SELECT sweep, role, {_SUMS} FROM calls WHERE sweep = ? AND NOT reused GROUP BY role""",
+        sweep,
+    )
+
+
+def _documents_in_use(store: Store) -> Iterator[str]:
+    """A score may name the task that it is against, and an imported episode names its run."""
+    for column in col(Episodes.task_digest), col(Episodes.context_digest):
+        yield from (digest for (digest,) in store.read(select(column).distinct()))
+    for table, body in ("scores", "body"), ("originals", "body"), ("attempts", "score"):
+        page = f"SELECT rowid, {body} FROM {table} WHERE rowid > ? AND {body} IS NOT NULL"
+        last = 0
+        while rows := store.query(f"{page} ORDER BY rowid LIMIT {_BODIES_A_PAGE}", last):
+            last = rows[-1][0]
+            for _, packed in rows:
+                yield from map(bytes.decode, _DIGEST.findall(zlib.decompress(packed)))

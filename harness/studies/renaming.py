@@ -1,0 +1,135 @@
+"""Giving a sweep or a contestant another name.
+
+An episode's id is made from its sweep's name, and its identity from its contestant's label. Both
+are made again, so the store ends up as if the new name had been used from the start.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+from sqlalchemy import String, bindparam, delete, select, update
+
+from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.store import identity
+from seatau_harness.store.claims import refuse_running
+from seatau_harness.store.records import Sweep
+from seatau_harness.store.rows import sweep_row
+from seatau_harness.store.schema import Attempts, Calls, Episodes, Planned, Snapshots, Sweeps, Table
+from seatau_harness.store.store import Store
+from seatau_harness.studies.attempts import first_identities
+
+T = TypeVar("T")
+
+
+def tables_with(column: str) -> list[Any]:
+    """The claims aside, which belong to processes."""
+    tables = Table.metadata.tables
+    return [one for name, one in tables.items() if column in one.columns and name != "claims"]
+
+
+def rename_sweep(store: Store, name: str, new: str) -> int:
+    """Inside a transaction, with the sweep claimed. Returns how many episodes it has."""
+    (sweep,) = store.sweeps([name])
+    tables = tables_with("sweep")
+    # The gym and `translate` keep their calls under a name too, with no sweep of that name.
+    if store.sweep(new) or any(store.read(select(t).filter_by(sweep=new).limit(1)) for t in tables):
+        raise InputError(f"The name {new!r} is taken in {store.path}.")
+    refuse_running(store, new)
+    episodes = store.plans(name)
+    _rekey(store, sweep, episodes, [one.model_copy(update={"sweep": new}) for one in episodes])
+    for table in tables:
+        store.execute(update(table).filter_by(sweep=name).values(sweep=new))
+    store.execute(delete(Sweeps).filter_by(name=name))
+    settings = sweep.settings and sweep.settings | {"name": new}
+    store.insert([sweep_row(replace(sweep, name=new, settings=settings))])
+    return len(episodes)
+
+
+def rename_contestant(store: Store, name: str, label: str, new: str) -> int:
+    """Likewise."""
+    (sweep,) = store.sweeps([name])
+    episodes = episodes_of(store, name, label)
+    if new in sweep.contestants:
+        raise InputError(f"The sweep {name!r} already has a contestant {new!r}.")
+    _rekey(store, sweep, episodes, [e.model_copy(update={"agent_label": new}) for e in episodes])
+    store.execute(update(Episodes).filter_by(sweep=name, agent_label=label).values(agent_label=new))
+    earlier = {old: new if now == label else now for old, now in sweep.renamed.items()}
+    renamed = replace(
+        sweep,
+        contestants=_with_key(sweep.contestants, label, new),
+        sent_args=_with_key(sweep.sent_args, f"agent {label}", f"agent {new}"),
+        adaptations=_with_key(sweep.adaptations, f"agent {label}", f"agent {new}"),
+        renamed={old: now for old, now in (earlier | {label: new}).items() if old != new},
+    )
+    store.insert([sweep_row(renamed)])
+    return len(episodes)
+
+
+def episodes_of(store: Store, sweep: str, label: str) -> list[Planned]:
+    """A contestant's, or InputError."""
+    episodes = store.plans(sweep)
+    if own := [one for one in episodes if one.agent_label == label]:
+        return own
+    raise unknown("contestant", label, dict.fromkeys(one.agent_label for one in episodes))
+
+
+def _with_key(values: Mapping[str, T], old: str, new: str) -> dict[str, T]:
+    return {new if key == old else key: value for key, value in values.items()}
+
+
+def _rekey(store: Store, sweep: Sweep, before: list[Planned], after: list[Planned]) -> None:
+    ids, identities = [], []
+    for old_id, new_id, old, new in _keys(store, sweep, before, after):
+        ids.append({"old": old_id, "new": new_id})
+        if new != old:
+            identities.append({"old": old, "new": new, "key": old_id})
+    was, now, key = (bindparam(name, type_=String) for name in ("old", "new", "key"))
+    if identities:
+        for stage in Episodes, Attempts:
+            rows = update(stage).filter_by(episode_id=key, identity=was)
+            store.execute(rows.values(identity=now), identities)
+        calls = update(Calls).filter_by(sweep=sweep.name, owner=was)
+        store.execute(calls.values(owner=now), identities)
+    for table in tables_with("episode_id") if ids else ():
+        store.execute(update(table).filter_by(episode_id=was).values(episode_id=now), ids)
+    store.execute(delete(Snapshots).filter_by(sweep=sweep.name))
+
+
+def _keys(
+    store: Store, sweep: Sweep, before: list[Planned], after: list[Planned]
+) -> Iterator[tuple[str, str, str, str]]:
+    """Each episode's old and new id, and the old and new identity of its first attempt."""
+    redone = first_identities(store, sweep.name)
+
+    @cache
+    def condition(cell: CellId, was: str, label: str, agent: str, user: str | None) -> str:
+        speakers = [f"agent {agent}", *([f"user {user}"] if user else [])]
+        prompts = {name: sweep.cells.get(f"the prompts of {name}", "") for name in speakers}
+        model = sweep.conditions["user_llm"], sweep.conditions["user_llm_args"]
+        who = label, sweep.contestants[was], model if user else None
+        return identity.condition_identity(
+            cell, sweep.cells[str(cell)], sweep.protocol, *who, prompts
+        )
+
+    def planned(one: Planned, label: str) -> str:
+        shared = condition(one.cell, one.agent_label, label, one.agent_strategy, one.user_strategy)
+        return identity.episode_identity(shared, one.task_digest, one.trial, one.seed)
+
+    for old, new in zip(before, after, strict=True):
+        first = renamed = redone.get(old.episode_id, old.identity)
+        if sweep.is_imported:
+            key = identity.imported_id(new.sweep, *new.run, (new.task_id, new.trial))
+            yield old.episode_id, key, first, key
+            continue
+        if new.agent_label != old.agent_label:
+            if planned(old, old.agent_label) != first:
+                raise InputError(
+                    f"{old.agent_label!r} cannot be renamed without paying for it again: the "
+                    "store does not hold all that its episodes' identities were made from, as "
+                    "when a strategy's prompts differ from cell to cell."
+                )
+            renamed = planned(old, new.agent_label)
+        yield old.episode_id, identity.episode_id(new.sweep, renamed), first, renamed

@@ -1,0 +1,1 @@
+"""Compiles a pack into cells: their prompts, tools and mapping of values."""

@@ -1,0 +1,88 @@
+"""The page's stacked bars: each cell's gap to English, by failure mode."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from seatau_harness.common.grouping import grouped
+from seatau_harness.metrics.failure_modes import MODES
+from seatau_harness.reports.findings.finding import address
+from seatau_harness.reports.names import SCENARIOS, mode_colour, position, scenario_title
+from seatau_harness.reports.scores.means import Contrast, Gaps
+from seatau_harness.reports.scores.runs import Run, variant_order
+from seatau_harness.reports.tables.breakdown import Part, parts_of, stacked
+from seatau_harness.reports.tables.table import points
+
+
+class Segment(NamedTuple):
+    title: str
+    text: str
+    colour: str
+    flagged: bool
+    width: float  # in percent of the track
+    address: str
+
+
+class Bar(NamedTuple):
+    run: Run
+    gap: Contrast
+    losses: list[Segment]
+    gains: list[Segment]
+
+
+class GapBars(NamedTuple):
+    bars: dict[tuple[str, str], list[Bar]]  # by the ids of a contestant and a scenario
+    choices: dict[str, dict[str, str]]  # for each of those two, its ids and titles
+    first: tuple[str, str]  # to be shown
+    zero: float  # where it is, in percent of the track
+    key: dict[str, str]  # a mode's title: its colour
+
+
+def gap_bars(gaps: Gaps) -> GapBars | None:
+    """All share one scale. None if no cell fails in other ways than English does."""
+    board = gaps.board
+    runs = sorted(gaps.by_cell, key=lambda r: (r.place.domain, variant_order(r.place.variant)))
+    parts = {run: stacked(parts_of(gaps.pairs([run]), by_mode=True)) for run in runs}
+    if not any(parts.values()):
+        return None
+    lost = max(-sum(min(part.points, 0) for part in some) for some in parts.values())
+    gained = max(sum(max(part.points, 0) for part in some) for some in parts.values())
+
+    def segments(run: Run, sign: int) -> Iterator[Segment]:
+        return (_segment(run, p, lost + gained) for p in parts[run] if sign * p.points > 0)
+
+    bars = grouped(
+        (Bar(run, gaps.by_cell[run], [*segments(run, -1)], [*segments(run, 1)]) for run in runs),
+        lambda bar: (bar.run.entry.id, bar.run.place.scenario),
+    )
+    scenarios = sorted({scenario for _, scenario in bars}, key=lambda s: position(s, SCENARIOS))
+    entries = {run.entry for run in runs}
+    choices = {
+        "contestant": {entry.id: str(entry) for entry in board.entries if entry in entries},
+        "setting": {scenario: scenario_title(scenario) for scenario in scenarios},
+    }
+
+    def interest(key: tuple[str, str]) -> tuple[bool, float, bool]:
+        mean = sum(bar.gap.difference.value for bar in bars[key]) / len(bars[key])
+        is_blank = not any(bar.losses or bar.gains for bar in bars[key])
+        return is_blank, round(mean, 9), key[1] != board.main_scenario
+
+    modes = {part.failure.mode for some in parts.values() for part in some}
+    key = {title: mode_colour(mode) for mode, title in MODES.items() if mode in modes}
+    return GapBars(bars, choices, min(bars, key=interest), 100 * lost / (lost + gained), key)
+
+
+def _segment(run: Run, part: Part, span: float) -> Segment:
+    """It opens the episodes of the side that fails more often in this way."""
+    mode, size = part.failure.mode, points(part.points)
+    where = " on flagged tasks" if part.flagged else ""
+    title = f"{part.title}{where}: {size} points; {part.first:,} here, {part.second:,} in English"
+    place = address(
+        view="find",
+        gap=run.id,
+        side="here" if part.points < 0 else "english",
+        mode=mode,
+        flagged="yes" if part.flagged else "no",
+    )
+    return Segment(
+        title, size, mode_colour(mode), part.flagged, 100 * abs(part.points) / span, place
+    )

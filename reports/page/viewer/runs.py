@@ -1,0 +1,89 @@
+"""What the page shows of a run: a few words in the page itself, and the rest in a file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from seatau_harness.common.jsontext import Json
+from seatau_harness.common.wording import counted
+from seatau_harness.reports.names import METRICS, PASS, mode_colour, scenario_title
+from seatau_harness.reports.page.viewer.files import write_loadable
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.means import Gaps, floor, score, unflagged_score
+from seatau_harness.reports.scores.runs import Run
+from seatau_harness.reports.tables.breakdown import main_cause, parts_of, size_of
+from seatau_harness.reports.tables.table import Column, p_value, percent, points
+
+_SCORE = Column("", show=percent)
+_GAP = Column("", show=points)
+
+
+def outline(run: Run, board: Board) -> Json:
+    """Enough to name a run, and to filter by it. Each filter has an id and a title."""
+    place, english = run.place, board.baseline(run)
+    return {
+        "title": board.place_title(place),
+        "english": english and english.id,
+        "isEnglish": place.is_baseline,
+        "board": (board.id, board.title),
+        "contestant": (run.entry.id, str(run.entry)),
+        "scenario": (place.scenario, scenario_title(place.scenario)),
+        "domain": (place.domain, place.domain),
+        "language": (place.variant, board.variant_title(place.variant)),
+    }
+
+
+def write_runs(gaps: Gaps, folder: Path) -> None:
+    for run in gaps.board.runs:
+        if run.rewards:
+            write_loadable(folder, run.id, _details(run, gaps))
+
+
+def _details(run: Run, gaps: Gaps) -> Json:
+    return {
+        "counts": str(run.counts),
+        "isSound": run.counts.is_sound,
+        "figures": list(_figures(run, gaps)),
+        "flagged": list((run.flagged or {}).items()),
+        "idle": sorted(run.idle_passes or ()),
+        "assertions": list(run.seen.assertion_rates()),
+        "englishValues": list(run.english_values.items()),
+        "gap": _gap(run, gaps),
+    }
+
+
+def _figures(run: Run, gaps: Gaps) -> Iterator[tuple[str, ...]]:
+    """A title, a number, its interval, and perhaps a caveat."""
+    for metric, title in METRICS.items():
+        yield title, *_SCORE.shown(score([run], metric))[:2]
+    if (gap := gaps.by_cell.get(run)) and gap.p_holm is not None:
+        text, interval, _ = _GAP.shown(gap.difference)
+        caveat = "" if gap.counts.is_sound else f"Both sides: {gap.counts}"
+        yield "Gap to English", text, f"{interval} p (Holm) {p_value(gap.p_holm)}", caveat
+    if run.flagged:
+        title = f"{METRICS[PASS]} without {counted(len(run.flagged), 'flagged task')}"
+        yield title, *_SCORE.shown(unflagged_score([run]))[:2]
+    if (idle := floor([run])) is not None:
+        yield "Doing nothing", percent(idle), ""
+
+
+def _gap(run: Run, gaps: Gaps) -> Json | None:
+    parts = parts_of(gaps.pairs([run]))
+    if not (sized := [part for part in parts if part.points]):
+        return None
+    widest = max(abs(part.points) for part in sized)
+    bars = [
+        part.failure._asdict()
+        | {
+            "title": part.title,
+            "flagged": part.flagged,
+            "points": points(part.points),
+            "width": part.points / widest,
+            "colour": mode_colour(part.failure.mode),
+            "episodes": f"{part.first:,} here, {part.second:,} in English",
+        }
+        for part in sorted(sized, key=lambda part: part.flagged)
+    ]
+    sums = [points(size_of(p for p in parts if p.flagged == it)) for it in (False, True)]
+    cause = main_cause(parts)
+    sentence = cause.sentence("this cell's") if cause else "The gains make up for the losses"
+    return {"sentence": f"{sentence}.", "bars": bars, "sums": sums}

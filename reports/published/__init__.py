@@ -1,0 +1,1 @@
+"""Published results: the paper's cells, and tables of cells from spreadsheets."""

@@ -1,0 +1,205 @@
+"""What a report is made from: runs, and boards of the runs that can be compared.
+
+A contestant's sweeps are never merged, and nothing is averaged across boards. Editions, protocols,
+user strategies, packs, splits, retrieval configs, and simulated and real models each have a board
+of their own.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from seatau_harness.common.grouping import grouped
+from seatau_harness.common.jsontext import Json
+from seatau_harness.common.secrets import without_addresses
+from seatau_harness.reports import names
+from seatau_harness.reports.scores import cautions
+from seatau_harness.reports.scores.counts import Counts
+from seatau_harness.reports.scores.observations import Observations
+from seatau_harness.reports.scores.runs import (
+    OWN_EDITION,
+    USUAL_SPLIT,
+    Entry,
+    Place,
+    Run,
+    address_of,
+    variant_order,
+)
+
+
+@dataclass
+class Source:
+    """A sweep's description, or a cell table's."""
+
+    name: str
+    origin: str
+    facts: Json = field(default_factory=dict)  # the stored description
+    models: dict[str, list[str]] = field(default_factory=dict)  # by role, as the episodes name them
+    notes: list[str] = field(default_factory=list)
+    rerun: str = ""  # a settings file
+    counts: Counts = field(default_factory=Counts)  # of all its runs
+    filters: str = ""  # that chose its episodes, as flags
+    is_chosen_by_outcome: bool = False  # by those filters
+
+    @property
+    def adaptations(self) -> dict[str, str]:
+        """For each model, how its requests were changed so that its endpoint would take them."""
+        made = self.facts.get("adaptations", {})
+        return {route: without_addresses("; ".join(some)) for route, some in made.items() if some}
+
+    @property
+    def pack_statement(self) -> str:
+        released = self.facts.get("pack_is_release")
+        if released is None:
+            return "Not known to be the released benchmark"
+        return "The released benchmark" if released else "Not the released benchmark"
+
+
+@dataclass(eq=False)
+class Board:
+    runs: list[Run]
+    sources: list[Source]
+    language_names: dict[str, str]
+    title: str = ""  # what tells it from the report's other boards
+    id: str = ""
+
+    @cached_property
+    def entries(self) -> dict[Entry, list[Run]]:
+        return grouped(self.runs, lambda run: run.entry)
+
+    @cached_property
+    def domains(self) -> list[str]:
+        return sorted({run.place.domain for run in self.runs})
+
+    @cached_property
+    def languages(self) -> list[str]:
+        found = {run.place.language for run in self.runs if not run.place.tool_mix}
+        return sorted(found, key=variant_order)
+
+    @cached_property
+    def seen(self) -> Observations:
+        return Observations.joined(run.seen for run in self.runs)
+
+    @cached_property
+    def main_scenario(self) -> str:
+        """The most localised of the paper's scenarios that has a score, or else any that has."""
+        plain = [run for run in self.runs if not run.place.tool_mix] or self.runs
+        present = [run.place.scenario for run in [r for r in plain if r.is_scored] or plain]
+        return next((name for name in reversed(names.SCENARIOS) if name in present), present[0])
+
+    @property
+    def simulated(self) -> bool:
+        return any(entry.simulated for entry in self.entries)
+
+    @property
+    def has_tasks(self) -> bool:
+        """False for a cell table, which gives no intervals, tests or transcripts."""
+        return any(run.rewards for run in self.runs)
+
+    @property
+    def conditions(self) -> list[str]:
+        found = [source.pack_statement for source in self.sources]
+        for entry in self.entries:
+            if entry.edition != OWN_EDITION:
+                found.append(f"Edition: {entry.edition}")
+            if entry.protocol:
+                user = f"User strategy: {entry.user_strategy}" if entry.user_strategy else "No user"
+                found += [f"Protocol: {entry.protocol}", user]
+            if entry.split not in ("", USUAL_SPLIT):
+                found.append(f"Split: {entry.split}")
+            if entry.retrieval_config:
+                found.append(f"Retrieval: {entry.retrieval_config}")
+        found += [f"Only {source.filters}" for source in self.sources if source.filters]
+        return list(dict.fromkeys(found))
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What has to stand beside any of this board's numbers."""
+        found = [*cautions.about_scripts(self.runs), *cautions.about_counts(self.runs)]
+        if any(source.is_chosen_by_outcome for source in self.sources):
+            found.append("Filters chose these episodes by outcome, so their scores rate no model.")
+        return found
+
+    @cached_property
+    def warnings(self) -> dict[str, str]:
+        return cautions.about_warnings(self.runs, self.variant_title)
+
+    @property
+    def notes(self) -> list[str]:
+        found = [note for source in self.sources for note in source.notes]
+        for source in self.sources:
+            adapted = source.adaptations.items()
+            found += [f"Adapted in {source.name}, for {route}: {how}." for route, how in adapted]
+        for role in "user", "judge":
+            used = {tuple(source.models[role]) for source in self.sources if role in source.models}
+            if len(used) > 1:
+                found.append(f"These sweeps differ in their {role} model. See the methods.")
+        return list(map(without_addresses, found))
+
+    def baseline(self, run: Run) -> Run | None:
+        """The English run that this one is paired with."""
+        return None if run.place.is_baseline else self._baselines.get((run.entry, run.place.domain))
+
+    def variant_title(self, variant: str) -> str:
+        return self.language_names.get(variant) or names.mix_title(variant)
+
+    def place_title(self, place: Place) -> str:
+        language = [] if place.is_baseline else [self.variant_title(place.variant)]
+        parts = [names.scenario_title(place.scenario), place.domain, *language]
+        return " · ".join(part for part in parts if part != names.ALL)
+
+    @cached_property
+    def _baselines(self) -> dict[tuple[Entry, str], Run]:
+        return {(run.entry, run.place.domain): run for run in self.runs if run.place.is_baseline}
+
+
+class Results(NamedTuple):
+    runs: list[Run]
+    sources: list[Source]
+
+    @property
+    def language_names(self) -> dict[str, str]:
+        found = names.LANGUAGES.copy()
+        for source in self.sources:
+            found |= source.facts.get("languages", {})
+        return found
+
+    def boards(self) -> list[Board]:
+        retrievals = {run.entry.retrieval_config for run in self.runs} - {""}
+
+        def conditions(run: Run) -> tuple[str, ...]:
+            entry = run.entry
+            retrieval = entry.retrieval_config if len(retrievals) > 1 else ""
+            return (
+                "simulated" if entry.simulated else "real",
+                f"edition {entry.edition}",
+                entry.protocol,
+                f"user {entry.user_strategy}" if entry.user_strategy else "solo",
+                f"pack {run.pack[:8]}" if run.pack else "unknown pack",
+                f"split {entry.split or USUAL_SPLIT}",
+                f"retrieval {retrieval}" if retrieval else "no retrieval",
+            )
+
+        groups = grouped(sorted(self.runs, key=lambda run: run.entry.simulated), conditions)
+        differ = [len(set(values)) > 1 for values in zip(*groups, strict=True)]
+        boards = []
+        for key, runs in groups.items():
+            qualify(runs)
+            entries = {entry: at for at, entry in enumerate(grouped(runs, lambda run: run.entry))}
+            runs.sort(key=lambda run: (entries[run.entry], run.place.order))
+            sweeps = {entry.sweep for entry in entries}
+            sources = [one for one in self.sources if one.name in sweeps] or self.sources
+            title = ", ".join(part for part, shown in zip(key, differ, strict=True) if shown)
+            address = address_of(*key[:-1], runs[0].entry.retrieval_config)
+            boards.append(Board(runs, sources, self.language_names, title, address))
+        return boards
+
+
+def qualify(runs: Sequence[Run]) -> None:
+    """Add the sweep to the names of contestants that share a label."""
+    uses = Counter(entry.label for entry in {run.entry for run in runs})
+    for run in runs:
+        if uses[run.entry.label] > 1:
+            run.entry = run.entry._replace(qualifier=run.entry.sweep)

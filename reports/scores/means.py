@@ -1,0 +1,181 @@
+"""Scores of sets of runs, differences between them, and the leaderboard.
+
+Every cell weighs the same, and ρ³ is averaged from the cells' own values: the paper's rule.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple, TypeVar
+
+from seatau_harness.common.grouping import grouped
+from seatau_harness.metrics import passk
+from seatau_harness.metrics.statistics import (
+    ALPHA,
+    Estimate,
+    Ratio,
+    estimate,
+    holm,
+    paired,
+    paired_test,
+)
+from seatau_harness.reports.names import METRICS, PASS, RHO
+from seatau_harness.reports.scores.counts import Counts
+from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.runs import Entry, Run, total
+
+Key = TypeVar("Key", bound=Hashable)
+Pair = tuple[Run, Run]
+
+
+class Contrast(NamedTuple):
+    """Two pass rates on the tasks that both sides have scored."""
+
+    first: float
+    second: float
+    difference: Estimate
+    counts: Counts  # of both sides
+    tasks: int | None = None
+    p: float | None = None
+    p_holm: float | None = None
+
+    @property
+    def significant(self) -> bool:
+        return self.p_holm is not None and self.p_holm < ALPHA
+
+    @property
+    def is_worse(self) -> bool:
+        return self.significant and self.difference.value < 0
+
+
+class Standing(NamedTuple):
+    rank: int | None
+    entry: Entry
+    runs: list[Run]
+    scores: dict[str, Estimate | None]
+    cells_missing: int  # in which other contestants have a score
+
+    @property
+    def cells(self) -> int:
+        return sum(run.is_scored for run in self.runs)
+
+
+def value(run: Run, metric: str) -> float | None:
+    if not run.rewards:
+        return run.given.get(metric)
+    return passk.rho(run.rewards) if metric == RHO else passk.pass_hat(run.rewards, int(metric[-1]))
+
+
+def score(
+    runs: Sequence[Run], metric: str = PASS, *, by: Callable[[Run], Hashable] = id
+) -> Estimate | None:
+    """The mean over the groups that `by` makes, of the mean over each group's cells."""
+    defined = [run for run in runs if metric in run.given or run.ratios[metric].defined]
+    weights = {run: 1 / len(group) for group in grouped(defined, by).values() for run in group}
+    if any(run.given for run in defined):
+        return Estimate(fmean([run.given[metric] for run in weights], list(weights.values())))
+    return estimate([run.ratios[metric]._replace(weight=one) for run, one in weights.items()])
+
+
+def unflagged_score(runs: Sequence[Run]) -> Estimate | None:
+    """pass^1 without the tasks that the audit flags. None unless all the runs were audited."""
+    if any(run.flagged is None for run in runs):
+        return None
+    return estimate([_unflagged(run) for run in runs])
+
+
+def floor(runs: Iterable[Run]) -> float | None:
+    """The pass^1 of an agent that does nothing, on these runs' tasks."""
+    shares = [
+        len(run.idle_passes & run.rewards.keys()) / len(run.rewards)
+        for run in runs
+        if run.idle_passes is not None
+    ]
+    return fmean(shares) if shares else None
+
+
+def contrast(pairs: Sequence[Pair], *, unflagged: bool = False) -> Contrast | None:
+    """The first runs minus the second, in pass^1. None if they share no scored task."""
+    runs = [run for pair in pairs for run in pair]
+    if unflagged and any(run.flagged is None for run in runs):
+        return None
+    if given := [pair for pair in pairs if all(PASS in run.given for run in pair)]:
+        first, second = (fmean(pair[side].given[PASS] for pair in given) for side in (0, 1))
+        return Contrast(first, second, Estimate(first - second), total(runs))
+    ratio = _unflagged if unflagged else lambda run: run.ratios[PASS]
+    sides = [(ratio(first), ratio(second)) for first, second in pairs]
+    differences = [paired(*both) for both in sides]
+    if (difference := estimate(differences, least=-1)) is None:
+        return None
+    first = fmean(
+        fmean(mine.terms[task][0] for task in shared.terms)
+        for (mine, _), shared in zip(sides, differences, strict=True)
+        if shared.terms
+    )
+    tasks = len({(shared.domain, task) for shared in differences for task in shared.terms})
+    second = max(first - difference.value, 0.0)
+    return Contrast(first, second, difference, total(runs), tasks, paired_test(differences))
+
+
+def contrasts(family: Mapping[Key, Sequence[Pair]]) -> dict[Key, Contrast]:
+    """Several contrasts that are read together, and so are corrected together."""
+    found = {key: one for key, pairs in family.items() if (one := contrast(pairs))}
+    tested = {key: one.p for key, one in found.items() if one.p is not None}
+    adjusted = dict(zip(tested, holm(list(tested.values())), strict=True))
+    return {key: one._replace(p_holm=adjusted.get(key)) for key, one in found.items()}
+
+
+class Gaps:
+    """Second-language runs against English. A family is one contestant's gaps at one level."""
+
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self.by_cell = {run: gap for (_, run), gap in self._level(lambda run: run).items()}
+        self.by_language = self._level(lambda run: (run.place.scenario, run.place.variant))
+        self.by_scenario = self._level(lambda run: run.place.scenario, mixes=False)
+
+    def pairs(self, runs: Iterable[Run]) -> list[Pair]:
+        return [(run, english) for run in runs if (english := self.board.baseline(run))]
+
+    def _level(
+        self, key: Callable[[Run], Key], *, mixes: bool = True
+    ) -> dict[tuple[Entry, Key], Contrast]:
+        found: dict[tuple[Entry, Key], Contrast] = {}
+        for entry, runs in self.board.entries.items():
+            chosen = [run for run in runs if mixes or not run.place.tool_mix]
+            family = {
+                (entry, name): self.pairs(some) for name, some in grouped(chosen, key).items()
+            }
+            found |= contrasts(family)
+        return found
+
+
+def standings(runs: Sequence[Run]) -> list[Standing]:
+    """Best pass^1 first. Scores that are equal to a tenth of a point share a rank.
+
+    Means of different cells cannot be compared, so one who lacks a cell has no rank.
+    """
+    places = {run.place for run in runs if run.is_scored}
+    rows = [
+        Standing(
+            None,
+            entry,
+            own,
+            {metric: score(own, metric) for metric in METRICS},
+            len(places) - sum(run.is_scored for run in own),
+        )
+        for entry, own in grouped(runs, lambda run: run.entry).items()
+    ]
+    scored = [(row, round(100 * one.value, 1)) for row in rows if (one := row.scores[PASS])]
+    shown = {row.entry: mean for row, mean in scored if not row.cells_missing}
+    if len(shown) == 1 < len(scored):  # first of one would pass for first of all
+        shown = {}
+    ranks = {
+        entry: 1 + sum(other > mine for other in shown.values()) for entry, mine in shown.items()
+    }
+    ranked = (row._replace(rank=ranks.get(row.entry)) for row in rows)
+    return sorted(ranked, key=lambda row: (row.rank or len(rows) + 1, row.cells_missing))
+
+
+def _unflagged(run: Run) -> Ratio:
+    whole, flagged = run.ratios[PASS], run.flagged or ()
+    return whole._replace(terms={t: term for t, term in whole.terms.items() if t not in flagged})

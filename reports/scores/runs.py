@@ -1,0 +1,118 @@
+"""A run is one contestant in one cell."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import blake2b
+from typing import NamedTuple
+
+from seatau_harness.common.jsontext import encode
+from seatau_harness.metrics.statistics import Ratio, pass_ratio, rho_ratio
+from seatau_harness.reports import names
+from seatau_harness.reports.scores.counts import Counts
+from seatau_harness.reports.scores.observations import Observations
+
+OWN_EDITION = "seatau"
+USUAL_SPLIT = "base"
+PROVENANCE = (  # the fields of an entry that go with it into CSV files
+    *("sweep", "protocol", "user_strategy", "simulated"),
+    *("edition", "split", "retrieval_config"),
+)
+
+
+class Entry(NamedTuple):
+    """A contestant, as one sweep measured it."""
+
+    label: str
+    sweep: str = ""
+    protocol: str = ""
+    user_strategy: str = ""  # none beside a solo agent
+    simulated: bool = False
+    qualifier: str = ""  # what tells it from a namesake
+    edition: str = OWN_EDITION
+    split: str = ""  # none if it was not recorded
+    retrieval_config: str = ""  # banking's, with its arguments
+
+    @property
+    def name(self) -> str:
+        return f"{self.label} [{self.qualifier}]" if self.qualifier else self.label
+
+    @property
+    def id(self) -> str:
+        return address_of(self.sweep, self.label, self.user_strategy, self.split or USUAL_SPLIT)
+
+    def __str__(self) -> str:
+        return f"{self.name} (simulated)" if self.simulated else self.name
+
+
+class Place(NamedTuple):
+    """A cell."""
+
+    scenario: str
+    domain: str
+    language: str
+    tool_mix: str | None = None
+
+    @property
+    def variant(self) -> str:
+        return self.tool_mix or self.language
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.scenario == names.BASELINE and self.variant == names.ENGLISH
+
+    @property
+    def order(self) -> tuple[bool, tuple[int, str], tuple[int, str], str]:
+        scenario = names.position(self.scenario, names.SCENARIOS)
+        return bool(self.tool_mix), scenario, variant_order(self.variant), self.domain
+
+
+@dataclass(eq=False)
+class Run:
+    entry: Entry
+    place: Place
+    counts: Counts
+    agent_llm: str = ""
+    pack: str | None = None  # its fingerprint
+    rewards: dict[str, list[float | None]] = field(default_factory=dict)  # by task
+    given: dict[str, float] = field(default_factory=dict)  # a cell table's numbers, in their place
+    seen: Observations = field(default_factory=Observations)
+    flagged: dict[str, list[str]] | None = None  # task: the audit's checks; None with no audit
+    idle_passes: set[str] | None = None
+    english_values: dict[str, str] = field(default_factory=dict)  # of the tools' translated ones
+
+    @cached_property
+    def id(self) -> str:
+        return address_of(self.entry.id, *self.place)
+
+    @cached_property
+    def ratios(self) -> dict[str, Ratio]:
+        domain, rewards = self.place.domain, self.rewards
+        passes = {f"pass_hat_{k}": pass_ratio(domain, rewards, k) for k in (1, 2, 3)}
+        return passes | {names.RHO: rho_ratio(domain, rewards)}
+
+    @property
+    def is_scored(self) -> bool:
+        return names.PASS in self.given or self.ratios[names.PASS].defined
+
+    @property
+    def on_target(self) -> float | None:
+        """The share of the agent's own turns in the expected language, or a cell table's score."""
+        return self.given.get("agent_language_correctness", self.seen.on_target("agent"))
+
+    def mean(self, measure: str) -> float | None:
+        """Of anything that `Observations` averages, such as `db_match`."""
+        return self.given.get(measure, self.seen.mean(measure))
+
+
+def address_of(*parts: str | None) -> str:
+    """A name in the page's links, which stays the same whatever else the report holds."""
+    return blake2b(encode(parts), digest_size=6).hexdigest()
+
+
+def total(runs: Iterable[Run]) -> Counts:
+    return Counts(*map(sum, zip(*(run.counts for run in set(runs)), strict=True)))
+
+
+def variant_order(variant: str) -> tuple[int, str]:
+    return names.position(variant, [*names.LANGUAGES, *names.MIXES])

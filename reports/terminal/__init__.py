@@ -1,0 +1,1 @@
+"""Episodes, tables, audits and reviews as text for a terminal."""
