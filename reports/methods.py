@@ -12,7 +12,7 @@ from seatau_harness.common.wording import counted
 from seatau_harness.metrics.statistics import FEW_TASKS, RESAMPLES, SEED
 from seatau_harness.reports.names import RHO, mix_title
 from seatau_harness.reports.scores.cautions import about_counts, about_scripts, about_warnings
-from seatau_harness.reports.scores.groups import Results, Source
+from seatau_harness.reports.scores.groups import ReportData, SourceDescription
 from seatau_harness.reports.scores.runs import Run, total
 
 _STATISTICS = {
@@ -51,9 +51,9 @@ RERUN = (
 def statistics(runs: Sequence[Run]) -> dict[str, str]:
     """The methods that these runs went through, and no others."""
     has_tasks = any(run.rewards for run in runs)
-    english = {(run.entry, run.place.domain) for run in runs if run.place.is_baseline}
+    english = {(run.contestant, run.cell.domain) for run in runs if run.cell.is_baseline}
     has_gaps = any(
-        (run.entry, run.place.domain) in english and not run.place.is_baseline for run in runs
+        (run.contestant, run.cell.domain) in english and not run.cell.is_baseline for run in runs
     )
     has_failures = any(run.seen.failures for run in runs)
     used = {
@@ -70,13 +70,13 @@ def statistics(runs: Sequence[Run]) -> dict[str, str]:
     return {name: text for name, text in _STATISTICS.items() if used[name]}
 
 
-def facts(source: Source, results: Results) -> dict[str, str]:
+def facts(source: SourceDescription, results: ReportData) -> dict[str, str]:
     return {
         name: printable(without_addresses(text)) for name, text in _facts(source, results) if text
     }
 
 
-def rerun(source: Source) -> str:
+def rerun(source: SourceDescription) -> str:
     return printable(without_addresses(source.rerun))
 
 
@@ -86,7 +86,7 @@ def software() -> str:
     return f"Made by seatau-harness {version('seatau-harness')} (Python {python}, {libraries})."
 
 
-def methods_note(results: Results) -> str:
+def methods_note(results: ReportData) -> str:
     parts = ["# Methods"]
     for source in results.sources:
         listed = (f"- **{name}:** {_code(text)}" for name, text in facts(source, results).items())
@@ -101,9 +101,9 @@ def methods_note(results: Results) -> str:
     return "\n\n".join([*parts, software()]) + "\n"
 
 
-def _facts(source: Source, results: Results) -> Iterator[tuple[str, str]]:
+def _facts(source: SourceDescription, results: ReportData) -> Iterator[tuple[str, str]]:
     stored = source.facts
-    runs = [run for run in results.runs if run.entry.sweep == source.name] or results.runs
+    runs = [run for run in results.runs if run.contestant.sweep == source.name] or results.runs
     is_own = source.origin == "sweep"
     yield "Scores", " ".join(about_scripts(runs))
     yield "Source", "" if is_own else source.origin
@@ -113,8 +113,8 @@ def _facts(source: Source, results: Results) -> Iterator[tuple[str, str]]:
     yield "Pack", source.pack_statement + fingerprint
     yield "Edition", stored.get("edition", "")
     yield "Protocol", stored.get("protocol", "")
-    yield "Splits", ", ".join(sorted({run.entry.split for run in runs} - {""}))
-    yield "Retrieval", runs[0].entry.retrieval_config
+    yield "Splits", ", ".join(sorted({run.contestant.split for run in runs} - {""}))
+    yield "Retrieval", runs[0].contestant.retrieval_config
     yield "Filters", source.filters
     yield "Episodes", f"{total(runs)}, in {counted(len(runs), 'cell')}"
     contestants = stored.get("contestants", {})

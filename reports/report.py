@@ -5,52 +5,52 @@ from pathlib import Path
 from seatau_harness.reports.figures.gallery import draw_figures
 from seatau_harness.reports.folder import slug, write_text
 from seatau_harness.reports.methods import methods_note
-from seatau_harness.reports.page.overview import Section, render_page
+from seatau_harness.reports.page.overview import PageSection, render_page
 from seatau_harness.reports.page.viewer.runs import write_runs
-from seatau_harness.reports.scores.groups import Results
+from seatau_harness.reports.scores.groups import ReportData
 from seatau_harness.reports.scores.means import Gaps
 from seatau_harness.reports.tables import failures, grids, performance, published
 from seatau_harness.reports.tables.conversations import Conversations
 from seatau_harness.reports.tables.latex import latex
-from seatau_harness.reports.tables.table import Table
+from seatau_harness.reports.tables.table import ReportTable
 
 
-def write_files(results: Results, folder: Path, *, footers: bool = True) -> None:
-    boards = results.boards()
+def write_files(results: ReportData, folder: Path, *, footers: bool = True) -> None:
+    groups = results.groups()
     sections = []
-    for number, board in enumerate(boards, 1):
-        own = f"/{number}-{slug(board.title)}" if len(boards) > 1 else ""
-        gaps = Gaps(board)
+    for number, group in enumerate(groups, 1):
+        own = f"/{number}-{slug(group.title)}" if len(groups) > 1 else ""
+        gaps = Gaps(group)
         tables = _tables(gaps)
-        caveats = [*board.caveats, ". ".join(board.conditions) + "."]
+        caveats = [*group.caveats, ". ".join(group.conditions) + "."]
         for table in (table for some in tables.values() for table in some):
             write_text(folder / f"tables{own}" / f"{table.name}.csv", table.csv())
             if table.printed:
                 write_text(folder / f"tables{own}" / f"{table.name}.tex", latex(table, caveats))
-        figures = draw_figures(board, folder / f"figures{own}", footers=footers)
+        figures = draw_figures(group, folder / f"figures{own}", footers=footers)
         write_runs(gaps, folder)
-        sections.append(Section(gaps, tables, figures, own))
-    write_text(folder / "experiments.csv", published.experiments(boards).csv())
-    write_text(folder / "leaderboard.csv", performance.leaderboard(boards).csv())
+        sections.append(PageSection(gaps, tables, figures, own))
+    write_text(folder / "experiments.csv", published.experiments(groups).csv())
+    write_text(folder / "leaderboard.csv", performance.leaderboard(groups).csv())
     write_text(folder / "methods.md", methods_note(results))
     write_text(folder / "index.html", render_page(results, sections))
 
 
-def _tables(gaps: Gaps) -> dict[str, list[Table]]:
-    board = gaps.board
-    talk = Conversations(board)
-    topics: dict[str, list[Table]] = {
+def _tables(gaps: Gaps) -> dict[str, list[ReportTable]]:
+    group = gaps.group
+    talk = Conversations(group)
+    topics: dict[str, list[ReportTable]] = {
         "Scores": [
-            performance.leaderboard([board]),
-            performance.mix_leaderboard(board),
-            performance.cells(board),
-            published.perf_by_language(board),
-            published.en_vs_l2_perf(board),
+            performance.leaderboard([group]),
+            performance.mix_leaderboard(group),
+            performance.cells(group),
+            published.perf_by_language(group),
+            published.en_vs_l2_perf(group),
         ],
         "Gaps": [*performance.gap_tables(gaps), failures.gap_by_mode(gaps)],
         "Outcomes": [
-            failures.failure_modes(board),
-            failures.warnings(board),
+            failures.failure_modes(group),
+            failures.warnings(group),
             talk.causes(),
             talk.endings(),
             talk.assertion_rates(),
@@ -60,11 +60,11 @@ def _tables(gaps: Gaps) -> dict[str, list[Table]]:
             talk.language_correctness(),
             talk.language_confusions(),
             talk.language_drift(),
-            published.metric_correlations(board),
+            published.metric_correlations(group),
         ],
         "Reviews (model-labelled)": [talk.error_breakdown(), talk.error_tags(), talk.attribution()],
         "Cost": [talk.cost()],
-        "Grids for a paper": list(grids.grids(board)),
+        "Grids for a paper": list(grids.grids(group)),
     }
     filled = {topic: [table for table in some if table.rows] for topic, some in topics.items()}
     return {topic: some for topic, some in filled.items() if some}

@@ -8,11 +8,11 @@ from seatau_harness.conversation.agents import OutsideAgent
 from seatau_harness.conversation.registry import agent_function
 from seatau_harness.providers.routing.routes import Route, resolve
 from seatau_harness.settings.calls import Limits
-from seatau_harness.settings.models import REMOTE, Contestant
+from seatau_harness.settings.models import REMOTE, ContestantSettings
 from seatau_harness.settings.sweep import SweepSettings
 
 
-def outside_route(contestant: Contestant, settings: SweepSettings, label: str) -> Route:
+def outside_route(contestant: ContestantSettings, settings: SweepSettings, label: str) -> Route:
     kind, _, name = contestant.model.partition("/")
     if contestant.strategy not in (None, OutsideAgent.name):
         raise InputError(f"The agent {label!r} is not a model, and takes no strategy.")

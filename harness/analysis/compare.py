@@ -68,11 +68,11 @@ def compare_with_paper(
 ) -> list[Comparison]:
     if model and not paper.paper_model(model):
         raise unknown("model of the paper", model, dict.fromkeys(paper.MODELS.values()))
-    places = {run.place for run in paper.paper_runs()}
+    cells = {run.cell for run in paper.paper_runs()}
     with Store(path) as store:
         sides = _sides(store, sweeps, named=False)
         chosen = [one for name in names for one in _chosen(sides, name)] or sides
-        comparable = [one for one in chosen if any(run.place in places for run in one.runs)]
+        comparable = [one for one in chosen if any(run.cell in cells for run in one.runs)]
         for one in comparable:
             _observe(one)
     which = model and paper.paper_model(model)
@@ -83,10 +83,10 @@ def _sides(store: Store, sweeps: Sequence[str], *, named: bool) -> list[Stored]:
     sides = []
     for sweep in store.sweeps(sweeps):
         source, runs = runs_of(store, sweep)
-        for entry, own in grouped(runs, lambda run: run.entry).items():
-            plans = ((run.place, episode.plan) for run in own for episode in runs[run])
-            tasks = {(place, plan.task_id): plan.task_digest for place, plan in plans}
-            side = Side(entry, own, source, tasks, str(store.path) if named else "")
+        for contestant, own in grouped(runs, lambda run: run.contestant).items():
+            plans = ((run.cell, episode.plan) for run in own for episode in runs[run])
+            tasks = {(cell, plan.task_id): plan.task_digest for cell, plan in plans}
+            side = Side(contestant, own, source, tasks, str(store.path) if named else "")
             sides.append(Stored(side, store, sweep, {run: runs[run] for run in own}))
     if not sides:
         raise InputError(f"There is no episode to compare in {store.path}.")
@@ -134,10 +134,12 @@ def _pairs(
 
 
 def _names(stored: Stored) -> list[str]:
-    entry = stored.side.entry
+    contestant = stored.side.contestant
     label = stored.episodes[0].plan.agent_label
-    plain = [entry.sweep, label, f"{entry.sweep}/{label}"]
-    return plain + [f"{name}@{entry.user_strategy}" for name in plain if entry.user_strategy]
+    plain = [contestant.sweep, label, f"{contestant.sweep}/{label}"]
+    return plain + [
+        f"{name}@{contestant.user_strategy}" for name in plain if contestant.user_strategy
+    ]
 
 
 def _chosen(sides: Sequence[Stored], name: str) -> list[Stored]:
@@ -149,9 +151,13 @@ def _chosen(sides: Sequence[Stored], name: str) -> list[Stored]:
 
 def _namesakes(pairs: Sequence[tuple[Stored, Stored]]) -> list[tuple[Stored, Stored]]:
     """Like with like: the same label, else the same sweep, and the same user if possible."""
-    same = [(a, b) for a, b in pairs if a.side.entry.label == b.side.entry.label]
+    same = [(a, b) for a, b in pairs if a.side.contestant.label == b.side.contestant.label]
     same = same or [(a, b) for a, b in pairs if a.side.source is b.side.source]
-    users = [(a, b) for a, b in same if a.side.entry.user_strategy == b.side.entry.user_strategy]
+    users = [
+        (a, b)
+        for a, b in same
+        if a.side.contestant.user_strategy == b.side.contestant.user_strategy
+    ]
     return users or same
 
 

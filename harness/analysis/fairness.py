@@ -43,15 +43,13 @@ def _audit_runs(sweep: Sweep, runs: Episodes, given: Pack | None) -> list[str]:
     if pack is None:
         gone = "is gone" if sweep.pack_location else "is not known"
         return [f"The pack of the sweep {sweep.name} {gone}, so there is {_WITHOUT}. Pass --data."]
-    by_place = grouped(runs, lambda run: run.place)
-    cells_runs = ({run: runs[run] for run in some} for some in by_place.values())
+    by_cell = grouped(runs, lambda run: run.cell)
+    cells_runs = ({run: runs[run] for run in some} for some in by_cell.values())
     skipped = sum(not _audit_cell(sweep, pack, some) for some in cells_runs)
     changed = sweep.pack_fingerprint not in (None, pack.fingerprint)
     if skipped:
         how = "has changed since" if changed else "does not hold the tasks that"
-        cells = (
-            f"{skipped} of its {len(by_place)} cells" if skipped < len(by_place) else "its cells"
-        )
+        cells = f"{skipped} of its {len(by_cell)} cells" if skipped < len(by_cell) else "its cells"
         return [f"The pack {how} the sweep {sweep.name} ran, so for {cells} there is {_WITHOUT}."]
     same = f"The pack has changed since the sweep {sweep.name} ran, but not in any of its cells."
     return [same] if changed else []

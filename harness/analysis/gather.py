@@ -10,8 +10,8 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_addresses, without_secrets
 from seatau_harness.metrics.passk import coverage
 from seatau_harness.reports.scores.counts import Counts
-from seatau_harness.reports.scores.groups import Source
-from seatau_harness.reports.scores.runs import USUAL_SPLIT, Entry, Place, Run, total
+from seatau_harness.reports.scores.groups import SourceDescription
+from seatau_harness.reports.scores.runs import USUAL_SPLIT, Contestant, Run, total
 from seatau_harness.results.episode import StoredEpisode, rewards_by_task, simulated_contestants
 from seatau_harness.results.hosts import unevenly_served
 from seatau_harness.results.judges import judges
@@ -22,7 +22,9 @@ from seatau_harness.store.store import Store
 Episodes = dict[Run, list[StoredEpisode]]
 
 
-def runs_of(store: Store, sweep: Sweep, chosen: Set[str] | None = None) -> tuple[Source, Episodes]:
+def runs_of(
+    store: Store, sweep: Sweep, chosen: Set[str] | None = None
+) -> tuple[SourceDescription, Episodes]:
     """A sweep's runs with their episodes, or the chosen ones, in the order of tasks and trials."""
     stored = store.episodes(sweep.name)
     simulated = simulated_contestants(stored)
@@ -48,12 +50,12 @@ def runs_of(store: Store, sweep: Sweep, chosen: Set[str] | None = None) -> tuple
             mixed_judges=any(one.plan.episode_id in mixed_judges for one in episodes),
             mixed_hosts=plan.agent_label in mixed_hosts,
         )
-        entry = _entry(sweep, plan, split, (plan.agent_label, plan.user_strategy) in simulated)
-        model = without_addresses(plan.agent_llm)
-        runs[Run(entry, Place(*plan.cell), counts, model, sweep.pack_fingerprint, rewards)] = (
-            episodes
+        contestant = _contestant(
+            sweep, plan, split, (plan.agent_label, plan.user_strategy) in simulated
         )
-    source = Source(
+        model = without_addresses(plan.agent_llm)
+        runs[Run(contestant, plan.cell, counts, model, sweep.pack_fingerprint, rewards)] = episodes
+    source = SourceDescription(
         sweep.name, sweep.origin, _facts(sweep), _models(stored, judged), counts=total(runs)
     )
     if "language detector" not in source.models and any(run.counts.scored for run in runs):
@@ -81,10 +83,10 @@ def measures(
             yield f"{role}_completion_tokens", used.completion_tokens
 
 
-def _entry(sweep: Sweep, plan: Planned, split: str, is_simulated: bool) -> Entry:
+def _contestant(sweep: Sweep, plan: Planned, split: str, is_simulated: bool) -> Contestant:
     config, arguments = (sweep.retrieval.get(f"retrieval_config{end}") for end in ("", "_kwargs"))
     retrieval = f"{config} {json.dumps(arguments, sort_keys=True)}" if arguments else config
-    return Entry(
+    return Contestant(
         _public(plan.agent_label),
         sweep.name,
         sweep.protocol,

@@ -19,7 +19,7 @@ from seatau_harness.reports.folder import replacing, slug
 from seatau_harness.reports.page.viewer.episodes import Written, write_index
 from seatau_harness.reports.published.cell_table import LARGEST_FILE, read_cell_table
 from seatau_harness.reports.report import write_files
-from seatau_harness.reports.scores.groups import Results, Source
+from seatau_harness.reports.scores.groups import ReportData, SourceDescription
 from seatau_harness.results.provenance import provenance
 from seatau_harness.settings.base import ReadSettings
 from seatau_harness.settings.episodes import Filters
@@ -43,9 +43,9 @@ def report_store(
     filters: Filters | None = None,
     *,
     footers: bool = True,
-) -> Results:
+) -> ReportData:
     """Report on the named sweeps, or all of them."""
-    results = Results([], [])
+    results = ReportData([], [])
     written: dict[str, Written] = {}
     chosen = chosen_ids(filters) if filters else None
     with Store(path) as store:
@@ -66,7 +66,7 @@ def report_store(
     return results
 
 
-def report_cells(path: Path, out: Path, *, footers: bool = True) -> Results:
+def report_cells(path: Path, out: Path, *, footers: bool = True) -> ReportData:
     data = read_bytes(path, LARGEST_FILE)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is a workbook or an archive. Save the table as CSV.")
@@ -79,7 +79,12 @@ def report_cells(path: Path, out: Path, *, footers: bool = True) -> Results:
 
 
 def _read_sweep(
-    store: Store, sweep: Sweep, source: Source, runs: Episodes, pack: Pack | None, folder: Path
+    store: Store,
+    sweep: Sweep,
+    source: SourceDescription,
+    runs: Episodes,
+    pack: Pack | None,
+    folder: Path,
 ) -> dict[str, Written]:
     """Write its transcripts, and give each run its observations and its audit."""
     misfits = with_wrong_tasks(misfit_runs(store, sweep))
@@ -95,7 +100,9 @@ def _read_sweep(
     return written
 
 
-def _describe(source: Source, sweep: Sweep, runs: Episodes, filters: Filters | None) -> None:
+def _describe(
+    source: SourceDescription, sweep: Sweep, runs: Episodes, filters: Filters | None
+) -> None:
     episodes = [episode for some in runs.values() for episode in some]
     source.rerun = rerun_file(sweep, episodes, is_whole=not filters)
     if unjudged := sum(run.seen.events["scoring", "unjudged"] for run in runs):

@@ -12,7 +12,7 @@ from seatau_harness.conversation.agents.outside import UNPLAYED, OutsideAgent
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.providers.routing.routes import KEYED, Route, resolve, table_name
 from seatau_harness.providers.services import Services
-from seatau_harness.settings.models import FUNCTION, Contestant
+from seatau_harness.settings.models import FUNCTION, ContestantSettings
 from seatau_harness.settings.sweep import SweepSettings
 
 PLAIN_AGENT = "llm_agent"
@@ -116,9 +116,9 @@ def idle_settings(settings: SweepSettings, roles: ModelRoles) -> Iterator[str]:
         yield "A `seed` among a model's arguments gives way to each trial's own: see --seed."
 
 
-def _contestants(settings: SweepSettings) -> list[Contestant]:
+def _contestants(settings: SweepSettings) -> list[ContestantSettings]:
     """With --label and --revision, which beat a table's own only if it is the only contestant."""
-    given = [*(Contestant(model=name) for name in settings.agent_llm), *settings.agents]
+    given = [*(ContestantSettings(model=name) for name in settings.agent_llm), *settings.agents]
     if len(given) > 1:
         return [c.model_copy(update={"revision": c.revision or settings.revision}) for c in given]
     [only] = given
@@ -128,7 +128,7 @@ def _contestants(settings: SweepSettings) -> list[Contestant]:
     return [only.model_copy(update={name: value for name, value in flags.items() if value})]
 
 
-def _agent_specs(contestant: Contestant, settings: SweepSettings) -> list[AgentSpec]:
+def _agent_specs(contestant: ContestantSettings, settings: SweepSettings) -> list[AgentSpec]:
     if contestant.is_outside:
         label = _label(contestant, contestant.model.removeprefix(f"{FUNCTION}/"))
         route = outside_route(contestant, settings, label)
@@ -155,5 +155,5 @@ def _agent_specs(contestant: Contestant, settings: SweepSettings) -> list[AgentS
     return agents
 
 
-def _label(contestant: Contestant, name: str) -> str:
+def _label(contestant: ContestantSettings, name: str) -> str:
     return contestant.label or (f"{name}@{contestant.revision}" if contestant.revision else name)

@@ -26,7 +26,7 @@ class Model(Settings):
     price: Price | None = None
 
 
-class Contestant(Model):
+class ContestantSettings(Model):
     """An `[[agents]]` table. Its endpoint, key and price are not part of its identity."""
 
     label: str | None = Field(None, min_length=1, description="Its name in reports")

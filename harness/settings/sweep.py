@@ -20,7 +20,7 @@ from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.edition import EditionSettings
 from seatau_harness.settings.models import (
     ARGUMENTS,
-    Contestant,
+    ContestantSettings,
     JudgeSettings,
     ReviewerSettings,
     ReviewMode,
@@ -81,7 +81,7 @@ class AgentSettings(Settings):
         coerce_numbers_to_str=True,
         description="Tells this checkpoint or version from others that are served under one name",
     )
-    agents: Annotated[tuple[Contestant, ...], FileOnly] = Field(
+    agents: Annotated[tuple[ContestantSettings, ...], FileOnly] = Field(
         (), description="Contestants, each with its own label, arguments and endpoint"
     )
     user: Names = Field(

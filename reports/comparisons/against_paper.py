@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
-from seatau_harness.reports.comparisons.sides import PLACE, Comparison, Side, pooled, where
+from seatau_harness.reports.comparisons.sides import CELL, Comparison, Side, pooled, where
 from seatau_harness.reports.names import METRICS, PASS, RHO
 from seatau_harness.reports.published import paper
 from seatau_harness.reports.scores.means import score
-from seatau_harness.reports.scores.runs import OWN_EDITION, USUAL_SPLIT, Place, Run, total
-from seatau_harness.reports.tables.table import EPISODES, Column, Row, Table, percent, points
+from seatau_harness.reports.scores.runs import OWN_EDITION, USUAL_SPLIT, Run, cell_order, total
+from seatau_harness.reports.tables.table import EPISODES, Column, ReportTable, Row, percent, points
 
 _AGAINST = (
     "In percent, with 95% intervals that resample tasks. The difference is here minus the paper, "
@@ -19,30 +20,30 @@ _AGAINST = (
 
 def against_paper(side: Side, model: str | None = None) -> Comparison:
     """Beside the paper's cells for the same model, or for all its models if it lacks this one."""
-    published = grouped(paper.paper_runs(), lambda run: run.entry.label)
+    published = grouped(paper.paper_runs(), lambda run: run.contestant.label)
     model = model or paper.paper_model(side.runs[0].agent_llm)
     theirs = {
-        name: {run.place: run for run in runs}
+        name: {run.cell: run for run in runs}
         for name, runs in published.items()
         if model in (None, name)
     }
-    runs = sorted(side.runs, key=lambda run: run.place.order)
-    if not (runs := [run for run in runs if any(run.place in cells for cells in theirs.values())]):
+    runs = sorted(side.runs, key=lambda run: cell_order(run.cell))
+    if not (runs := [run for run in runs if any(run.cell in cells for cells in theirs.values())]):
         raise InputError(
             f"{side} has none of the cells that the paper gives{f' for {model}' if model else ''}. "
             "Those are airline, retail and telecom in its four scenarios and six languages and, "
             "but for kimi-k2.5, its four tool mixes."
         )
-    groups = [(run.place, [run]) for run in runs]
-    groups += [item for item in grouped(runs, lambda r: pooled(r.place)).items() if item[1][1:]]
+    groups = [(run.cell, [run]) for run in runs]
+    groups += [item for item in grouped(runs, lambda r: pooled(r.cell)).items() if item[1][1:]]
     tables = []
     for metric in PASS, RHO:
         rows = [
-            where(place) | {"model": side.entry} | _beside(some, metric, theirs)
-            for place, some in groups
+            where(cell) | {"model": side.contestant} | _beside(some, metric, theirs)
+            for cell, some in groups
         ]
         columns = [
-            *(Column("model"), *PLACE),
+            *(Column("model"), *CELL),
             Column(metric, "Here", percent, interval=True),
             *(Column(f"paper_{name}", "Paper" if model else name, percent) for name in theirs),
             Column("difference", "Diff.", points),
@@ -52,24 +53,24 @@ def against_paper(side: Side, model: str | None = None) -> Comparison:
         ]
         note = f"{_AGAINST} Source: {paper.CITATION}."
         if any(row[metric] for row in rows) or metric == PASS:
-            tables.append(Table(f"paper_{metric}", METRICS[metric], note, columns, rows))
+            tables.append(ReportTable(f"paper_{metric}", METRICS[metric], note, columns, rows))
     heading = [side.introduction("Here"), f"Paper: {', '.join(theirs)}."]
-    places = {run.place for run in runs}
-    slips = [text for (name, at), text in paper.SLIPS.items() if name in theirs and at in places]
+    played = {run.cell for run in runs}
+    slips = [text for (name, at), text in paper.SLIPS.items() if name in theirs and at in played]
     differences = [*_unlike_the_paper(side, runs), *slips, *paper.KNOWN_DIFFERENCES]
     return Comparison(heading, side.caveats(), tables, differences)
 
 
-def _beside(runs: Sequence[Run], metric: str, theirs: dict[str, dict[Place, Run]]) -> Row:
+def _beside(runs: Sequence[Run], metric: str, theirs: dict[str, dict[CellId, Run]]) -> Row:
     ours = score(runs, metric)
     scored = [run for run in runs if run.ratios[metric].defined] or runs
     row: Row = {metric: ours, "episodes": total(runs)}
-    places = [run.place for run in scored]
-    if doubted := [name for name, place in paper.SLIPS if name in theirs and place in places]:
+    scored_cells = [run.cell for run in scored]
+    if doubted := [name for name, cell in paper.SLIPS if name in theirs and cell in scored_cells]:
         row["paper_note"] = f"a slip? ({', '.join(doubted)})"
     for name, cells in theirs.items():
-        published = [cells[place] for place in places if place in cells]
-        if len(published) == len(places) and (found := score(published, metric)):
+        published = [cells[cell] for cell in scored_cells if cell in cells]
+        if len(published) == len(scored_cells) and (found := score(published, metric)):
             row[f"paper_{name}"] = found.value
             if ours and ours.low is not None and ours.high is not None and len(theirs) == 1:
                 row["difference"] = ours.value - found.value
@@ -78,16 +79,19 @@ def _beside(runs: Sequence[Run], metric: str, theirs: dict[str, dict[Place, Run]
 
 
 def _unlike_the_paper(side: Side, runs: Sequence[Run]) -> Iterator[str]:
-    entry, conditions = side.entry, side.conditions
+    contestant, conditions = side.contestant, side.conditions
     if not side.source.facts.get("pack_is_release"):
         yield f"{side.source.pack_statement}: the tasks or their translations may differ."
-    if entry.edition != OWN_EDITION:
-        yield f"The edition is {entry.edition}, which is not the paper's benchmark."
-    if entry.split not in ("", USUAL_SPLIT):
-        yield f"The split is {entry.split}; the paper's is {USUAL_SPLIT}."
-    if entry.protocol != "reference":
-        yield f"The protocol is {entry.protocol}; the paper's is reference."
-    strategies = (conditions.get("agent strategy") or "llm_agent", entry.user_strategy or "none")
+    if contestant.edition != OWN_EDITION:
+        yield f"The edition is {contestant.edition}, which is not the paper's benchmark."
+    if contestant.split not in ("", USUAL_SPLIT):
+        yield f"The split is {contestant.split}; the paper's is {USUAL_SPLIT}."
+    if contestant.protocol != "reference":
+        yield f"The protocol is {contestant.protocol}; the paper's is reference."
+    strategies = (
+        conditions.get("agent strategy") or "llm_agent",
+        contestant.user_strategy or "none",
+    )
     if strategies != ("llm_agent", "llm"):
         yield "Agent and user strategies are {} and {}; the paper's are llm_agent and llm.".format(
             *strategies
@@ -97,7 +101,7 @@ def _unlike_the_paper(side: Side, runs: Sequence[Run]) -> Iterator[str]:
         yield f"The user is {', '.join(users)}; the paper's is Qwen3-235B-A22B-Instruct-2507."
     if judges := conditions["judge"]:
         yield f"The judge is {', '.join(judges)}."
-    sizes = {(r.place.domain, len(r.rewards), max(map(len, r.rewards.values()))) for r in runs}
+    sizes = {(r.cell.domain, len(r.rewards), max(map(len, r.rewards.values()))) for r in runs}
     for domain, tasks, trials in sorted(sizes):
         if (tasks, trials) != (paper.TASKS[domain], paper.TRIALS):
             theirs = f"{paper.TASKS[domain]} × {paper.TRIALS}"

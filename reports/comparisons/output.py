@@ -43,12 +43,12 @@ def _draw(comparison: Comparison, path: Path) -> None:
     from seatau_harness.reports.figures.breakdown import stacked_bars
     from seatau_harness.reports.figures.canvas import house_style, label, save
 
-    if board := comparison.board:
-        first, second = (label(str(run.entry)) for run in (board.runs[0], board.runs[-1]))
+    if group := comparison.group:
+        first, second = (label(str(run.contestant)) for run in (group.runs[0], group.runs[-1]))
         if first == second:
-            first, second = (label(run.entry.sweep) for run in (board.runs[0], board.runs[-1]))
-        with house_style(board):
+            first, second = (label(run.contestant.sweep) for run in (group.runs[0], group.runs[-1]))
+        with house_style(group):
             if figure := stacked_bars(
                 comparison.bars, f"pass^1 of {first}\nminus {second} (points)"
             ):
-                save(figure, board, path)
+                save(figure, group, path)

@@ -9,48 +9,49 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.secrets import without_addresses
-from seatau_harness.reports.comparisons.sides import PLACE, Comparison, Side, pooled, where
+from seatau_harness.reports.comparisons.sides import CELL, Comparison, Side, pooled, where
 from seatau_harness.reports.names import PASS, scenario_title
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import Contrast, Pair, contrasts
-from seatau_harness.reports.scores.runs import Place, total
-from seatau_harness.reports.tables.breakdown import Part, main_cause, parts_of
+from seatau_harness.reports.scores.runs import cell_order, total
+from seatau_harness.reports.tables.breakdown import GapPart, main_cause, parts_of
 from seatau_harness.reports.tables.failures import FAILURE, FLAGGED, part_rows
 from seatau_harness.reports.tables.performance import TEST, tested
 from seatau_harness.reports.tables.table import (
     EPISODES,
     Column,
+    ReportTable,
     Row,
-    Table,
     p_value,
     percent,
     points,
     whole,
 )
 
-Groups = Mapping[Place, Sequence[Pair]]
+Groups = Mapping[CellId, Sequence[Pair]]
 
 
-def shared_cells(first: Side, second: Side) -> dict[Place, list[Pair]]:
-    others = {run.place: run for run in second.runs}
-    runs = sorted(first.runs, key=lambda run: run.place.order)
-    return {run.place: [(run, others[run.place])] for run in runs if run.place in others}
+def shared_cells(first: Side, second: Side) -> dict[CellId, list[Pair]]:
+    others = {run.cell: run for run in second.runs}
+    runs = sorted(first.runs, key=lambda run: cell_order(run.cell))
+    return {run.cell: [(run, others[run.cell])] for run in runs if run.cell in others}
 
 
 def compare(first: Side, second: Side, notes: Sequence[str] = ()) -> Comparison:
     by_cell = contrasts(cells := shared_cells(first, second))
     if not by_cell:
         raise InputError(f"No task is scored in the same cell for both {first} and {second}.")
-    cells = {place: cells[place] for place in by_cell}
-    scenarios: dict[Place, list[Pair]] = {}
-    for place, pairs in cells.items():
-        scenarios.setdefault(pooled(place), []).extend(pairs)
+    cells = {cell: cells[cell] for cell in by_cell}
+    scenarios: dict[CellId, list[Pair]] = {}
+    for cell, pairs in cells.items():
+        scenarios.setdefault(pooled(cell), []).extend(pairs)
     by_scenario = contrasts(scenarios)
     sides = {"A": first, "B": second}
-    who = {"a": first.entry, "b": second.entry}
-    board = first.board_with(second)
+    who = {"a": first.contestant, "b": second.contestant}
+    group = first.group_with(second)
     return Comparison(
         heading=[side.introduction(name) for name, side in sides.items()],
         caveats=[*(one for name, s in sides.items() for one in s.caveats(f"{name}: ")), *notes],
@@ -66,16 +67,16 @@ def compare(first: Side, second: Side, notes: Sequence[str] = ()) -> Comparison:
             _parts("compare_cell_modes", who, cells, printed=False),
         ],
         differences=list(_unlike(first, second, len(by_cell))),
-        explanation=list(_explained(board, cells, by_cell)),
-        objections=[*_worse(board, by_scenario | by_cell), *_unfit(sides)],
-        bars=_bars(board, cells),
-        board=board,
+        explanation=list(_explained(group, cells, by_cell)),
+        objections=[*_worse(group, by_scenario | by_cell), *_unfit(sides)],
+        bars=_bars(group, cells),
+        group=group,
     )
 
 
-def _differences(name: str, title: str, who: Row, family: Mapping[Place, Contrast]) -> Table:
+def _differences(name: str, title: str, who: Row, family: Mapping[CellId, Contrast]) -> ReportTable:
     columns = [
-        *(Column("a"), Column("b"), *PLACE),
+        *(Column("a"), Column("b"), *CELL),
         *(Column(f"{side}_{PASS}", side.upper(), percent) for side in "ab"),
         Column("difference", "A − B", points, interval=True),
         *(column if column.key == "p_holm" else Column(column.key) for column in TEST),
@@ -86,24 +87,24 @@ def _differences(name: str, title: str, who: Row, family: Mapping[Place, Contras
         "resample tasks. Holm's correction is over the rows of this table."
     )
     rows = [
-        where(place)
+        where(cell)
         | who
         | {f"a_{PASS}": found.first, f"b_{PASS}": found.second, "difference": found.difference}
         | tested(found)
-        for place, found in family.items()
+        for cell, found in family.items()
     ]
-    return Table(name, title, note, columns, rows)
+    return ReportTable(name, title, note, columns, rows)
 
 
-def _parts(name: str, who: Row, groups: Groups, *, printed: bool = True) -> Table:
+def _parts(name: str, who: Row, groups: Groups, *, printed: bool = True) -> ReportTable:
     rows = []
-    for place, pairs in groups.items():
+    for cell, pairs in groups.items():
         runs = [run for pair in pairs for run in pair]
         parts = [part for part in parts_of(pairs, by_mode=printed) if part.points]
-        known = where(place) | who | {"episodes": total(runs)}
+        known = where(cell) | who | {"episodes": total(runs)}
         rows += [known | row for row in part_rows(parts, "a", "b", runs)]
     columns = [
-        *(Column("a"), Column("b"), *PLACE, *FAILURE, FLAGGED),
+        *(Column("a"), Column("b"), *CELL, *FAILURE, FLAGGED),
         *(Column(f"{side}_episodes", f"In {side.upper()}", whole) for side in "ab"),
         Column("part", "A − B", points),
     ]
@@ -111,42 +112,51 @@ def _parts(name: str, who: Row, groups: Groups, *, printed: bool = True) -> Tabl
         "The differences above in points, in parts that add up to them, with the failures behind "
         "each part. Flagged parts are on tasks that the audit finds unfair."
     )
-    return Table(name, "By failure mode", note, columns, rows, printed)
+    return ReportTable(name, "By failure mode", note, columns, rows, printed)
 
 
-def _explained(board: Board, cells: Groups, by_cell: Mapping[Place, Contrast]) -> Iterator[str]:
+def _explained(
+    group: ComparisonGroup, cells: Groups, by_cell: Mapping[CellId, Contrast]
+) -> Iterator[str]:
     """The cell with the widest difference, and the command that lists the episodes behind it."""
-    place = max(by_cell, key=lambda place: round(abs(by_cell[place].difference.value), 9))
-    if not (cause := main_cause(parts_of(cells[place]))):
+    cell = max(by_cell, key=lambda cell: round(abs(by_cell[cell].difference.value), 9))
+    if not (cause := main_cause(parts_of(cells[cell]))):
         return
     part = cause.part
     worse = int(part.points > 0)
     yield (
-        f"The widest difference is in {board.place_title(place)}, where {'AB'[worse]} is behind. "
+        f"The widest difference is in {group.cell_title(cell)}, where {'AB'[worse]} is behind. "
         f"{cause.sentence('its')}."
     )
-    entry = cells[place][0][worse].entry
-    words = ["seatau-harness", "show", "--name", entry.sweep, "--contestants", entry.label]
-    words += ["--cells", f"{place.scenario}/{place.domain}/{place.variant}"]
+    contestant = cells[cell][0][worse].contestant
+    words = [
+        "seatau-harness",
+        "show",
+        "--name",
+        contestant.sweep,
+        "--contestants",
+        contestant.label,
+    ]
+    words += ["--cells", f"{cell.scenario}/{cell.domain}/{cell.variant}"]
     words += ["--modes", part.failure.mode]
     if part.failure.tool:
         words += ["--tools", part.failure.place]
     yield f"To read them: {shlex.join(words)}"
 
 
-def _bars(board: Board, cells: Groups) -> dict[str, dict[str, Sequence[Part]]]:
-    found: dict[str, dict[str, Sequence[Part]]] = {}
-    for place, pairs in cells.items():
-        row = f"{place.domain} · {board.variant_title(place.variant)}"
-        found.setdefault(scenario_title(place.scenario), {})[row] = parts_of(pairs, by_mode=True)
+def _bars(group: ComparisonGroup, cells: Groups) -> dict[str, dict[str, Sequence[GapPart]]]:
+    found: dict[str, dict[str, Sequence[GapPart]]] = {}
+    for cell, pairs in cells.items():
+        row = f"{cell.domain} · {group.variant_title(cell.variant)}"
+        found.setdefault(scenario_title(cell.scenario), {})[row] = parts_of(pairs, by_mode=True)
     return found
 
 
-def _worse(board: Board, found: Mapping[Place, Contrast]) -> Iterator[str]:
-    for place, one in found.items():
+def _worse(group: ComparisonGroup, found: Mapping[CellId, Contrast]) -> Iterator[str]:
+    for cell, one in found.items():
         if one.is_worse and one.p_holm is not None:
             size = f"{points(one.difference.value)} points, p (Holm) {p_value(one.p_holm)}"
-            yield f"A is significantly worse in {board.place_title(place)}: {size}."
+            yield f"A is significantly worse in {group.cell_title(cell)}: {size}."
 
 
 def _unfit(sides: Mapping[str, Side]) -> Iterator[str]:
@@ -165,7 +175,7 @@ def _unlike(first: Side, second: Side, cells_compared: int) -> Iterator[str]:
         a, b = (json.dumps(side.get(name), ensure_ascii=False) for side in conditions)
         if a != b:
             yield without_addresses(f"{name}: A has {a}, B has {b}.")
-    if alone := len({run.place for run in [*first.runs, *second.runs]}) - cells_compared:
+    if alone := len({run.cell for run in [*first.runs, *second.runs]}) - cells_compared:
         yield f"Cells left out, as only one side has scores there: {alone}."
     if unlike := sum(second.tasks.get(key, one) != one for key, one in first.tasks.items()):
         yield f"Tasks that are paired by id, though their texts differ: {unlike}."

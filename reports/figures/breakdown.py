@@ -12,9 +12,9 @@ from matplotlib.patches import Patch
 from seatau_harness.metrics.failure_modes import MODES
 from seatau_harness.reports.figures.canvas import GREY, INK, WIDTH, Chart, label, legend, panels
 from seatau_harness.reports.names import mode_colour, scenario_title
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.runs import variant_order
-from seatau_harness.reports.tables.breakdown import Part, parts_of, stacked
+from seatau_harness.reports.tables.breakdown import GapPart, parts_of, stacked
 
 MOST_PANELS = 4  # in a row
 _HATCH = "//////"
@@ -25,21 +25,21 @@ _WHOLE: dict[str, Any] = {
     "linestyle": "",
 }
 
-Panels = Mapping[str, Mapping[str, Sequence[Part]]]  # by the titles of a panel and of a row
+Panels = Mapping[str, Mapping[str, Sequence[GapPart]]]  # by the titles of a panel and of a row
 
 
-def gap_by_mode(board: Board) -> Chart | None:
-    found: dict[str, dict[str, Sequence[Part]]] = {}
-    runs = sorted(board.runs, key=lambda run: (run.place.domain, variant_order(run.place.variant)))
-    for entry in board.entries:
-        found[str(entry)] = {
-            f"{run.place.domain} · {board.variant_title(run.place.variant)}": parts
+def gap_by_mode(group: ComparisonGroup) -> Chart | None:
+    found: dict[str, dict[str, Sequence[GapPart]]] = {}
+    runs = sorted(group.runs, key=lambda run: (run.cell.domain, variant_order(run.cell.variant)))
+    for contestant in group.contestants:
+        found[str(contestant)] = {
+            f"{run.cell.domain} · {group.variant_title(run.cell.variant)}": parts
             for run in runs
-            if (run.entry, run.place.scenario) == (entry, board.main_scenario)
-            and (english := board.baseline(run))
+            if (run.contestant, run.cell.scenario) == (contestant, group.main_scenario)
+            and (english := group.baseline(run))
             and (parts := parts_of([(run, english)], by_mode=True))
         }
-    scenario = scenario_title(board.main_scenario)
+    scenario = scenario_title(group.main_scenario)
     if not (figure := stacked_bars(found, f"{label(scenario)} minus English (points)")):
         return None
     return Chart(
@@ -60,8 +60,8 @@ def stacked_bars(found: Panels, axis: str) -> Figure | None:
     height = 0.3 + bands * (0.45 + 0.17 * len(rows))
     width = min(WIDTH, 2.8 + 2.1 * columns)
     figure, grid = panels(bands, columns, height, width=width, sharex=True, sharey=True)
-    places = [axes for band in grid for axes in band]
-    for axes, (title, some) in zip(places, found.items(), strict=False):
+    positions = [axes for band in grid for axes in band]
+    for axes, (title, some) in zip(positions, found.items(), strict=False):
         axes.use_sticky_edges = False
         for row, parts in some.items():
             _draw(axes, rows.index(row), stacked(parts))
@@ -69,11 +69,11 @@ def stacked_bars(found: Panels, axis: str) -> Figure | None:
         axes.set_title(label(title))
         axes.tick_params(labelbottom=True)
         axes.grid(axis="x")
-    for axes in places[len(found) :]:
+    for axes in positions[len(found) :]:
         axes.set_axis_off()
-    places[0].set_yticks(range(len(rows)), [label(row) for row in rows])
-    places[0].set_ylim(len(rows) - 0.5, -0.5)
-    lowest = places[(bands - 1) * columns : len(found)]
+    positions[0].set_yticks(range(len(rows)), [label(row) for row in rows])
+    positions[0].set_ylim(len(rows) - 0.5, -0.5)
+    lowest = positions[(bands - 1) * columns : len(found)]
     lowest[(len(lowest) - 1) // 2].set_xlabel(axis)
     legend(
         figure, _keys([p for some in found.values() for ps in some.values() for p in stacked(ps)])
@@ -81,7 +81,7 @@ def stacked_bars(found: Panels, axis: str) -> Figure | None:
     return figure
 
 
-def _draw(axes: Axes, row: int, parts: Sequence[Part]) -> None:
+def _draw(axes: Axes, row: int, parts: Sequence[GapPart]) -> None:
     ends = {True: 0.0, False: 0.0}  # of the losses, and of the gains
     for part in parts:
         size, is_loss = 100 * part.points, part.points < 0
@@ -99,7 +99,7 @@ def _draw(axes: Axes, row: int, parts: Sequence[Part]) -> None:
     axes.plot([sum(ends.values())], [row], **_WHOLE)
 
 
-def _keys(parts: Sequence[Part]) -> dict[str, Patch | Line2D]:
+def _keys(parts: Sequence[GapPart]) -> dict[str, Patch | Line2D]:
     modes = {part.failure.mode for part in parts}
     keys: dict[str, Patch | Line2D] = {
         title: Patch(color=mode_colour(mode)) for mode, title in MODES.items() if mode in modes

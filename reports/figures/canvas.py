@@ -25,8 +25,8 @@ from matplotlib.lines import Line2D
 from seatau_harness.common.text import printable
 from seatau_harness.metrics.statistics import Estimate
 from seatau_harness.reports.scores.cautions import about_scripts
-from seatau_harness.reports.scores.groups import Board
-from seatau_harness.reports.scores.runs import Entry
+from seatau_harness.reports.scores.groups import ComparisonGroup
+from seatau_harness.reports.scores.runs import Contestant
 
 WIDTH = 7.0  # inches: a page's two columns
 DPI = 220
@@ -74,10 +74,13 @@ class Chart(NamedTuple):
 
 
 @contextmanager
-def house_style(board: Board) -> Iterator[None]:
-    names = [*(entry.name for entry in board.entries), *map(board.variant_title, board.languages)]
+def house_style(group: ComparisonGroup) -> Iterator[None]:
+    names = [
+        *(contestant.name for contestant in group.contestants),
+        *map(group.variant_title, group.languages),
+    ]
     installed = {font.name for font in fontManager.ttflist}
-    plain = "".join([*names, *board.domains]).isascii()
+    plain = "".join([*names, *group.domains]).isascii()
     fonts = ["DejaVu Sans", *(name for name in _FALLBACKS if name in installed and not plain)]
     subsetter = logging.getLogger("fontTools")
     level = subsetter.level
@@ -108,13 +111,13 @@ def look(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
 
 
-def looks(board: Board) -> dict[Entry, dict[str, Any]]:
+def looks(group: ComparisonGroup) -> dict[Contestant, dict[str, Any]]:
     """A contestant has the same colour and marker in every figure."""
-    return {entry: look(number) for number, entry in enumerate(board.entries)}
+    return {contestant: look(number) for number, contestant in enumerate(group.contestants)}
 
 
-def contestant_keys(board: Board) -> dict[str, Line2D]:
-    return {str(entry): Line2D([], [], **style) for entry, style in looks(board).items()}
+def contestant_keys(group: ComparisonGroup) -> dict[str, Line2D]:
+    return {str(contestant): Line2D([], [], **style) for contestant, style in looks(group).items()}
 
 
 def legend(figure: Figure, keys: dict[str, Any]) -> None:
@@ -139,10 +142,10 @@ def marks(
     **style: Any,
 ) -> None:
     """Estimates in percent, with their intervals as thin lines. A line breaks where one lacks."""
-    known = [(place, one) for place, one in zip(at, found, strict=True) if one]
+    known = [(position, one) for position, one in zip(at, found, strict=True) if one]
     if not known:
         return
-    places, values = list(at), [100 * one.value if one else math.nan for one in found]
+    positions, values = list(at), [100 * one.value if one else math.nan for one in found]
     spans = [
         (p, 100 * low, 100 * high)
         for p, (_, low, high) in known
@@ -151,7 +154,7 @@ def marks(
     if spans:
         draw = axes.hlines if across else axes.vlines
         draw(*zip(*spans, strict=True), color=style["color"], linewidth=0.8, alpha=0.5)
-    axes.plot(*((values, places) if across else (places, values)), clip_on=False, **style)
+    axes.plot(*((values, positions) if across else (positions, values)), clip_on=False, **style)
 
 
 def coloured_matrix(
@@ -184,13 +187,13 @@ def coloured_matrix(
     axes.spines[:].set_visible(False)
 
 
-def save(figure: Figure, board: Board, path: Path, *, with_footer: bool = True) -> None:
+def save(figure: Figure, group: ComparisonGroup, path: Path, *, with_footer: bool = True) -> None:
     """As `path`.png and `path`.pdf. Without a footer, only the mark of scripted models stays."""
     width, height = figure.get_size_inches()
-    texts = [(caveat, RED) for caveat in about_scripts(board.runs)]
+    texts = [(caveat, RED) for caveat in about_scripts(group.runs)]
     if with_footer:
-        texts = [(caveat, RED) for caveat in board.caveats]
-        texts.append((". ".join(board.conditions) + ".", GREY))
+        texts = [(caveat, RED) for caveat in group.caveats]
+        texts.append((". ".join(group.conditions) + ".", GREY))
     lines = [
         (line, colour)
         for text, colour in texts

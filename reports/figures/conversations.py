@@ -23,7 +23,7 @@ from seatau_harness.reports.figures.canvas import (
     panels,
 )
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, ROLES, scenario_title
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import value
 from seatau_harness.reports.scores.observations import SEVERITIES, Observations
 from seatau_harness.reports.scores.reviewed import coverage, review_note
@@ -35,14 +35,14 @@ FEWEST_TURNS = 10  # at a position, for its share to be drawn
 _SEVERITY_COLOURS = dict(zip(SEVERITIES, (RED, AMBER, "#c9d3e2"), strict=True))
 
 
-def error_breakdown(board: Board) -> Chart | None:
-    reviewed = [run for run in board.runs if _is_reviewed(run) and not run.place.tool_mix]
+def error_breakdown(group: ComparisonGroup) -> Chart | None:
+    reviewed = [run for run in group.runs if _is_reviewed(run) and not run.cell.tool_mix]
     if not reviewed:
         return None
-    english = [run for run in reviewed if run.place.is_baseline]
+    english = [run for run in reviewed if run.cell.is_baseline]
     scenarios = _by_scenario([run for run in reviewed if run not in english] or english)
     roles = [role for role in ROLES if any(run.seen.counted(f"{role}_review") for run in reviewed)]
-    codes = sorted({run.place.language for run in reviewed}, key=variant_order)
+    codes = sorted({run.cell.language for run in reviewed}, key=variant_order)
     height = 0.5 + len(roles) * (0.3 + 0.17 * len(codes))
     figure, grid = panels(
         len(roles), len(scenarios), height, width=_width(scenarios), sharex=True, sharey=True
@@ -50,7 +50,7 @@ def error_breakdown(board: Board) -> Chart | None:
     for role, row in zip(roles, grid, strict=True):
         for axes, (scenario, runs) in zip(row, scenarios.items(), strict=True):
             shares = np.zeros((len(codes), len(SEVERITIES)))
-            for code, some in grouped({*english, *runs}, lambda run: run.place.language).items():
+            for code, some in grouped({*english, *runs}, lambda run: run.cell.language).items():
                 if found := _joined(some).counted(f"{role}_review"):
                     shares[codes.index(code)] = [100 * found[s] / found.total() for s in SEVERITIES]
             for at, colour in enumerate(_SEVERITY_COLOURS.values()):
@@ -60,20 +60,20 @@ def error_breakdown(board: Board) -> Chart | None:
                 axes.axvline(shares[0, 0], color=INK, linewidth=0.8, linestyle=(0, (2, 1.5)))
             axes.set(title=f"{role.title()} · {label(scenario_title(scenario))}", xlim=(0, 100))
     middle = grid[-1][(len(scenarios) - 1) // 2]
-    middle.set_xlabel(f"Episodes (%), model-labelled\n{coverage(board.seen)}")
-    grid[0][0].set_yticks(range(len(codes)), [label(board.variant_title(code)) for code in codes])
+    middle.set_xlabel(f"Episodes (%), model-labelled\n{coverage(group.seen)}")
+    grid[0][0].set_yticks(range(len(codes)), [label(group.variant_title(code)) for code in codes])
     grid[0][0].invert_yaxis()
     titles = ("Critical error", "Minor errors only", "No error")
     legend(
         figure, {t: Patch(color=c) for t, c in zip(titles, _SEVERITY_COLOURS.values(), strict=True)}
     )
     line = " The dashed line is the critical share in English." if english else ""
-    return Chart(figure, f"Episodes by their worst error.{line} {review_note(board.seen)}")
+    return Chart(figure, f"Episodes by their worst error.{line} {review_note(group.seen)}")
 
 
-def language_vs_perf(board: Board) -> Chart | None:
-    metric = "pass_hat_3" if any(value(r, "pass_hat_3") is not None for r in board.runs) else PASS
-    both = {run: (run.on_target, value(run, metric)) for run in board.runs}
+def language_vs_perf(group: ComparisonGroup) -> Chart | None:
+    metric = "pass_hat_3" if any(value(r, "pass_hat_3") is not None for r in group.runs) else PASS
+    both = {run: (run.on_target, value(run, metric)) for run in group.runs}
     dots = {
         run: (100 * x, 100 * y) for run, (x, y) in both.items() if x is not None and y is not None
     }
@@ -91,42 +91,42 @@ def language_vs_perf(board: Board) -> Chart | None:
     ends = [min(xs), max(xs)]
     axes.plot(ends, [slope * x + intercept for x in ends], color=INK, linewidth=0.9)
     axes.set_title(f"R² = {r * r:.3f}, over {len(dots):,} cells", loc="left")
-    axes.set(xlabel=_language_title(board), ylabel=f"{METRICS[metric]} (%)", ylim=(0, 100))
+    axes.set(xlabel=_language_title(group), ylabel=f"{METRICS[metric]} (%)", ylim=(0, 100))
     axes.grid()
     legend(figure, keys)
     caption = "Whether an agent that keeps to the language also succeeds. Each mark is a cell."
-    return Chart(figure, f"{caption} {_greeting_note(board)}")
+    return Chart(figure, f"{caption} {_greeting_note(group)}")
 
 
-def language_correctness_heatmap(board: Board) -> Chart | None:
+def language_correctness_heatmap(group: ComparisonGroup) -> Chart | None:
     shares = {
         run: share
-        for run in board.runs
-        if run.place.language != ENGLISH and (share := run.on_target) is not None
+        for run in group.runs
+        if run.cell.language != ENGLISH and (share := run.on_target) is not None
     }
     if not shares:
         return None
     scenarios = _by_scenario(list(shares))
-    codes = sorted({run.place.language for run in shares}, key=variant_order)
+    codes = sorted({run.cell.language for run in shares}, key=variant_order)
     matrix = np.full((len(scenarios), len(codes)), np.nan)
     for y, runs in enumerate(scenarios.values()):
-        for code, some in grouped(runs, lambda run: run.place.language).items():
+        for code, some in grouped(runs, lambda run: run.cell.language).items():
             pooled = _joined(some).on_target("agent")  # a cell table has no turns to pool
             mean = fmean(shares[run] for run in some) if pooled is None else pooled
             matrix[y, codes.index(code)] = 100 * mean
     width = max(4.4, 1.9 + 0.6 * len(codes))
     figure, ((axes,),) = panels(1, 1, 0.85 + 0.36 * len(scenarios), width=width)
     rows = [label(scenario_title(scenario)) for scenario in scenarios]
-    columns = [label(board.variant_title(code)) for code in codes]
+    columns = [label(group.variant_title(code)) for code in codes]
     limits = (min(70.0, float(np.nanmin(matrix))), 100.0)
     coloured_matrix(axes, matrix, rows, columns, "{:.1f}", limits=limits, colours="Blues")
-    axes.set_title(_language_title(board))
+    axes.set_title(_language_title(group))
     caption = "Contestants and domains together. In L2 tools the expected language is English."
-    return Chart(figure, f"{caption} {_greeting_note(board)}")
+    return Chart(figure, f"{caption} {_greeting_note(group)}")
 
 
-def language_drift(board: Board) -> Chart | None:
-    scenarios = _by_scenario([run for run in board.runs if not run.place.is_baseline])
+def language_drift(group: ComparisonGroup) -> Chart | None:
+    scenarios = _by_scenario([run for run in group.runs if not run.cell.is_baseline])
     curves = {
         (scenario, role): {
             turn: 100 * off / turns
@@ -160,29 +160,31 @@ def language_drift(board: Board) -> Chart | None:
     )
 
 
-def english_share(board: Board) -> Chart | None:
+def english_share(group: ComparisonGroup) -> Chart | None:
     scenarios = _by_scenario(
-        [run for run in board.runs if run.seen.in_l2 and run.seen.english_turns]
+        [run for run in group.runs if run.seen.in_l2 and run.seen.english_turns]
     )
     if not scenarios:
         return None
     codes = sorted(
-        {r.place.language for runs in scenarios.values() for r in runs}, key=variant_order
+        {r.cell.language for runs in scenarios.values() for r in runs}, key=variant_order
     )
     width = min(WIDTH, 1.4 + len(scenarios) * max(2.2, 0.6 * len(codes)))
     figure, (row,) = panels(1, len(scenarios), 2.1, width=width, sharey=True)
     jitter = np.random.default_rng(SEED)
     for axes, (scenario, runs) in zip(row, scenarios.items(), strict=True):
-        groups = grouped(runs, lambda run: run.place.language)
-        at = [place for place, code in enumerate(codes) if code in groups]
-        shares = [[s for run in groups[codes[place]] for s in _english_shares(run)] for place in at]
-        for place, some in zip(at, shares, strict=True):
-            xs = place + jitter.uniform(-0.22, 0.22, len(some))
+        runs_by = grouped(runs, lambda run: run.cell.language)
+        at = [position for position, code in enumerate(codes) if code in runs_by]
+        shares = [
+            [s for run in runs_by[codes[position]] for s in _english_shares(run)] for position in at
+        ]
+        for position, some in zip(at, shares, strict=True):
+            xs = position + jitter.uniform(-0.22, 0.22, len(some))
             alpha = max(0.12, min(0.6, 25 / len(some)))
             axes.scatter(xs, some, 5, BLUE, alpha=alpha, linewidths=0, clip_on=False)
         axes.boxplot(shares, positions=at, widths=0.56, showfliers=False, manage_ticks=False)
         axes.plot(at, list(map(fmean, shares)), color=RED, marker="D", zorder=5)
-        titles = [label(board.variant_title(code)) for code in codes]
+        titles = [label(group.variant_title(code)) for code in codes]
         axes.set_xticks(range(len(codes)), titles, rotation=35, ha="right", rotation_mode="anchor")
         axes.set(title=label(scenario_title(scenario)), xlim=(-0.6, len(codes) - 0.4))
         axes.grid(axis="y")
@@ -195,8 +197,8 @@ def english_share(board: Board) -> Chart | None:
 
 
 def _by_scenario(runs: list[Run]) -> dict[str, list[Run]]:
-    ordered = sorted(runs, key=lambda run: names.position(run.place.scenario, names.SCENARIOS))
-    return grouped(ordered, lambda run: run.place.scenario)
+    ordered = sorted(runs, key=lambda run: names.position(run.cell.scenario, names.SCENARIOS))
+    return grouped(ordered, lambda run: run.cell.scenario)
 
 
 def _is_reviewed(run: Run) -> bool:
@@ -211,13 +213,13 @@ def _width(scenarios: dict[str, list[Run]]) -> float:
     return min(WIDTH, 1.8 + 2.2 * len(scenarios))
 
 
-def _language_title(board: Board) -> str:
+def _language_title(group: ComparisonGroup) -> str:
     turns = "Agent's turns in the expected language (%)"
-    return turns if board.has_tasks else "Agent's language correctness (%)"
+    return turns if group.has_tasks else "Agent's language correctness (%)"
 
 
-def _greeting_note(board: Board) -> str:
-    labelled = any(run.seen.turns for run in board.runs)
+def _greeting_note(group: ComparisonGroup) -> str:
+    labelled = any(run.seen.turns for run in group.runs)
     return "The greeting is left out." if labelled else "The scores are as given, greeting and all."
 
 

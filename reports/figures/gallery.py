@@ -1,11 +1,11 @@
-"""Draws a board's figures. Those of the paper keep the reference's file names."""
+"""Draws a group's figures. Those of the paper keep the reference's file names."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from seatau_harness.reports.figures import breakdown, conversations, performance
 from seatau_harness.reports.figures.canvas import house_style, save
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 
 MOST_SERIES = 40  # contestants, languages, domains or scenarios: more make no legible figure
 FIGURES = (  # file, number in the paper, title, how it is drawn
@@ -37,14 +37,14 @@ class Drawn(NamedTuple):
     inches: tuple[float, float] = (0, 0)
 
 
-def draw_figures(board: Board, folder: Path, *, footers: bool = True) -> list[Drawn]:
-    parts = zip(*(run.place for run in board.runs), strict=True)
-    legible = max(len(board.entries), *(len(set(part)) for part in parts)) <= MOST_SERIES
+def draw_figures(group: ComparisonGroup, folder: Path, *, footers: bool = True) -> list[Drawn]:
+    parts = zip(*(run.cell for run in group.runs), strict=True)
+    legible = max(len(group.contestants), *(len(set(part)) for part in parts)) <= MOST_SERIES
     drawn = []
-    with house_style(board):
+    with house_style(group):
         for name, number, title, draw in FIGURES:
-            if legible and (chart := draw(board)):
-                save(chart.figure, board, folder / name, with_footer=footers)
+            if legible and (chart := draw(group)):
+                save(chart.figure, group, folder / name, with_footer=footers)
                 width, height = chart.figure.get_size_inches()
                 drawn.append(Drawn(name, number, title, chart.caption, (width, height)))
             else:

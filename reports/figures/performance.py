@@ -29,7 +29,7 @@ from seatau_harness.reports.figures.canvas import (
     panels,
 )
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO, scenario_title
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import Gaps, score, value
 from seatau_harness.reports.scores.runs import Run, variant_order
 from seatau_harness.reports.tables.published import language_runs
@@ -42,23 +42,23 @@ _ENDS: dict[str, dict[str, Any]] = {
 }
 
 
-def gaps_to_english(board: Board) -> Chart | None:
+def gaps_to_english(group: ComparisonGroup) -> Chart | None:
     found = {
-        key: gap for key, gap in Gaps(board).by_language.items() if key[1][1] in board.languages
+        key: gap for key, gap in Gaps(group).by_language.items() if key[1][1] in group.languages
     }
     if not found:
         return None
     scenarios = _scenarios([scenario for _, (scenario, _) in found])
     languages = sorted({language for _, (_, language) in found}, key=variant_order)
-    count = len(board.entries)
+    count = len(group.contestants)
     height = 0.75 + len(languages) * (0.17 + 0.07 * count)
     width = min(WIDTH, 1.6 + 2.2 * len(scenarios))
     figure, (row,) = panels(1, len(scenarios), height, width=width, sharex=True, sharey=True)
     for axes, scenario in zip(row, scenarios, strict=True):
         axes.axvline(0, color=INK, linewidth=0.7)
-        for number, (entry, style) in enumerate(looks(board).items()):
-            gaps = [found.get((entry, (scenario, language))) for language in languages]
-            at = [place + offset(number, count, 0.7) for place in range(len(languages))]
+        for number, (contestant, style) in enumerate(looks(group).items()):
+            gaps = [found.get((contestant, (scenario, language))) for language in languages]
+            at = [position + offset(number, count, 0.7) for position in range(len(languages))]
             for filled in (True, False):
                 some = [
                     g.difference if g and (g.significant or g.p is None) == filled else None
@@ -68,24 +68,24 @@ def gaps_to_english(board: Board) -> Chart | None:
                 marks(axes, at, some, across=True, linestyle="", markerfacecolor=face, **style)
         axes.set(title=label(scenario_title(scenario)), xlabel="pass^1 minus English (points)")
         axes.grid(axis="x")
-        for place in range(1, len(languages), 2):
-            axes.axhspan(place - 0.5, place + 0.5, color="#f4f5f7", linewidth=0, zorder=0)
-    row[0].set_yticks(range(len(languages)), [label(board.variant_title(c)) for c in languages])
+        for position in range(1, len(languages), 2):
+            axes.axhspan(position - 0.5, position + 0.5, color="#f4f5f7", linewidth=0, zorder=0)
+    row[0].set_yticks(range(len(languages)), [label(group.variant_title(c)) for c in languages])
     row[0].set_ylim(len(languages) - 0.5, -0.5)
-    keys = contestant_keys(board)
+    keys = contestant_keys(group)
     if any(gap.p is not None for gap in found.values()):
         for name, face in ("Differs from English", GREY), ("Could be chance", "white"):
             keys[name] = Line2D([], [], color=GREY, marker="o", markerfacecolor=face, linestyle="")
     legend(figure, keys)
     filled_means = "A filled mark differs from English after Holm's correction."
-    evidence = f" {_BARS} {filled_means}" if board.runs[0].rewards else ""
+    evidence = f" {_BARS} {filled_means}" if group.runs[0].rewards else ""
     return Chart(figure, f"Each language against English, with the domains averaged.{evidence}")
 
 
-def language_degradation(board: Board) -> Chart | None:
-    runs = language_runs(board)
-    scenarios = _scenarios([run.place.scenario for run in runs])
-    languages = [code for code in board.languages if code != ENGLISH]
+def language_degradation(group: ComparisonGroup) -> Chart | None:
+    runs = language_runs(group)
+    scenarios = _scenarios([run.cell.scenario for run in runs])
+    languages = [code for code in group.languages if code != ENGLISH]
     if len(scenarios) < 2 or not languages or not (metrics := _metrics(runs)):
         return None
     columns = min(len(languages), MOST_PANELS)
@@ -95,76 +95,80 @@ def language_degradation(board: Board) -> Chart | None:
     figure, grid = panels(
         bands * len(metrics), columns, height, width=width, sharex=True, sharey=True
     )
-    groups = grouped(runs, lambda run: (run.entry, run.place.scenario, run.place.language))
-    for place in range(bands * columns):
+    runs_by = grouped(runs, lambda run: (run.contestant, run.cell.scenario, run.cell.language))
+    for position in range(bands * columns):
         for level, metric in enumerate(metrics):
-            axes = grid[place // columns * len(metrics) + level][place % columns]
-            if place >= len(languages):
+            axes = grid[position // columns * len(metrics) + level][position % columns]
+            if position >= len(languages):
                 axes.set_axis_off()
                 continue
-            keys = [(s, ENGLISH if s == names.BASELINE else languages[place]) for s in scenarios]
+            keys = [(s, ENGLISH if s == names.BASELINE else languages[position]) for s in scenarios]
             _lines(
                 axes,
-                board,
-                [[groups.get((e, *key), []) for key in keys] for e in board.entries],
+                group,
+                [[runs_by.get((e, *key), []) for key in keys] for e in group.contestants],
                 metric,
             )
             titles = [label(scenario_title(scenario)) for scenario in scenarios]
             axes.set_xticks(
                 range(len(titles)), titles, rotation=40, ha="right", rotation_mode="anchor"
             )
-            axes.set_title("" if level else label(board.variant_title(languages[place])))
-            axes.set_ylabel("" if place % columns else f"{METRICS[metric]} (%)")
-    legend(figure, _keys_with_mean(board))
+            axes.set_title("" if level else label(group.variant_title(languages[position])))
+            axes.set_ylabel("" if position % columns else f"{METRICS[metric]} (%)")
+    legend(figure, _keys_with_mean(group))
     return Chart(
-        figure, f"Scores as more of the task is in the second language. {_lines_mean(board)}"
+        figure, f"Scores as more of the task is in the second language. {_lines_mean(group)}"
     )
 
 
-def perf_tool_mix(board: Board) -> Chart | None:
+def perf_tool_mix(group: ComparisonGroup) -> Chart | None:
     mixes = sorted(
-        {run.place.tool_mix for run in board.runs if run.place.tool_mix}, key=variant_order
+        {run.cell.tool_mix for run in group.runs if run.cell.tool_mix}, key=variant_order
     )
-    if not (metrics := _metrics([run for run in board.runs if run.place.tool_mix])):
+    if not (metrics := _metrics([run for run in group.runs if run.cell.tool_mix])):
         return None
-    variants = [ENGLISH, *mixes] if any(run.place.is_baseline for run in board.runs) else mixes
-    groups = grouped(board.runs, lambda run: (run.entry, run.place.variant))
+    variants = [ENGLISH, *mixes] if any(run.cell.is_baseline for run in group.runs) else mixes
+    runs_by = grouped(group.runs, lambda run: (run.contestant, run.cell.variant))
     figure, (row,) = panels(1, len(metrics), 2.0, width=1.2 + 2.9 * len(metrics), sharey=True)
-    titles = [label(board.variant_title(variant)) for variant in variants]
+    titles = [label(group.variant_title(variant)) for variant in variants]
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len("".join(titles)) > 36 else {}
     for axes, metric in zip(row, metrics, strict=True):
         rows = [
-            [groups.get((entry, variant), []) for variant in variants] for entry in board.entries
+            [runs_by.get((contestant, variant), []) for variant in variants]
+            for contestant in group.contestants
         ]
-        _lines(axes, board, [own if any(own[-len(mixes) :]) else [] for own in rows], metric)
+        _lines(axes, group, [own if any(own[-len(mixes) :]) else [] for own in rows], metric)
         axes.set_xticks(range(len(titles)), titles, **slant)
         axes.set(ylabel=f"{METRICS[metric]} (%)", xlabel="Languages of the tool descriptions")
-    mixed = {str(run.entry) for run in board.runs if run.place.tool_mix}
-    keys = _keys_with_mean(board, len(mixed))
-    legend(figure, {k: v for k, v in keys.items() if k in mixed or k not in contestant_keys(board)})
+    mixed = {str(run.contestant) for run in group.runs if run.cell.tool_mix}
+    keys = _keys_with_mean(group, len(mixed))
+    legend(figure, {k: v for k, v in keys.items() if k in mixed or k not in contestant_keys(group)})
     return Chart(
-        figure, f"Scores as the tools are described in more languages. {_lines_mean(board)}"
+        figure, f"Scores as the tools are described in more languages. {_lines_mean(group)}"
     )
 
 
-def perf_by_language(board: Board) -> Chart | None:
-    runs = language_runs(board)
+def perf_by_language(group: ComparisonGroup) -> Chart | None:
+    runs = language_runs(group)
     if not (metrics := _metrics(runs)):
         return None
-    groups = grouped(runs, lambda run: (run.entry, run.place.language))
-    titles = [label(board.variant_title(code)) for code in board.languages]
+    runs_by = grouped(runs, lambda run: (run.contestant, run.cell.language))
+    titles = [label(group.variant_title(code)) for code in group.languages]
     is_radar = len(titles) >= 3
     polar = {"projection": "polar"} if is_radar else {}
     size = {"height": 2.7 if is_radar else 1.8, "width": 1.0 + 3.0 * len(metrics)}
     figure, (row,) = panels(1, len(metrics), subplot_kw=polar, **size)
     for axes, metric in zip(row, metrics, strict=True):
-        for number, (entry, style) in enumerate(looks(board).items()):
-            cells = (groups.get((entry, code), []) for code in board.languages)
-            found = [score(some, metric, by=lambda run: run.place.domain) for some in cells]
+        for number, (contestant, style) in enumerate(looks(group).items()):
+            cells = (runs_by.get((contestant, code), []) for code in group.languages)
+            found = [score(some, metric, by=lambda run: run.cell.domain) for some in cells]
             if is_radar:
                 _polygon(axes, found, style)
             else:
-                at = [place + offset(number, len(board.entries)) for place in range(len(titles))]
+                at = [
+                    position + offset(number, len(group.contestants))
+                    for position in range(len(titles))
+                ]
                 marks(axes, at, found, linestyle="", **style)
         axes.set_title(f"{METRICS[metric]} (%)", pad=12 if is_radar else 4)
         if is_radar:
@@ -173,18 +177,18 @@ def perf_by_language(board: Board) -> Chart | None:
             axes.set_xticks(range(len(titles)), titles)
             axes.set(xlim=(-0.5, len(titles) - 0.5), ylim=(0, 100))
             axes.grid(axis="y")
-    legend(figure, contestant_keys(board))
+    legend(figure, contestant_keys(group))
     return Chart(figure, "Each language's score: the mean over domains and over its scenarios.")
 
 
-def en_vs_l2_perf(board: Board) -> Chart | None:
-    groups = grouped(language_runs(board), lambda run: (run.place.domain, run.entry))
+def en_vs_l2_perf(group: ComparisonGroup) -> Chart | None:
+    runs_by = grouped(language_runs(group), lambda run: (run.cell.domain, run.contestant))
     both = {
         key: (
-            [r for r in runs if r.place.is_baseline],
-            [r for r in runs if not r.place.is_baseline],
+            [r for r in runs if r.cell.is_baseline],
+            [r for r in runs if not r.cell.is_baseline],
         )
-        for key, runs in sorted(groups.items(), key=lambda item: item[0][0])
+        for key, runs in sorted(runs_by.items(), key=lambda item: item[0][0])
     }
     both = {key: sides for key, sides in both.items() if all(map(_metrics, sides))}
     if not both:
@@ -192,12 +196,12 @@ def en_vs_l2_perf(board: Board) -> Chart | None:
     metrics = _metrics([run for _, others in both.values() for run in others])
     figure, (row,) = panels(1, len(metrics), 0.55 + 0.21 * len(both), sharey=True)
     for axes, metric in zip(row, metrics, strict=True):
-        for place, (english, others) in enumerate(both.values()):
-            ends = [score(english, metric), score(others, metric, by=lambda r: r.place.language)]
+        for position, (english, others) in enumerate(both.values()):
+            ends = [score(english, metric), score(others, metric, by=lambda r: r.cell.language)]
             known = [100 * end.value for end in ends if end]
-            axes.plot(known, [place] * len(known), color="#c3c8d0", linewidth=2.5)
+            axes.plot(known, [position] * len(known), color="#c3c8d0", linewidth=2.5)
             for end, style in zip(ends, _ENDS.values(), strict=True):
-                marks(axes, [place], [end and Estimate(end.value)], across=True, **style)
+                marks(axes, [position], [end and Estimate(end.value)], across=True, **style)
         axes.set(xlabel=f"{METRICS[metric]} (%)", xlim=(0, 100), ylim=(len(both) - 0.5, -0.5))
         axes.grid(axis="x")
     row[0].set_yticks(range(len(both)), [f"{label(d)} · {label(e.name)}" for d, e in both])
@@ -205,13 +209,15 @@ def en_vs_l2_perf(board: Board) -> Chart | None:
     return Chart(figure, "English against the second languages, by domain and contestant.")
 
 
-def metric_correlation_matrix(board: Board) -> Chart | None:
-    groups = grouped(language_runs(board), lambda r: (r.place.language, r.place.domain, r.entry))
-    codes = board.languages
+def metric_correlation_matrix(group: ComparisonGroup) -> Chart | None:
+    runs_by = grouped(
+        language_runs(group), lambda r: (r.cell.language, r.cell.domain, r.contestant)
+    )
+    codes = group.languages
     matrix = np.full((len(codes), len(codes)), np.nan)
     for metric, above in (PASS, True), (RHO, False):
         means: dict[str, dict[object, float]] = {code: {} for code in codes}
-        for (code, *unit), runs in groups.items():
+        for (code, *unit), runs in runs_by.items():
             if known := [one for run in runs if (one := value(run, metric)) is not None]:
                 means[code][tuple(unit)] = fmean(known)
         for y, x in np.ndindex(matrix.shape):
@@ -228,10 +234,10 @@ def metric_correlation_matrix(board: Board) -> Chart | None:
         return None
     side = 1.3 + 0.4 * len(codes)
     figure, ((axes,),) = panels(1, 1, side - 0.1, width=max(side + 0.9, 3.3))
-    titles = [label(board.variant_title(code)) for code in codes]
+    titles = [label(group.variant_title(code)) for code in codes]
     coloured_matrix(axes, matrix, titles, titles, "{:.2f}", limits=(-1, 1), colours="RdBu")
     axes.set_title("Pearson's r: pass^1 above\nthe diagonal, ρ³ below")
-    units = counted(len({key[1:] for key in groups}), "pair")
+    units = counted(len({key[1:] for key in runs_by}), "pair")
     return Chart(
         figure, f"How well one language predicts another, over {units} of domain and contestant."
     )
@@ -245,13 +251,15 @@ def _metrics(runs: Sequence[Run]) -> list[str]:
     return [one for one in (PASS, RHO) if any(value(run, one) is not None for run in runs)]
 
 
-def _lines(axes: Axes, board: Board, cells: Sequence[Sequence[list[Run]]], metric: str) -> None:
+def _lines(
+    axes: Axes, group: ComparisonGroup, cells: Sequence[Sequence[list[Run]]], metric: str
+) -> None:
     """A line for each contestant, and their mean wherever all of them have a score."""
     rows = []
-    for number, (style, own) in enumerate(zip(looks(board).values(), cells, strict=True)):
+    for number, (style, own) in enumerate(zip(looks(group).values(), cells, strict=True)):
         if own:
             rows.append(found := [score(runs, metric) for runs in own])
-            at = [place + offset(number, len(cells)) for place in range(len(own))]
+            at = [position + offset(number, len(cells)) for position in range(len(own))]
             marks(axes, at, found, **style)
     if len(rows) > 1:
         known = ([one.value for one in column if one] for column in zip(*rows, strict=True))
@@ -261,13 +269,13 @@ def _lines(axes: Axes, board: Board, cells: Sequence[Sequence[list[Run]]], metri
     axes.grid(axis="y")
 
 
-def _keys_with_mean(board: Board, count: int | None = None) -> dict[str, Line2D]:
+def _keys_with_mean(group: ComparisonGroup, count: int | None = None) -> dict[str, Line2D]:
     mean = {"Their mean": Line2D([], [], color=GREY, linestyle=(0, (2, 1.5)))}
-    return contestant_keys(board) | (mean if (count or len(board.entries)) > 1 else {})
+    return contestant_keys(group) | (mean if (count or len(group.contestants)) > 1 else {})
 
 
-def _lines_mean(board: Board) -> str:
-    return "Domains are averaged." + (f" {_BARS}" if board.runs[0].rewards else "")
+def _lines_mean(group: ComparisonGroup) -> str:
+    return "Domains are averaged." + (f" {_BARS}" if group.runs[0].rewards else "")
 
 
 def _polygon(axes: Axes, found: Sequence[Estimate | None], style: dict[str, Any]) -> None:

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.reports import names
-from seatau_harness.reports.findings.finding import Finding, Link, address
+from seatau_harness.reports.findings.finding import KeyFinding, Link, address
 from seatau_harness.reports.names import scenario_title
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.observations import Observations
 from seatau_harness.reports.scores.reviewed import coverage, labelled_by
 from seatau_harness.reports.tables.table import dollars, percent
 
 
-def languages(board: Board) -> Iterator[Finding]:
-    spoken = grouped((run for run in board.runs if run.seen.in_l2), lambda run: run.place.language)
+def languages(group: ComparisonGroup) -> Iterator[KeyFinding]:
+    spoken = grouped((run for run in group.runs if run.seen.in_l2), lambda run: run.cell.language)
     pooled = {code: Observations.joined(run.seen for run in runs) for code, runs in spoken.items()}
     shares = {
         code: one for code, seen in pooled.items() if (one := seen.on_target("agent")) is not None
@@ -23,18 +23,18 @@ def languages(board: Board) -> Iterator[Finding]:
     text = "Every turn counts once, and the scripted greeting is left out."
     worst, link = min(shares, key=shares.__getitem__), None
     if strays := pooled[worst].strays("agent").most_common(1):
-        language = board.variant_title(strays[0][0])
+        language = group.variant_title(strays[0][0])
         if len(set(shares.values())) > 1:
-            text += f" It is lowest in {board.variant_title(worst)} ({percent(shares[worst])}%)."
-        text += f" In place of {board.variant_title(worst)}, fastText most often finds {language}."
-        link = Link("Episodes that drifted", address(find=board.id, drifted="yes"))
+            text += f" It is lowest in {group.variant_title(worst)} ({percent(shares[worst])}%)."
+        text += f" In place of {group.variant_title(worst)}, fastText most often finds {language}."
+        link = Link("Episodes that drifted", address(find=group.id, drifted="yes"))
     headline = "of agents' own turns are in the user's second language"
-    yield Finding(f"{percent(own)}%", headline, text, link)
+    yield KeyFinding(f"{percent(own)}%", headline, text, link)
 
 
-def reviews(board: Board) -> Iterator[Finding]:
-    scenario = board.main_scenario
-    seen, english = _seen_in(board, scenario), _seen_in(board, names.BASELINE)
+def reviews(group: ComparisonGroup) -> Iterator[KeyFinding]:
+    scenario = group.main_scenario
+    seen, english = _seen_in(group, scenario), _seen_in(group, names.BASELINE)
     user, agent = _critical(seen, "user"), _critical(seen, "agent")
     if not (figure := agent or user):
         return
@@ -45,11 +45,11 @@ def reviews(board: Board) -> Iterator[Finding]:
     if agent and user:
         text += f"The simulated user makes one in {user}. "
     headline = f"of reviewed {scenario_title(scenario)} episodes have a critical {role} error"
-    yield Finding(figure, headline, text + labelled_by(board.seen))
+    yield KeyFinding(figure, headline, text + labelled_by(group.seen))
 
 
-def faults(board: Board) -> Iterator[Finding]:
-    seen = board.seen
+def faults(group: ComparisonGroup) -> Iterator[KeyFinding]:
+    seen = group.seen
     found = seen.counted("fault") + seen.counted("early_stop")
     if not found:
         return
@@ -59,23 +59,25 @@ def faults(board: Board) -> Iterator[Finding]:
     bound = " Early stops are an upper bound: a plain goodbye counts too." if early else ""
     text = f"{'; '.join(kinds)}.{bound} The table of endings has them by language."
     counts = {"faults": found.total() - early, "early stops": early}
-    yield Finding(f"{found.total():,}", " and ".join(name for name, n in counts.items() if n), text)
+    yield KeyFinding(
+        f"{found.total():,}", " and ".join(name for name, n in counts.items() if n), text
+    )
 
 
-def cost(board: Board) -> Iterator[Finding]:
-    seen = board.seen
+def cost(group: ComparisonGroup) -> Iterator[KeyFinding]:
+    seen = group.seen
     if not seen.sums["cost"] or seen.sizes["cost"] != seen.sizes["calls"]:
         return
     text = f"That is {dollars(seen.mean('cost') or 0)} an episode, for agent, user and judge."
-    scenario = board.main_scenario
-    english, second = (_seen_in(board, name).mean("cost") for name in (names.BASELINE, scenario))
+    scenario = group.main_scenario
+    english, second = (_seen_in(group, name).mean("cost") for name in (names.BASELINE, scenario))
     if english and second and scenario != names.BASELINE:
         text += f" One in {scenario_title(scenario)} costs {second / english:.2f} × an English one."
-    yield Finding(dollars(seen.sums["cost"]), "of model calls", text)
+    yield KeyFinding(dollars(seen.sums["cost"]), "of model calls", text)
 
 
-def _seen_in(board: Board, scenario: str) -> Observations:
-    return Observations.joined(run.seen for run in board.runs if run.place.scenario == scenario)
+def _seen_in(group: ComparisonGroup, scenario: str) -> Observations:
+    return Observations.joined(run.seen for run in group.runs if run.cell.scenario == scenario)
 
 
 def _critical(seen: Observations, role: str) -> str | None:

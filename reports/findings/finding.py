@@ -9,12 +9,12 @@ class Link(NamedTuple):
     address: str
 
 
-class Finding(NamedTuple):
+class KeyFinding(NamedTuple):
     figure: str
     headline: str
     text: str
     link: Link | None = None
 
 
-def address(**place: str) -> str:
-    return f"#{urlencode(place)}"
+def address(**parameters: str) -> str:
+    return f"#{urlencode(parameters)}"

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from seatau_harness.common.wording import counted, first_few
 from seatau_harness.metrics.simulated import DRIFTING
-from seatau_harness.reports.findings.finding import Finding, Link, address
+from seatau_harness.reports.findings.finding import KeyFinding, Link, address
 from seatau_harness.reports.names import scenario_title
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import Contrast, Gaps
-from seatau_harness.reports.scores.runs import Entry
+from seatau_harness.reports.scores.runs import Contestant
 from seatau_harness.reports.tables.breakdown import main_cause, parts_of
 from seatau_harness.reports.tables.table import p_value, percent, points
 
@@ -19,11 +19,11 @@ MOST_CONTESTANTS = 3  # with a finding on the main scenario
 MOST_LOSSES = 6  # named after the widest
 
 
-def losses(gaps: Gaps) -> Iterator[Finding]:
+def losses(gaps: Gaps) -> Iterator[KeyFinding]:
     """Wherever a contestant is significantly worse, in any scenario, language or cell."""
-    board = gaps.board
-    for entry in board.entries:
-        found = _significant_losses(gaps, entry)
+    group = gaps.group
+    for contestant in group.contestants:
+        found = _significant_losses(gaps, contestant)
         if not found:
             continue
         (scenario, where), *others = sorted(found, key=lambda key: found[key].difference.value)
@@ -31,39 +31,43 @@ def losses(gaps: Gaps) -> Iterator[Finding]:
         text = _from_to(gap)
         if named := [f"{key[1]} ({points(found[key].difference.value)})" for key in others]:
             text += f" It is significantly worse too in {'; '.join(first_few(named, MOST_LOSSES))}."
-        headline = f"points: {entry} is significantly worse in {where}"
-        text += _planted(board, entry)
-        yield Finding(
-            points(gap.difference.value), headline, text, _by_mode(board, entry, scenario)
+        headline = f"points: {contestant} is significantly worse in {where}"
+        text += _planted(group, contestant)
+        yield KeyFinding(
+            points(gap.difference.value), headline, text, _by_mode(group, contestant, scenario)
         )
 
 
-def in_main_scenario(gaps: Gaps) -> Iterator[Finding]:
-    board = gaps.board
-    scenario = board.main_scenario
-    own = {entry: gap for (entry, name), gap in gaps.by_scenario.items() if name == scenario}
-    for entry in sorted(own, key=lambda entry: -own[entry].first)[:MOST_CONTESTANTS]:
-        gap = own[entry]
+def in_main_scenario(gaps: Gaps) -> Iterator[KeyFinding]:
+    group = gaps.group
+    scenario = group.main_scenario
+    own = {
+        contestant: gap for (contestant, name), gap in gaps.by_scenario.items() if name == scenario
+    }
+    for contestant in sorted(own, key=lambda contestant: -own[contestant].first)[:MOST_CONTESTANTS]:
+        gap = own[contestant]
         text = _from_to(gap)
         languages = {
             variant: round(one.difference.value, 9)
             for (who, (name, variant)), one in gaps.by_language.items()
-            if (who, name) == (entry, scenario) and variant in board.languages
+            if (who, name) == (contestant, scenario) and variant in group.languages
         }
         if len(set(languages.values())) > 1:
             worst, best = (pick(languages, key=languages.__getitem__) for pick in (min, max))
             text += (
-                f" It runs from {points(languages[worst])} in {board.variant_title(worst)} to "
-                f"{points(languages[best])} in {board.variant_title(best)}."
+                f" It runs from {points(languages[worst])} in {group.variant_title(worst)} to "
+                f"{points(languages[best])} in {group.variant_title(best)}."
             )
-        headline = f"points from English to {scenario_title(scenario)}, for {entry}"
-        link = _by_mode(board, entry, scenario) if round(gap.difference.value, 9) else None
-        yield Finding(points(gap.difference.value), headline, text + _planted(board, entry), link)
+        headline = f"points from English to {scenario_title(scenario)}, for {contestant}"
+        link = _by_mode(group, contestant, scenario) if round(gap.difference.value, 9) else None
+        yield KeyFinding(
+            points(gap.difference.value), headline, text + _planted(group, contestant), link
+        )
 
 
-def taken_apart(gaps: Gaps) -> Iterator[Finding]:
+def taken_apart(gaps: Gaps) -> Iterator[KeyFinding]:
     """What most of the widest loss is made of. A significant loss goes before any other."""
-    board = gaps.board
+    group = gaps.group
     lost = {run: gap for run, gap in gaps.by_cell.items() if round(gap.difference.value, 9) < 0}
     if not lost:
         return
@@ -73,23 +77,23 @@ def taken_apart(gaps: Gaps) -> Iterator[Finding]:
         key=lambda run: (
             not lost[run].significant,
             round(lost[run].difference.value, 9),
-            run.place.scenario != board.main_scenario,
+            run.cell.scenario != group.main_scenario,
         ),
     )
-    parts, place = parts_of(gaps.pairs([run])), run.place
+    parts, cell = parts_of(gaps.pairs([run])), run.cell
     if not (cause := main_cause(parts)):
         return
-    headline = cause.sentence(f"{board.variant_title(place.variant)} {place.domain}'s")
-    text = f"That is the widest loss: {run.entry} in {scenario_title(place.scenario)}. "
+    headline = cause.sentence(f"{group.variant_title(cell.variant)} {cell.domain}'s")
+    text = f"That is the widest loss: {run.contestant} in {scenario_title(cell.scenario)}. "
     text += _from_to(lost[run])
     if flagged := [one.points for one in parts if one.flagged]:
         text += f" Tasks that the audit flags make {points(sum(flagged))} of it."
     link = Link("See the bars, and their episodes", address(run=run.id, part="gap"))
-    text += _planted(board, run.entry)
-    yield Finding(points(cause.points), headline, text, link)
+    text += _planted(group, run.contestant)
+    yield KeyFinding(points(cause.points), headline, text, link)
 
 
-def cells(gaps: Gaps) -> Iterator[Finding]:
+def cells(gaps: Gaps) -> Iterator[KeyFinding]:
     tested = {run: gap for run, gap in gaps.by_cell.items() if gap.p is not None}
     if not tested:
         return
@@ -97,43 +101,43 @@ def cells(gaps: Gaps) -> Iterator[Finding]:
     text = "Paired by task, at the 5% level after Holm's correction. "
     if real:
         run = max(real, key=lambda run: abs(real[run]))
-        text += f"The widest gap is in {gaps.board.place_title(run.place)}: {points(real[run])} "
-        text += f"points for {run.entry}{_flag(tested[run])}."
+        text += f"The widest gap is in {gaps.group.cell_title(run.cell)}: {points(real[run])} "
+        text += f"points for {run.contestant}{_flag(tested[run])}."
     else:
         tasks = counted(max(gap.tasks or 0 for gap in tested.values()), "task")
         text += f"That is no proof that they are equal: the largest cell has {tasks}."
-    yield Finding(
+    yield KeyFinding(
         f"{len(real)} of {len(tested)}", "L2 cells differ from English, each on its own", text
     )
 
 
-def _significant_losses(gaps: Gaps, entry: Entry) -> dict[tuple[str, str], Contrast]:
+def _significant_losses(gaps: Gaps, contestant: Contestant) -> dict[tuple[str, str], Contrast]:
     """By scenario and title. A cell is named only if its language as a whole is not."""
-    title, found = gaps.board.variant_title, {}
+    title, found = gaps.group.variant_title, {}
     named = set()
     for (who, (scenario, variant)), gap in gaps.by_language.items():
-        if who == entry and gap.is_worse:
+        if who == contestant and gap.is_worse:
             found[scenario, f"{title(variant)} {scenario_title(scenario)}"] = gap
             named.add((scenario, variant))
     for run, gap in gaps.by_cell.items():
-        scenario, variant = run.place.scenario, run.place.variant
-        if run.entry == entry and gap.is_worse and (scenario, variant) not in named:
-            where = f"{title(variant)} {run.place.domain}, {scenario_title(scenario)}"
+        scenario, variant = run.cell.scenario, run.cell.variant
+        if run.contestant == contestant and gap.is_worse and (scenario, variant) not in named:
+            where = f"{title(variant)} {run.cell.domain}, {scenario_title(scenario)}"
             found[scenario, where] = gap
     scenarios = {scenario for scenario, _ in named}
     for (who, scenario), gap in gaps.by_scenario.items():
-        if who == entry and gap.is_worse and scenario not in scenarios:
+        if who == contestant and gap.is_worse and scenario not in scenarios:
             found[scenario, scenario_title(scenario)] = gap
     return found
 
 
-def _by_mode(board: Board, entry: Entry, scenario: str) -> Link | None:
-    place = address(board=board.id, part="gaps", contestant=entry.id, setting=scenario)
-    return Link("Take it apart", place) if board.has_tasks else None
+def _by_mode(group: ComparisonGroup, contestant: Contestant, scenario: str) -> Link | None:
+    link = address(board=group.id, part="gaps", contestant=contestant.id, setting=scenario)
+    return Link("Take it apart", link) if group.has_tasks else None
 
 
-def _planted(board: Board, entry: Entry) -> str:
-    return " This gap is planted." if board.entries[entry][0].agent_llm == DRIFTING else ""
+def _planted(group: ComparisonGroup, contestant: Contestant) -> str:
+    return " This gap is planted." if group.contestants[contestant][0].agent_llm == DRIFTING else ""
 
 
 def _flag(gap: Contrast) -> str:

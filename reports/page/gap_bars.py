@@ -9,11 +9,11 @@ from seatau_harness.reports.findings.finding import address
 from seatau_harness.reports.names import SCENARIOS, mode_colour, position, scenario_title
 from seatau_harness.reports.scores.means import Contrast, Gaps
 from seatau_harness.reports.scores.runs import Run, variant_order
-from seatau_harness.reports.tables.breakdown import Part, parts_of, stacked
+from seatau_harness.reports.tables.breakdown import GapPart, parts_of, stacked
 from seatau_harness.reports.tables.table import points
 
 
-class Segment(NamedTuple):
+class BarSegment(NamedTuple):
     title: str
     text: str
     colour: str
@@ -25,8 +25,8 @@ class Segment(NamedTuple):
 class Bar(NamedTuple):
     run: Run
     gap: Contrast
-    losses: list[Segment]
-    gains: list[Segment]
+    losses: list[BarSegment]
+    gains: list[BarSegment]
 
 
 class GapBars(NamedTuple):
@@ -39,50 +39,54 @@ class GapBars(NamedTuple):
 
 def gap_bars(gaps: Gaps) -> GapBars | None:
     """All share one scale. None if no cell fails in other ways than English does."""
-    board = gaps.board
-    runs = sorted(gaps.by_cell, key=lambda r: (r.place.domain, variant_order(r.place.variant)))
+    group = gaps.group
+    runs = sorted(gaps.by_cell, key=lambda r: (r.cell.domain, variant_order(r.cell.variant)))
     parts = {run: stacked(parts_of(gaps.pairs([run]), by_mode=True)) for run in runs}
     if not any(parts.values()):
         return None
     lost = max(-sum(min(part.points, 0) for part in some) for some in parts.values())
     gained = max(sum(max(part.points, 0) for part in some) for some in parts.values())
 
-    def segments(run: Run, sign: int) -> Iterator[Segment]:
+    def segments(run: Run, sign: int) -> Iterator[BarSegment]:
         return (_segment(run, p, lost + gained) for p in parts[run] if sign * p.points > 0)
 
     bars = grouped(
         (Bar(run, gaps.by_cell[run], [*segments(run, -1)], [*segments(run, 1)]) for run in runs),
-        lambda bar: (bar.run.entry.id, bar.run.place.scenario),
+        lambda bar: (bar.run.contestant.id, bar.run.cell.scenario),
     )
     scenarios = sorted({scenario for _, scenario in bars}, key=lambda s: position(s, SCENARIOS))
-    entries = {run.entry for run in runs}
+    contestants = {run.contestant for run in runs}
     choices = {
-        "contestant": {entry.id: str(entry) for entry in board.entries if entry in entries},
+        "contestant": {
+            contestant.id: str(contestant)
+            for contestant in group.contestants
+            if contestant in contestants
+        },
         "setting": {scenario: scenario_title(scenario) for scenario in scenarios},
     }
 
     def interest(key: tuple[str, str]) -> tuple[bool, float, bool]:
         mean = sum(bar.gap.difference.value for bar in bars[key]) / len(bars[key])
         is_blank = not any(bar.losses or bar.gains for bar in bars[key])
-        return is_blank, round(mean, 9), key[1] != board.main_scenario
+        return is_blank, round(mean, 9), key[1] != group.main_scenario
 
     modes = {part.failure.mode for some in parts.values() for part in some}
     key = {title: mode_colour(mode) for mode, title in MODES.items() if mode in modes}
     return GapBars(bars, choices, min(bars, key=interest), 100 * lost / (lost + gained), key)
 
 
-def _segment(run: Run, part: Part, span: float) -> Segment:
+def _segment(run: Run, part: GapPart, span: float) -> BarSegment:
     """It opens the episodes of the side that fails more often in this way."""
     mode, size = part.failure.mode, points(part.points)
     where = " on flagged tasks" if part.flagged else ""
     title = f"{part.title}{where}: {size} points; {part.first:,} here, {part.second:,} in English"
-    place = address(
+    link = address(
         view="find",
         gap=run.id,
         side="here" if part.points < 0 else "english",
         mode=mode,
         flagged="yes" if part.flagged else "no",
     )
-    return Segment(
-        title, size, mode_colour(mode), part.flagged, 100 * abs(part.points) / span, place
+    return BarSegment(
+        title, size, mode_colour(mode), part.flagged, 100 * abs(part.points) / span, link
     )

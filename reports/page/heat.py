@@ -6,7 +6,7 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.reports.names import METRICS, PASS, RHO, scenario_title
 from seatau_harness.reports.scores.counts import Counts
 from seatau_harness.reports.scores.means import Gaps, floor, unflagged_score, value
-from seatau_harness.reports.scores.runs import Entry, Run
+from seatau_harness.reports.scores.runs import Contestant, Run, cell_order
 from seatau_harness.reports.tables.table import NOTHING, percent, points
 
 MEASURES = {
@@ -26,33 +26,33 @@ class Face(NamedTuple):
     counts: Counts  # of all that the number rests on
 
 
-class Square(NamedTuple):
+class HeatSquare(NamedTuple):
     run: Run
     faces: dict[str, Face]  # by measure
 
 
 class HeatMap(NamedTuple):
     columns: dict[str, list[str]]  # a group's title: its columns' languages or mixes
-    domains: dict[str, dict[Entry, list[Square | None]]]
+    domains: dict[str, dict[Contestant, list[HeatSquare | None]]]
     floors: dict[str, str]
     measures: dict[str, str]  # those that some square has
 
 
 def heat_map(gaps: Gaps) -> HeatMap:
-    board = gaps.board
-    places = sorted({run.place for run in board.runs}, key=lambda place: place.order)
-    keys = {(place.scenario, place.variant): place for place in places}
+    group = gaps.group
+    cells = sorted({run.cell for run in group.runs}, key=lambda cell: cell_order(cell))
+    keys = {(cell.scenario, cell.variant): cell for cell in cells}
     columns: dict[str, list[str]] = {}
-    for place in keys.values():
-        title = "Tool mixes" if place.tool_mix else scenario_title(place.scenario)
-        columns.setdefault(title, []).append(place.variant)
-    squares = {run: _square(run, gaps) for run in board.runs}
-    domains: dict[str, dict[Entry, list[Square | None]]] = {}
+    for cell in keys.values():
+        title = "Tool mixes" if cell.tool_mix else scenario_title(cell.scenario)
+        columns.setdefault(title, []).append(cell.variant)
+    squares = {run: _square(run, gaps) for run in group.runs}
+    domains: dict[str, dict[Contestant, list[HeatSquare | None]]] = {}
     floors = {}
-    for domain, runs in sorted(grouped(board.runs, lambda run: run.place.domain).items()):
-        for entry, own in grouped(runs, lambda run: run.entry).items():
-            found = {(run.place.scenario, run.place.variant): squares[run] for run in own}
-            domains.setdefault(domain, {})[entry] = [found.get(key) for key in keys]
+    for domain, runs in sorted(grouped(group.runs, lambda run: run.cell.domain).items()):
+        for contestant, own in grouped(runs, lambda run: run.contestant).items():
+            found = {(run.cell.scenario, run.cell.variant): squares[run] for run in own}
+            domains.setdefault(domain, {})[contestant] = [found.get(key) for key in keys]
         if (idle := floor(runs)) is not None:
             floors[domain] = percent(idle)
     measures = {
@@ -67,7 +67,7 @@ def shade(share: float | None) -> str:
     return "" if share is None else f"s{min(int(share * SHADES), SHADES - 1)}"
 
 
-def _square(run: Run, gaps: Gaps) -> Square:
+def _square(run: Run, gaps: Gaps) -> HeatSquare:
     unflagged = unflagged_score([run])
     shares = {
         "pass": value(run, PASS),
@@ -85,4 +85,4 @@ def _square(run: Run, gaps: Gaps) -> Square:
         strength = shade(abs(size) / WIDEST_GAP)
         colour = f"{strength} worse" if size < 0 else strength
         faces["gap"] = Face(points(size) + ("*" if gap.significant else ""), colour, gap.counts)
-    return Square(run, faces)
+    return HeatSquare(run, faces)

@@ -26,23 +26,23 @@ from seatau_harness.reports.page.heat import SHADES, WIDEST_GAP, heat_map, shade
 from seatau_harness.reports.page.viewer.episodes import EPISODES_A_FILE
 from seatau_harness.reports.page.viewer.runs import outline
 from seatau_harness.reports.scores.cautions import PLANTED, SIMULATED
-from seatau_harness.reports.scores.groups import Board, Results
+from seatau_harness.reports.scores.groups import ComparisonGroup, ReportData
 from seatau_harness.reports.scores.means import (
     Gaps,
-    Standing,
+    LeaderboardRow,
     standings,
     value,
 )
-from seatau_harness.reports.scores.runs import total
-from seatau_harness.reports.tables.table import Column, Table, percent, points
+from seatau_harness.reports.scores.runs import cell_order, total
+from seatau_harness.reports.tables.table import Column, ReportTable, percent, points
 
 ALL = ""
 _SCORE = Column("", show=percent)
 
 
-class Section(NamedTuple):
+class PageSection(NamedTuple):
     gaps: Gaps
-    tables: dict[str, list[Table]]  # by topic
+    tables: dict[str, list[ReportTable]]  # by topic
     figures: list[Drawn]
     subfolder: str  # under tables/ and figures/
 
@@ -53,10 +53,10 @@ class Ranking(NamedTuple):
     scenario: str
     language: str
     domain: str
-    standings: list[Standing]
+    standings: list[LeaderboardRow]
 
 
-def render_page(results: Results, sections: Sequence[Section]) -> str:
+def render_page(results: ReportData, sections: Sequence[PageSection]) -> str:
     web = files(__package__) / "web"
     environment = Environment(
         autoescape=True,
@@ -80,9 +80,9 @@ def render_page(results: Results, sections: Sequence[Section]) -> str:
         "methods": methods,
         "names": names,
     }
-    boards = [section.gaps.board for section in sections]
+    groups = [section.gaps.group for section in sections]
     data = {
-        "runs": [(r.id, outline(r, board)) for board in boards for r in board.runs if r.rewards],
+        "runs": [(r.id, outline(r, group)) for group in groups for r in group.runs if r.rewards],
         "episodesAFile": EPISODES_A_FILE,
         "advice": ADVICE,
         "checks": CHECKS,
@@ -92,34 +92,36 @@ def render_page(results: Results, sections: Sequence[Section]) -> str:
     return template.render(results=results, sections=sections, data=data)
 
 
-def rankings(board: Board) -> Iterator[Ranking]:
+def rankings(group: ComparisonGroup) -> Iterator[Ranking]:
     plain = sorted(
-        (run for run in board.runs if not run.place.tool_mix), key=lambda r: r.place.order
+        (run for run in group.runs if not run.cell.tool_mix), key=lambda r: cell_order(r.cell)
     )
-    for scenario, runs in grouped(plain, lambda run: run.place.scenario).items():
-        for language, domain in product([ALL, *board.languages], [ALL, *board.domains]):
+    for scenario, runs in grouped(plain, lambda run: run.cell.scenario).items():
+        for language, domain in product([ALL, *group.languages], [ALL, *group.domains]):
             chosen = [
                 run
                 for run in runs
-                if language in (ALL, run.place.language) and domain in (ALL, run.place.domain)
+                if language in (ALL, run.cell.language) and domain in (ALL, run.cell.domain)
             ]
             if chosen:
                 yield Ranking(scenario, language, domain, standings(chosen))
 
 
-def mix_rankings(board: Board) -> Iterator[Ranking]:
-    mixed = sorted((run for run in board.runs if run.place.tool_mix), key=lambda r: r.place.order)
-    for mix, runs in grouped(mixed, lambda run: run.place.variant).items():
+def mix_rankings(group: ComparisonGroup) -> Iterator[Ranking]:
+    mixed = sorted(
+        (run for run in group.runs if run.cell.tool_mix), key=lambda r: cell_order(r.cell)
+    )
+    for mix, runs in grouped(mixed, lambda run: run.cell.variant).items():
         yield Ranking(ALL, mix, ALL, standings(runs))
 
 
-def _choices(board: Board) -> dict[str, dict[str, str]]:
+def _choices(group: ComparisonGroup) -> dict[str, dict[str, str]]:
     scenarios = sorted(
-        {run.place.scenario for run in board.runs if not run.place.tool_mix},
+        {run.cell.scenario for run in group.runs if not run.cell.tool_mix},
         key=lambda name: names.position(name, names.SCENARIOS),
     )
     return {
         "scenario": {name: names.scenario_title(name) for name in scenarios},
-        "language": {ALL: "All"} | {code: board.variant_title(code) for code in board.languages},
-        "domain": {ALL: "All"} | {name: name for name in board.domains},
+        "language": {ALL: "All"} | {code: group.variant_title(code) for code in group.languages},
+        "domain": {ALL: "All"} | {name: name for name in group.domains},
     }

@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.reports import names
 from seatau_harness.reports.names import METRICS, PASS, RHO
-from seatau_harness.reports.published.sheet import Line, Sheet, plain, read_sheet
+from seatau_harness.reports.published.sheet import Sheet, SheetLine, plain, read_sheet
 from seatau_harness.reports.scores.counts import MARKS, STATUSES, Counts
-from seatau_harness.reports.scores.groups import Results, Source
-from seatau_harness.reports.scores.runs import OWN_EDITION, PROVENANCE, Entry, Place, Run
+from seatau_harness.reports.scores.groups import ReportData, SourceDescription
+from seatau_harness.reports.scores.runs import OWN_EDITION, PROVENANCE, Contestant, Run
 
 LARGEST_FILE = 5_000_000
 LANGUAGE_SCORES = ("user_language_correctness", "agent_language_correctness")
@@ -42,28 +43,30 @@ _MIXES = {
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": None}
 
 
-def read_cell_table(text: str, source: str) -> Results:
+def read_cell_table(text: str, source: str) -> ReportData:
     sheet = read_sheet(text, source, _COLUMNS, _NEEDED)
     shares = _shares(sheet)
     spellings: dict[str, str] = {}
-    found: dict[tuple[Entry, Place], tuple[Line, Run]] = {}
+    found: dict[tuple[Contestant, CellId], tuple[SheetLine, Run]] = {}
     for line in sheet.lines:
         run = _run(line, shares[line.number], spellings)
-        earlier, same = found.setdefault((run.entry, run.place), (line, run))
+        earlier, same = found.setdefault((run.contestant, run.cell), (line, run))
         if same.given != run.given:
             raise line.error(f"line {earlier.number} has other scores for this model and cell.")
     runs = [run for _, run in found.values()]
     notes = ["A cell table has no tasks, so there are no intervals, tests or transcripts."]
     languages = {
-        run.place.language: run.place.language.title()
+        run.cell.language: run.cell.language.title()
         for run in runs
-        if run.place.language not in names.LANGUAGES
+        if run.cell.language not in names.LANGUAGES
     }
     facts = {"languages": languages}
-    return Results(runs, [Source(source, "cell table", facts, notes=notes + sheet.notes)])
+    return ReportData(
+        runs, [SourceDescription(source, "cell table", facts, notes=notes + sheet.notes)]
+    )
 
 
-def _run(line: Line, given: dict[str, float], spellings: dict[str, str]) -> Run:
+def _run(line: SheetLine, given: dict[str, float], spellings: dict[str, str]) -> Run:
     label = _first(line, _LABELS)
     for column in ("scenario", "domain", "language"):
         if not plain(line.text(column)):
@@ -71,7 +74,7 @@ def _run(line: Line, given: dict[str, float], spellings: dict[str, str]) -> Run:
     if not label:
         raise line.error("the model is empty.")
     model = _first(line, ["agent_llm"]) or label
-    entry = Entry(
+    contestant = Contestant(
         spellings.setdefault(label.casefold(), label),
         _first(line, ["sweep"]),
         line.text("protocol").lower(),
@@ -82,26 +85,26 @@ def _run(line: Line, given: dict[str, float], spellings: dict[str, str]) -> Run:
         retrieval_config=line.text("retrieval_config"),
     )
     given |= {key: count for key in TOTALS if (count := line.count(key)) is not None}
-    return Run(entry, _place(line), _counts(line, given), model, given=given)
+    return Run(contestant, _cell(line), _counts(line, given), model, given=given)
 
 
-def _first(line: Line, columns: Iterable[str]) -> str:
+def _first(line: SheetLine, columns: Iterable[str]) -> str:
     text = next(filter(None, map(line.text, columns)), "")
     return re.sub(r"^'(?=[=+@-])", "", " ".join(text.split()))  # our own guard against formulas
 
 
-def _place(line: Line) -> Place:
+def _cell(line: SheetLine) -> CellId:
     scenario, domain, variant = (
         unicodedata.normalize("NFKC", line.text(key)).lower().rstrip(".")
         for key in ("scenario", "domain", "language")
     )
     scenario = _SCENARIOS.get(plain(scenario), scenario)
     if plain(variant) in _MIXES or re.match(r"\d+lang_|tool_mix_", variant):
-        return Place(scenario, domain, names.ENGLISH, _MIXES.get(plain(variant), variant))
-    return Place(scenario, domain, _LANGUAGES.get(plain(variant), variant))
+        return CellId(scenario, domain, names.ENGLISH, _MIXES.get(plain(variant), variant))
+    return CellId(scenario, domain, _LANGUAGES.get(plain(variant), variant))
 
 
-def _counts(line: Line, given: dict[str, float]) -> Counts:
+def _counts(line: SheetLine, given: dict[str, float]) -> Counts:
     """Also takes out a ρ³ above 1, which the reference gives when tasks have uneven trials."""
     counts = {name: line.count(name) or 0 for name in (*STATUSES, *MARKS)}
     counts |= {name: bool(_flag(line, name)) for name in _MIXTURES}
@@ -114,7 +117,7 @@ def _counts(line: Line, given: dict[str, float]) -> Counts:
     return Counts(**counts, uneven=uneven, unknown=line.count("scored") is None)
 
 
-def _flag(line: Line, column: str) -> bool | None:
+def _flag(line: SheetLine, column: str) -> bool | None:
     if (text := line.text(column).lower()) not in _FLAGS:
         raise line.error(f"{column} is {line.text(column)!r}, not true or false.")
     return _FLAGS[text]

@@ -2,8 +2,9 @@
 
 from importlib.resources import files
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.reports.published.cell_table import read_cell_table
-from seatau_harness.reports.scores.runs import Place, Run
+from seatau_harness.reports.scores.runs import Run
 
 CITATION = (
     "“SEATauBench: Progressively Adapting Tool-Agent-User Evaluation Into Low-Resource Southeast "
@@ -21,14 +22,14 @@ TASKS = {"airline": 50, "retail": 114, "telecom": 114}
 SLIPS = {  # cells that are given here as printed, though they look wrong
     (
         "kimi-k2.5",
-        Place("english", "telecom", "en"),
+        CellId("english", "telecom", "en"),
     ): "Table 17 gives kimi-k2.5 a pass^1 of 99.7 in "
     "English telecom, which cannot go with its pass^2 of 95.3. It looks like a slip: the "
     "reference's results have 97.7.",
     (
         "qwen-3-235b-it",
-        Place("l2_domain", "telecom", "zh"),
-    ): "In Table 21, qwen-3-235b-it's row for "
+        CellId("l2_domain", "telecom", "zh"),
+    ): "In ReportTable 21, qwen-3-235b-it's row for "
     "Chinese telecom repeats its Filipino one (pass^1 33.0). It looks like a slip: the reference's "
     "results have 34.8.",
 }

@@ -23,7 +23,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'’]\d{3})+")
 
 
 @dataclass
-class Line:
+class SheetLine:
     source: str
     number: int
     values: dict[str, str]
@@ -59,7 +59,7 @@ class Line:
 
 @dataclass
 class Sheet:
-    lines: list[Line] = field(default_factory=list)
+    lines: list[SheetLine] = field(default_factory=list)
     in_percent: set[str] = field(default_factory=set)  # columns whose heading says so
     notes: list[str] = field(default_factory=list)
 
@@ -83,7 +83,7 @@ def read_sheet(
         filled = [cell for cell in cells if cell]
         if number <= start or not filled or cells == header:
             continue
-        line = Line(source, number, {n: c for n, c in zip(names, cells, strict=False) if n})
+        line = SheetLine(source, number, {n: c for n, c in zip(names, cells, strict=False) if n})
         if len(filled) == 1 or filled[0].startswith("#") or plain(filled[0]) in ("total", "mean"):
             sheet.notes.append(f"Line {number} was taken for a note or a total, and left out.")
         elif len(cells) < width or any(cells[len(header) :]):

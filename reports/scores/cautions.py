@@ -21,7 +21,7 @@ FEWER_TASKS = (
 
 
 def about_scripts(runs: Sequence[Run]) -> Iterator[str]:
-    if any(run.entry.simulated for run in runs):
+    if any(run.contestant.simulated for run in runs):
         yield SIMULATED
     if any(run.agent_llm == DRIFTING for run in runs):
         yield PLANTED
@@ -32,7 +32,7 @@ def about_counts(runs: Sequence[Run]) -> Iterator[str]:
     if lacking := sum(not run.counts.complete for run in runs):
         episodes = "" if counts.unknown else f" Episodes: {counts}."
         yield f"Incomplete cells: {lacking:,} of {len(runs):,}.{episodes}"
-    for own in grouped(runs, lambda run: run.entry).values():
+    for own in grouped(runs, lambda run: run.contestant).values():
         once, *more = (sum(len(r.ratios[f"pass_hat_{k}"].terms) for r in own) for k in (1, 2, 3))
         if any(0 < tasks < once for tasks in more):
             yield FEWER_TASKS
@@ -50,14 +50,14 @@ def about_counts(runs: Sequence[Run]) -> Iterator[str]:
             "`score --judge-llm` moves a sweep to one."
         )
     if counts.mixed_hosts:
-        names = dict.fromkeys(run.entry.name for run in runs if run.counts.mixed_hosts)
+        names = dict.fromkeys(run.contestant.name for run in runs if run.counts.mixed_hosts)
         yield f"Warning for {', '.join(names)}. {hosts.ADVICE}"
 
 
 def about_warnings(runs: Sequence[Run], title: Callable[[str], str]) -> dict[str, str]:
     """For each code that was raised, its episodes in each language, and what to change."""
-    ordered = sorted(runs, key=lambda run: variant_order(run.place.variant))
-    by_language = grouped(ordered, lambda run: run.place.variant)
+    ordered = sorted(runs, key=lambda run: variant_order(run.cell.variant))
+    by_language = grouped(ordered, lambda run: run.cell.variant)
     sentences = {}
     for code in sorted({code for run in runs for code in run.seen.counted("warning")}):
         shares = ", ".join(

@@ -1,7 +1,7 @@
-"""What a report is made from: runs, and boards of the runs that can be compared.
+"""What a report is made from: runs, and groups of the runs that can be compared.
 
-A contestant's sweeps are never merged, and nothing is averaged across boards. Editions, protocols,
-user strategies, packs, splits, retrieval configs, and simulated and real models each have a board
+A contestant's sweeps are never merged, and nothing is averaged across groups. Editions, protocols,
+user strategies, packs, splits, retrieval configs, and simulated and real models each have a group
 of their own.
 """
 
@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_addresses
@@ -21,16 +22,16 @@ from seatau_harness.reports.scores.observations import Observations
 from seatau_harness.reports.scores.runs import (
     OWN_EDITION,
     USUAL_SPLIT,
-    Entry,
-    Place,
+    Contestant,
     Run,
     address_of,
+    cell_order,
     variant_order,
 )
 
 
 @dataclass
-class Source:
+class SourceDescription:
     """A sweep's description, or a cell table's."""
 
     name: str
@@ -58,24 +59,24 @@ class Source:
 
 
 @dataclass(eq=False)
-class Board:
+class ComparisonGroup:
     runs: list[Run]
-    sources: list[Source]
+    sources: list[SourceDescription]
     language_names: dict[str, str]
-    title: str = ""  # what tells it from the report's other boards
+    title: str = ""  # what tells it from the report's other groups
     id: str = ""
 
     @cached_property
-    def entries(self) -> dict[Entry, list[Run]]:
-        return grouped(self.runs, lambda run: run.entry)
+    def contestants(self) -> dict[Contestant, list[Run]]:
+        return grouped(self.runs, lambda run: run.contestant)
 
     @cached_property
     def domains(self) -> list[str]:
-        return sorted({run.place.domain for run in self.runs})
+        return sorted({run.cell.domain for run in self.runs})
 
     @cached_property
     def languages(self) -> list[str]:
-        found = {run.place.language for run in self.runs if not run.place.tool_mix}
+        found = {run.cell.language for run in self.runs if not run.cell.tool_mix}
         return sorted(found, key=variant_order)
 
     @cached_property
@@ -85,13 +86,13 @@ class Board:
     @cached_property
     def main_scenario(self) -> str:
         """The most localised of the paper's scenarios that has a score, or else any that has."""
-        plain = [run for run in self.runs if not run.place.tool_mix] or self.runs
-        present = [run.place.scenario for run in [r for r in plain if r.is_scored] or plain]
+        plain = [run for run in self.runs if not run.cell.tool_mix] or self.runs
+        present = [run.cell.scenario for run in [r for r in plain if r.is_scored] or plain]
         return next((name for name in reversed(names.SCENARIOS) if name in present), present[0])
 
     @property
     def simulated(self) -> bool:
-        return any(entry.simulated for entry in self.entries)
+        return any(contestant.simulated for contestant in self.contestants)
 
     @property
     def has_tasks(self) -> bool:
@@ -101,22 +102,26 @@ class Board:
     @property
     def conditions(self) -> list[str]:
         found = [source.pack_statement for source in self.sources]
-        for entry in self.entries:
-            if entry.edition != OWN_EDITION:
-                found.append(f"Edition: {entry.edition}")
-            if entry.protocol:
-                user = f"User strategy: {entry.user_strategy}" if entry.user_strategy else "No user"
-                found += [f"Protocol: {entry.protocol}", user]
-            if entry.split not in ("", USUAL_SPLIT):
-                found.append(f"Split: {entry.split}")
-            if entry.retrieval_config:
-                found.append(f"Retrieval: {entry.retrieval_config}")
+        for contestant in self.contestants:
+            if contestant.edition != OWN_EDITION:
+                found.append(f"Edition: {contestant.edition}")
+            if contestant.protocol:
+                user = (
+                    f"User strategy: {contestant.user_strategy}"
+                    if contestant.user_strategy
+                    else "No user"
+                )
+                found += [f"Protocol: {contestant.protocol}", user]
+            if contestant.split not in ("", USUAL_SPLIT):
+                found.append(f"Split: {contestant.split}")
+            if contestant.retrieval_config:
+                found.append(f"Retrieval: {contestant.retrieval_config}")
         found += [f"Only {source.filters}" for source in self.sources if source.filters]
         return list(dict.fromkeys(found))
 
     @cached_property
     def caveats(self) -> list[str]:
-        """What has to stand beside any of this board's numbers."""
+        """What has to stand beside any of this group's numbers."""
         found = [*cautions.about_scripts(self.runs), *cautions.about_counts(self.runs)]
         if any(source.is_chosen_by_outcome for source in self.sources):
             found.append("Filters chose these episodes by outcome, so their scores rate no model.")
@@ -140,24 +145,26 @@ class Board:
 
     def baseline(self, run: Run) -> Run | None:
         """The English run that this one is paired with."""
-        return None if run.place.is_baseline else self._baselines.get((run.entry, run.place.domain))
+        return (
+            None if run.cell.is_baseline else self._baselines.get((run.contestant, run.cell.domain))
+        )
 
     def variant_title(self, variant: str) -> str:
         return self.language_names.get(variant) or names.mix_title(variant)
 
-    def place_title(self, place: Place) -> str:
-        language = [] if place.is_baseline else [self.variant_title(place.variant)]
-        parts = [names.scenario_title(place.scenario), place.domain, *language]
+    def cell_title(self, cell: CellId) -> str:
+        language = [] if cell.is_baseline else [self.variant_title(cell.variant)]
+        parts = [names.scenario_title(cell.scenario), cell.domain, *language]
         return " · ".join(part for part in parts if part != names.ALL)
 
     @cached_property
-    def _baselines(self) -> dict[tuple[Entry, str], Run]:
-        return {(run.entry, run.place.domain): run for run in self.runs if run.place.is_baseline}
+    def _baselines(self) -> dict[tuple[Contestant, str], Run]:
+        return {(run.contestant, run.cell.domain): run for run in self.runs if run.cell.is_baseline}
 
 
-class Results(NamedTuple):
+class ReportData(NamedTuple):
     runs: list[Run]
-    sources: list[Source]
+    sources: list[SourceDescription]
 
     @property
     def language_names(self) -> dict[str, str]:
@@ -166,40 +173,43 @@ class Results(NamedTuple):
             found |= source.facts.get("languages", {})
         return found
 
-    def boards(self) -> list[Board]:
-        retrievals = {run.entry.retrieval_config for run in self.runs} - {""}
+    def groups(self) -> list[ComparisonGroup]:
+        retrievals = {run.contestant.retrieval_config for run in self.runs} - {""}
 
         def conditions(run: Run) -> tuple[str, ...]:
-            entry = run.entry
-            retrieval = entry.retrieval_config if len(retrievals) > 1 else ""
+            contestant = run.contestant
+            retrieval = contestant.retrieval_config if len(retrievals) > 1 else ""
             return (
-                "simulated" if entry.simulated else "real",
-                f"edition {entry.edition}",
-                entry.protocol,
-                f"user {entry.user_strategy}" if entry.user_strategy else "solo",
+                "simulated" if contestant.simulated else "real",
+                f"edition {contestant.edition}",
+                contestant.protocol,
+                f"user {contestant.user_strategy}" if contestant.user_strategy else "solo",
                 f"pack {run.pack[:8]}" if run.pack else "unknown pack",
-                f"split {entry.split or USUAL_SPLIT}",
+                f"split {contestant.split or USUAL_SPLIT}",
                 f"retrieval {retrieval}" if retrieval else "no retrieval",
             )
 
-        groups = grouped(sorted(self.runs, key=lambda run: run.entry.simulated), conditions)
-        differ = [len(set(values)) > 1 for values in zip(*groups, strict=True)]
-        boards = []
-        for key, runs in groups.items():
+        alike = grouped(sorted(self.runs, key=lambda run: run.contestant.simulated), conditions)
+        differ = [len(set(values)) > 1 for values in zip(*alike, strict=True)]
+        groups = []
+        for key, runs in alike.items():
             qualify(runs)
-            entries = {entry: at for at, entry in enumerate(grouped(runs, lambda run: run.entry))}
-            runs.sort(key=lambda run: (entries[run.entry], run.place.order))
-            sweeps = {entry.sweep for entry in entries}
+            contestants = {
+                contestant: at
+                for at, contestant in enumerate(grouped(runs, lambda run: run.contestant))
+            }
+            runs.sort(key=lambda run: (contestants[run.contestant], cell_order(run.cell)))
+            sweeps = {contestant.sweep for contestant in contestants}
             sources = [one for one in self.sources if one.name in sweeps] or self.sources
             title = ", ".join(part for part, shown in zip(key, differ, strict=True) if shown)
-            address = address_of(*key[:-1], runs[0].entry.retrieval_config)
-            boards.append(Board(runs, sources, self.language_names, title, address))
-        return boards
+            address = address_of(*key[:-1], runs[0].contestant.retrieval_config)
+            groups.append(ComparisonGroup(runs, sources, self.language_names, title, address))
+        return groups
 
 
 def qualify(runs: Sequence[Run]) -> None:
     """Add the sweep to the names of contestants that share a label."""
-    uses = Counter(entry.label for entry in {run.entry for run in runs})
+    uses = Counter(contestant.label for contestant in {run.contestant for run in runs})
     for run in runs:
-        if uses[run.entry.label] > 1:
-            run.entry = run.entry._replace(qualifier=run.entry.sweep)
+        if uses[run.contestant.label] > 1:
+            run.contestant = run.contestant._replace(qualifier=run.contestant.sweep)

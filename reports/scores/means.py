@@ -20,8 +20,8 @@ from seatau_harness.metrics.statistics import (
 )
 from seatau_harness.reports.names import METRICS, PASS, RHO
 from seatau_harness.reports.scores.counts import Counts
-from seatau_harness.reports.scores.groups import Board
-from seatau_harness.reports.scores.runs import Entry, Run, total
+from seatau_harness.reports.scores.groups import ComparisonGroup
+from seatau_harness.reports.scores.runs import Contestant, Run, total
 
 Key = TypeVar("Key", bound=Hashable)
 Pair = tuple[Run, Run]
@@ -47,9 +47,9 @@ class Contrast(NamedTuple):
         return self.significant and self.difference.value < 0
 
 
-class Standing(NamedTuple):
+class LeaderboardRow(NamedTuple):
     rank: int | None
-    entry: Entry
+    contestant: Contestant
     runs: list[Run]
     scores: dict[str, Estimate | None]
     cells_missing: int  # in which other contestants have a score
@@ -127,52 +127,53 @@ def contrasts(family: Mapping[Key, Sequence[Pair]]) -> dict[Key, Contrast]:
 class Gaps:
     """Second-language runs against English. A family is one contestant's gaps at one level."""
 
-    def __init__(self, board: Board) -> None:
-        self.board = board
+    def __init__(self, group: ComparisonGroup) -> None:
+        self.group = group
         self.by_cell = {run: gap for (_, run), gap in self._level(lambda run: run).items()}
-        self.by_language = self._level(lambda run: (run.place.scenario, run.place.variant))
-        self.by_scenario = self._level(lambda run: run.place.scenario, mixes=False)
+        self.by_language = self._level(lambda run: (run.cell.scenario, run.cell.variant))
+        self.by_scenario = self._level(lambda run: run.cell.scenario, mixes=False)
 
     def pairs(self, runs: Iterable[Run]) -> list[Pair]:
-        return [(run, english) for run in runs if (english := self.board.baseline(run))]
+        return [(run, english) for run in runs if (english := self.group.baseline(run))]
 
     def _level(
         self, key: Callable[[Run], Key], *, mixes: bool = True
-    ) -> dict[tuple[Entry, Key], Contrast]:
-        found: dict[tuple[Entry, Key], Contrast] = {}
-        for entry, runs in self.board.entries.items():
-            chosen = [run for run in runs if mixes or not run.place.tool_mix]
+    ) -> dict[tuple[Contestant, Key], Contrast]:
+        found: dict[tuple[Contestant, Key], Contrast] = {}
+        for contestant, runs in self.group.contestants.items():
+            chosen = [run for run in runs if mixes or not run.cell.tool_mix]
             family = {
-                (entry, name): self.pairs(some) for name, some in grouped(chosen, key).items()
+                (contestant, name): self.pairs(some) for name, some in grouped(chosen, key).items()
             }
             found |= contrasts(family)
         return found
 
 
-def standings(runs: Sequence[Run]) -> list[Standing]:
+def standings(runs: Sequence[Run]) -> list[LeaderboardRow]:
     """Best pass^1 first. Scores that are equal to a tenth of a point share a rank.
 
     Means of different cells cannot be compared, so one who lacks a cell has no rank.
     """
-    places = {run.place for run in runs if run.is_scored}
+    cells = {run.cell for run in runs if run.is_scored}
     rows = [
-        Standing(
+        LeaderboardRow(
             None,
-            entry,
+            contestant,
             own,
             {metric: score(own, metric) for metric in METRICS},
-            len(places) - sum(run.is_scored for run in own),
+            len(cells) - sum(run.is_scored for run in own),
         )
-        for entry, own in grouped(runs, lambda run: run.entry).items()
+        for contestant, own in grouped(runs, lambda run: run.contestant).items()
     ]
     scored = [(row, round(100 * one.value, 1)) for row in rows if (one := row.scores[PASS])]
-    shown = {row.entry: mean for row, mean in scored if not row.cells_missing}
+    shown = {row.contestant: mean for row, mean in scored if not row.cells_missing}
     if len(shown) == 1 < len(scored):  # first of one would pass for first of all
         shown = {}
     ranks = {
-        entry: 1 + sum(other > mine for other in shown.values()) for entry, mine in shown.items()
+        contestant: 1 + sum(other > mine for other in shown.values())
+        for contestant, mine in shown.items()
     }
-    ranked = (row._replace(rank=ranks.get(row.entry)) for row in rows)
+    ranked = (row._replace(rank=ranks.get(row.contestant)) for row in rows)
     return sorted(ranked, key=lambda row: (row.rank or len(rows) + 1, row.cells_missing))
 
 

@@ -17,7 +17,7 @@ ASSERTIONS = ("NL_ASSERTION", "ENV_ASSERTION", "COMMUNICATE")
 SEVERITIES = ("critical", "minor", "correct")
 
 
-class Turn(NamedTuple):
+class LabelledTurn(NamedTuple):
     """A message that is long enough to have a language."""
 
     role: str  # agent or user
@@ -63,12 +63,14 @@ class ReportedEpisode:
         return "pass" if is_pass(self.reward) else "fail"
 
     @cached_property
-    def turns(self) -> list[Turn]:
+    def turns(self) -> list[LabelledTurn]:
         found = []
         for turn, language, _ in self.labels:
             role = "agent" if self.messages[turn].role == "assistant" else "user"
             expected = language in self.expected_labels[role]
-            found.append(Turn(role, turn, language, expected, self.has_greeting and not turn))
+            found.append(
+                LabelledTurn(role, turn, language, expected, self.has_greeting and not turn)
+            )
         return found
 
     @cached_property
@@ -93,7 +95,7 @@ class ReportedEpisode:
         return list(dict.fromkeys(missed)) or [self.termination or "unknown"]
 
 
-class Assertion(NamedTuple):
+class JudgedAssertion(NamedTuple):
     task_id: str
     component: str
     position: int  # among the task's of this component; the same in every language
@@ -105,10 +107,10 @@ class Assertion(NamedTuple):
 class Observations:
     sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     sizes: Counter[str] = field(default_factory=Counter)
-    turns: Counter[Turn] = field(default_factory=Counter)
+    turns: Counter[LabelledTurn] = field(default_factory=Counter)
     english_turns: Counter[tuple[str, bool]] = field(default_factory=Counter)  # task, in English
     events: Counter[tuple[str, str]] = field(default_factory=Counter)  # kind, which
-    assertions: Counter[tuple[Assertion, bool]] = field(default_factory=Counter)  # and if met
+    assertions: Counter[tuple[JudgedAssertion, bool]] = field(default_factory=Counter)  # and if met
     tags: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # role, tag, severity
     failures: Counter[tuple[str, Failure]] = field(default_factory=Counter)  # by task
     in_l2: bool = False  # whether the agent was to speak a second language
@@ -196,7 +198,7 @@ class Observations:
                 self.measure(f"{tool_type}_action", met)
             elif component in ASSERTIONS:
                 position = positions[component] = positions.get(component, -1) + 1
-                assertion = Assertion(episode.task_id, component, position, text, counted)
+                assertion = JudgedAssertion(episode.task_id, component, position, text, counted)
                 self.assertions[assertion, met] += 1
                 self.measure(component, met)
 

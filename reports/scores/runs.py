@@ -6,6 +6,7 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.jsontext import encode
 from seatau_harness.metrics.statistics import Ratio, pass_ratio, rho_ratio
 from seatau_harness.reports import names
@@ -14,13 +15,13 @@ from seatau_harness.reports.scores.observations import Observations
 
 OWN_EDITION = "seatau"
 USUAL_SPLIT = "base"
-PROVENANCE = (  # the fields of an entry that go with it into CSV files
+PROVENANCE = (  # the fields of a contestant that go with it into CSV files
     *("sweep", "protocol", "user_strategy", "simulated"),
     *("edition", "split", "retrieval_config"),
 )
 
 
-class Entry(NamedTuple):
+class Contestant(NamedTuple):
     """A contestant, as one sweep measured it."""
 
     label: str
@@ -45,32 +46,10 @@ class Entry(NamedTuple):
         return f"{self.name} (simulated)" if self.simulated else self.name
 
 
-class Place(NamedTuple):
-    """A cell."""
-
-    scenario: str
-    domain: str
-    language: str
-    tool_mix: str | None = None
-
-    @property
-    def variant(self) -> str:
-        return self.tool_mix or self.language
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.scenario == names.BASELINE and self.variant == names.ENGLISH
-
-    @property
-    def order(self) -> tuple[bool, tuple[int, str], tuple[int, str], str]:
-        scenario = names.position(self.scenario, names.SCENARIOS)
-        return bool(self.tool_mix), scenario, variant_order(self.variant), self.domain
-
-
 @dataclass(eq=False)
 class Run:
-    entry: Entry
-    place: Place
+    contestant: Contestant
+    cell: CellId
     counts: Counts
     agent_llm: str = ""
     pack: str | None = None  # its fingerprint
@@ -83,11 +62,11 @@ class Run:
 
     @cached_property
     def id(self) -> str:
-        return address_of(self.entry.id, *self.place)
+        return address_of(self.contestant.id, *self.cell)
 
     @cached_property
     def ratios(self) -> dict[str, Ratio]:
-        domain, rewards = self.place.domain, self.rewards
+        domain, rewards = self.cell.domain, self.rewards
         passes = {f"pass_hat_{k}": pass_ratio(domain, rewards, k) for k in (1, 2, 3)}
         return passes | {names.RHO: rho_ratio(domain, rewards)}
 
@@ -112,6 +91,11 @@ def address_of(*parts: str | None) -> str:
 
 def total(runs: Iterable[Run]) -> Counts:
     return Counts(*map(sum, zip(*(run.counts for run in set(runs)), strict=True)))
+
+
+def cell_order(cell: CellId) -> tuple[bool, tuple[int, str], tuple[int, str], str]:
+    scenario = names.position(cell.scenario, names.SCENARIOS)
+    return bool(cell.tool_mix), scenario, variant_order(cell.variant), cell.domain
 
 
 def variant_order(variant: str) -> tuple[int, str]:

@@ -1,1 +1,1 @@
-"""The report's tables, built from a board."""
+"""The report's tables, built from a group."""

@@ -18,7 +18,7 @@ from seatau_harness.reports.scores.means import Pair
 from seatau_harness.reports.tables.table import percent
 
 
-class Part(NamedTuple):
+class GapPart(NamedTuple):
     failure: Failure
     flagged: bool  # on the tasks that the audit flags on either side
     points: float  # as a fraction; below 0 if the first side fails more often in this way
@@ -31,7 +31,7 @@ class Part(NamedTuple):
         return f"{mode}: {self.failure.place}" if self.failure.place else mode
 
 
-def parts_of(pairs: Sequence[Pair], *, by_mode: bool = False) -> list[Part]:
+def parts_of(pairs: Sequence[Pair], *, by_mode: bool = False) -> list[GapPart]:
     """The parts of `contrast(pairs)`, the greatest loss first. `by_mode` pools the tools."""
     shared = {pair: tasks for pair in pairs if (tasks := _shared_tasks(pair))}
     points: dict[tuple[Failure, bool], Fraction] = defaultdict(Fraction)  # so that 0 is exact
@@ -45,11 +45,13 @@ def parts_of(pairs: Sequence[Pair], *, by_mode: bool = False) -> list[Part]:
                     _, trials = tally(run.rewards[task])
                     points[key] += Fraction(sign * count, trials * len(tasks) * len(shared))
                     counts[key] += count
-    parts = (Part(*key, float(size), *(n[key] for n in episodes)) for key, size in points.items())
+    parts = (
+        GapPart(*key, float(size), *(n[key] for n in episodes)) for key, size in points.items()
+    )
     return sorted(parts, key=lambda part: (part.points, part.flagged, str(part.failure)))
 
 
-def stacked(parts: Iterable[Part]) -> list[Part]:
+def stacked(parts: Iterable[GapPart]) -> list[GapPart]:
     """Those that make a bar, in the same order in every bar, and the flagged ones outermost."""
     sized = (part for part in parts if part.points)
     return sorted(sized, key=lambda part: (part.flagged, position(part.failure.mode, MODES)))
@@ -59,7 +61,7 @@ class Cause(NamedTuple):
     """The mode that does most to make a difference what it is."""
 
     points: float
-    part: Part  # its greatest
+    part: GapPart  # its greatest
     whole: float  # the difference
 
     def sentence(self, whose: str) -> str:
@@ -77,7 +79,7 @@ class Cause(NamedTuple):
         return f"{size} of {whose} {whole} points are {what}"
 
 
-def main_cause(parts: Sequence[Part]) -> Cause | None:
+def main_cause(parts: Sequence[GapPart]) -> Cause | None:
     """None if the parts add up to nothing."""
     if not (whole := round(size_of(parts), 9)):
         return None
@@ -86,7 +88,7 @@ def main_cause(parts: Sequence[Part]) -> Cause | None:
     return Cause(size_of(own), max(own, key=lambda part: part.points / whole), whole)
 
 
-def size_of(parts: Iterable[Part]) -> float:
+def size_of(parts: Iterable[GapPart]) -> float:
     return sum(part.points for part in parts)
 
 

@@ -3,7 +3,7 @@
 from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.reports.names import ROLES
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.observations import ASSERTIONS, SEVERITIES, Observations
 from seatau_harness.reports.scores.reviewed import coverage, labelled_by, review_note
 from seatau_harness.reports.scores.runs import total
@@ -12,8 +12,8 @@ from seatau_harness.reports.tables.table import (
     EPISODES,
     MODEL,
     Column,
+    ReportTable,
     Row,
-    Table,
     dollars,
     percent,
     whole,
@@ -33,16 +33,18 @@ _MARKS = [Column("labelled_by"), Column("review_llm"), Column("review_simulated"
 class Conversations:
     """Each table has rows for a contestant, a scenario and a language, with the domains pooled."""
 
-    def __init__(self, board: Board) -> None:
-        self.board = board
-        self.key = [MODEL, SCENARIO, language_column(board)]
-        groups = grouped(board.runs, lambda run: (run.entry, run.place.scenario, run.place.variant))
+    def __init__(self, group: ComparisonGroup) -> None:
+        self.group = group
+        self.key = [MODEL, SCENARIO, language_column(group)]
+        runs_by = grouped(
+            group.runs, lambda run: (run.contestant, run.cell.scenario, run.cell.variant)
+        )
         self.pooled = [
             (where(runs[0]) | {"episodes": total(runs)}, Observations.joined(r.seen for r in runs))
-            for runs in groups.values()
+            for runs in runs_by.values()
         ]
 
-    def language_correctness(self) -> Table:
+    def language_correctness(self) -> ReportTable:
         rows = [
             row
             | {
@@ -63,9 +65,9 @@ class Conversations:
             "is scripted, and gives no score to an agent that never spoke."
         )
         columns = [*self.key, *shares, EPISODES]
-        return Table("language_correctness", "Language correctness", note, columns, rows)
+        return ReportTable("language_correctness", "Language correctness", note, columns, rows)
 
-    def language_confusions(self) -> Table:
+    def language_confusions(self) -> ReportTable:
         rows = []
         for row, seen in self.pooled:
             for role in ROLES:
@@ -77,9 +79,9 @@ class Conversations:
         columns = [*self.key, _ROLE, Column("detected", "Detected as")]
         columns += [Column("turns", "Turns", whole), Column("share", "% of turns", percent)]
         note = "The greeting is left out. fastText often takes Indonesian for Malay (ms)."
-        return Table("language_confusions", "Turns in other languages", note, columns, rows)
+        return ReportTable("language_confusions", "Turns in other languages", note, columns, rows)
 
-    def language_drift(self) -> Table:
+    def language_drift(self) -> ReportTable:
         rows = [
             row | {"role": role, "turn_idx": at, "turns": n, "off_target": off, "share": off / n}
             for row, seen in self.pooled
@@ -89,9 +91,9 @@ class Conversations:
         keys = ("role", "turn_idx", "turns", "off_target", "share")
         columns = [*self.key, *map(Column, keys)]
         note = "Turns in an unexpected language at each position, without the greeting."
-        return Table("language_drift", "Drift by turn", note, columns, rows, printed=False)
+        return ReportTable("language_drift", "Drift by turn", note, columns, rows, printed=False)
 
-    def endings(self) -> Table:
+    def endings(self) -> ReportTable:
         kinds = {
             "termination": "",
             "stop_token": "",
@@ -105,14 +107,14 @@ class Conversations:
         )
         return self._events("endings", "Endings, stop tokens and faults", note, kinds)
 
-    def causes(self) -> Table:
+    def causes(self) -> ReportTable:
         note = (
             "Scored episodes that did not pass, by the counted checks that they missed, or by "
             "their ending if no check ran. An episode can miss several."
         )
         return self._events("causes", "Why episodes did not pass", note, {"cause": ""})
 
-    def assertion_rates(self) -> Table:
+    def assertion_rates(self) -> ReportTable:
         rates = [Column(kind.lower(), kind, percent) for kind in ASSERTIONS]
         rows = [
             row | {kind.lower(): seen.mean(kind) for kind in ASSERTIONS}
@@ -121,16 +123,16 @@ class Conversations:
         ]
         note = "The percentage of assertions met, whether or not they count towards the reward."
         columns = [*self.key, *rates, EPISODES]
-        return Table("assertion_rates", "Assertions met", note, columns, rows)
+        return ReportTable("assertion_rates", "Assertions met", note, columns, rows)
 
-    def assertions(self) -> Table:
+    def assertions(self) -> ReportTable:
         keys = ("task_id", "component", "position", "text", "counted", "met", "checked", "rate")
-        rows = [where(run) | row for run in self.board.runs for row in run.seen.assertion_rates()]
+        rows = [where(run) | row for run in self.group.runs for row in run.seen.assertion_rates()]
         note = "How often each assertion of each task was met, in each cell."
         columns = [*self.key, DOMAIN, *map(Column, keys)]
-        return Table("assertions", "Every assertion", note, columns, rows, printed=False)
+        return ReportTable("assertions", "Every assertion", note, columns, rows, printed=False)
 
-    def error_breakdown(self) -> Table:
+    def error_breakdown(self) -> ReportTable:
         rows = []
         for row, seen in self.pooled:
             shares: Row = {}
@@ -147,31 +149,31 @@ class Conversations:
         ]
         columns = [*self.key, *columns, Column("reviewed"), _COVERAGE, *_MARKS]
         note = "The percentage of reviewed episodes, by their worst error. "
-        note += review_note(self.board.seen)
-        return Table("error_breakdown", "Errors by severity", note, columns, rows)
+        note += review_note(self.group.seen)
+        return ReportTable("error_breakdown", "Errors by severity", note, columns, rows)
 
-    def error_tags(self) -> Table:
+    def error_tags(self) -> ReportTable:
         rows = []
-        for entry, runs in self.board.entries.items():
+        for contestant, runs in self.group.contestants.items():
             seen = Observations.joined(run.seen for run in runs)
             for role, tag in sorted({key[:2] for key in seen.tags}):
                 counts = {one: seen.tags[role, tag, one] for one in SEVERITIES[:2]}
-                row = {"model": entry, "role": role, "tag": tag, "episodes": total(runs)}
+                row = {"model": contestant, "role": role, "tag": tag, "episodes": total(runs)}
                 rows.append(row | counts | {"coverage": coverage(seen)} | _reviewers(seen))
         counts_columns = [Column(one, one.title(), whole) for one in SEVERITIES[:2]]
         columns = [MODEL, _ROLE, Column("tag", "Tag"), *counts_columns, _COVERAGE, *_MARKS]
-        note = f"Tagged errors in all cells. {review_note(self.board.seen)}"
-        return Table("error_tags", "Errors by tag", note, columns, rows)
+        note = f"Tagged errors in all cells. {review_note(self.group.seen)}"
+        return ReportTable("error_tags", "Errors by tag", note, columns, rows)
 
-    def attribution(self) -> Table:
+    def attribution(self) -> ReportTable:
         kinds = {"attribution": "", "authentication": "Authentication "}
         note = (
             "Failures by whose fault they were, and episodes by whether the user was "
-            f"authenticated. {labelled_by(self.board.seen)}"
+            f"authenticated. {labelled_by(self.group.seen)}"
         )
         return self._events("attribution", "Fault attribution", note, kinds, reviewed=True)
 
-    def cost(self) -> Table:
+    def cost(self) -> ReportTable:
         rows = []
         for row, seen in self.pooled:
             if played := seen.sizes["calls"]:
@@ -189,11 +191,11 @@ class Conversations:
             "Tokens are means per episode. Cost is that of agent, user and judge, with reused "
             "replies at their price, and is left out where a price is unknown."
         )
-        return Table("cost", "Tokens and cost", note, [*self.key, *columns, EPISODES], rows)
+        return ReportTable("cost", "Tokens and cost", note, [*self.key, *columns, EPISODES], rows)
 
     def _events(
         self, name: str, title: str, note: str, kinds: dict[str, str], *, reviewed: bool = False
-    ) -> Table:
+    ) -> ReportTable:
         """A column for each event of these kinds that happened at all. Kinds map to a prefix."""
         found = {event for _, seen in self.pooled for event in seen.events if event[0] in kinds}
         columns = {
@@ -211,7 +213,7 @@ class Conversations:
             if found
         ]
         last = _MARKS if reviewed else [EPISODES]
-        return Table(name, title, note, [*self.key, *columns.values(), *last], rows)
+        return ReportTable(name, title, note, [*self.key, *columns.values(), *last], rows)
 
 
 def drift(seen: Observations, role: str) -> dict[int, tuple[int, int]]:

@@ -7,17 +7,17 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.failure_modes import MODES
 from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.metrics.writes import Failure
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import Gaps
 from seatau_harness.reports.scores.runs import Run, total
-from seatau_harness.reports.tables.breakdown import Part, parts_of
+from seatau_harness.reports.tables.breakdown import GapPart, parts_of
 from seatau_harness.reports.tables.performance import DOMAIN, SCENARIO, language_column, where
 from seatau_harness.reports.tables.table import (
     EPISODES,
     MODEL,
     Column,
+    ReportTable,
     Row,
-    Table,
     percent,
     points,
     whole,
@@ -32,27 +32,29 @@ FAILURE = [
 FLAGGED = Column("flagged", "Flagged", lambda flagged: "yes" if flagged else "")
 
 
-def failure_modes(board: Board) -> Table:
+def failure_modes(group: ComparisonGroup) -> ReportTable:
     rows = [
         where(run) | failure._asdict() | {"episodes": count, "counts": run.counts}
-        for run in board.runs
+        for run in group.runs
         for failure, count in _failures(run).most_common()
     ]
-    columns = [MODEL, SCENARIO, DOMAIN, language_column(board), *FAILURE]
+    columns = [MODEL, SCENARIO, DOMAIN, language_column(group), *FAILURE]
     columns += [Column("episodes", "Episodes", whole), Column("counts", "Of")]
     note = "Scored episodes that did not pass. Each has exactly one mode."
-    return Table("failure_modes", "Failure modes", note, columns, rows, len(rows) <= MOST_PRINTED)
+    return ReportTable(
+        "failure_modes", "Failure modes", note, columns, rows, len(rows) <= MOST_PRINTED
+    )
 
 
-def gap_by_mode(gaps: Gaps) -> Table:
-    board = gaps.board
+def gap_by_mode(gaps: Gaps) -> ReportTable:
+    group = gaps.group
     rows = [
         where(run) | row | {"gap": gap.difference.value, "episodes": gap.counts}
         for run, gap in gaps.by_cell.items()
         for row in part_rows(parts_of(gaps.pairs([run])), "l2", "english", audited=[run])
     ]
     columns = [
-        *(MODEL, SCENARIO, DOMAIN, language_column(board), *FAILURE, FLAGGED),
+        *(MODEL, SCENARIO, DOMAIN, language_column(group), *FAILURE, FLAGGED),
         Column("english_episodes", "English", whole),
         Column("l2_episodes", "L2", whole),
         Column("part", "Part", points),
@@ -64,10 +66,12 @@ def gap_by_mode(gaps: Gaps) -> Table:
         "failures behind each part. Flagged parts are on tasks that the audit finds unfair."
     )
     title = "Gap to English, by failure mode"
-    return Table("gap_by_mode", title, note, columns, rows, len(rows) <= MOST_PRINTED)
+    return ReportTable("gap_by_mode", title, note, columns, rows, len(rows) <= MOST_PRINTED)
 
 
-def part_rows(parts: Iterable[Part], first: str, second: str, audited: Iterable[Run]) -> list[Row]:
+def part_rows(
+    parts: Iterable[GapPart], first: str, second: str, audited: Iterable[Run]
+) -> list[Row]:
     """Without an audit of these runs, nobody knows whether a task is flagged."""
     is_audited = all(run.flagged is not None for run in audited)
     return [
@@ -78,12 +82,12 @@ def part_rows(parts: Iterable[Part], first: str, second: str, audited: Iterable[
     ]
 
 
-def warnings(board: Board) -> Table:
+def warnings(group: ComparisonGroup) -> ReportTable:
     """A language with none has a row too: it is what the others are read against."""
-    groups = grouped(board.runs, lambda run: (run.entry, run.place.scenario, run.place.variant))
+    runs_by = grouped(group.runs, lambda run: (run.contestant, run.cell.scenario, run.cell.variant))
     rows = []
-    for code in board.warnings:
-        for runs in groups.values():
+    for code in group.warnings:
+        for runs in runs_by.values():
             counts, warned = total(runs), sum(run.seen.events["warning", code] for run in runs)
             if played := counts.planned - counts.pending:
                 found = {"warning": code, "warned": warned, "share": warned / played}
@@ -91,13 +95,13 @@ def warnings(board: Board) -> Table:
                     where(runs[0]) | found | {"advice": ADVICE.get(code), "episodes": counts}
                 )
     columns = [
-        *(Column("warning", "Warning"), MODEL, SCENARIO, language_column(board)),
+        *(Column("warning", "Warning"), MODEL, SCENARIO, language_column(group)),
         *(Column("warned", "With it", whole), Column("share", "% of played", percent)),
         *(Column("advice"), EPISODES),
     ]
-    advice = " ".join(ADVICE.get(code, "") for code in board.warnings)
+    advice = " ".join(ADVICE.get(code, "") for code in group.warnings)
     note = f"Signs of a faulty server or set-up. They change no reward. {advice}"
-    return Table("warnings", "Warnings", note, columns, rows)
+    return ReportTable("warnings", "Warnings", note, columns, rows)
 
 
 def _failures(run: Run) -> Counter[Failure]:

@@ -6,7 +6,7 @@ A grid is a plain `tabular` in one column of the page. Any other table takes the
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from seatau_harness.reports.tables.table import FLAG, Grid, Shown, Table
+from seatau_harness.reports.tables.table import FLAG, Grid, ReportTable, Shown
 
 MOST_ROWS = 24  # of a float, whose rows may wrap. A longer table runs over pages.
 PAGE_WIDTH = 105  # in digits of the script size
@@ -39,7 +39,7 @@ _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
 }
 
 
-def latex(table: Table, caveats: Iterable[str] = ()) -> str:
+def latex(table: ReportTable, caveats: Iterable[str] = ()) -> str:
     caption = _escaped(" ".join([f"{table.title}.", table.note, *caveats]))
     caption = rf"\caption{{{caption}}}\label{{tab:{table.name}}}"
     lines = _grid(table, caption) if isinstance(table, Grid) else _wide(table, caption)
@@ -73,7 +73,7 @@ def _number(shown: Shown) -> str:
     return _escaped(shown.text.removesuffix(FLAG)) + flag
 
 
-def _wide(table: Table, caption: str) -> Iterator[str]:
+def _wide(table: ReportTable, caption: str) -> Iterator[str]:
     columns = table.visible
     rows = [[Shown(column.heading) for column in columns], *table.shown()]
     widths = _widths(rows)

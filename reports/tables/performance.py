@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from seatau_harness.common.grouping import grouped
 from seatau_harness.reports import names
 from seatau_harness.reports.names import METRICS, PASS
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import (
     Contrast,
     Gaps,
@@ -15,14 +15,14 @@ from seatau_harness.reports.scores.means import (
     standings,
     unflagged_score,
 )
-from seatau_harness.reports.scores.runs import Run, total
+from seatau_harness.reports.scores.runs import Run, cell_order, total
 from seatau_harness.reports.tables.table import (
     BRACKETS,
     EPISODES,
     MODEL,
     Column,
+    ReportTable,
     Row,
-    Table,
     p_value,
     percent,
     points,
@@ -53,43 +53,45 @@ _RULE = (
 )
 
 
-def language_column(board: Board) -> Column:
-    return Column("language", "Language", board.variant_title)
+def language_column(group: ComparisonGroup) -> Column:
+    return Column("language", "Language", group.variant_title)
 
 
 def where(run: Run) -> Row:
-    place = run.place
+    cell = run.cell
     return {
-        "model": run.entry,
-        "scenario": place.scenario,
-        "domain": place.domain,
-        "language": place.variant,
+        "model": run.contestant,
+        "scenario": cell.scenario,
+        "domain": cell.domain,
+        "language": cell.variant,
         "episodes": run.counts,
     }
 
 
-def leaderboard(boards: Sequence[Board]) -> Table:
-    """Ranks are within a board and a scenario."""
+def leaderboard(groups: Sequence[ComparisonGroup]) -> ReportTable:
+    """Ranks are within a group and a scenario."""
     rows = [
         {"scenario": scenario} | row
-        for board in boards
-        for scenario, runs in _in_order(board, mixes=False).items()
+        for group in groups
+        for scenario, runs in _in_order(group, mixes=False).items()
         for row in _ranked(runs)
     ]
-    return Table("leaderboard", "Leaderboard", _RULE, [SCENARIO, MODEL, *SCORES, *_RANKED], rows)
+    return ReportTable(
+        "leaderboard", "Leaderboard", _RULE, [SCENARIO, MODEL, *SCORES, *_RANKED], rows
+    )
 
 
-def mix_leaderboard(board: Board) -> Table:
+def mix_leaderboard(group: ComparisonGroup) -> ReportTable:
     rows = [
         {"tool_mix": mix} | row
-        for mix, runs in _in_order(board, mixes=True).items()
+        for mix, runs in _in_order(group, mixes=True).items()
         for row in _ranked(runs)
     ]
     columns = [Column("tool_mix", "Mix", names.mix_title), MODEL, *SCORES, *_RANKED]
-    return Table("leaderboard_mixes", "Leaderboard of tool mixes", _RULE, columns, rows)
+    return ReportTable("leaderboard_mixes", "Leaderboard of tool mixes", _RULE, columns, rows)
 
 
-def cells(board: Board) -> Table:
+def cells(group: ComparisonGroup) -> ReportTable:
     rows = [
         where(run)
         | {metric: score([run], metric) for metric in METRICS}
@@ -99,10 +101,10 @@ def cells(board: Board) -> Table:
             "flagged_tasks": None if run.flagged is None else len(run.flagged),
             "floor": floor([run]),
         }
-        for run in board.runs
+        for run in group.runs
     ]
     columns = [
-        *(MODEL, SCENARIO, DOMAIN, language_column(board), *SCORES),
+        *(MODEL, SCENARIO, DOMAIN, language_column(group), *SCORES),
         Column("pass_hat_1_unflagged", "pass^1, unflagged", percent, interval=True),
         Column("flagged_tasks", "Flagged", whole),
         Column("floor", "Floor", percent),
@@ -110,17 +112,17 @@ def cells(board: Board) -> Table:
         EPISODES,
     ]
     note = INTERVALS
-    if any(run.flagged is not None for run in board.runs):
+    if any(run.flagged is not None for run in group.runs):
         note += (
             " Unflagged leaves out the tasks that the audit finds unfair in that cell. "
             "The floor is the pass^1 of an agent that does nothing."
         )
-    return Table("cells", "Every cell", note, columns, rows)
+    return ReportTable("cells", "Every cell", note, columns, rows)
 
 
-def gap_tables(gaps: Gaps) -> Iterator[Table]:
-    board = gaps.board
-    language = language_column(board)
+def gap_tables(gaps: Gaps) -> Iterator[ReportTable]:
+    group = gaps.group
+    language = language_column(group)
     numbers = [
         Column("english", "English", percent),
         Column(PASS, "L2", percent),
@@ -129,22 +131,22 @@ def gap_tables(gaps: Gaps) -> Iterator[Table]:
     note = (
         "pass^1 in percent and its gap in points, paired by task, with 95% intervals. Holm's "
         "correction is over a contestant's rows. Episodes are those of both sides."
-        if board.has_tasks
+        if group.has_tasks
         else "pass^1 in percent, and its gap in points."
     )
     rows = [
-        {"model": entry, "scenario": scenario} | _gap(gap)
-        for (entry, scenario), gap in gaps.by_scenario.items()
+        {"model": contestant, "scenario": scenario} | _gap(gap)
+        for (contestant, scenario), gap in gaps.by_scenario.items()
     ]
     columns = [MODEL, SCENARIO, *numbers, *TEST, EPISODES]
-    yield Table("gaps_by_scenario", "Gap to English, by scenario", note, columns, rows)
+    yield ReportTable("gaps_by_scenario", "Gap to English, by scenario", note, columns, rows)
 
     rows = [
-        {"model": entry, "scenario": scenario, "language": variant} | _gap(gap)
-        for (entry, (scenario, variant)), gap in gaps.by_language.items()
+        {"model": contestant, "scenario": scenario, "language": variant} | _gap(gap)
+        for (contestant, (scenario, variant)), gap in gaps.by_language.items()
     ]
     columns = [MODEL, SCENARIO, language, *numbers, *TEST, EPISODES]
-    yield Table("gaps_by_language", "Gap to English, by language", note, columns, rows)
+    yield ReportTable("gaps_by_language", "Gap to English, by language", note, columns, rows)
 
     rows = []
     for run, gap in gaps.by_cell.items():
@@ -152,7 +154,7 @@ def gap_tables(gaps: Gaps) -> Iterator[Table]:
         rows.append(where(run) | _gap(gap) | {"gap_unflagged": fair and fair.difference})
     unflagged = Column("gap_unflagged", "Gap, unflagged", points, interval=True)
     columns = [MODEL, SCENARIO, DOMAIN, language, *numbers, unflagged, *TEST, EPISODES]
-    yield Table("gaps_by_cell", "Gap to English, by cell", note, columns, rows)
+    yield ReportTable("gaps_by_cell", "Gap to English, by cell", note, columns, rows)
 
 
 def tested(found: Contrast) -> Row:
@@ -169,10 +171,10 @@ def _gap(gap: Contrast) -> Row:
     return {"english": gap.second, PASS: gap.first, "gap": gap.difference} | tested(gap)
 
 
-def _in_order(board: Board, *, mixes: bool) -> dict[str, list[Run]]:
-    chosen = (run for run in board.runs if bool(run.place.tool_mix) == mixes)
-    runs = sorted(chosen, key=lambda run: run.place.order)
-    return grouped(runs, lambda run: run.place.tool_mix or run.place.scenario)
+def _in_order(group: ComparisonGroup, *, mixes: bool) -> dict[str, list[Run]]:
+    chosen = (run for run in group.runs if bool(run.cell.tool_mix) == mixes)
+    runs = sorted(chosen, key=lambda run: cell_order(run.cell))
+    return grouped(runs, lambda run: run.cell.tool_mix or run.cell.scenario)
 
 
 def _ranked(runs: Sequence[Run]) -> Iterator[Row]:
@@ -180,7 +182,7 @@ def _ranked(runs: Sequence[Run]) -> Iterator[Row]:
         yield (
             one.scores
             | {
-                "model": one.entry,
+                "model": one.contestant,
                 "rank": one.rank,
                 "cells": one.cells,
                 "cells_missing": one.cells_missing or None,  # an empty column is not shown

@@ -12,7 +12,7 @@ from seatau_harness.reports import names
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO
 from seatau_harness.reports.published.cell_table import LANGUAGE_SCORES, MEASURES, TOTALS
 from seatau_harness.reports.published.paper import paper_model
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import score, value
 from seatau_harness.reports.scores.runs import Run, total
 from seatau_harness.reports.tables.performance import DOMAIN, INTERVALS, SCENARIO
@@ -20,8 +20,8 @@ from seatau_harness.reports.tables.table import (
     EPISODES,
     MODEL,
     Column,
+    ReportTable,
     Row,
-    Table,
     decimal,
     percent,
     whole,
@@ -33,37 +33,37 @@ _METRIC = Column(
 )
 
 
-def experiments(boards: Sequence[Board]) -> Table:
+def experiments(groups: Sequence[ComparisonGroup]) -> ReportTable:
     """The reference's columns, and after them whose results they are and how complete."""
     keys = (
         *("scenario", "domain", "language_senario", "agent_llm", "normalized_agent_llm"),
         *("simulation_source", *METRICS, *MEASURES, *TOTALS),
         *("agent_label", "episodes"),
     )
-    rows = [_experiment(board, run) for board in boards for run in board.runs]
+    rows = [_experiment(group, run) for group in groups for run in group.runs]
     rows.sort(key=lambda row: [row[key] for key in (*keys[:3], "normalized_agent_llm")])
-    return Table("experiments", "Experiments", "", [Column(key) for key in keys], rows, False)
+    return ReportTable("experiments", "Experiments", "", [Column(key) for key in keys], rows, False)
 
 
-def language_runs(board: Board) -> list[Run]:
+def language_runs(group: ComparisonGroup) -> list[Run]:
     """The runs behind a language's mean: English alone for English, and no mixes."""
-    return [run for run in board.runs if run.place.is_baseline or run.place.language != ENGLISH]
+    return [run for run in group.runs if run.cell.is_baseline or run.cell.language != ENGLISH]
 
 
-def perf_by_language(board: Board) -> Table:
-    groups = grouped(language_runs(board), lambda run: (run.entry, run.place.language))
+def perf_by_language(group: ComparisonGroup) -> ReportTable:
+    runs_by = grouped(language_runs(group), lambda run: (run.contestant, run.cell.language))
     rows = [
         {
             "metric": spelt,
-            "model": entry,
-            "language": _spelt(board, language),
+            "model": contestant,
+            "language": _spelt(group, language),
             "estimate": found,
-            "n_domains": len({run.place.domain for run in runs}),
+            "n_domains": len({run.cell.domain for run in runs}),
             "episodes": total(runs),
         }
         for metric, spelt in _HEADLINE.items()
-        for (entry, language), runs in groups.items()
-        if (found := score(runs, metric, by=lambda run: run.place.domain))
+        for (contestant, language), runs in runs_by.items()
+        if (found := score(runs, metric, by=lambda run: run.cell.domain))
     ]
     columns = [
         *(_METRIC, MODEL, Column("language", "Language", str.title)),
@@ -71,22 +71,22 @@ def perf_by_language(board: Board) -> Table:
         *(Column("n_domains", "Domains", whole), EPISODES),
     ]
     note = f"The mean over domains of the mean over a language's scenarios. {INTERVALS}"
-    return Table("perf_by_language", "Scores by language", note, columns, rows)
+    return ReportTable("perf_by_language", "Scores by language", note, columns, rows)
 
 
-def en_vs_l2_perf(board: Board) -> Table:
+def en_vs_l2_perf(group: ComparisonGroup) -> ReportTable:
     rows = []
-    groups = grouped(language_runs(board), lambda run: (run.place.domain, run.entry))
-    for domain, entry in sorted(groups, key=lambda key: key[0]):
-        runs = groups[domain, entry]
-        others = [run for run in runs if not run.place.is_baseline]
+    runs_by = grouped(language_runs(group), lambda run: (run.cell.domain, run.contestant))
+    for domain, contestant in sorted(runs_by, key=lambda key: key[0]):
+        runs = runs_by[domain, contestant]
+        others = [run for run in runs if not run.cell.is_baseline]
         for metric, spelt in _HEADLINE.items():
-            english = score([run for run in runs if run.place.is_baseline], metric)
-            second = score(others, metric, by=lambda run: run.place.language)
+            english = score([run for run in runs if run.cell.is_baseline], metric)
+            second = score(others, metric, by=lambda run: run.cell.language)
             if english and second:
-                row: Row = {"domain": domain, "model": entry, "metric": spelt}
+                row: Row = {"domain": domain, "model": contestant, "metric": spelt}
                 row |= {"english_estimate": english, "non_english_estimate": second}
-                languages = len({run.place.language for run in others})
+                languages = len({run.cell.language for run in others})
                 rows.append(row | {"n_non_english_languages": languages, "episodes": total(runs)})
     columns = [
         *(DOMAIN, MODEL, _METRIC),
@@ -95,10 +95,10 @@ def en_vs_l2_perf(board: Board) -> Table:
         *(Column("n_non_english_languages", "Languages", whole), EPISODES),
     ]
     note = f"The mean over second languages of the mean over a language's scenarios. {INTERVALS}"
-    return Table("en_vs_l2_perf", "English against second languages", note, columns, rows)
+    return ReportTable("en_vs_l2_perf", "English against second languages", note, columns, rows)
 
 
-def metric_correlations(board: Board) -> Table:
+def metric_correlations(group: ComparisonGroup) -> ReportTable:
     columns = [
         Column("summary_level"),
         *(SCENARIO, DOMAIN),
@@ -110,9 +110,9 @@ def metric_correlations(board: Board) -> Table:
         Column("protocol"),
         Column("simulated"),
     ]
-    entry = board.runs[0].entry
-    facts = {"protocol": entry.protocol, "simulated": entry.simulated}
-    rows = [row | facts for row in _correlations(board)]
+    contestant = group.runs[0].contestant
+    facts = {"protocol": contestant.protocol, "simulated": contestant.simulated}
+    rows = [row | facts for row in _correlations(group)]
     if all(row["pearson_r"] is None for row in rows):
         rows = []
     note = (
@@ -120,16 +120,16 @@ def metric_correlations(board: Board) -> Table:
         "A dash under scenario or domain means all."
     )
     title = "Language correctness against success"
-    return Table("metric_correlations_by_language", title, note, columns, rows)
+    return ReportTable("metric_correlations_by_language", title, note, columns, rows)
 
 
-def _correlations(board: Board) -> Iterator[Row]:
-    outcomes = {run: {metric: value(run, metric) for metric in METRICS} for run in board.runs}
+def _correlations(group: ComparisonGroup) -> Iterator[Row]:
+    outcomes = {run: {metric: value(run, metric) for metric in METRICS} for run in group.runs}
     for parts in (), ("scenario",), ("domain",), ("scenario", "domain"):
-        groups: dict[tuple[str, ...], list[Run]] = {}
-        for run in board.runs:
-            groups.setdefault(tuple(getattr(run.place, part) for part in parts), []).append(run)
-        for (key, runs), measure, metric in product(groups.items(), LANGUAGE_SCORES, METRICS):
+        runs_by: dict[tuple[str, ...], list[Run]] = {}
+        for run in group.runs:
+            runs_by.setdefault(tuple(getattr(run.cell, part) for part in parts), []).append(run)
+        for (key, runs), measure, metric in product(runs_by.items(), LANGUAGE_SCORES, METRICS):
             both = ((_language_score(run, measure), outcomes[run][metric]) for run in runs)
             pairs = [(x, y) for x, y in both if x is not None and y is not None]
             r = pearson(pairs)
@@ -149,21 +149,21 @@ def _language_score(run: Run, measure: str) -> float | None:
     return None if is_silent else run.mean(measure)
 
 
-def _experiment(board: Board, run: Run) -> Row:
+def _experiment(group: ComparisonGroup, run: Run) -> Row:
     numbers = {key: value(run, key) for key in METRICS} | {key: run.mean(key) for key in MEASURES}
     scored = run.ratios[PASS].terms
     played = run.counts.planned - run.counts.pending
-    label = run.entry.label
+    label = run.contestant.label
     return {key: None if one is None else round(one, 3) for key, one in numbers.items()} | {
-        "scenario": run.place.scenario,
-        "domain": run.place.domain,
-        "language_senario": _spelt(board, run.place.variant),
+        "scenario": run.cell.scenario,
+        "domain": run.cell.domain,
+        "language_senario": _spelt(group, run.cell.variant),
         "agent_llm": run.agent_llm,
         "normalized_agent_llm": (label == run.agent_llm and paper_model(label)) or label,
-        "simulation_source": run.entry.sweep,
+        "simulation_source": run.contestant.sweep,
         "total_simulations": played if run.rewards else _whole(run, "total_simulations"),
         "total_tasks": len(scored) if run.rewards else _whole(run, "total_tasks"),
-        "agent_label": run.entry,
+        "agent_label": run.contestant,
         "episodes": run.counts,
     }
 
@@ -172,7 +172,7 @@ def _whole(run: Run, key: str) -> int | None:
     return int(run.given[key]) if key in run.given else None
 
 
-def _spelt(board: Board, variant: str) -> str:
+def _spelt(group: ComparisonGroup, variant: str) -> str:
     if variant in names.MIXES:
         return f"tool_mix_{names.MIXES[variant]}"
-    return board.language_names.get(variant, variant).lower()
+    return group.language_names.get(variant, variant).lower()

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from seatau_harness.common.text import inert, printable
 from seatau_harness.metrics.statistics import Estimate
 from seatau_harness.reports.scores.counts import Counts
-from seatau_harness.reports.scores.runs import PROVENANCE, Entry
+from seatau_harness.reports.scores.runs import PROVENANCE, Contestant
 
 Row = dict[str, Any]
 NOTHING = "–"
@@ -90,7 +90,7 @@ EPISODES = Column("episodes", "Episodes")
 
 
 @dataclass
-class Table:
+class ReportTable:
     name: str  # of its files
     title: str
     note: str
@@ -130,7 +130,7 @@ class Table:
         last: Row = {}
         for column in self.columns:
             key, value = column.key, row.get(column.key)
-            if isinstance(value, Entry):
+            if isinstance(value, Contestant):
                 fields[key] = value.label
                 prefix = "" if key in ("model", "agent_label") else f"{key}_"
                 last |= {prefix + name: getattr(value, name) for name in PROVENANCE}
@@ -146,7 +146,7 @@ class Table:
         return fields | last
 
 
-class Grid(Table):
+class Grid(ReportTable):
     """A table for a paper: a group and a name, and then one number in each column."""
 
 

@@ -10,9 +10,9 @@ from seatau_harness.common.terminal import TIGHT, plain, plain_console, say
 from seatau_harness.common.terminal import table as empty_table
 from seatau_harness.reports.comparisons.sides import Comparison
 from seatau_harness.reports.names import RHO
-from seatau_harness.reports.scores.groups import Results
+from seatau_harness.reports.scores.groups import ReportData
 from seatau_harness.reports.tables.performance import leaderboard, mix_leaderboard
-from seatau_harness.reports.tables.table import EPISODES, Shown, Table
+from seatau_harness.reports.tables.table import EPISODES, ReportTable, Shown
 
 UNWRAPPED = 1000
 ROOMY = 110
@@ -20,12 +20,12 @@ NARROWEST_TEXT = 8  # of a column
 _ON_THE_PAGE_ONLY = ("pass_hat_2", "pass_hat_3", "rank")
 
 
-def print_summary(results: Results, page: Path) -> None:
-    for board in results.boards():
-        _say(". ".join(board.conditions) + ".", "bold")
-        for caveat in *board.caveats, *board.warnings.values(), *board.notes:
+def print_summary(results: ReportData, page: Path) -> None:
+    for group in results.groups():
+        _say(". ".join(group.conditions) + ".", "bold")
+        for caveat in *group.caveats, *group.warnings.values(), *group.notes:
             _say(caveat, "yellow")
-        for table in leaderboard([board]), mix_leaderboard(board):
+        for table in leaderboard([group]), mix_leaderboard(group):
             columns = [one for one in table.columns if one.key not in _ON_THE_PAGE_ONLY]
             if rows := [row | {RHO: row[RHO] and row[RHO].value} for row in table.rows]:
                 _print_table(replace(table, columns=columns, rows=rows))
@@ -66,7 +66,7 @@ def _say(text: str, style: str = "") -> None:
     _console().print(plain(text, style))
 
 
-def _print_table(table: Table) -> None:
+def _print_table(table: ReportTable) -> None:
     console = _console()
     padding = (0, 0, 0, 1 if console.width >= ROOMY else 0)
     grid = empty_table((), look=TIGHT | {"pad_edge": False, "padding": padding})

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from seatau_harness.metrics import passk
 from seatau_harness.metrics.statistics import estimate, holm, paired, paired_test, pass_ratio
 from seatau_harness.reports.scores.means import Gaps, contrast, score, standings, unflagged_score
-from support.reports import board_of, run_of
+from support.reports import group_of, run_of
 
 REWARDS = st.lists(
     st.lists(st.sampled_from([0.0, 1.0, 0.5, None]), min_size=1, max_size=5), min_size=1, max_size=8
@@ -81,7 +81,7 @@ def test_a_gap_is_corrected_over_its_own_contestants_cells():
         )
 
     ours = runs("ours")
-    gap = Gaps(board_of(*ours, *runs("theirs"))).by_cell[ours[1]]
+    gap = Gaps(group_of(*ours, *runs("theirs"))).by_cell[ours[1]]
     assert gap.p < 0.05 < gap.p_holm == 2 * gap.p
     assert not gap.significant
 
@@ -121,7 +121,9 @@ def test_rho_and_its_interval_are_shares(rewards):
 
 
 def ranked(*runs):
-    return [(one.rank, one.entry.label, one.cells, one.cells_missing) for one in standings(runs)]
+    return [
+        (one.rank, one.contestant.label, one.cells, one.cells_missing) for one in standings(runs)
+    ]
 
 
 def test_cells_weigh_the_same_and_ties_share_a_rank():

@@ -11,7 +11,7 @@ from seatau_harness.metrics.writes import Failure
 from seatau_harness.reports.figures.breakdown import gap_by_mode
 from seatau_harness.reports.scores.means import contrast
 from seatau_harness.reports.tables.breakdown import main_cause, parts_of
-from support.reports import SCRIPTED, board_of, findings_of, read_csv, run_of
+from support.reports import SCRIPTED, findings_of, group_of, read_csv, run_of
 
 REASON = Failure("wrong_argument", "cancel_pending_order", "reason")
 ORDER = Failure("wrong_argument", "cancel_pending_order", "order_id")
@@ -68,12 +68,12 @@ def test_planted_faults_are_the_parts_and_nothing_else_is(english, data):
 
 def test_the_finding_and_the_figure_set_flagged_tasks_apart():
     thai = played([[REASON]] * 3 + [[MISSING]] * 2 + [[1]] * 5, "th", flagged="012")
-    board = board_of(played([[1]] * 9 + [[LIMIT]]), thai)
+    group = group_of(played([[1]] * 9 + [[LIMIT]]), thai)
     assert (
         "30.0 of Thai retail's 40.0 points are cancel_pending_order.reason (wrong argument), on "
         "tasks that the audit finds unfair"
-    ) in findings_of(board)
-    (axes,) = gap_by_mode(board).figure.axes
+    ) in findings_of(group)
+    (axes,) = gap_by_mode(group).figure.axes
     bars = [(bar.get_x(), bar.get_width(), bool(bar.get_hatch())) for bar in axes.patches]
     assert bars == [(0, -20, False), (0, 10, False), (-20, -30, True)]
 

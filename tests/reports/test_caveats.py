@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from seatau_harness.metrics.warnings import ADVICE
-from seatau_harness.reports.scores.groups import Results, Source
+from seatau_harness.reports.scores.groups import ReportData, SourceDescription
 from seatau_harness.store import rows
 from seatau_harness.store.store import Store
 from support.reports import SCRIPTED, page_text, read_csv, run_of, unpacked
@@ -146,11 +146,13 @@ def test_splits_are_kept_apart_and_shared_replies_are_named(cli):
         ({"split": "base"}, {}, [""]),
     ],
 )
-def test_what_has_a_board_of_its_own(first, second, titles):
+def test_what_has_a_group_of_its_own(first, second, titles):
     runs = [run_of([[1]], sweep="a", **first), run_of([[0]], sweep="b", **second)]
-    boards = Results(runs, [Source("a", "sweep"), Source("b", "sweep")]).boards()
-    assert [board.title for board in boards] == titles
-    assert len({board.id for board in boards}) == len(titles)
+    groups = ReportData(
+        runs, [SourceDescription("a", "sweep"), SourceDescription("b", "sweep")]
+    ).groups()
+    assert [group.title for group in groups] == titles
+    assert len({group.id for group in groups}) == len(titles)
 
 
 def test_filters_narrow_a_report_which_says_so(cli):

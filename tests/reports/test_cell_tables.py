@@ -19,7 +19,7 @@ CLEAN = HEADER + ROWS
 
 
 def read(text):
-    return [(r.entry, r.place, r.given, r.counts) for r in read_cell_table(text, "t.csv").runs]
+    return [(r.contestant, r.cell, r.given, r.counts) for r in read_cell_table(text, "t.csv").runs]
 
 
 @pytest.mark.parametrize(
@@ -107,9 +107,9 @@ def test_a_damaged_table_is_read_or_cleanly_refused(damage):
     except InputError as error:
         assert str(error).startswith("t.csv")
         return
-    boards = results.boards()
-    assert all(findings(Gaps(board)) for board in boards)
-    assert all(0 <= (row["pass_hat_1"] or 0) <= 1 for row in experiments(boards).rows)
+    groups = results.groups()
+    assert all(findings(Gaps(group)) for group in groups)
+    assert all(0 <= (row["pass_hat_1"] or 0) <= 1 for row in experiments(groups).rows)
 
 
 def test_a_report_never_replaces_other_files(cli, tmp_path):
@@ -133,9 +133,9 @@ def test_a_new_report_removes_only_the_old_ones_files(cli, tmp_path):
 
 
 def test_the_papers_cells_give_its_leaderboard():
-    ranked = standings([run for run in paper_runs() if run.place.scenario == "l2_domain"])
+    ranked = standings([run for run in paper_runs() if run.cell.scenario == "l2_domain"])
     assert [
-        (one.entry.label, [percent(s.value) for s in one.scores.values()]) for one in ranked
+        (one.contestant.label, [percent(s.value) for s in one.scores.values()]) for one in ranked
     ] == [
         ("kimi-k2.5", ["60.9", "46.6", "37.7", "59.6"]),
         ("gpt-5-mini", ["56.9", "43.3", "36.3", "62.3"]),
@@ -146,7 +146,7 @@ def test_the_papers_cells_give_its_leaderboard():
 def test_the_shipped_cells_are_the_published_ones(shared):
     files = (shared / "reference/published").glob("paper_v2_*.csv")
     published = [cell for path in files for cell in read(path.read_text("utf-8"))]
-    shipped = [(run.entry, run.place, run.given, run.counts) for run in paper_runs()]
+    shipped = [(run.contestant, run.cell, run.given, run.counts) for run in paper_runs()]
     assert len(shipped) == 168
     assert sorted(shipped, key=str) == sorted(published, key=str)
 

@@ -6,8 +6,8 @@ from matplotlib.text import Text
 from seatau_harness.reports.figures import canvas, gallery, performance
 from seatau_harness.reports.report import write_files
 from seatau_harness.reports.scores.cautions import SIMULATED
-from seatau_harness.reports.scores.groups import Results, Source
-from support.reports import board_of, page_text, run_of
+from seatau_harness.reports.scores.groups import ReportData, SourceDescription
+from support.reports import group_of, page_text, run_of
 
 MIXED = [[1, 1, 1], [1, 0, 1], [0, 0, 0]]
 
@@ -18,13 +18,13 @@ def drawn(folder):
 
 def test_a_figure_carries_its_caveats_inside_its_own_edges(tmp_path):
     label = r"$\bad{ ผู้ช่วย 助手"
-    board = board_of(
+    group = group_of(
         run_of(MIXED, label, simulated=True),
         run_of([[1, None, 0], *MIXED[1:]], label, "l2_domain", language="th", simulated=True),
     )
-    with canvas.house_style(board):
-        figure = performance.gaps_to_english(board).figure
-        canvas.save(figure, board, tmp_path / "figure")
+    with canvas.house_style(group):
+        figure = performance.gaps_to_english(group).figure
+        canvas.save(figure, group, tmp_path / "figure")
         texts = " ".join(text.get_text() for text in figure.findobj(Text))
         edges = figure.get_tightbbox()
     assert SIMULATED in texts
@@ -36,10 +36,10 @@ def test_a_figure_carries_its_caveats_inside_its_own_edges(tmp_path):
 
 
 def test_a_figure_shows_the_scores():
-    board = board_of(
+    group = group_of(
         run_of(MIXED), run_of([[0, 0, 0], *MIXED[1:]], "model", "l2_domain", language="th")
     )
-    passes, rhos = performance.language_degradation(board).figure.axes
+    passes, rhos = performance.language_degradation(group).figure.axes
     assert passes.lines[0].get_ydata() == pytest.approx([500 / 9, 200 / 9])
     assert rhos.lines[0].get_ydata() == pytest.approx([60, 0])
 
@@ -58,7 +58,7 @@ def test_a_figure_shows_the_scores():
     ids=["nothing scored", "one cell", "other names"],
 )
 def test_what_the_results_cannot_give_is_left_out(tmp_path, runs, figures, said):
-    write_files(Results(runs, [Source("s", "sweep")]), tmp_path)
+    write_files(ReportData(runs, [SourceDescription("s", "sweep")]), tmp_path)
     assert drawn(tmp_path) == figures
     assert said in page_text(tmp_path)
 
@@ -66,7 +66,7 @@ def test_what_the_results_cannot_give_is_left_out(tmp_path, runs, figures, said)
 def two_languages():
     """The second contestant has nothing in L2 interaction."""
     cells = [("english", "en"), ("l2_interaction", "th"), ("l2_domain", "th")]
-    return board_of(
+    return group_of(
         *(
             run_of([[1, 1, 1]] * (1 + d + c) + MIXED, label, scenario, f"d{d}", code)
             for label in "ab"
@@ -83,10 +83,10 @@ def test_a_line_breaks_where_a_contestant_has_no_score():
 
 
 def test_a_small_matrix_keeps_its_title_has_a_key_and_can_go_without_a_footer(tmp_path):
-    board = two_languages()
-    with canvas.house_style(board):
-        figure = performance.metric_correlation_matrix(board).figure
-        canvas.save(figure, board, tmp_path / "figure", with_footer=False)
+    group = two_languages()
+    with canvas.house_style(group):
+        figure = performance.metric_correlation_matrix(group).figure
+        canvas.save(figure, group, tmp_path / "figure", with_footer=False)
         edges = figure.get_tightbbox()
     assert min(edges.min) >= 0
     assert (edges.max <= figure.get_size_inches()).all()
@@ -108,5 +108,5 @@ def test_a_cell_table_claims_no_method_that_it_did_not_go_through(cli, tmp_path,
 
 
 def test_too_many_contestants_get_no_figures(tmp_path):
-    board = board_of(*(run_of([[1]], f"m{n}") for n in range(gallery.MOST_SERIES + 1)))
-    assert not any(one.caption for one in gallery.draw_figures(board, tmp_path))
+    group = group_of(*(run_of([[1]], f"m{n}") for n in range(gallery.MOST_SERIES + 1)))
+    assert not any(one.caption for one in gallery.draw_figures(group, tmp_path))

@@ -3,11 +3,11 @@
 from seatau_harness.domains.messages import Message
 from seatau_harness.reports.page.heat import heat_map
 from seatau_harness.reports.report import write_files
-from seatau_harness.reports.scores.groups import Results, Source
+from seatau_harness.reports.scores.groups import ReportData, SourceDescription
 from seatau_harness.reports.scores.means import Gaps
 from seatau_harness.reports.scores.observations import ReportedEpisode
 from seatau_harness.reports.tables.conversations import Conversations
-from support.reports import board_of, findings_of, page_text, read_csv, run_of
+from support.reports import findings_of, group_of, page_text, read_csv, run_of
 
 
 def spoken(*languages, **fields):
@@ -30,11 +30,11 @@ def thai_run(*episodes):
 def test_a_gap_is_flagged_if_english_is_incomplete(tmp_path, no_figures):
     english = run_of([[1, None, None]] * 9 + [[1, 1, 1]])
     whole = run_of([[1, 1, 0]] * 10, scenario="l2_domain", language="vi")
-    write_files(Results([english, whole], [Source("s", "sweep")]), tmp_path)
+    write_files(ReportData([english, whole], [SourceDescription("s", "sweep")]), tmp_path)
     for table in "gaps_by_cell", "gaps_by_language", "gaps_by_scenario", "en_vs_l2_perf":
         assert {row["complete"] for row in read_csv(tmp_path / f"tables/{table}.csv")} == {"false"}
     assert "−33.3* 42 of 60" in page_text(tmp_path)  # in the heat map
-    assert "42 of 60 scored, 18 failed" in findings_of(board_of(english, whole))
+    assert "42 of 60 scored, 18 failed" in findings_of(group_of(english, whole))
     assert r"100.0\rlap{$^\dagger$} & 66.7 " in (
         tmp_path / "tables/grid_l2_domain_pass_hat_1.tex"
     ).read_text("utf-8")
@@ -42,23 +42,23 @@ def test_a_gap_is_flagged_if_english_is_incomplete(tmp_path, no_figures):
 
 def test_a_sweep_that_stopped_halfway_has_true_counts_and_no_ranks():
     cells = {"a": [[[1, 1, 1], [0, None, None]], [[1]], [[None]]], "b": [[[0]], [[None]], [[1]]]}
-    board = board_of(
+    group = group_of(
         *(
             run_of(rewards, label, domain=f"d{number}")
             for label, own in cells.items()
             for number, rewards in enumerate(own)
         )
     )
-    said = findings_of(board)
+    said = findings_of(group)
     assert "The mean of 2 cells" in said
     assert "Nobody is ranked" in said
     assert "lead" not in said
-    assert any("they can be above pass^1" in caveat for caveat in board.caveats)
+    assert any("they can be above pass^1" in caveat for caveat in group.caveats)
 
 
 def test_a_significant_loss_is_named_wherever_it_is():
     english = [[1]] * 40 + [[0]] * 20
-    board = board_of(
+    group = group_of(
         run_of(english),
         run_of([[0]] * 27 + english[27:], scenario="l2_interaction", language="th"),
         run_of(english, scenario="l2_interaction", language="vi"),
@@ -66,31 +66,31 @@ def test_a_significant_loss_is_named_wherever_it_is():
         *(run_of([[1]] * 60, label) for label in "abc"),
         *(run_of([[1]] * 60, label, "l2_domain", language="th") for label in "abc"),
     )
-    assert "−45.0 points: model is significantly worse in Thai L2 interaction" in findings_of(board)
+    assert "−45.0 points: model is significantly worse in Thai L2 interaction" in findings_of(group)
 
 
 def test_every_turn_counts_once_and_the_greeting_never():
     run = thai_run(spoken("th"), spoken("th"), spoken(*["en"] * 8), spoken())
-    board = board_of(run)
-    assert "20.0% of agents' own turns" in findings_of(board)
-    ((square,),) = heat_map(Gaps(board)).domains["retail"].values()
+    group = group_of(run)
+    assert "20.0% of agents' own turns" in findings_of(group)
+    ((square,),) = heat_map(Gaps(group)).domains["retail"].values()
     assert square.faces["language"].text == "20.0"
-    (row,) = Conversations(board).language_correctness().rows
+    (row,) = Conversations(group).language_correctness().rows
     assert (row["agent_without_greeting"], row["agent_with_greeting"]) == (0.2, 5 / 13)
 
 
 def test_an_agent_that_never_spoke_has_no_language_score():
-    board = board_of(thai_run(spoken(), spoken()))
-    assert "language" not in heat_map(Gaps(board)).measures
-    assert not Conversations(board).language_correctness().rows
-    assert "turns" not in findings_of(board)
+    group = group_of(thai_run(spoken(), spoken()))
+    assert "language" not in heat_map(Gaps(group)).measures
+    assert not Conversations(group).language_correctness().rows
+    assert "turns" not in findings_of(group)
 
 
 def test_a_review_of_the_failures_says_that_it_is_one():
     review = {"full": ("m", {"errors": [{"source": "agent", "severity": "critical"}]})}
     failures = [spoken("th", reward=0.0, reviews=review) for _ in range(18)]
-    board = board_of(thai_run(*failures, *(spoken("th") for _ in range(46))))
+    group = group_of(thai_run(*failures, *(spoken("th") for _ in range(46))))
     selection = "18 of 64 reviewed, failures only"
-    assert f"have a critical agent error {selection}" in findings_of(board)
-    table = Conversations(board).error_breakdown()
+    assert f"have a critical agent error {selection}" in findings_of(group)
+    table = Conversations(group).error_breakdown()
     assert (selection in table.note, table.records()[0]["coverage"]) == (True, selection)

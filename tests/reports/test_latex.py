@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from seatau_harness.reports.report import write_files
-from seatau_harness.reports.scores.groups import Results, Source
+from seatau_harness.reports.scores.groups import ReportData, SourceDescription
 from support.reports import read_csv, run_of
 
 LANGUAGES = ("th", "vi", "id", "zh", "tl")
@@ -28,7 +28,7 @@ def tables(tmp_path, no_figures):
         for domain in ("airline", "retail", "telecom")
         if (label, domain, code) != (LABELS[1], "retail", "zh")
     ]
-    write_files(Results(runs, [Source("s", "sweep")]), tmp_path)
+    write_files(ReportData(runs, [SourceDescription("s", "sweep")]), tmp_path)
     return tmp_path / "tables"
 
 

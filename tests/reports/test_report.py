@@ -137,12 +137,12 @@ def test_protocols_and_user_strategies_are_kept_apart_and_marked(cli):
     assert cli("report", "--cells", "out/experiments.csv", "--out", "again")[0] == 0
     columns = ("sweep", "protocol", "user_strategy", "simulated", "pass_hat_1", "scored")
 
-    def board(folder):
+    def group(folder):
         return sorted(
             [row[key] for key in columns] for row in read_csv(f"{folder}/leaderboard.csv")
         )
 
-    assert board("again") == board("out")
+    assert group("again") == group("out")
 
 
 def test_the_methods_note_runs_the_sweep_again(cli, tmp_path):

@@ -7,12 +7,13 @@ import re
 import zlib
 from pathlib import Path
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.metrics.passk import coverage
 from seatau_harness.reports.findings import findings
 from seatau_harness.reports.scores.counts import Counts
-from seatau_harness.reports.scores.groups import Results, Source
+from seatau_harness.reports.scores.groups import ReportData, SourceDescription
 from seatau_harness.reports.scores.means import Gaps
-from seatau_harness.reports.scores.runs import Entry, Place, Run
+from seatau_harness.reports.scores.runs import Contestant, Run
 
 SCRIPTED = [
     "--data", "starter", "--user-llm", "scripted/gold", "--judge-llm", "scripted/gold",
@@ -20,22 +21,26 @@ SCRIPTED = [
 ]  # fmt: skip
 
 
-def run_of(rewards, label="model", scenario="english", domain="retail", language="en", **entry):
+def run_of(
+    rewards, label="model", scenario="english", domain="retail", language="en", **contestant
+):
     """`rewards` holds each task's trials; None is an episode that failed."""
     by_task = {str(task): list(trials) for task, trials in enumerate(rewards)}
     scored, planned, even = coverage(by_task)
     counts = Counts(scored, failed=planned - scored, uneven=not even)
-    entry = Entry(label, **{"sweep": "s", "protocol": "reference", "user_strategy": "llm"} | entry)
-    return Run(entry, Place(scenario, domain, language), counts, label, rewards=by_task)
+    contestant = Contestant(
+        label, **{"sweep": "s", "protocol": "reference", "user_strategy": "llm"} | contestant
+    )
+    return Run(contestant, CellId(scenario, domain, language), counts, label, rewards=by_task)
 
 
-def board_of(*runs):
-    (board,) = Results(list(runs), [Source("s", "sweep")]).boards()
-    return board
+def group_of(*runs):
+    (group,) = ReportData(list(runs), [SourceDescription("s", "sweep")]).groups()
+    return group
 
 
-def findings_of(board):
-    return "\n".join(f"{one.figure} {one.headline} {one.text}" for one in findings(Gaps(board)))
+def findings_of(group):
+    return "\n".join(f"{one.figure} {one.headline} {one.text}" for one in findings(Gaps(group)))
 
 
 def read_csv(path):

@@ -7,7 +7,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.common.wording import counted
 from seatau_harness.reports.names import METRICS, PASS, mode_colour, scenario_title
 from seatau_harness.reports.page.viewer.files import write_loadable
-from seatau_harness.reports.scores.groups import Board
+from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import Gaps, floor, score, unflagged_score
 from seatau_harness.reports.scores.runs import Run
 from seatau_harness.reports.tables.breakdown import main_cause, parts_of, size_of
@@ -17,23 +17,23 @@ _SCORE = Column("", show=percent)
 _GAP = Column("", show=points)
 
 
-def outline(run: Run, board: Board) -> Json:
+def outline(run: Run, group: ComparisonGroup) -> Json:
     """Enough to name a run, and to filter by it. Each filter has an id and a title."""
-    place, english = run.place, board.baseline(run)
+    cell, english = run.cell, group.baseline(run)
     return {
-        "title": board.place_title(place),
+        "title": group.cell_title(cell),
         "english": english and english.id,
-        "isEnglish": place.is_baseline,
-        "board": (board.id, board.title),
-        "contestant": (run.entry.id, str(run.entry)),
-        "scenario": (place.scenario, scenario_title(place.scenario)),
-        "domain": (place.domain, place.domain),
-        "language": (place.variant, board.variant_title(place.variant)),
+        "isEnglish": cell.is_baseline,
+        "board": (group.id, group.title),
+        "contestant": (run.contestant.id, str(run.contestant)),
+        "scenario": (cell.scenario, scenario_title(cell.scenario)),
+        "domain": (cell.domain, cell.domain),
+        "language": (cell.variant, group.variant_title(cell.variant)),
     }
 
 
 def write_runs(gaps: Gaps, folder: Path) -> None:
-    for run in gaps.board.runs:
+    for run in gaps.group.runs:
         if run.rewards:
             write_loadable(folder, run.id, _details(run, gaps))
 
