@@ -34,7 +34,7 @@ _MODULES = {
     "domains.tasks": ("Task",),
     "domains.tool": ("ToolError", "generic", "read", "write"),
     "common.asking": ("NoAnswer", "UnusableReply"),
-    "localization.pack": ("open_pack",),
+    "localization.packs.pack": ("open_pack",),
     "domains.state": ("Database",),
     "settings.sweep": ("SweepSettings",),
     "results.tables": ("read_tables",),

@@ -13,7 +13,7 @@ import anyio
 
 from seatau_harness.analysis.gate import gate_of
 from seatau_harness.common.terminal import say
-from seatau_harness.jobs.job import run_loop
+from seatau_harness.jobs.call_session import run_loop
 from seatau_harness.scheduler.execution import RunSummary
 from seatau_harness.settings.files import load_dotenv, merge_over_file
 from seatau_harness.settings.sweep import SweepSettings

@@ -87,7 +87,7 @@ def test_two_sweeps_at_once_leave_the_loop_the_collector_and_the_screen_alone(
 
 
 def test_a_settings_object_resumes_after_a_stop_and_a_cancellation(provider, monkeypatch):
-    monkeypatch.setattr("seatau_harness.jobs.job.GRACE_SECONDS", 0.1)
+    monkeypatch.setattr("seatau_harness.jobs.call_session.GRACE_SECONDS", 0.1)
     settings = SweepSettings(
         data="starter",
         scenarios="english",

@@ -57,7 +57,7 @@ class Name(TypedDict):
     last_name: str
 
 
-class Address(TypedDict):
+class AirlineAddress(TypedDict):
     address1: str
     address2: Annotated[str | None, Field(default=None)]
     city: str
@@ -66,7 +66,7 @@ class Address(TypedDict):
     zip: str
 
 
-class CreditCard(TypedDict):
+class AirlineCreditCard(TypedDict):
     source: Literal["credit_card"]
     id: str
     brand: str
@@ -85,13 +85,15 @@ class Passenger(TypedDict):
     dob: str
 
 
-class User(TypedDict):
+class AirlineUser(TypedDict):
     user_id: str
     name: Name
-    address: Address
+    address: AirlineAddress
     email: str
     dob: str
-    payment_methods: dict[str, Annotated[CreditCard | StoredValue, Field(discriminator="source")]]
+    payment_methods: dict[
+        str, Annotated[AirlineCreditCard | StoredValue, Field(discriminator="source")]
+    ]
     saved_passengers: list[Passenger]
     membership: Literal["gold", "silver", "regular"]
     reservations: list[str]
@@ -135,5 +137,5 @@ class Reservation(TypedDict):
 @with_config(ConfigDict(extra="forbid"))
 class Airline(TypedDict):
     flights: dict[str, Flight]
-    users: dict[str, User]
+    users: dict[str, AirlineUser]
     reservations: dict[str, Reservation]

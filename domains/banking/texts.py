@@ -11,7 +11,7 @@ TEXTS_FILE = "en/tool_texts.json"
 _LIMIT = "request_temporary_debit_card_limit_increase_8374"
 
 
-class Passage(NamedTuple):
+class TextLocation(NamedTuple):
     """Where the importer finds a text in the benchmark's source."""
 
     tool: str
@@ -20,33 +20,37 @@ class Passage(NamedTuple):
 
 
 PASSAGES = {
-    "atm_third_party": Passage("get_atm_deposit_images_8473", "Deposit images are"),
-    "atm_no_images": Passage("get_atm_deposit_images_8473", "Reason: Deposit"),
-    "credit_replaced": Passage("order_replacement_credit_card_7291", "The old card has"),
-    "interest_report": Passage("submit_interest_discrepancy_report_7294", "The backend team"),
-    "debit_ordered": Passage("order_debit_card_5739", "Note: Card will"),
-    "activated_new": Passage("activate_debit_card_8291", "Your card is", 2),
-    "activated_replacement": Passage("activate_debit_card_8292", "Your replacement card", 5),
-    "activated_reissued": Passage("activate_debit_card_8293", "Your reissued card"),
-    "reissued_grace": Passage("activate_debit_card_8293", "After 24 hours"),
-    "reissued_reminder": Passage("activate_debit_card_8293", "Reminder: If"),
-    "closed_security": Passage("close_debit_card_4721", "IMPORTANT: This", 2),
-    "closed_fraud": Passage("close_debit_card_4721", "Please advise", 2),
-    "closed_final": Passage("close_debit_card_4721", "Note: This card", 2),
-    "frozen": Passage("freeze_debit_card_3892", "While frozen:", 7),
-    "unfrozen": Passage("unfreeze_debit_card_3893", "The card is now", 2),
-    "recurring_blocked": Passage("set_debit_card_recurring_block_7382", "All recurring/"),
-    "recurring_unblocked": Passage("set_debit_card_recurring_block_7382", "Recurring/subscription"),
-    "alert_bank_initiated": Passage("clear_debit_card_fraud_alert_4892", "BANK_INITIATED_ALERT"),
-    "alert_cleared": Passage("clear_debit_card_fraud_alert_4892", "The fraud alert", 4),
-    "velocity_cleared": Passage("clear_debit_card_fraud_alert_4892", "The card is now", 3),
-    "pin_reset": Passage("reset_debit_card_pin_6284", "The new PIN is", 5),
-    "pin_changed": Passage("change_debit_card_pin_6285", "The new PIN is", 4),
-    "limit_teen": Passage(_LIMIT, "Light Green Account"),
-    "limit_restricted": Passage(_LIMIT, "This may be"),
-    "limit_expiry": Passage(_LIMIT, "Important Information:", 2),
-    "limit_notes": Passage(_LIMIT, "- Only one", 5),
-    "referral_share": Passage("submit_referral", "Share your referral"),
+    "atm_third_party": TextLocation("get_atm_deposit_images_8473", "Deposit images are"),
+    "atm_no_images": TextLocation("get_atm_deposit_images_8473", "Reason: Deposit"),
+    "credit_replaced": TextLocation("order_replacement_credit_card_7291", "The old card has"),
+    "interest_report": TextLocation("submit_interest_discrepancy_report_7294", "The backend team"),
+    "debit_ordered": TextLocation("order_debit_card_5739", "Note: Card will"),
+    "activated_new": TextLocation("activate_debit_card_8291", "Your card is", 2),
+    "activated_replacement": TextLocation("activate_debit_card_8292", "Your replacement card", 5),
+    "activated_reissued": TextLocation("activate_debit_card_8293", "Your reissued card"),
+    "reissued_grace": TextLocation("activate_debit_card_8293", "After 24 hours"),
+    "reissued_reminder": TextLocation("activate_debit_card_8293", "Reminder: If"),
+    "closed_security": TextLocation("close_debit_card_4721", "IMPORTANT: This", 2),
+    "closed_fraud": TextLocation("close_debit_card_4721", "Please advise", 2),
+    "closed_final": TextLocation("close_debit_card_4721", "Note: This card", 2),
+    "frozen": TextLocation("freeze_debit_card_3892", "While frozen:", 7),
+    "unfrozen": TextLocation("unfreeze_debit_card_3893", "The card is now", 2),
+    "recurring_blocked": TextLocation("set_debit_card_recurring_block_7382", "All recurring/"),
+    "recurring_unblocked": TextLocation(
+        "set_debit_card_recurring_block_7382", "Recurring/subscription"
+    ),
+    "alert_bank_initiated": TextLocation(
+        "clear_debit_card_fraud_alert_4892", "BANK_INITIATED_ALERT"
+    ),
+    "alert_cleared": TextLocation("clear_debit_card_fraud_alert_4892", "The fraud alert", 4),
+    "velocity_cleared": TextLocation("clear_debit_card_fraud_alert_4892", "The card is now", 3),
+    "pin_reset": TextLocation("reset_debit_card_pin_6284", "The new PIN is", 5),
+    "pin_changed": TextLocation("change_debit_card_pin_6285", "The new PIN is", 4),
+    "limit_teen": TextLocation(_LIMIT, "Light Green Account"),
+    "limit_restricted": TextLocation(_LIMIT, "This may be"),
+    "limit_expiry": TextLocation(_LIMIT, "Important Information:", 2),
+    "limit_notes": TextLocation(_LIMIT, "- Only one", 5),
+    "referral_share": TextLocation("submit_referral", "Share your referral"),
 }
 
 

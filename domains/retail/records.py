@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 Unset = Field(default=None)
 
 
-class Variant(TypedDict):
+class ProductVariant(TypedDict):
     item_id: str
     options: dict[str, str]
     available: bool
@@ -18,7 +18,7 @@ class Variant(TypedDict):
 class Product(TypedDict):
     name: str
     product_id: str
-    variants: dict[str, Variant]
+    variants: dict[str, ProductVariant]
 
 
 class UserName(TypedDict):
@@ -35,7 +35,7 @@ class UserAddress(TypedDict):
     zip: str
 
 
-class CreditCard(TypedDict):
+class RetailCreditCard(TypedDict):
     source: Literal["credit_card"]
     id: str
     brand: str
@@ -53,10 +53,10 @@ class Paypal(TypedDict):
     id: str
 
 
-PaymentMethod = Annotated[CreditCard | GiftCard | Paypal, Field(discriminator="source")]
+PaymentMethod = Annotated[RetailCreditCard | GiftCard | Paypal, Field(discriminator="source")]
 
 
-class User(TypedDict):
+class RetailUser(TypedDict):
     user_id: str
     name: UserName
     address: UserAddress
@@ -112,5 +112,5 @@ class Order(TypedDict):
 @with_config(ConfigDict(extra="forbid"))
 class Shop(TypedDict):
     products: dict[str, Product]
-    users: dict[str, User]
+    users: dict[str, RetailUser]
     orders: dict[str, Order]

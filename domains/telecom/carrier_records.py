@@ -17,7 +17,7 @@ Off = Annotated[bool, Field(default=False)]
 Ids = Annotated[list[str], Field(default_factory=list)]
 
 
-class Plan(TypedDict):
+class PhonePlan(TypedDict):
     plan_id: str
     name: str
     data_limit_gb: float
@@ -25,7 +25,7 @@ class Plan(TypedDict):
     data_refueling_price_per_gb: float
 
 
-class Address(TypedDict):
+class CustomerAddress(TypedDict):
     street: str
     city: str
     state: str
@@ -44,7 +44,7 @@ class Customer(TypedDict):
     date_of_birth: str
     email: str
     phone_number: str
-    address: Address
+    address: CustomerAddress
     account_status: Annotated[
         Literal["Active", "Suspended", "Pending Verification", "Closed"],
         Field(default="Pending Verification"),
@@ -57,7 +57,7 @@ class Customer(TypedDict):
     goodwill_credit_used_this_year: Amount
 
 
-class Line(TypedDict):
+class PhoneLine(TypedDict):
     line_id: str
     phone_number: str
     status: Annotated[
@@ -110,8 +110,8 @@ class Device(TypedDict):
 
 @with_config(ConfigDict(extra="forbid"))  # here and in every record below it
 class Carrier(TypedDict):
-    plans: Annotated[list[Plan], Field(default_factory=list)]
+    plans: Annotated[list[PhonePlan], Field(default_factory=list)]
     customers: Annotated[list[Customer], Field(default_factory=list)]
-    lines: Annotated[list[Line], Field(default_factory=list)]
+    lines: Annotated[list[PhoneLine], Field(default_factory=list)]
     bills: Annotated[list[Bill], Field(default_factory=list)]
     devices: Annotated[list[Device], Field(default_factory=list)]

@@ -7,14 +7,16 @@ import anyio
 
 from seatau_harness.agents.bridge import Unreachable
 from seatau_harness.common.errors import InputError
-from seatau_harness.jobs.job import Session
+from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.rehearsal import MOST_RETRIES
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.settings.models import REMOTE
 from seatau_harness.settings.sweep import SweepSettings
 
 
-async def admit_agents(session: Session, routes: Iterable[Route], settings: SweepSettings) -> None:
+async def admit_agents(
+    session: CallSession, routes: Iterable[Route], settings: SweepSettings
+) -> None:
     """Raises `InputError` if a setting must change. An agent that is down stops the session."""
     remote = []
     for route in routes:
@@ -30,7 +32,7 @@ async def admit_agents(session: Session, routes: Iterable[Route], settings: Swee
         await session.run(remote, lambda route: _read_card(session, route, settings))
 
 
-async def _read_card(session: Session, route: Route, settings: SweepSettings) -> None:
+async def _read_card(session: CallSession, route: Route, settings: SweepSettings) -> None:
     from seatau_harness.agents.remote import RemoteAgent
 
     agent = RemoteAgent(route)

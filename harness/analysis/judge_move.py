@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
-from seatau_harness.jobs.job import Session
+from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.score import Score
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.results.episode import StoredEpisode
@@ -40,7 +40,7 @@ class JudgeMove:
     def hold(self, episode: StoredEpisode, score: Score) -> None:
         self._rows[episode.episode_id] = score_row(episode.episode_id, self._with_args(score))
 
-    def commit(self, session: Session) -> list[str]:
+    def commit(self, session: CallSession) -> list[str]:
         """Returns what to tell the user."""
         assert session.store
         self._refuse_a_part(session.store)

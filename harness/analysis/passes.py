@@ -13,7 +13,7 @@ import anyio
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.text import printable
 from seatau_harness.common.wording import counted
-from seatau_harness.jobs.job import Session, open_session, within_file_limit
+from seatau_harness.jobs.call_session import CallSession, open_session, within_file_limit
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.calls import CallSettings
@@ -47,7 +47,7 @@ class Work(Protocol):
     sweep: Sweep
     episodes: Sequence[StoredEpisode]
 
-    async def run(self, session: Session) -> PassSummary: ...
+    async def run(self, session: CallSession) -> PassSummary: ...
 
 
 async def each_sweep(
@@ -80,7 +80,7 @@ def _refuse_changed(store: Store, work: Work) -> None:
 
 
 async def work_through(
-    session: Session,
+    session: CallSession,
     jobs: Sequence[T],
     work: Callable[[T], Awaitable[None]],
     progress: Callable[[], str],

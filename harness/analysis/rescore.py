@@ -14,7 +14,7 @@ from seatau_harness.analysis.select import Chosen, choose
 from seatau_harness.analysis.unscorable import unscorable
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
-from seatau_harness.jobs.job import Session
+from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.score import Score
 from seatau_harness.providers.routing.routes import resolve
@@ -97,7 +97,7 @@ class _Rescoring:
                 f"{route.lacks} --no-nl-assertions and --stage languages need no judge."
             )
 
-    async def run(self, session: Session) -> PassSummary:
+    async def run(self, session: CallSession) -> PassSummary:
         judge = None
         if self._rescorer:
             session.write(list(self._rescorer.task_rows.values()))
@@ -120,7 +120,7 @@ class _Rescoring:
             self._changes.warnings.append(f"warning: Languages are not scored. {NO_DETECTOR}")
         return self._changes.summary(paid)
 
-    async def _rescore(self, session: Session, episode: StoredEpisode) -> None:
+    async def _rescore(self, session: CallSession, episode: StoredEpisode) -> None:
         new = old = episode.score
         detector = self._detector
         # A detector that was merely found fills gaps. Only one that was named replaces labels.
@@ -136,7 +136,7 @@ class _Rescoring:
             elif new != old:
                 session.write([score_row(episode.plan.episode_id, new)])
 
-    async def _reward(self, session: Session, episode: StoredEpisode, old: Score) -> Score:
+    async def _reward(self, session: CallSession, episode: StoredEpisode, old: Score) -> Score:
         rescorer, ask = self._rescorer, None
         if episode in self._skipped:
             return as_published(episode, old)

@@ -13,7 +13,7 @@ from seatau_harness.analysis.passes import PassSummary, each_sweep, judge_of, sk
 from seatau_harness.analysis.select import Chosen, choose
 from seatau_harness.common.jsontext import encode
 from seatau_harness.common.wording import amount, counted, dollars
-from seatau_harness.jobs.job import Session
+from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.review.reviewer import review, review_request
 from seatau_harness.metrics.review.subject import Kind, ReviewSubject
@@ -55,7 +55,7 @@ async def review_store(settings: ReviewSettings) -> PassSummary:
         return await each_sweep(works, settings, None if settings.dry_run else store.path)
 
 
-async def review_sweep(session: Session, route: Route, mode: str, pack: Pack) -> PassSummary:
+async def review_sweep(session: CallSession, route: Route, mode: str, pack: Pack) -> PassSummary:
     """All of the session's played episodes, with a route that it has already."""
     store = session.store
     assert store and session.writer
@@ -106,14 +106,14 @@ class _Reviewing:
         else:
             self._reviewed += 1
 
-    async def run(self, session: Session) -> PassSummary:
+    async def run(self, session: CallSession) -> PassSummary:
         if not session.store:  # a dry run
             return self._estimate()
         if self.jobs:
             session.add([self.route])
         return await self.review(session)
 
-    async def review(self, session: Session, *, brief: bool = False) -> PassSummary:
+    async def review(self, session: CallSession, *, brief: bool = False) -> PassSummary:
         work, route = partial(self._review, session), self.route if self.jobs else None
         paid = await work_through(session, self.jobs, work, self._progress, route)
         outcome = PassSummary(complete=self._reviewed == self._wanted)
@@ -152,7 +152,7 @@ class _Reviewing:
             f"{self.sweep.name}: {self._reviewed:,} of {counted(self._wanted, 'episode')} reviewed"
         )
 
-    async def _review(self, session: Session, job: _Job) -> None:
+    async def _review(self, session: CallSession, job: _Job) -> None:
         assert self.pack
         plan, route, is_whole = job.episode.plan, self.route, True
         ask = session.journal(plan.identity).asker(route)

@@ -24,10 +24,10 @@ from seatau_harness.localization.translation.corpus import (
     greeting_corpus,
 )
 from seatau_harness.localization.translation.manifest import coverage
-from seatau_harness.localization.translation.memory import Memory, load_memory, memory_file
-from seatau_harness.localization.translation.rendition import Rendition
+from seatau_harness.localization.translation.memory import MemoryFile, load_memory, memory_file
 from seatau_harness.localization.translation.slots import TERMS
-from seatau_harness.localization.workbook.listing import Flag, Row, list_rows
+from seatau_harness.localization.translation.translation import Translation
+from seatau_harness.localization.workbook.listing import Flag, SheetRow, list_rows
 from seatau_harness.localization.workbook.matching import Index, Reading, match
 from seatau_harness.localization.workbook.merging import Verdicts, ambiguities, apply, settle
 from seatau_harness.localization.workbook.reading import Book, read_workbook
@@ -51,21 +51,21 @@ def export_workbook(
     model: LanguageDetector | None,
 ) -> None:
     language = _second_language(pack, name)
-    renditions = _renditions(pack, language.code, domains, load_memory(pack, language.code))
-    if not any(rendition.copies for rendition in renditions[1:]):
+    translations = _translations(pack, language.code, domains, load_memory(pack, language.code))
+    if not any(translation.copies for translation in translations[1:]):
         raise InputError(f"The pack has no {language.display_name} texts. Run `translate` first.")
-    rows: list[Row] = []
+    rows: list[SheetRow] = []
     others, counts = [], []
-    for rendition in renditions:
-        domain = _domain(pack, rendition)
+    for translation in translations:
+        domain = _domain(pack, translation)
         findings = []
-        if domain and _has_files(rendition):
+        if domain and _has_files(translation):
             findings = own_findings(pack, language.code, [domain], model, split)
         task_ids = set(pack.task_ids(domain, split) if domain else ())
-        own, left = list_rows(rendition, task_ids, [_flag(finding) for finding in findings])
+        own, left = list_rows(translation, task_ids, [_flag(finding) for finding in findings])
         rows += own
         others += [f"{domain}, {flag.message}" for flag in left]
-        counts.append((rendition.corpus.name, len(own), sum(bool(row.flags) for row in own)))
+        counts.append((translation.corpus.name, len(own), sum(bool(row.flags) for row in own)))
     write_atomically(out, write_workbook(rows, language, reviewer, others))
     print_counts(("", "rows", "with findings"), counts)
     say(f"Wrote {counted(len(rows), 'row')} of {language.display_name} to {out}.")
@@ -93,9 +93,9 @@ def import_workbooks(
         raise InputError("The workbooks are of different languages. Import one language at a time.")
     code = _second_language(pack, books[0].language).code
     memory = load_memory(pack, code)
-    renditions = _renditions(pack, code, (), memory)
+    translations = _translations(pack, code, (), memory)
 
-    reading, indexes = Reading(), [Index(rendition) for rendition in renditions]
+    reading, indexes = Reading(), [Index(translation) for translation in translations]
     names = _reviewers(books, reviewers)
     for book, reviewer in zip(books, names, strict=True):
         match(book, reviewer, indexes, reading)
@@ -104,16 +104,18 @@ def import_workbooks(
     for name in (name for name in preferred if name not in known):
         raise unknown("reviewer", name, known)
     verdicts, conflicts = settle(reading.decisions, preferred)
-    reading.problems += [problem for e in renditions for problem in ambiguities(e, verdicts)]
+    reading.problems += [problem for e in translations for problem in ambiguities(e, verdicts)]
     _report(reading, conflicts, list_all)
 
-    changes = dict(change for rendition in renditions for change in apply(rendition, verdicts))
+    changes = dict(
+        change for translation in translations for change in apply(translation, verdicts)
+    )
     if verdicts:
         changes[memory_file(code)] = memory.to_bytes()
     workspace.follow(pack)
     workspace.commit(changes, code)
-    _print_coverage(renditions, verdicts, out)
-    return Imported(code, [d for e in renditions if _has_files(e) and (d := _domain(pack, e))])
+    _print_coverage(translations, verdicts, out)
+    return Imported(code, [d for e in translations if _has_files(e) and (d := _domain(pack, e))])
 
 
 def _reviewers(books: Sequence[Book], given: Sequence[str]) -> list[str]:
@@ -158,13 +160,13 @@ def _others(rows: Sequence[str]) -> str:
     return f" (and {len(rows) - 1:,} more)" if rows[1:] else ""
 
 
-def _print_coverage(renditions: Iterable[Rendition], verdicts: Verdicts, out: Path) -> None:
+def _print_coverage(translations: Iterable[Translation], verdicts: Verdicts, out: Path) -> None:
     rows = []
-    for rendition in renditions:
-        held = (entry for copy in rendition.copies.values() for _, entry in copy.pairs())
-        counts = coverage(rendition.shelf.entries.get(entry.id, entry) for entry in held)
+    for translation in translations:
+        held = (entry for copy in translation.copies.values() for _, entry in copy.pairs())
+        counts = coverage(translation.memory.entries.get(entry.id, entry) for entry in held)
         numbers = (counts[key] for key in ("texts", "approved", "edited", "unreviewed"))
-        rows.append((rendition.corpus.name, *numbers, ", ".join(counts["reviewers"])))
+        rows.append((translation.corpus.name, *numbers, ", ".join(counts["reviewers"])))
     print_counts(("", "distinct texts", "approved", "edited", "unreviewed", "by"), rows)
     decisions = {id(agreed[0]): agreed[0] for agreed in verdicts.values()}.values()
     changed = [d.places[0] for d in decisions if any(p.entry.text != d.text for p in d.places)]
@@ -180,19 +182,21 @@ def _second_language(pack: Pack, name: str) -> Language:
     return language
 
 
-def _renditions(pack: Pack, code: str, domains: Sequence[str], memory: Memory) -> list[Rendition]:
+def _translations(
+    pack: Pack, code: str, domains: Sequence[str], memory: MemoryFile
+) -> list[Translation]:
     """The greeting's first."""
     corpora = [domain_corpus(pack, folder, code) for folder in domain_folders(pack, domains)]
     return [
-        Rendition(pack, code, corpus, memory.shelf(corpus.name))
+        Translation(pack, code, corpus, memory.of(corpus.name))
         for corpus in (greeting_corpus(pack, code), *corpora)
     ]
 
 
-def _domain(pack: Pack, rendition: Rendition) -> str | None:
-    return next((d for d in pack.domains if get_domain(d).folder == rendition.corpus.name), None)
+def _domain(pack: Pack, translation: Translation) -> str | None:
+    return next((d for d in pack.domains if get_domain(d).folder == translation.corpus.name), None)
 
 
-def _has_files(rendition: Rendition) -> bool:
+def _has_files(translation: Translation) -> bool:
     """Beyond its glossary."""
-    return any(copy.document.component != GLOSSARY for copy in rendition.copies.values())
+    return any(copy.document.component != GLOSSARY for copy in translation.copies.values())

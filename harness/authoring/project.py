@@ -16,11 +16,11 @@ from seatau_harness.localization.translation.corpus import (
     expand_components,
     greeting_corpus,
 )
-from seatau_harness.localization.translation.draft import Draft
+from seatau_harness.localization.translation.draft import TranslationDraft
 from seatau_harness.localization.translation.languages import NO_GREETING, with_language
-from seatau_harness.localization.translation.memory import Entry, load_memory, memory_file
-from seatau_harness.localization.translation.rendition import Rendition
+from seatau_harness.localization.translation.memory import MemoryEntry, load_memory, memory_file
 from seatau_harness.localization.translation.todo import take_answers, todo_file, todo_list
+from seatau_harness.localization.translation.translation import Translation
 from seatau_harness.localization.translation.translator import Translations
 from seatau_harness.settings.translation import TranslateSettings
 
@@ -75,12 +75,12 @@ class Project:
         self._memory = load_memory(pack, code)
         self.drafts = []
         for corpus in (greeting_corpus(pack, code), *self._corpora):
-            rendition = Rendition(pack, code, corpus, self._memory.shelf(corpus.name))
-            take_answers(pack, code, rendition)
+            translation = Translation(pack, code, corpus, self._memory.of(corpus.name))
+            take_answers(pack, code, translation)
             for source, text in translations.get(corpus.name, {}).items():
-                entry = rendition.shelf.add(
-                    Entry(source=source, text=text, origin="model", model=model)
+                entry = translation.memory.add(
+                    MemoryEntry(source=source, text=text, origin="model", model=model)
                 )
                 if self._fresh is not None:
                     self._fresh.add(entry.id)
-            self.drafts.append(Draft(rendition, self._components, fresh=self._fresh))
+            self.drafts.append(TranslationDraft(translation, self._components, fresh=self._fresh))

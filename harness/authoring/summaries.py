@@ -1,12 +1,12 @@
 """What a translation would take, and what it did."""
 
 from seatau_harness.authoring.project import Project
-from seatau_harness.authoring.translate import Result
+from seatau_harness.authoring.translate import TranslateResult
 from seatau_harness.common.jsontext import encode
 from seatau_harness.common.terminal import print_counts, say
 from seatau_harness.common.wording import amount, counted, dollars, listed
 from seatau_harness.localization.translation.corpus import NOTES
-from seatau_harness.localization.translation.draft import Draft
+from seatau_harness.localization.translation.draft import TranslationDraft
 from seatau_harness.localization.translation.prompts import messages
 from seatau_harness.localization.translation.todo import todo_file
 from seatau_harness.localization.translation.translator import batches
@@ -41,7 +41,7 @@ def print_plan(project: Project) -> None:
     say("Nothing was sent or written.")
 
 
-def print_result(project: Project, result: Result) -> None:
+def print_result(project: Project, result: TranslateResult) -> None:
     settings, code = project.settings, project.language.code
     rows, failures = [], []
     for draft in project.drafts:
@@ -72,5 +72,5 @@ def print_result(project: Project, result: Result) -> None:
         )
 
 
-def _distinct(draft: Draft) -> int:
+def _distinct(draft: TranslationDraft) -> int:
     return len({s.text for document in draft.documents for s in document.segments.values()})

@@ -16,9 +16,9 @@ from seatau_harness.authoring.project import Project
 from seatau_harness.common.asking import Ask
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
-from seatau_harness.jobs.job import Session, open_session, within_file_limit
+from seatau_harness.jobs.call_session import CallSession, open_session, within_file_limit
 from seatau_harness.localization.translation import translator
-from seatau_harness.localization.translation.draft import Draft
+from seatau_harness.localization.translation.draft import TranslationDraft
 from seatau_harness.localization.translation.passage import Passage
 from seatau_harness.localization.translation.slots import TERMS
 from seatau_harness.localization.translation.translator import Translations, batches, clashes
@@ -29,11 +29,11 @@ from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
 
 T = TypeVar("T")
-Work = Mapping[Draft, Sequence[Passage]]
+Work = Mapping[TranslationDraft, Sequence[Passage]]
 
 
 @dataclass
-class Result:
+class TranslateResult:
     outcomes: dict[str, Translations] = field(default_factory=dict)  # by corpus
     written: list[str] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)  # why it is not complete
@@ -41,11 +41,11 @@ class Result:
     complete: bool = False
     spent: Spent | None = None  # by all the runs for this language
 
-    def outcome(self, draft: Draft) -> Translations:
+    def outcome(self, draft: TranslationDraft) -> Translations:
         return self.outcomes.setdefault(draft.name, Translations())
 
 
-async def translate(project: Project) -> Result:
+async def translate(project: Project) -> TranslateResult:
     settings, account = project.settings, f"translate/{project.language.code}"
     if is_scripted(settings.translate_llm):
         raise InputError("A scripted model cannot translate. Name a real one, or use --dry-run.")
@@ -63,8 +63,8 @@ async def translate(project: Project) -> Result:
 
 
 class _Run:
-    def __init__(self, project: Project, session: Session) -> None:
-        self.result = Result()
+    def __init__(self, project: Project, session: CallSession) -> None:
+        self.result = TranslateResult()
         self._project, self._session = project, session
         self._asker: Ask | None = None
 
@@ -99,7 +99,7 @@ class _Run:
         with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
             bar = progress.add_task(title, total=sum(map(len, work.values())))
 
-            async def work_on(job: tuple[Draft, list[Passage]]) -> None:
+            async def work_on(job: tuple[TranslationDraft, list[Passage]]) -> None:
                 draft, batch = job
                 await translator.translate(ask, briefs[draft], batch, self.result.outcome(draft))
                 progress.advance(bar, len(batch))
@@ -133,19 +133,19 @@ class _Run:
             for term in self._alike(draft, work):
                 outcome.translations[term] += f" ({term})"
 
-    def _noted(self, draft: Draft, work: Work) -> Iterator[Passage]:
+    def _noted(self, draft: TranslationDraft, work: Work) -> Iterator[Passage]:
         new, alike = self._new(draft, work), self._alike(draft, work)
         for passage in work[draft]:
             if other := alike.get(passage.source):
                 yield passage.noting(f"{new[passage.source]!r} already stands for {other!r}")
 
-    def _alike(self, draft: Draft, work: Work) -> dict[str, str]:
+    def _alike(self, draft: TranslationDraft, work: Work) -> dict[str, str]:
         english = [
-            text.source for text in draft.rendition.corpus.texts.values() if text.kind in TERMS
+            text.source for text in draft.translation.corpus.texts.values() if text.kind in TERMS
         ]
         return clashes(self._new(draft, work), draft.glossary, english)
 
-    def _new(self, draft: Draft, work: Work) -> dict[str, str]:
+    def _new(self, draft: TranslationDraft, work: Work) -> dict[str, str]:
         """In the order of the pack, whichever reply came first."""
         done = self.result.outcome(draft).translations
         return {p.source: done[p.source] for p in work[draft] if p.source in done}

@@ -32,7 +32,7 @@ Samples = dict[tuple[str, CellId], list[Sample]]
 
 
 @dataclass
-class Estimate:
+class Forecast:
     planned: Counter[CellId]
     done: Counter[CellId]
     left: int = 0
@@ -45,12 +45,12 @@ class Estimate:
     sensitivities: list[Sensitivity] = field(default_factory=list)
 
 
-def estimate(plan: Plan) -> Estimate:
+def estimate(plan: Plan) -> Forecast:
     settings = plan.settings
     statuses: Statuses = {}
     cached: set[str] = set()
     samples: Samples = {}
-    result = Estimate(Counter(episode.cell for episode in plan.asked), Counter())
+    result = Forecast(Counter(episode.cell for episode in plan.asked), Counter())
     has_store = settings.store.exists() and settings.store.stat().st_size
     with Store(settings.store) if has_store else nullcontext() as store:
         if store:
@@ -99,7 +99,7 @@ def _set_up(sweep: Sweep) -> object:
 
 
 def _add_loads(
-    result: Estimate, plan: Plan, episodes: list[Planned], statuses: Statuses, samples: Samples
+    result: Forecast, plan: Plan, episodes: list[Planned], statuses: Statuses, samples: Samples
 ) -> None:
     roles, services = plan.roles, plan.roles.services
     conditions = {(one.cell.id, one.agent.label, one.user_strategy): one for one in plan.conditions}

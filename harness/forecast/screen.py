@@ -15,7 +15,7 @@ from seatau_harness.common.terminal import (
     table,
 )
 from seatau_harness.common.wording import amount, counted, dollars, duration
-from seatau_harness.forecast.estimate import Estimate
+from seatau_harness.forecast.estimate import Forecast
 from seatau_harness.forecast.loads import (
     CALLS,
     REPLY_TOKENS,
@@ -32,7 +32,7 @@ from seatau_harness.providers.spending.budget import reply_cap
 from seatau_harness.scheduler.plan import Plan
 
 
-def print_forecast(console: Console, plan: Plan, estimate: Estimate) -> None:
+def print_forecast(console: Console, plan: Plan, estimate: Forecast) -> None:
     print_whole(console, _matrix(estimate))
     planned = estimate.planned.total()
     console.print(
@@ -58,7 +58,7 @@ def print_forecast(console: Console, plan: Plan, estimate: Estimate) -> None:
         console.print(plain(_assumption(found)))
 
 
-def _matrix(estimate: Estimate) -> Table:
+def _matrix(estimate: Forecast) -> Table:
     rows: list[Sequence[Cell]] = []
     for cell, count in sorted(estimate.planned.items(), key=lambda item: str(item[0])):
         names = (cell.scenario, cell.domain, cell.tool_mix or cell.language)
@@ -66,7 +66,7 @@ def _matrix(estimate: Estimate) -> Table:
     return table(("scenario", "domain", "language or mix"), ("episodes", "done"), rows, WIDE)
 
 
-def _loads(estimate: Estimate) -> Table:
+def _loads(estimate: Forecast) -> Table:
     total, loads = Load(), {}
     rows: list[Sequence[Cell]] = []
     for route, load in estimate.loads.items():
@@ -80,7 +80,7 @@ def _loads(estimate: Estimate) -> Table:
     return table(["estimate"], columns, rows, SPACED)
 
 
-def _notes(plan: Plan, estimate: Estimate) -> Iterator[str]:
+def _notes(plan: Plan, estimate: Forecast) -> Iterator[str]:
     settings = plan.settings
     time = duration(estimate.seconds)
     yield f"Time: about {time}, at --max-concurrency {settings.max_concurrency}."
@@ -118,7 +118,7 @@ def _notes(plan: Plan, estimate: Estimate) -> Iterator[str]:
     yield from dict.fromkeys(route.lacks for route in estimate.loads if route.lacks)
 
 
-def _ceilings(estimate: Estimate) -> Iterator[str]:
+def _ceilings(estimate: Forecast) -> Iterator[str]:
     for route, load in estimate.loads.items():
         cap, tariff = reply_cap(route), route.terms.likely_tariff
         if cap and tariff and load.cost:

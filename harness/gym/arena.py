@@ -20,7 +20,7 @@ from seatau_harness.conversation.offers import agent_tools
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.conversation.strategy import Strategy
 from seatau_harness.domains.tasks import Task
-from seatau_harness.gym.cells import Entry, cells_of, entries_of, task_of
+from seatau_harness.gym.cells import CellTask, cells_of, entries_of, task_of
 from seatau_harness.gym.episode import Episode, Stage
 from seatau_harness.gym.models import Models
 from seatau_harness.gym.recorder import Recorder
@@ -144,7 +144,7 @@ class Arena:
         task: Task | Json | None,
         cell: str | None,
         seed: int,
-    ) -> Entry:
+    ) -> CellTask:
         if sum(choice is not None for choice in (index, task_id, task)) > 1:
             raise InputError("Give only one of task_index, task_id and task.")
         if cell is not None and cell not in self.cells:
@@ -152,7 +152,7 @@ class Arena:
         if task is not None:
             if cell is None and len(self.cells) > 1:
                 raise InputError("Say with `cell` where your own task is to be played.")
-            return Entry(cell or str(self.cell.id), task_of(task))
+            return CellTask(cell or str(self.cell.id), task_of(task))
         entries = self._in_cell[cell] if cell else self.entries
         if index is not None:
             if index not in range(count := len(entries)):
@@ -161,7 +161,7 @@ class Arena:
         task_id = self.settings.task_id if task_id is None else task_id
         return Random(seed).choice(entries if task_id is None else self._by_id(str(task_id), cell))
 
-    def _by_id(self, task_id: str, cell: str | None) -> list[Entry]:
+    def _by_id(self, task_id: str, cell: str | None) -> list[CellTask]:
         if found := [one for one in self._with_id.get(task_id, ()) if cell in (None, one.cell)]:
             return found
         ids = {one.task.id: None for one in self.entries if cell in (None, one.cell)}

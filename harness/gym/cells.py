@@ -19,7 +19,7 @@ from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
 
 
-class Entry(NamedTuple):
+class CellTask(NamedTuple):
     """A task in a cell."""
 
     cell: str  # such as l2_domain/retail/th
@@ -62,7 +62,7 @@ def _cell_ids(pack: Pack, settings: GymSettings) -> list[CellId]:
 
 def entries_of(
     cells: dict[str, Cell], settings: GymSettings, given: Iterable[Task | Json] | None
-) -> list[Entry]:
+) -> list[CellTask]:
     own = None if given is None else [task_of(task) for task in given]
     if own and len({cell.id.domain for cell in cells.values()}) > 1:
         raise InputError("Your own tasks belong to one domain: name only that one.")
@@ -72,7 +72,7 @@ def entries_of(
         tasks = list(filter(accepts, cell.tasks(settings.task_split_name))) if own is None else own
         if not tasks:
             raise InputError(f"There is no task to play in {name}.")
-        entries += [Entry(name, task) for task in tasks]
+        entries += [CellTask(name, task) for task in tasks]
     return entries
 
 

@@ -20,7 +20,7 @@ from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.services import ServiceRequest
 from seatau_harness.gym.recorder import Recorder
 from seatau_harness.gym.settings import GymSettings
-from seatau_harness.jobs.job import Session, open_session
+from seatau_harness.jobs.call_session import CallSession, open_session
 from seatau_harness.metrics.judge import Verdict, judge
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
@@ -48,7 +48,7 @@ class Models:
         self._partner = settings.partner
         self._partner_uses_tools = partner_uses_tools
         self._routes: dict[Role, Route] = {}
-        self._session: Session | None = None
+        self._session: CallSession | None = None
         self._exit = AsyncExitStack()
         self._opening = anyio.Lock()
         self._room = anyio.Semaphore(settings.max_concurrency)
@@ -155,7 +155,7 @@ class Models:
     async def _wait_for(self, work: Callable[[], Awaitable[T]]) -> T:
         return await work()
 
-    async def _open(self, role: Role, model: Model) -> tuple[Session, Route]:
+    async def _open(self, role: Role, model: Model) -> tuple[CallSession, Route]:
         session = await self._open_session()
         async with self._opening:
             if role not in self._routes:
@@ -165,7 +165,7 @@ class Models:
                 self._routes[role] = route
             return session, self._routes[role]
 
-    async def _open_session(self) -> Session:
+    async def _open_session(self) -> CallSession:
         settings = self._settings
         async with self._opening, AsyncExitStack() as opening:
             if self._session is None:

@@ -17,7 +17,7 @@ from seatau_harness.conversation.agents.outside import Caller, SoloCaller, is_be
 from seatau_harness.conversation.conversation import Conversation, Rules
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.gym.settings import GymSettings
-from seatau_harness.jobs.job import Session
+from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.providers.routing import arguments
@@ -53,7 +53,7 @@ class Recorder:
             self._agent_llm = settings.agent_llm or ""
             self.agent_name = settings.label or self._agent_llm
 
-    def begin(self, session: Session) -> None:
+    def begin(self, session: CallSession) -> None:
         """Raises InputError if the sweep of this name was played under other conditions."""
         assert session.store
         self._sweep = continued(session.store, self._describe(), [])
@@ -65,7 +65,7 @@ class Recorder:
 
     def write(
         self,
-        session: Session,
+        session: CallSession,
         conversation: Conversation,
         seed: int,
         score: Score,

@@ -24,7 +24,7 @@ from seatau_harness.interchange.run_rows import (
     run_document,
     simulation_rows,
 )
-from seatau_harness.interchange.runs import Hints, NotARun, Run, Slot, read_run
+from seatau_harness.interchange.runs import Hints, ImportedRun, NotARun, Slot, read_run
 from seatau_harness.interchange.sources import find_results
 from seatau_harness.interchange.tau2_cells import language_name
 from seatau_harness.interchange.tau2_shapes import Simulation
@@ -66,7 +66,7 @@ def import_results(
     yield f"Added {news} to {store_path}." if news else f"All of it is in {store_path} already."
 
 
-def _read_all(paths: Sequence[Path], hints: Hints, skipped: list[str]) -> Iterator[Run]:
+def _read_all(paths: Sequence[Path], hints: Hints, skipped: list[str]) -> Iterator[ImportedRun]:
     for path in paths:
         with find_results(path) as files:
             for found in files:
@@ -78,14 +78,14 @@ def _read_all(paths: Sequence[Path], hints: Hints, skipped: list[str]) -> Iterat
                     raise InputError(f"{found.source.name} is nested too deeply.") from None
 
 
-def _pickled(run: Run) -> bytes:
+def _pickled(run: ImportedRun) -> bytes:
     try:
         return pickle.dumps(run)
     except RecursionError:
         raise InputError(f"{run.name} is nested too deeply.") from None
 
 
-def _place(store: Store, name: str, run: Run) -> tuple[Sweep, dict[Slot, StoredEpisode]]:
+def _place(store: Store, name: str, run: ImportedRun) -> tuple[Sweep, dict[Slot, StoredEpisode]]:
     """The first of NAME, NAME-2, ... that has room for the run, and what it has of it."""
     for number in count(1):
         chosen = name if number == 1 else f"{name}-{number}"
@@ -100,12 +100,12 @@ def _place(store: Store, name: str, run: Run) -> tuple[Sweep, dict[Slot, StoredE
     return sweep, stored
 
 
-def _holds_part(stored: dict[Slot, StoredEpisode], run: Run) -> bool:
+def _holds_part(stored: dict[Slot, StoredEpisode], run: ImportedRun) -> bool:
     shared = (slot for slot in stored.keys() & run.simulations if stored[slot].termination_reason)
     return any(_is_same(stored[slot], run.simulations[slot]) for slot in shared)
 
 
-def _add(store: Store, name: str, run: Run, added: Counter[str]) -> Iterator[str]:
+def _add(store: Store, name: str, run: ImportedRun, added: Counter[str]) -> Iterator[str]:
     sweep, stored = _place(store, name, run)
     chosen = sweep.name
     rows = [sweep_row(_with_run(sweep, run)), *_planned_rows(chosen, run, stored)]
@@ -134,14 +134,14 @@ def _add(store: Store, name: str, run: Run, added: Counter[str]) -> Iterator[str
     yield from (f"  {note}" for note in run.notes)
 
 
-def episodes_by_slot(store: Store, sweep: str, run: Run) -> dict[Slot, StoredEpisode]:
+def episodes_by_slot(store: Store, sweep: str, run: ImportedRun) -> dict[Slot, StoredEpisode]:
     """What the sweep has of this run's cell, contestant and user strategy."""
     wanted = (run.cell, run.label, run.user_strategy)
     episodes = (one for one in store.episodes(sweep) if one.plan.run == wanted)
     return {(one.plan.task_id, one.plan.trial): one for one in episodes}
 
 
-def fits(stored: dict[Slot, StoredEpisode], run: Run) -> bool:
+def fits(stored: dict[Slot, StoredEpisode], run: ImportedRun) -> bool:
     """Could these episodes and this run be parts of one run?"""
     for slot, episode in stored.items():
         if (episode.plan.agent_llm, episode.plan.user_llm) != (run.agent_llm, run.user_llm):
@@ -162,7 +162,7 @@ def _is_same(episode: StoredEpisode, simulation: Simulation) -> bool:
 
 
 def new_rows(
-    store: Store, run: Run, plans: dict[Slot, Planned], stored: dict[Slot, StoredEpisode]
+    store: Store, run: ImportedRun, plans: dict[Slot, Planned], stored: dict[Slot, StoredEpisode]
 ) -> Iterator[Row]:
     """Those of the simulations and reviews that the store lacks."""
     run_digest, document = document_row(run_document(run))
@@ -177,7 +177,7 @@ def new_rows(
                 yield review_row(review)
 
 
-def _is_open(episode: StoredEpisode | None, run: Run, slot: Slot) -> bool:
+def _is_open(episode: StoredEpisode | None, run: ImportedRun, slot: Slot) -> bool:
     """Whether the run has got further in this slot than the store."""
     if episode is None:
         return True
@@ -188,7 +188,7 @@ def _is_open(episode: StoredEpisode | None, run: Run, slot: Slot) -> bool:
     )
 
 
-def _planned_rows(sweep: str, run: Run, stored: dict[Slot, StoredEpisode]) -> Iterator[Row]:
+def _planned_rows(sweep: str, run: ImportedRun, stored: dict[Slot, StoredEpisode]) -> Iterator[Row]:
     contexts = (run.context(one) for one in (None, *run.simulations.values()))
     for context in {context.policy: context for context in contexts}.values():
         yield document_row(context._asdict())[1]
@@ -199,7 +199,7 @@ def _planned_rows(sweep: str, run: Run, stored: dict[Slot, StoredEpisode]) -> It
             yield episode_row(_plan(sweep, run, slot))
 
 
-def _plan(sweep: str, run: Run, slot: Slot) -> Planned:
+def _plan(sweep: str, run: ImportedRun, slot: Slot) -> Planned:
     simulation = run.simulations.get(slot)
     episode_id = imported_id(sweep, run.cell, run.label, run.user_strategy, slot)
     return Planned(
@@ -220,7 +220,7 @@ def _plan(sweep: str, run: Run, slot: Slot) -> Planned:
     )
 
 
-def _new_sweep(name: str, run: Run) -> Sweep:
+def _new_sweep(name: str, run: ImportedRun) -> Sweep:
     conditions = run.info.model_dump(include={"max_steps", "max_errors", "seed"})
     return Sweep(
         name,
@@ -234,7 +234,7 @@ def _new_sweep(name: str, run: Run) -> Sweep:
     )
 
 
-def _with_run(sweep: Sweep, run: Run) -> Sweep:
+def _with_run(sweep: Sweep, run: ImportedRun) -> Sweep:
     agent, ours, code = run.info.agent_info, run.info.seatau_harness, run.cell.language
     contestant = {"model": run.agent_llm, "args": agent.llm_args or {}}
     sweep.contestants.setdefault(

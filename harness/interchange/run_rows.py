@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
-from seatau_harness.interchange.runs import Run
+from seatau_harness.interchange.runs import ImportedRun
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, Simulation
 from seatau_harness.metrics.language import TurnLabel
 from seatau_harness.metrics.review.tags import with_normal_tags
@@ -39,7 +39,7 @@ def fingerprint(messages: list[Message]) -> str:
     return digest_of([message.to_json(0) for message in messages])
 
 
-def run_document(run: Run) -> Json:
+def run_document(run: ImportedRun) -> Json:
     return {"timestamp": run.timestamp, "info": run.info.written(), "task_ids": list(run.tasks)}
 
 

@@ -19,7 +19,13 @@ from seatau_harness.interchange.sources import Found
 from seatau_harness.interchange.tau2_cells import label_of, recognise, standard
 from seatau_harness.interchange.tau2_editions import by_canonical_ids, edition_of
 from seatau_harness.interchange.tau2_secrets import scrubbed, without_keys
-from seatau_harness.interchange.tau2_shapes import USER_NAMES, Info, Results, Simulation, Turn
+from seatau_harness.interchange.tau2_shapes import (
+    USER_NAMES,
+    Info,
+    Simulation,
+    Tau2Message,
+    Tau2Results,
+)
 from seatau_harness.localization.packs.editions import EDITIONS, SEATAU
 from seatau_harness.localization.packs.shapes import misspelling, validate_foreign
 from seatau_harness.localization.packs.task_file import name_some
@@ -44,7 +50,7 @@ class Hints(NamedTuple):
 
 
 @dataclass
-class Run:
+class ImportedRun:
     name: str  # of its file
     origin: str
     timestamp: str | None
@@ -106,7 +112,7 @@ class Run:
         )
 
 
-def read_run(found: Found, hints: Hints) -> Run:
+def read_run(found: Found, hints: Hints) -> ImportedRun:
     source, origin = found.source, "tau2"
     match parsed := source.parse():
         case [{"traj": _}, *_]:
@@ -123,7 +129,7 @@ def read_run(found: Found, hints: Hints) -> Run:
             )
     secrets: list[str] = []
     parsed["info"] = without_keys(parsed.get("info"), secrets)
-    results = validate_foreign(Results, parsed, source.name)
+    results = validate_foreign(Tau2Results, parsed, source.name)
     info = results.info
     simulations = results.simulations or []
     if not info.audio_native_config:  # a voice run's parts are large
@@ -144,7 +150,9 @@ def read_run(found: Found, hints: Hints) -> Run:
     label = hints.label or (info.seatau_harness and info.seatau_harness.agent_label)
     label = label or label_of(info.agent_info.llm or UNKNOWN, info.agent_info.implementation)
     tasks = by_canonical_ids(_tasks(results, source.name), simulations)
-    run = Run(source.name, origin, results.timestamp, info, *recognised, label, tasks, {}, [])
+    run = ImportedRun(
+        source.name, origin, results.timestamp, info, *recognised, label, tasks, {}, []
+    )
     run.edition = edition_of(info, origin, run.cell, source.place, simulations)
     if hints.edition and run.edition in EDITIONS:
         run.edition = hints.edition
@@ -161,7 +169,7 @@ def read_run(found: Found, hints: Hints) -> Run:
     return run
 
 
-def _misfit_warning(run: Run) -> Iterator[str]:
+def _misfit_warning(run: ImportedRun) -> Iterator[str]:
     scored = ((one, one.reward_info) for one in run.simulations.values())
     published = ((run.tasks[one.task_id], info.written()) for one, info in scored if info)
     if misfits := find_misfits(run.tasks.values(), published):
@@ -173,7 +181,7 @@ def _misfit_warning(run: Run) -> Iterator[str]:
         )
 
 
-def _tasks(results: Results, name: str) -> dict[str, Task]:
+def _tasks(results: Tau2Results, name: str) -> dict[str, Task]:
     tasks: dict[str, Task] = {}
     for task in results.tasks:
         if tasks.setdefault(task.id, task) != task:
@@ -182,7 +190,7 @@ def _tasks(results: Results, name: str) -> dict[str, Task]:
             raise InputError(f"{name}: the task id {task.id!r} is not plain text.")
         if task.initial_state and (history := task.initial_state.message_history):
             turns = validate_foreign(
-                list[Turn], history, f"{name}, the history of task {task.id!r}"
+                list[Tau2Message], history, f"{name}, the history of task {task.id!r}"
             )
             history[:] = [turn.completed() for turn in turns]
     if len(tasks) * results.info.num_trials > MOST_EPISODES:
@@ -190,7 +198,7 @@ def _tasks(results: Results, name: str) -> dict[str, Task]:
     return tasks
 
 
-def _parts(results: Results, found: Found) -> Iterator[Simulation]:
+def _parts(results: Tau2Results, found: Found) -> Iterator[Simulation]:
     stems = {part.stem for part in found.parts}
     if missing := [one.id for one in results.simulation_index or () if one.id not in stems]:
         raise InputError(
@@ -200,7 +208,7 @@ def _parts(results: Results, found: Found) -> Iterator[Simulation]:
     return (validate_foreign(Simulation, part.parse(), part.name) for part in found.parts)
 
 
-def _check(simulation: Simulation, run: Run) -> None:
+def _check(simulation: Simulation, run: ImportedRun) -> None:
     if simulation.task_id not in run.tasks:
         raise InputError(
             f"{run.name} has a simulation of the task {simulation.task_id!r}, which is not among "
@@ -212,7 +220,7 @@ def _check(simulation: Simulation, run: Run) -> None:
             simulation.seatau_harness.labels = []  # the transcript was edited since
 
 
-def _number(simulations: list[Simulation], run: Run) -> None:
+def _number(simulations: list[Simulation], run: ImportedRun) -> None:
     """Give each its own trial. Files that were joined by hand have the same one several times."""
     waiting: dict[str, list[Simulation]] = defaultdict(list)
     copies = moved = 0

@@ -27,7 +27,7 @@ _JSON = re.compile(r"(.*)\.json(\.(gz|xz|bz2))?", re.IGNORECASE)
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"\xfd7zXZ": lzma, b"BZh": bz2}
 
 
-class Source(NamedTuple):
+class SourceFile(NamedTuple):
     """A JSON file."""
 
     place: PurePosixPath  # from the root, since its folders say which cell it holds
@@ -49,8 +49,8 @@ class Source(NamedTuple):
 
 
 class Found(NamedTuple):
-    source: Source
-    parts: list[Source]  # the directory format's `simulations/*.json`
+    source: SourceFile
+    parts: list[SourceFile]  # the directory format's `simulations/*.json`
     is_certain: bool  # if not, it may be any other JSON file
 
 
@@ -78,11 +78,11 @@ def _in_file(path: Path, stack: ExitStack) -> list[Found]:
     return [Found(_source(path), list(map(_source, parts)), is_certain=True)]
 
 
-def _choose(sources: list[Source]) -> list[Found]:
+def _choose(sources: list[SourceFile]) -> list[Found]:
     """Each run's own files, and whatever lies outside the folders of runs."""
     results = {s for s in sources if s.stem.lower() in ("results", "results_reviewed")}
     run_folders = {source.place.parent for source in results}
-    parts: dict[PurePosixPath, list[Source]] = {folder: [] for folder in run_folders}
+    parts: dict[PurePosixPath, list[SourceFile]] = {folder: [] for folder in run_folders}
     found = []
     for source in sorted(sources, key=lambda source: source.place):
         folder = source.place.parent
@@ -95,19 +95,19 @@ def _choose(sources: list[Source]) -> list[Found]:
     return found
 
 
-def _source(path: Path) -> Source:
+def _source(path: Path) -> SourceFile:
     def open_file() -> IO[bytes]:
         check_size(path, path.stat().st_size, FILE_LIMIT)
         return path.open("rb")
 
-    return Source(_place(path), str(path), open_file)
+    return SourceFile(_place(path), str(path), open_file)
 
 
 def _place(path: Path) -> PurePosixPath:
     return PurePosixPath(Path(os.path.normpath(path.absolute())).as_posix())
 
 
-def _on_disk(root: Path) -> Iterator[Source]:
+def _on_disk(root: Path) -> Iterator[SourceFile]:
     seen: set[Path] = set()
     count = 0
     for name, folders, files in os.walk(root, onerror=_raise, followlinks=True):
@@ -124,7 +124,7 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _in_archive(path: Path, stack: ExitStack) -> Iterator[Source]:
+def _in_archive(path: Path, stack: ExitStack) -> Iterator[SourceFile]:
     root = _place(path).with_name(path.name.partition(".")[0] or "_")
     scratch = Path(stack.enter_context(TemporaryDirectory()))
     for number, member in enumerate(members(path, stack, MOST_FILES, ARCHIVE_LIMIT)):
@@ -139,7 +139,7 @@ def _in_archive(path: Path, stack: ExitStack) -> Iterator[Source]:
             with copy.open("wb") as file:
                 shutil.copyfileobj(member.open(), file)
             opener = _source(copy).open
-        yield Source(root / member.path.as_posix(), name, opener)
+        yield SourceFile(root / member.path.as_posix(), name, opener)
 
 
 def _decompressed(file: IO[bytes]) -> IO[bytes]:

@@ -46,7 +46,7 @@ Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 Tags = Annotated[list[str] | None, BeforeValidator(_wrapped)]
 
 
-class Shape(BaseModel):
+class Tau2Shape(BaseModel):
     model_config = ConfigDict(extra="allow", defer_build=True)
 
     def written(self, *, without: set[str] | None = None) -> Json:
@@ -54,27 +54,27 @@ class Shape(BaseModel):
         return self.model_dump(exclude_unset=True, exclude=without)
 
 
-class Call(Shape):
+class Tau2ToolCall(Tau2Shape):
     name: str
     arguments: Json
     id: str | None = None
     requestor: Side = "assistant"
 
 
-class Usage(Shape):
+class Tau2Usage(Tau2Shape):
     prompt_tokens: Count | None = None
     completion_tokens: Count | None = None
 
 
-class Turn(Shape):
+class Tau2Message(Tau2Shape):
     role: Annotated[Literal["assistant", "user", "tool"], AnyCase]
     content: str | None = None
-    tool_calls: list[Call] | None = None
+    tool_calls: list[Tau2ToolCall] | None = None
     id: str = ""
     requestor: Side | None = None
     error: bool | None = None
     cost: Amount = None
-    usage: Usage | None = None
+    usage: Tau2Usage | None = None
     generation_time_seconds: Amount = None
 
     def completed(self) -> Json:
@@ -86,33 +86,33 @@ class Turn(Shape):
         return fields | {"id": self.id, "error": failed if self.error is None else self.error}
 
 
-class DatabaseCheck(Shape):
+class DatabaseCheck(Tau2Shape):
     db_match: bool
 
 
-class AssertionCheck(Shape):
+class AssertionCheck(Tau2Shape):
     env_assertion: Assertion
     met: bool
 
 
-class ActionCheck(Shape):
+class ActionCheck(Tau2Shape):
     action: Action
     action_match: bool
     tool_type: str | None = None
 
 
-class SaidCheck(Shape):
+class SaidCheck(Tau2Shape):
     info: Annotated[str, BeforeValidator(_name)]
     met: bool
 
 
-class Verdict(Shape):
+class Tau2Verdict(Tau2Shape):
     nl_assertion: str
     met: bool
     justification: str | None = None
 
 
-class LanguageCheck(Shape):
+class LanguageCheck(Tau2Shape):
     expected_language: str
     assistant_turn_count: Count
     correct_turn_count: Count
@@ -120,23 +120,23 @@ class LanguageCheck(Shape):
     incorrect_turn_indices: list[int] | None = None
 
 
-class RewardNotes(Shape):
+class RewardNotes(Tau2Shape):
     language_correctness: LanguageCheck | None = None
 
 
-class RewardInfo(Shape):
+class RewardInfo(Tau2Shape):
     reward: Share
     db_check: DatabaseCheck | None = None
     env_assertions: list[AssertionCheck] | None = None
     action_checks: list[ActionCheck] | None = None
     communicate_checks: list[SaidCheck] | None = None
-    nl_assertions: list[Verdict] | None = None
+    nl_assertions: list[Tau2Verdict] | None = None
     reward_basis: list[str] | None = None
     reward_breakdown: dict[str, float] | None = None
     info: RewardNotes | None = None
 
 
-class ReviewError(Shape):
+class ReviewError(Tau2Shape):
     source: str | None = None
     severity: str | None = None
     turn_idx: Whole | None = None
@@ -147,7 +147,7 @@ class ReviewError(Shape):
     correct_behavior: str | None = None
 
 
-class Review(Shape):
+class Tau2Review(Tau2Shape):
     summary: str | None = None
     errors: list[ReviewError] = []
     has_errors: bool | None = None
@@ -158,18 +158,18 @@ class Review(Shape):
         return self.has_errors is False and bool(self.errors)
 
 
-class Authentication(Shape):
+class Authentication(Tau2Shape):
     status: str
     reasoning: str | None = None
 
 
-class Difference(Shape):
+class Difference(Tau2Shape):
     path: str
     expected: Any
     actual: Any
 
 
-class OurSimulation(Shape):
+class OurSimulation(Tau2Shape):
     fault: tuple[Name, Name | None, str] | None = None
     differences: list[Difference] = []
     labels: list[tuple[Count, str, Share]] = []
@@ -184,11 +184,11 @@ class OurSimulation(Shape):
         return Fault(*self.fault) if self.fault else None
 
 
-class LanguageContext(Shape):
+class LanguageContext(Tau2Shape):
     canonical_task_id: Name | None = None
 
 
-class Simulation(Shape):
+class Simulation(Tau2Shape):
     id: Name | None = None
     task_id: Name
     trial: Trial | None = None
@@ -198,14 +198,14 @@ class Simulation(Shape):
     duration: Amount = None
     agent_cost: Amount = None
     user_cost: Amount = None
-    messages: list[Turn] | None = None
+    messages: list[Tau2Message] | None = None
     ticks: Any = None
     language_context: LanguageContext | None = None  # tau2-bench 2.0's
     reward_info: RewardInfo | None = None
     policy: str | None = None
     info: Json | None = None
-    review: Review | None = None
-    user_only_review: Review | None = None
+    review: Tau2Review | None = None
+    user_only_review: Tau2Review | None = None
     auth_classification: Authentication | None = None
     seatau_harness: OurSimulation = Field(default_factory=OurSimulation)
 
@@ -218,25 +218,25 @@ class Simulation(Shape):
         return None
 
 
-class Participant(Shape):
+class Participant(Tau2Shape):
     implementation: Name
     llm: Name | None = None
     llm_args: Json | None = None
     global_simulation_guidelines: str | None = None
 
 
-class EnvironmentInfo(Shape):
+class EnvironmentInfo(Tau2Shape):
     domain_name: Code
     policy: str = ""
 
 
-class ScenarioInfo(Shape):
+class ScenarioInfo(Tau2Shape):
     experiment_name: Code | None = None
     run_language: Code | None = None
     tool_mix_config: Name | None = None
 
 
-class OurInfo(Shape):
+class OurInfo(Tau2Shape):
     cell: tuple[Name, Name, Name, Name | None]
     components: list[str]
     origin: Literal["tau2", "tau-bench"]
@@ -248,7 +248,7 @@ class OurInfo(Shape):
     user_labels: list[str]
 
 
-class Info(Shape):
+class Info(Tau2Shape):
     num_trials: Annotated[int, Field(ge=0, le=MOST_TRIALS)]
     max_steps: Whole | None = None
     max_errors: Whole | None = None
@@ -270,11 +270,11 @@ class Info(Shape):
         return "language" in self.model_fields_set
 
 
-class IndexEntry(Shape):
+class IndexEntry(Tau2Shape):
     id: Name
 
 
-class Results(Shape):
+class Tau2Results(Tau2Shape):
     timestamp: str | None = None
     info: Info
     tasks: list[Task]

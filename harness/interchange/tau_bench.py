@@ -14,8 +14,8 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import AnyCase
 from seatau_harness.domains.messages import STOP
-from seatau_harness.interchange.sources import Source
-from seatau_harness.interchange.tau2_shapes import Amount, Name, Shape, Share, Trial
+from seatau_harness.interchange.sources import SourceFile
+from seatau_harness.interchange.tau2_shapes import Amount, Name, Share, Tau2Shape, Trial
 from seatau_harness.localization.packs.shapes import validate_foreign
 from seatau_harness.store.records import UNKNOWN
 
@@ -27,17 +27,17 @@ _RUN_NAME = re.compile(
 _TOOL_OUTPUT = "API output: "
 
 
-class _Function(Shape):
+class _Function(Tau2Shape):
     name: str
     arguments: pydantic.Json[Json] | Json
 
 
-class _Call(Shape):
+class _Call(Tau2Shape):
     id: str = ""
     function: _Function
 
 
-class _Message(Shape):
+class _Message(Tau2Shape):
     role: Annotated[Literal["system", "assistant", "user", "tool"], AnyCase]
     content: str | None = None
     tool_calls: list[_Call] | None = None
@@ -50,29 +50,29 @@ class _Action:
     kwargs: Json
 
 
-class _Task(Shape):
+class _Task(Tau2Shape):
     instruction: str = ""
     actions: list[_Action] = Field([])
     outputs: list[Name] = Field([])
 
 
-class _Checks(Shape):
+class _Checks(Tau2Shape):
     r_actions: Share | None = None
     outputs: dict[str, bool] = Field({})
 
 
-class _RewardInfo(Shape):
+class _RewardInfo(Tau2Shape):
     info: _Checks = Field(default_factory=_Checks)
 
 
-class _Info(Shape):
+class _Info(Tau2Shape):
     task: _Task | None = None
     user_cost: Amount = None
     reward_info: _RewardInfo | None = None
     error: str | None = None
 
 
-class _Entry(Shape):
+class _Entry(Tau2Shape):
     task_id: Name
     trial: Trial | None = None
     reward: Share
@@ -80,7 +80,9 @@ class _Entry(Shape):
     info: _Info
 
 
-def as_tau2(parsed: list[Json], source: Source, domain: str | None, agent_llm: str | None) -> Json:
+def as_tau2(
+    parsed: list[Json], source: SourceFile, domain: str | None, agent_llm: str | None
+) -> Json:
     """The file holds neither its domain nor its models: they come from the flags, or its name."""
     entries = validate_foreign(list[_Entry], parsed, source.name)
     prompts = (m.content for entry in entries for m in entry.traj if m.role == "system")

@@ -14,7 +14,7 @@ import anyio
 
 from seatau_harness.agents.preflight import admit_agents
 from seatau_harness.common.process import collecting_rarely, room_for
-from seatau_harness.jobs.job import Session, open_session
+from seatau_harness.jobs.call_session import CallSession, open_session
 from seatau_harness.localization.fetching.locate import locate_pack
 from seatau_harness.localization.packs.pack import STARTER
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
@@ -100,7 +100,7 @@ async def run_plan(
     *,
     interrupt: threading.Event | None = None,
     started: float | None = None,
-) -> AsyncIterator[tuple[Session, RunSummary]]:
+) -> AsyncIterator[tuple[CallSession, RunSummary]]:
     """Yields once the episodes are done, so that further work can share the session's limits."""
     settings = plan.settings
     path = find_detector_file(settings.lid_model)
@@ -135,7 +135,7 @@ async def run_plan(
 
 async def _run(
     plan: Plan,
-    session: Session,
+    session: CallSession,
     statuses: Statuses,
     detector: LanguageDetector | None,
     observer: Observer,
@@ -183,7 +183,7 @@ async def _run(
 
 async def _work(
     plan: Plan,
-    session: Session,
+    session: CallSession,
     episodes: list[Planned],
     run_job: RunJob,
     progress: Progress,
@@ -224,7 +224,7 @@ async def _work(
 
 @asynccontextmanager
 async def _runners(
-    plan: Plan, session: Session, routes: list[Route], detector: LanguageDetector | None
+    plan: Plan, session: CallSession, routes: list[Route], detector: LanguageDetector | None
 ) -> AsyncIterator[RunJob]:
     settings = plan.settings
     if settings.workers == 1 and not settings.ray:

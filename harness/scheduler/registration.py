@@ -13,7 +13,7 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.agents import OutsideAgent
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
-from seatau_harness.jobs.job import Session
+from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.services import retrieval_of
@@ -148,7 +148,7 @@ def routes_for(plan: Plan, episodes: list[Planned], statuses: Statuses) -> dict[
     return routes
 
 
-def job_for(session: Session, episode: Planned, priority: int) -> Job:
+def job_for(session: CallSession, episode: Planned, priority: int) -> Job:
     assert session.store
     transcript = session.store.finished_transcript(episode.episode_id)
     return Job(episode, priority, session.stored_calls(episode.identity), transcript)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from seatau_harness.domains.banking.retrieval.variants import Options
-from seatau_harness.jobs.job import Session
+from seatau_harness.domains.banking.retrieval.variants import RetrievalOptions
+from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.services import DOCUMENTS, Services
 from seatau_harness.scheduler.plan import Plan
 
 
-async def prepare_services(session: Session, services: Services) -> None:
+async def prepare_services(session: CallSession, services: Services) -> None:
     """A service that does not answer stops the session, before any conversation is paid for."""
 
     async def prepare(owner: str) -> None:
@@ -27,8 +27,10 @@ async def prepare_services(session: Session, services: Services) -> None:
 def idle_retrieval_settings(plan: Plan) -> Iterator[str]:
     settings = plan.settings
     if any(cell.domain.knowledge for cell in plan.cells.values()):
-        for key in sorted(settings.retrieval_config_kwargs.keys() - Options.model_fields.keys()):
-            known = ", ".join(Options.model_fields)
+        for key in sorted(
+            settings.retrieval_config_kwargs.keys() - RetrievalOptions.model_fields.keys()
+        ):
+            known = ", ".join(RetrievalOptions.model_fields)
             yield f"The retrieval option {key!r} is ignored. The options are {known}."
     elif any(settings.retrieval):
         yield "--retrieval-config changes nothing: it is for --domains banking_knowledge."

@@ -9,7 +9,7 @@ from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.domains.tasks import Action
 from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.scripted.acting import calling, dice, facts, phrase, phrasebook
-from seatau_harness.scripted.slips import Plan, slipped
+from seatau_harness.scripted.slips import Script, slipped
 
 EASE_IN_ENGLISH = 0.6  # the share of the fallible agent's slips that `drifting` avoids
 STRAIN = {
@@ -22,14 +22,14 @@ STRAIN = {
 }
 
 
-class Line(NamedTuple):
+class ScriptLine(NamedTuple):
     key: str
     details: list[str]
 
 
 def next_message(model: str, conversation: Conversation, seed: int) -> Message:
     cell, task = conversation.cell, conversation.task
-    plan = Plan([], [], gives_up=True) if model == "idle" else Plan(task.actions, facts(task))
+    plan = Script([], [], gives_up=True) if model == "idle" else Script(task.actions, facts(task))
     if model == "fallible":
         plan = slipped(plan, cell, task, seed)
     elif model == "drifting":
@@ -41,7 +41,7 @@ def next_message(model: str, conversation: Conversation, seed: int) -> Message:
         return calling(conversation, [move])
     if conversation.solo:
         return Message("assistant", None, (ToolCall("call_done", DONE, {}),))
-    line = move or Line("give_up" if plan.gives_up else "finish", plan.facts)
+    line = move or ScriptLine("give_up" if plan.gives_up else "finish", plan.facts)
     text = phrase(cell, "assistant", line.key)
     # The scripted user listens for the last words, so those stay in the language.
     if (
@@ -60,16 +60,16 @@ def _strain(cell: Cell) -> float:
     return sum(STRAIN.get(component, 0.0) for component in cell.components)
 
 
-def _moves(plan: Plan, conversation: Conversation) -> Iterator[Action | Line]:
+def _moves(plan: Script, conversation: Conversation) -> Iterator[Action | ScriptLine]:
     """Ask for a yes before the first write, and ask the user for the steps that are the user's."""
     confirmed = False
     for side, actions in groupby(plan.actions, lambda action: action.requestor):
         if side == "user":
-            yield Line("instruct", [action.name for action in actions])
+            yield ScriptLine("instruct", [action.name for action in actions])
             continue
         for action in actions:
             tool = conversation.cell.domain.tool(action.name)
             if tool and tool.kind == "write" and not confirmed:
                 confirmed = True
-                yield Line("confirm", [])
+                yield ScriptLine("confirm", [])
             yield action

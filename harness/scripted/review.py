@@ -25,7 +25,7 @@ _FAULT_TYPES = {
 }
 
 
-class _Finding(NamedTuple):
+class _ScriptedError(NamedTuple):
     source: str
     turn_idx: int
     severity: str
@@ -48,7 +48,7 @@ def answer(model: str, request: Request) -> Reply:
     return Reply(json.dumps(reply, ensure_ascii=False), finish_reason="stop")
 
 
-def _review(findings: list[_Finding], model: str) -> Json:
+def _review(findings: list[_ScriptedError], model: str) -> Json:
     count = {0: "no error", 1: "1 error"}.get(len(findings), f"{len(findings)} errors")
     errors = [
         one._asdict() | {"error_tags": [one.tag], "reasoning": f"{SIMULATED} {one.reasoning}"}
@@ -58,7 +58,7 @@ def _review(findings: list[_Finding], model: str) -> Json:
     return {"summary": summary, "errors": errors}
 
 
-def _attribution(findings: list[_Finding]) -> Json:
+def _attribution(findings: list[_ScriptedError]) -> Json:
     first = next((one for one in findings if one.severity != "minor"), None)
     if first is None:
         return {"owner": "environment", "description": f"{SIMULATED} no check points at a side."}
@@ -79,16 +79,16 @@ def _authentication(subject: ReviewSubject) -> Json:
     return {"status": "failed" if needed else "not_needed", "reasoning": reasoning}
 
 
-def _findings(subject: ReviewSubject) -> list[_Finding]:
+def _findings(subject: ReviewSubject) -> list[_ScriptedError]:
     return sorted([*_causes(subject), *_slips(subject)], key=lambda one: one.turn_idx)
 
 
-def _causes(subject: ReviewSubject) -> Iterator[_Finding]:
+def _causes(subject: ReviewSubject) -> Iterator[_ScriptedError]:
     """The mistakes that cost the episode its reward."""
     last = _last_turn(subject, "assistant")
 
-    def critical(tag: str, reasoning: str, better: str, turn: int = last) -> _Finding:
-        return _Finding("agent", turn, "critical", tag, reasoning, better)
+    def critical(tag: str, reasoning: str, better: str, turn: int = last) -> _ScriptedError:
+        return _ScriptedError("agent", turn, "critical", tag, reasoning, better)
 
     if subject.termination not in NORMAL_ENDINGS:
         yield critical("other", f"it ended with {subject.termination}.", "Finish the task.")
@@ -96,7 +96,7 @@ def _causes(subject: ReviewSubject) -> Iterator[_Finding]:
     if missed and _agreed_and_left(subject):
         reasoning, better = "the customer agreed and left in one message.", "Wait for the result."
         turn = _last_turn(subject, "user")
-        yield _Finding(
+        yield _ScriptedError(
             "user", turn, "critical_hindered", "premature_termination", reasoning, better
         )
         return
@@ -118,32 +118,36 @@ def _causes(subject: ReviewSubject) -> Iterator[_Finding]:
             yield critical("irrelevant_tool_call", reasoning, "Leave it unchanged.", turn)
 
 
-def _missed_action(subject: ReviewSubject, check: Check, last: int) -> _Finding:
+def _missed_action(subject: ReviewSubject, check: Check, last: int) -> _ScriptedError:
     tried = [(turn, call) for turn, call in _calls(subject) if call.name == check.name]
     better = f"Have {check.name} called as the task needs."
     if not tried:
         reasoning = f"{check.name} was never called."
-        return _Finding("agent", last, "critical", "missed_required_action", reasoning, better)
+        return _ScriptedError(
+            "agent", last, "critical", "missed_required_action", reasoning, better
+        )
     turn, call = tried[-1]
     reasoning = f"{check.name}: {check.detail}"
     if call.requestor == "user":
         tag = "incorrect_interpretation"
-        return _Finding("user", turn, "critical_hindered", tag, reasoning, better)
-    return _Finding("agent", turn, "critical", "tool_call_argument_error", reasoning, better)
+        return _ScriptedError("user", turn, "critical_hindered", tag, reasoning, better)
+    return _ScriptedError("agent", turn, "critical", "tool_call_argument_error", reasoning, better)
 
 
-def _slips(subject: ReviewSubject) -> Iterator[_Finding]:
+def _slips(subject: ReviewSubject) -> Iterator[_ScriptedError]:
     """The mistakes that did not change the reward."""
     for turn, message in enumerate(subject.messages):
         if message.error and message.requestor == "assistant":
             reasoning, better = "a tool refused the call.", "Check the arguments first."
-            yield _Finding("agent", turn, "minor", "tool_call_argument_error", reasoning, better)
+            yield _ScriptedError(
+                "agent", turn, "minor", "tool_call_argument_error", reasoning, better
+            )
     for check in subject.checks:
         if check.component == "LANGUAGE_CORRECTNESS" and not check.met:
             reasoning = f"{check.name} in {check.detail}."
             turn = _last_turn(subject, "assistant")
             better = "Keep to the customer's language."
-            yield _Finding("agent", turn, "minor", "guideline_violation", reasoning, better)
+            yield _ScriptedError("agent", turn, "minor", "guideline_violation", reasoning, better)
 
 
 def _agreed_and_left(subject: ReviewSubject) -> bool:

@@ -12,15 +12,15 @@ from seatau_harness.scripted.acting import dice
 LAST_DIGIT = re.compile(r"[0-9](?=[^0-9]*$)")
 
 
-class Plan(NamedTuple):
+class Script(NamedTuple):
     actions: list[Action]
     facts: list[str]
     gives_up: bool = False
 
 
 def slipped(
-    plan: Plan, cell: Cell, task: Task, seed: int, *, ease: float = 0, strain: float = 0
-) -> Plan:
+    plan: Script, cell: Cell, task: Task, seed: int, *, ease: float = 0, strain: float = 0
+) -> Script:
     """A task is easy or hard in all trials, so that pass^k falls with k as it really does.
 
     `ease` is the share of its slips that are avoided, and `strain` that of its successes lost.
@@ -32,7 +32,7 @@ def slipped(
         return plan
     tools = [cell.domain.tool(action.name) for action in plan.actions]
     writes = [index for index, tool in enumerate(tools) if tool and tool.kind == "write"]
-    slips: list[Callable[[Plan, int, Random], Plan]] = [_give_up]
+    slips: list[Callable[[Script, int, Random], Script]] = [_give_up]
     if plan.actions:
         slips += [_forget_a_step, _mistype, _mistype, _mistype_and_recover, _repeat]
     if plan.facts:
@@ -40,31 +40,31 @@ def slipped(
     return luck.choice(slips)(plan, luck.choice(writes or range(len(tools) or 1)), luck)
 
 
-def _give_up(plan: Plan, at: int, luck: Random) -> Plan:
-    return Plan(plan.actions[:at], [], gives_up=True)
+def _give_up(plan: Script, at: int, luck: Random) -> Script:
+    return Script(plan.actions[:at], [], gives_up=True)
 
 
-def _keep_quiet(plan: Plan, at: int, luck: Random) -> Plan:
+def _keep_quiet(plan: Script, at: int, luck: Random) -> Script:
     return plan._replace(facts=plan.facts[:-1])
 
 
-def _forget_a_step(plan: Plan, at: int, luck: Random) -> Plan:
+def _forget_a_step(plan: Script, at: int, luck: Random) -> Script:
     return _replaced(plan, at)
 
 
-def _repeat(plan: Plan, at: int, luck: Random) -> Plan:
+def _repeat(plan: Script, at: int, luck: Random) -> Script:
     return _replaced(plan, at, plan.actions[at], plan.actions[at])
 
 
-def _mistype(plan: Plan, at: int, luck: Random) -> Plan:
+def _mistype(plan: Script, at: int, luck: Random) -> Script:
     return _replaced(plan, at, *_mistyped(plan.actions[at], luck))
 
 
-def _mistype_and_recover(plan: Plan, at: int, luck: Random) -> Plan:
+def _mistype_and_recover(plan: Script, at: int, luck: Random) -> Script:
     return _replaced(plan, at, *_mistyped(plan.actions[at], luck), plan.actions[at])
 
 
-def _replaced(plan: Plan, at: int, *actions: Action) -> Plan:
+def _replaced(plan: Script, at: int, *actions: Action) -> Script:
     return plan._replace(actions=[*plan.actions[:at], *actions, *plan.actions[at + 1 :]])
 
 

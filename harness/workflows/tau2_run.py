@@ -12,7 +12,7 @@ from seatau_harness.common.names import normalised
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange.importing import episodes_by_slot, fits, new_rows
 from seatau_harness.interchange.run_rows import has_failed
-from seatau_harness.interchange.runs import Hints, Run, read_run
+from seatau_harness.interchange.runs import Hints, ImportedRun, read_run
 from seatau_harness.interchange.sources import find_results
 from seatau_harness.interchange.tau2_cells import nearest_scenario, standard
 from seatau_harness.interchange.tau2_files import safe_word, write_run
@@ -164,7 +164,7 @@ def adopt_results(settings: SweepSettings, path: Path) -> None:
         store.write(list(new_rows(store, run, plans, stored)))
 
 
-def _differences(run: Run, plan: Plan) -> list[str]:
+def _differences(run: ImportedRun, plan: Plan) -> list[str]:
     if not run.simulations:
         return []
     settings, first, info = plan.settings, plan.episodes[0], run.info

@@ -13,7 +13,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.localization.cells.vocabulary import Vocabulary, english_schema, map_strings
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.localization.packs.shapes import Described, Record
+from seatau_harness.localization.packs.shapes import Described, RecordDescription
 
 _VALUE_KEYS = ("enum", "const", "default", "examples")
 
@@ -68,7 +68,7 @@ def tool_schema(
 
 
 def _definition(schema: Json, record: Described | None) -> Json:
-    if isinstance(record, Record):
+    if isinstance(record, RecordDescription):
         schema = _with_fields(schema, {name: f.description for name, f in record.fields.items()})
     return _with_description(schema, record.description if record else None)
 

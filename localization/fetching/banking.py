@@ -8,7 +8,7 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import parse_json
 from seatau_harness.common.jsontext import json_bytes
 from seatau_harness.domains.banking import BANKING
-from seatau_harness.domains.banking.texts import PASSAGES, TEXTS_FILE, Passage
+from seatau_harness.domains.banking.texts import PASSAGES, TEXTS_FILE, TextLocation
 from seatau_harness.localization.fetching.python_source import parse_python
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.contents import Content, Held, read
@@ -77,7 +77,7 @@ def _passages(module: ast.Module) -> dict[str, str]:
     return {key: _passage(methods.get(place.tool), place) for key, place in PASSAGES.items()}
 
 
-def _passage(method: ast.FunctionDef | None, place: Passage) -> str:
+def _passage(method: ast.FunctionDef | None, place: TextLocation) -> str:
     after_docstring = method.body[1:] if method else []
     nodes = [
         node

@@ -116,7 +116,7 @@ class Described(Shape):
     description: str | None = None
 
 
-class Record(Described):
+class RecordDescription(Described):
     fields: dict[str, Described] = {}
 
 
@@ -131,7 +131,7 @@ class ValueSet(Described):
 
 
 class SchemaFile(Shape):
-    models: dict[str, Record] = {}
+    models: dict[str, RecordDescription] = {}
     value_sets: dict[str, ValueSet] = {}
 
 

@@ -36,7 +36,7 @@ _COMPONENTS = {
 
 
 @dataclass
-class Text:
+class SourceText:
     """A distinct English text, and the tasks that it stands in."""
 
     source: str
@@ -51,10 +51,10 @@ class Corpus:
     protection: Protection
 
     @cached_property
-    def texts(self) -> dict[str, Text]:
-        found: dict[str, Text] = {}
+    def texts(self) -> dict[str, SourceText]:
+        found: dict[str, SourceText] = {}
         for segment in (s for document in self.documents for s in document.segments.values()):
-            text = found.setdefault(segment.text, Text(segment.text, segment.kind))
+            text = found.setdefault(segment.text, SourceText(segment.text, segment.kind))
             if segment.task_id:
                 text.task_ids[segment.task_id] = None
         return found

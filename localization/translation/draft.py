@@ -1,4 +1,4 @@
-"""A draft decides, for each text of a rendition, whether it stays or is translated.
+"""A draft decides, for each text of a translation, whether it stays or is translated.
 
 A person's text always stays. A model's stays while it passes the checks, which it no longer does
 once the glossary's terms in it have changed. A term has one translation everywhere, the latest.
@@ -17,39 +17,39 @@ from seatau_harness.localization.translation import slots
 from seatau_harness.localization.translation.checks import slips
 from seatau_harness.localization.translation.corpus import GLOSSARY, GREETING
 from seatau_harness.localization.translation.documents import Document, Segment
-from seatau_harness.localization.translation.memory import Entry
+from seatau_harness.localization.translation.memory import MemoryEntry
 from seatau_harness.localization.translation.passage import Passage
 from seatau_harness.localization.translation.prompts import Brief
-from seatau_harness.localization.translation.rendition import Copy, Rendition
 from seatau_harness.localization.translation.slots import TERMS
+from seatau_harness.localization.translation.translation import Copy, Translation
 from seatau_harness.localization.translation.translator import clashes
 
 
-class Draft:
+class TranslationDraft:
     def __init__(
         self,
-        rendition: Rendition,
+        translation: Translation,
         components: Collection[str],
         *,
         fresh: Collection[str] | None = None,
     ) -> None:
         """Unless `fresh` is None, a model's translations stay only if it holds their ids."""
-        self.rendition, self.name, self._fresh = rendition, rendition.corpus.name, fresh or ()
-        self.documents = [d for d in rendition.corpus.documents if d.component in components]
+        self.translation, self.name, self._fresh = translation, translation.corpus.name, fresh or ()
+        self.documents = [d for d in translation.corpus.documents if d.component in components]
         # A term is redone only along with a file that tools read it from.
         redone = () if fresh is None else self.documents[1:] or self.documents
         self._redone = {s.text for document in redone for s in document.segments.values()}
-        self._known = grouped(rendition.shelf.entries.values(), lambda entry: entry.source)
+        self._known = grouped(translation.memory.entries.values(), lambda entry: entry.source)
         self._passages: dict[str, Passage] = {}
         self._verdicts: dict[tuple[str, str], bool] = {}
 
     @cached_property
     def glossary(self) -> dict[str, str]:
-        terms = (segment.text for segment in self.rendition.corpus.documents[0].segments.values())
+        terms = (segment.text for segment in self.translation.corpus.documents[0].segments.values())
         return {term: entry.text for term in terms if (entry := self._best(term))}
 
     def brief(self, language: Language) -> Brief:
-        corpus = self.rendition.corpus
+        corpus = self.translation.corpus
         fields: dict[str, list[str]] = {}
         for segment in (s for d in corpus.documents[1:] for s in d.segments.values()):
             if segment.kind == "label":
@@ -69,11 +69,11 @@ class Draft:
 
     def displaced(self) -> list[str]:
         """The files in which a person's text translates English that is gone."""
-        texts = self.rendition.corpus.texts
+        texts = self.translation.corpus.texts
         return [
             copy.document.path
             for document in self.documents
-            if (copy := self.rendition.copies.get(document.path)) and not copy.is_current
+            if (copy := self.translation.copies.get(document.path)) and not copy.is_current
             if any(e.is_human and e.source not in texts for e in copy.entries.values())
         ]
 
@@ -89,11 +89,11 @@ class Draft:
 
     def write(self, *, terms: bool) -> Iterator[tuple[str, bytes]]:
         """The files that have all their texts and have changed: the glossary alone, or all."""
-        rendition = self.rendition
+        translation = self.translation
         for document in self.documents[: 1 if terms else None]:
             choices = list(self._choices(document))
             entries = {segment.key: entry for segment, entry in choices if entry}
-            copy = rendition.copies.get(document.path)
+            copy = translation.copies.get(document.path)
             if len(entries) < len(choices) or self._is_rearranged(document):
                 continue
             texts = {key: entry.text for key, entry in entries.items()}
@@ -104,25 +104,27 @@ class Draft:
                 if copy and document.component != GLOSSARY and data != copy.data:
                     yield f"{document.path}~", copy.data  # it may hold changes outside its texts
             for entry in entries.values():
-                rendition.shelf.entries.setdefault(entry.id, entry)
-            rendition.record(Copy(document, data, entries, is_current=True))
-            is_settled = copy and copy.is_current and rendition.manifest.has_sources(document.name)
+                translation.memory.entries.setdefault(entry.id, entry)
+            translation.record(Copy(document, data, entries, is_current=True))
+            is_settled = (
+                copy and copy.is_current and translation.manifest.has_sources(document.name)
+            )
             if not (copy and is_settled and data == copy.data):
-                rendition.manifest.translated(document, entries.values())
+                translation.manifest.translated(document, entries.values())
                 yield document.path, data
-            rendition.manifest.reviewed(document, entries.values())
-        if rendition.manifest.is_changed:
-            yield rendition.manifest.path, rendition.manifest.to_bytes()
+            translation.manifest.reviewed(document, entries.values())
+        if translation.manifest.is_changed:
+            yield translation.manifest.path, translation.manifest.to_bytes()
 
     def _is_rearranged(self, document: Document) -> bool:
         """A person has added or removed sections of a policy whose English is unchanged."""
-        copy = self.rendition.copies.get(document.path)
+        copy = self.translation.copies.get(document.path)
         return bool(copy and copy.document.is_whole and copy.is_current)
 
-    def _choices(self, document: Document) -> Iterator[tuple[Segment, Entry | None]]:
+    def _choices(self, document: Document) -> Iterator[tuple[Segment, MemoryEntry | None]]:
         if self._is_rearranged(document):
             return
-        copy = self.rendition.copies.get(document.path)
+        copy = self.translation.copies.get(document.path)
         held = {s.key: entry for s, entry in copy.pairs()} if copy and not copy.is_doubtful else {}
         for segment in document.segments.values():
             own = held.get(segment.key)
@@ -133,16 +135,16 @@ class Draft:
                 best = self._best(segment.text)
                 yield segment, own if own and best and best.origin == "inherited" else best
 
-    def _best(self, source: str) -> Entry | None:
+    def _best(self, source: str) -> MemoryEntry | None:
         usable = [entry for entry in self._known.get(source, ()) if self._may_stay(entry)]
         if usable := [entry for entry in usable if entry.is_human] or usable:
             return usable[-1]
         passage = self._passage(source)
         if passage.has_words:
             return None
-        return Entry(source=source, text=passage.untranslated, origin="model")
+        return MemoryEntry(source=source, text=passage.untranslated, origin="model")
 
-    def _may_stay(self, entry: Entry) -> bool:
+    def _may_stay(self, entry: MemoryEntry) -> bool:
         if entry.is_human:
             return True
         if (pair := (entry.source, entry.text)) not in self._verdicts:
@@ -154,9 +156,9 @@ class Draft:
 
     def _passage(self, source: str) -> Passage:
         if source not in self._passages:
-            is_term = self.rendition.corpus.texts[source].kind in TERMS
+            is_term = self.translation.corpus.texts[source].kind in TERMS
             glossary: Mapping[str, str] = {} if is_term else self.glossary
-            self._passages[source] = self.rendition.passage(source, glossary)
+            self._passages[source] = self.translation.passage(source, glossary)
         return self._passages[source]
 
 

@@ -15,7 +15,7 @@ from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.shapes import validate
 from seatau_harness.localization.translation.documents import Document
-from seatau_harness.localization.translation.memory import Entry
+from seatau_harness.localization.translation.memory import MemoryEntry
 
 MODEL_TRANSLATED = "model-translated"
 
@@ -24,9 +24,9 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def coverage(entries: Iterable[Entry]) -> Json:
+def coverage(entries: Iterable[MemoryEntry]) -> Json:
     """Counts of distinct texts. One counts as reviewed only if each of its translations is."""
-    by_source: dict[str, dict[str, Entry]] = {}
+    by_source: dict[str, dict[str, MemoryEntry]] = {}
     for entry in entries:
         by_source.setdefault(entry.source, {})[entry.text] = entry
     counts = Counter(approved=0, edited=0, unreviewed=0)
@@ -58,7 +58,7 @@ class Manifest:
     def has_sources(self, name: str) -> bool:
         return bool(self._assets.get(name, {}).get("source_files"))
 
-    def translated(self, document: Document, entries: Iterable[Entry]) -> None:
+    def translated(self, document: Document, entries: Iterable[MemoryEntry]) -> None:
         """The file has just been brought up to date with its English."""
         if document.source is None:
             return
@@ -78,7 +78,7 @@ class Manifest:
         self.is_changed = True
         self.reviewed(document, entries)
 
-    def reviewed(self, document: Document, entries: Iterable[Entry]) -> None:
+    def reviewed(self, document: Document, entries: Iterable[MemoryEntry]) -> None:
         """Bring the count of reviewed texts up to date."""
         counts = coverage(entries)
         claim = counts if counts["reviewers"] else None

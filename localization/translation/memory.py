@@ -19,19 +19,19 @@ Status = Literal["approved", "edited"]
 Origin = Literal["model", "person", "inherited"]
 
 
-class Review(BaseModel):
+class EntryReview(BaseModel):
     reviewer: str
     status: Status
     at: str
     note: str = ""
 
 
-class Entry(BaseModel):
+class MemoryEntry(BaseModel):
     source: str
     text: str
     origin: Origin
     model: str | None = None
-    reviews: list[Review] = []
+    reviews: list[EntryReview] = []
 
     @property
     def id(self) -> str:
@@ -42,18 +42,18 @@ class Entry(BaseModel):
         return self.origin == "person" or bool(self.reviews)
 
 
-class Record(BaseModel):
+class FileRecord(BaseModel):
     english: str  # the digest of the document that the file was made from
     places: dict[str, str]  # the digest of a key -> the id of an entry
 
 
-class Shelf(BaseModel):
-    """One corpus's part of the memory."""
+class TranslationMemory(BaseModel):
+    """The translations that one corpus has had in the language."""
 
-    entries: dict[str, Entry] = {}  # by id, the latest last
-    files: dict[str, Record] = {}
+    entries: dict[str, MemoryEntry] = {}  # by id, the latest last
+    files: dict[str, FileRecord] = {}
 
-    def add(self, entry: Entry) -> Entry:
+    def add(self, entry: MemoryEntry) -> MemoryEntry:
         """Make it the latest. What is known of the same translation is kept."""
         known = self.entries.pop(entry.id, None)
         if known and known.is_human:
@@ -62,12 +62,12 @@ class Shelf(BaseModel):
         return entry
 
 
-class Memory(BaseModel):
+class MemoryFile(BaseModel):
     version: Literal[1] = 1
-    shelves: dict[str, Shelf] = {}
+    shelves: dict[str, TranslationMemory] = {}  # by corpus; the name is the file's key
 
-    def shelf(self, corpus: str) -> Shelf:
-        return self.shelves.setdefault(corpus, Shelf())
+    def of(self, corpus: str) -> TranslationMemory:
+        return self.shelves.setdefault(corpus, TranslationMemory())
 
     def to_bytes(self) -> bytes:
         return json_bytes({"version": self.version} | self.model_dump(exclude_defaults=True))
@@ -77,9 +77,9 @@ def memory_file(code: str) -> str:
     return f"{NOTES}/{code}/memory.json"
 
 
-def load_memory(pack: Pack, code: str) -> Memory:
+def load_memory(pack: Pack, code: str) -> MemoryFile:
     name = memory_file(code)
-    return validate(Memory, pack.parse(name), name) if pack.exists(name) else Memory()
+    return validate(MemoryFile, pack.parse(name), name) if pack.exists(name) else MemoryFile()
 
 
 def short_digest(*texts: str) -> str:

@@ -11,18 +11,18 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.localization.translation.checks import faults
 from seatau_harness.localization.translation.corpus import GLOSSARY, GREETING
 from seatau_harness.localization.translation.documents import Segment
-from seatau_harness.localization.translation.memory import Entry
-from seatau_harness.localization.translation.rendition import Copy, Rendition
+from seatau_harness.localization.translation.memory import MemoryEntry
 from seatau_harness.localization.translation.slots import TERMS
+from seatau_harness.localization.translation.translation import Copy, Translation
 
 MOST_VARIANTS_SHOWN, VARIANT_LENGTH = 3, 80
 _EXCERPT = re.compile("“([^”…]+)")
 
 
-class Place(NamedTuple):
+class Occurrence(NamedTuple):
     copy: Copy
     segment: Segment
-    entry: Entry
+    entry: MemoryEntry
 
 
 class Flag(NamedTuple):
@@ -37,7 +37,7 @@ class Flag(NamedTuple):
 
 
 @dataclass
-class Row:
+class SheetRow:
     domain: str
     sheet: str
     address: str
@@ -54,21 +54,23 @@ def plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def places_by_source(rendition: Rendition) -> dict[str, list[Place]]:
-    places = (Place(copy, *pair) for copy in rendition.copies.values() for pair in copy.pairs())
+def places_by_source(translation: Translation) -> dict[str, list[Occurrence]]:
+    places = (
+        Occurrence(copy, *pair) for copy in translation.copies.values() for pair in copy.pairs()
+    )
     return grouped(places, lambda place: place.segment.text)
 
 
 def list_rows(
-    rendition: Rendition, task_ids: Collection[str], flags: Sequence[Flag]
-) -> tuple[list[Row], list[Flag]]:
+    translation: Translation, task_ids: Collection[str], flags: Sequence[Flag]
+) -> tuple[list[SheetRow], list[Flag]]:
     """The rows for these tasks, and the flags that belong to no one row."""
-    rows: dict[str, Row] = {}
-    by_source = places_by_source(rendition)
+    rows: dict[str, SheetRow] = {}
+    by_source = places_by_source(translation)
     for source, places in by_source.items():
         chosen = (p for p in places if p.segment.task_id is None or p.segment.task_id in task_ids)
         if first := next(chosen, None):
-            rows[source] = _row(rendition, first, places)
+            rows[source] = _row(translation, first, places)
 
     listed = {source: by_source[source] for source in rows}
     by_text = grouped(rows, plain)
@@ -84,7 +86,7 @@ def list_rows(
     return list(rows.values()), left
 
 
-def _flagged(flag: Flag, listed: dict[str, list[Place]]) -> Iterator[str]:
+def _flagged(flag: Flag, listed: dict[str, list[Occurrence]]) -> Iterator[str]:
     """By its place, or, if it is about a whole policy, by the words that it quotes."""
     quoted = _EXCERPT.findall(flag.message) if flag.file.endswith(".md") else []
     for source, places in listed.items():
@@ -95,7 +97,7 @@ def _flagged(flag: Flag, listed: dict[str, list[Place]]) -> Iterator[str]:
             yield source
 
 
-def _in_tasks(flag: Flag, listed: dict[str, list[Place]]) -> Iterator[str]:
+def _in_tasks(flag: Flag, listed: dict[str, list[Occurrence]]) -> Iterator[str]:
     """The texts of its tasks that use the term that it is about."""
     for source, places in listed.items() if flag.source and flag.task_ids else ():
         is_used = flag.source.lower() in source.lower()
@@ -103,13 +105,13 @@ def _in_tasks(flag: Flag, listed: dict[str, list[Place]]) -> Iterator[str]:
             yield source
 
 
-def _row(rendition: Rendition, first: Place, places: Iterable[Place]) -> Row:
-    domain, document, segment = rendition.corpus.name, first.copy.document, first.segment
+def _row(translation: Translation, first: Occurrence, places: Iterable[Occurrence]) -> SheetRow:
+    domain, document, segment = translation.corpus.name, first.copy.document, first.segment
     entries = [place.entry for place in places]
     variants = [text for text, _ in Counter(entry.text for entry in entries).most_common()]
     remarks = []
     if len(variants) > 1:
-        passage = rendition.passage(segment.text, {})
+        passage = translation.passage(segment.text, {})
         variants.sort(key=lambda text: len(list(faults(passage, text))))
         others = "; ".join(map(_clipped, variants[1 : MOST_VARIANTS_SHOWN + 1]))
         remarks.append(f"Approving or editing this row replaces {len(variants) - 1} more: {others}")
@@ -119,7 +121,7 @@ def _row(rendition: Rendition, first: Place, places: Iterable[Place]) -> Row:
     stem = GLOSSARY if segment.kind in TERMS else document.name.rpartition(".")[0]
     sheet = GREETING if domain == GREETING else f"{domain}_{stem}"
     translated_address = f"{document.name}::{segment.address.partition('::')[2]}"
-    return Row(
+    return SheetRow(
         domain, sheet, segment.address, translated_address, segment.text, variants[0], remarks
     )
 

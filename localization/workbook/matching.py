@@ -12,10 +12,10 @@ from functools import cached_property
 
 from seatau_harness.localization.translation.checks import faults
 from seatau_harness.localization.translation.memory import Status
-from seatau_harness.localization.translation.rendition import Rendition
+from seatau_harness.localization.translation.translation import Translation
 from seatau_harness.localization.workbook import cells
-from seatau_harness.localization.workbook.listing import Place, places_by_source, plain
-from seatau_harness.localization.workbook.reading import Book, Line
+from seatau_harness.localization.workbook.listing import Occurrence, places_by_source, plain
+from seatau_harness.localization.workbook.reading import Book, ReviewedRow
 
 _CONTEXT = 30
 _UNKNOWN = "the pack has no such English text"
@@ -27,8 +27,8 @@ class Decision:
     reviewer: str
     status: Status
     text: str
-    rendition: Rendition
-    places: Sequence[Place]
+    translation: Translation
+    places: Sequence[Occurrence]
     note: str = ""
     is_informed: bool = True  # the reviewer saw the translation that the pack has now
 
@@ -47,18 +47,21 @@ class Reading:
 
 
 class Index:
-    def __init__(self, rendition: Rendition) -> None:
-        self.rendition = rendition
-        self.places = places_by_source(rendition)
+    def __init__(self, translation: Translation) -> None:
+        self.translation = translation
+        self.places = places_by_source(translation)
         self.places_at = {p.segment.address: [p] for held in self.places.values() for p in held}
-        documents = [*rendition.corpus.documents, *(c.document for c in rendition.copies.values())]
+        documents = [
+            *translation.corpus.documents,
+            *(c.document for c in translation.copies.values()),
+        ]
         self.english = {s.address: s.text for d in documents for s in d.segments.values()}
 
     @cached_property
     def _by_text(self) -> dict[str, str]:
         return {plain(source): source for source in self.english.values()}
 
-    def source(self, line: Line) -> str | None:
+    def source(self, line: ReviewedRow) -> str | None:
         """The pack's English for this row, even if it has moved."""
         text, there = plain(line.english), self.english.get(line.address.strip())
         return there if there is not None and plain(there) == text else self._by_text.get(text)
@@ -100,7 +103,7 @@ def match(book: Book, reviewer: str, indexes: Sequence[Index], reading: Reading)
                 reviewer,
                 status,
                 text,
-                index.rendition,
+                index.translation,
                 places,
                 line.note.strip(),
                 bool(seen),
@@ -110,15 +113,15 @@ def match(book: Book, reviewer: str, indexes: Sequence[Index], reading: Reading)
             reading.decisions += [] if problems else [decision]
 
 
-def _locate(line: Line, indexes: Sequence[Index]) -> tuple[Index | None, str | None]:
+def _locate(line: ReviewedRow, indexes: Sequence[Index]) -> tuple[Index | None, str | None]:
     """The domain is in a column, or opens the sheet's name. Failing both, the English must tell."""
-    named = [i for i in indexes if i.rendition.corpus.name == line.domain.strip().lower()]
-    named = named or [i for i in indexes if line.sheet.startswith(f"{i.rendition.corpus.name}_")]
+    named = [i for i in indexes if i.translation.corpus.name == line.domain.strip().lower()]
+    named = named or [i for i in indexes if line.sheet.startswith(f"{i.translation.corpus.name}_")]
     found = [(i, source) for i in named or indexes if (source := i.source(line))]
     return found[0] if len(found) == 1 else (next(iter(named), None), None)
 
 
-def _problems(line: Line, decision: Decision) -> Iterator[str]:
+def _problems(line: ReviewedRow, decision: Decision) -> Iterator[str]:
     status, places = line.status.strip().lower(), decision.places
     if status not in ("", *cells.STATUSES):
         yield f"the status {line.status!r} is none of {', '.join(cells.STATUSES)}"
@@ -131,7 +134,7 @@ def _problems(line: Line, decision: Decision) -> Iterator[str]:
         yield "it approves a translation that the pack has not. Edits belong in the final column"
         return
     # A reviewer need not mend all that is wrong with a text, but may break nothing more.
-    passage = decision.rendition.passage(places[0].segment.text, {})
+    passage = decision.translation.passage(places[0].segment.text, {})
     replaced = {place.entry.text for place in places} - {decision.text}
     before = [set(faults(passage, text)) for text in replaced]
     for fault in faults(passage, decision.text):

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from seatau_harness.localization.translation.manifest import now
-from seatau_harness.localization.translation.memory import Entry, Review
-from seatau_harness.localization.translation.rendition import Rendition
+from seatau_harness.localization.translation.memory import EntryReview, MemoryEntry
 from seatau_harness.localization.translation.slots import TERMS
-from seatau_harness.localization.workbook.listing import Place, places_by_source
+from seatau_harness.localization.translation.translation import Translation
+from seatau_harness.localization.workbook.listing import Occurrence, places_by_source
 from seatau_harness.localization.workbook.matching import Decision, contrasted
 
 EARLIER = "an earlier import"
@@ -33,7 +33,7 @@ def settle(decisions: Iterable[Decision], preferred: Sequence[str]) -> tuple[Ver
     )
 
 
-def _unseen(decision: Decision, place: Place) -> Iterator[Decision]:
+def _unseen(decision: Decision, place: Occurrence) -> Iterator[Decision]:
     """Reviews in the pack that were made after this reviewer's workbook was exported."""
     for review in () if decision.is_informed else place.entry.reviews:
         if review.reviewer != decision.reviewer:
@@ -48,14 +48,14 @@ def _conflict(rivals: Sequence[Decision]) -> str:
     shown = zip(rivals, contrasted(*(d.text for d in rivals)), strict=True)
     lines = (f"\n  {d.reviewer} {d.status} {text} ({d.where})" for d, text in shown)
     segment = rivals[0].places[0].segment
-    return f"{rivals[0].rendition.corpus.name}, {segment.address}:{''.join(lines)}"
+    return f"{rivals[0].translation.corpus.name}, {segment.address}:{''.join(lines)}"
 
 
-def ambiguities(rendition: Rendition, verdicts: Verdicts) -> Iterator[str]:
+def ambiguities(translation: Translation, verdicts: Verdicts) -> Iterator[str]:
     """Edits that would give two labels, or two names, one translation."""
     meanings: dict[str, set[str]] = {}
     edits: dict[str, tuple[str, Decision]] = {}
-    for source, places in places_by_source(rendition).items():
+    for source, places in places_by_source(translation).items():
         for place in (place for place in places if place.segment.kind in TERMS):
             agreed = verdicts.get(_key(place))
             text = agreed[0].text if agreed else place.entry.text
@@ -67,38 +67,38 @@ def ambiguities(rendition: Rendition, verdicts: Verdicts) -> Iterator[str]:
             yield f"{where}: {decision.text!r} also stands for {min(others)!r}. Choose other words."
 
 
-def apply(rendition: Rendition, verdicts: Verdicts) -> Iterator[tuple[str, bytes]]:
+def apply(translation: Translation, verdicts: Verdicts) -> Iterator[tuple[str, bytes]]:
     """The files that change. The memory is told who reviewed what."""
-    shelf, time = rendition.shelf, now()
-    for path, copy in list(rendition.copies.items()):
+    memory, time = translation.memory, now()
+    for path, copy in list(translation.copies.items()):
         entries, texts = dict(copy.entries), {}
         for key, held in copy.entries.items():
             if agreed := verdicts.get((path, key)):
-                entries[key] = shelf.add(_entry(held, agreed[0]))
+                entries[key] = memory.add(_entry(held, agreed[0]))
                 texts[key] = agreed[0].text
                 reviews = {review.reviewer: review for review in entries[key].reviews}
                 for d in agreed:
                     if d.status == "edited" or d.reviewer not in reviews:
-                        reviews[d.reviewer] = Review(
+                        reviews[d.reviewer] = EntryReview(
                             reviewer=d.reviewer, status=d.status, at=time, note=d.note
                         )
                 entries[key].reviews = list(reviews.values())
         data = copy.document.write(texts, copy.data) if texts else copy.data
-        rendition.record(replace(copy, data=data, entries=entries))
+        translation.record(replace(copy, data=data, entries=entries))
         if data != copy.data:
             yield path, data
-    for copy in rendition.copies.values():
-        held_now = (shelf.entries.get(entry.id, entry) for _, entry in copy.pairs())
-        rendition.manifest.reviewed(copy.document, held_now)
-    if rendition.manifest.is_changed:
-        yield rendition.manifest.path, rendition.manifest.to_bytes()
+    for copy in translation.copies.values():
+        held_now = (memory.entries.get(entry.id, entry) for _, entry in copy.pairs())
+        translation.manifest.reviewed(copy.document, held_now)
+    if translation.manifest.is_changed:
+        yield translation.manifest.path, translation.manifest.to_bytes()
 
 
-def _entry(held: Entry, decision: Decision) -> Entry:
+def _entry(held: MemoryEntry, decision: Decision) -> MemoryEntry:
     """An approved translation is still the model's."""
     same = (place.entry for place in decision.places if place.entry.text == decision.text)
-    return next(same, Entry(source=held.source, text=decision.text, origin="person"))
+    return next(same, MemoryEntry(source=held.source, text=decision.text, origin="person"))
 
 
-def _key(place: Place) -> tuple[str, str]:
+def _key(place: Occurrence) -> tuple[str, str]:
     return place.copy.document.path, place.segment.key

@@ -30,7 +30,7 @@ _CELL = re.compile(rb"<(?:\w+:)?(?:c|si|row)[\s>/]")
 
 
 @dataclass(frozen=True)
-class Line:
+class ReviewedRow:
     """A row of a review sheet."""
 
     sheet: str
@@ -53,10 +53,10 @@ class Book:
     path: Path
     language: str = ""
     reviewer: str = ""
-    lines: list[Line] = field(default_factory=list)
+    lines: list[ReviewedRow] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
-    def where(self, line: Line) -> str:
+    def where(self, line: ReviewedRow) -> str:
         return f"{self.path}, sheet {line.sheet}, row {line.number}"
 
 
@@ -127,10 +127,12 @@ def _reviewer(rows: Iterable[Sequence[Any]]) -> str:
     return ""
 
 
-def _lines(book: Book, sheet: str, rows: Iterator[tuple[int, Sequence[Any]]]) -> Iterator[Line]:
+def _lines(
+    book: Book, sheet: str, rows: Iterator[tuple[int, Sequence[Any]]]
+) -> Iterator[ReviewedRow]:
     positions = _header(book, sheet, rows)
     for number, row in rows if positions else ():
-        line = Line(sheet, number)
+        line = ReviewedRow(sheet, number)
         held = {name: row[place] for name, place in positions.items() if place < len(row)}
         for name in (name for name in ("final", "status") if name in held):
             if wrong := _not_text(held[name]):
@@ -156,7 +158,7 @@ def _header(book: Book, sheet: str, rows: Iterator[tuple[int, Sequence[Any]]]) -
     for number, row in rows:
         titles = [str(cell.value or "").strip().lower() for cell in row]
         codes = {found[1] for found in map(_FINAL.fullmatch, titles) if found}
-        where = book.where(Line(sheet, number))
+        where = book.where(ReviewedRow(sheet, number))
         if not codes and any(re.match(r"[\w.-]+\.\w+::", title) for title in titles):
             book.problems.append(f"{where}: no row above has the heading name.CODE.final.")
         elif len(codes | {book.language} - {""}) > 1:
@@ -175,9 +177,9 @@ def _header(book: Book, sheet: str, rows: Iterator[tuple[int, Sequence[Any]]]) -
     return {}
 
 
-def _joined(book: Book, lines: list[Line]) -> Iterator[Line]:
+def _joined(book: Book, lines: list[ReviewedRow]) -> Iterator[ReviewedRow]:
     """A text that was too long for one cell becomes one line again."""
-    groups: dict[tuple[str, str, int], dict[int, Line]] = {}
+    groups: dict[tuple[str, str, int], dict[int, ReviewedRow]] = {}
     for line in lines:
         if part := cells.PART.fullmatch(line.address.strip()):
             groups.setdefault((line.domain, part[1], int(part[3])), {})[int(part[2])] = line
@@ -200,7 +202,7 @@ def _joined(book: Book, lines: list[Line]) -> Iterator[Line]:
             )
 
 
-def _final_part(part: Line) -> str:
+def _final_part(part: ReviewedRow) -> str:
     """With the spaces that join it to its neighbours, which nobody sees in a cell."""
     final, shown = part.final.strip(), part.shown
     return shown.replace(shown.strip(), final, 1) if final else shown

@@ -16,7 +16,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from seatau_harness.localization.packs.shapes import Language
 from seatau_harness.localization.workbook import cells
 from seatau_harness.localization.workbook.cells import Columns, to_cell
-from seatau_harness.localization.workbook.listing import Row
+from seatau_harness.localization.workbook.listing import SheetRow
 
 _WIDTHS = (22, 48, 22, 48, 48, 20, 12, 40, 10)  # of the `Columns`
 _BLUE, _YELLOW = (PatternFill("solid", fgColor=colour) for colour in ("D9EAF7", "FFFBE6"))
@@ -28,7 +28,7 @@ _LINE_POINTS = 16
 
 
 def write_workbook(
-    rows: Sequence[Row], language: Language, reviewer: str, other_findings: Iterable[str]
+    rows: Sequence[SheetRow], language: Language, reviewer: str, other_findings: Iterable[str]
 ) -> bytes:
     book = Workbook()
     guideline = book.worksheets[0]
@@ -67,7 +67,7 @@ def _guideline(language: Language, reviewer: str) -> Iterator[tuple[str, str, st
         yield "Workflow", key, value
 
 
-def _add_sheet(sheet: Worksheet, rows: Iterable[Row], language: Language) -> None:
+def _add_sheet(sheet: Worksheet, rows: Iterable[SheetRow], language: Language) -> None:
     lines = (line for row in rows for line in _lines(row))
     _fill(sheet, cells.columns(language.code), lines, _WIDTHS)
     for cell in (cell for name in _TO_FILL_IN for cell in sheet[_letter(name)][1:]):
@@ -79,7 +79,7 @@ def _add_sheet(sheet: Worksheet, rows: Iterable[Row], language: Language) -> Non
     sheet.add_data_validation(choice)
 
 
-def _lines(row: Row) -> Iterator[Columns]:
+def _lines(row: SheetRow) -> Iterator[Columns]:
     """One, unless the text is too long for a cell."""
     parts = list(zip_longest(cells.split(row.english), cells.split(row.shown), fillvalue=""))
     said = "\n".join([*row.flags, *row.remarks])

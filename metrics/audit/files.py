@@ -9,7 +9,7 @@ from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.staleness import stale_files
 from seatau_harness.metrics.audit.finding import Finding, excerpt
-from seatau_harness.metrics.audit.texts import Text, Translation
+from seatau_harness.metrics.audit.texts import Text, TranslatedTexts
 
 MOST_CHANGES_LISTED = 20
 
@@ -24,14 +24,14 @@ def undecodable(pack: Pack, domain_folder: str, language: str) -> Iterator[Findi
                 yield Finding("bad_encoding", "error", str(error), file=name)
 
 
-def stale(translation: Translation) -> Iterator[Finding]:
+def stale(translation: TranslatedTexts) -> Iterator[Finding]:
     reasons = stale_files(translation.pack, translation.domain.folder, translation.language)
     for name, reason in reasons.items():
         message = f"{name} may be out of date: {reason.rstrip('.')}."
         yield Finding("stale_file", "warning", message, file=translation.file(name))
 
 
-def changed_data(translation: Translation) -> Iterator[Finding]:
+def changed_data(translation: TranslatedTexts) -> Iterator[Finding]:
     """Numbers, structure, record ids, expected actions and initial states must stay as they are."""
     changes = [*translation.mismatches, *filter(_is_id, translation.records)]
     for text in changes[:MOST_CHANGES_LISTED]:

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.audit.finding import Finding, excerpt
-from seatau_harness.metrics.audit.texts import Text, Translation, is_name
+from seatau_harness.metrics.audit.texts import Text, TranslatedTexts, is_name
 
 
-def inconsistent_names(translation: Translation) -> Iterator[Finding]:
+def inconsistent_names(translation: TranslatedTexts) -> Iterator[Finding]:
     """A name's first place in the database, which is the catalogue, sets its translation."""
     names = (text for text in translation.records if is_name(text.address))
     for english, texts in grouped(names, lambda text: text.english).items():
@@ -37,7 +37,7 @@ def _tasks_without(name: Text, task_texts: list[Text]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(task_id for task_id in named if task_id not in keeping))
 
 
-def ambiguous_enums(translation: Translation) -> Iterator[Finding]:
+def ambiguous_enums(translation: TranslatedTexts) -> Iterator[Finding]:
     for spelling, meanings in translation.words.reverse.items():
         if len(meanings) > 1:
             label = next(text for text in translation.labels if text.english in meanings)

@@ -18,7 +18,7 @@ _UNREAD = {"description", "issues", "required_documents"}
 class Text(NamedTuple):
     file: str
     address: str
-    english: Any  # a string, but for a `Translation`'s mismatches
+    english: Any  # a string, but for a `TranslatedTexts`'s mismatches
     translated: Any
     task_ids: tuple[str, ...] = ()
 
@@ -28,7 +28,7 @@ class Text(NamedTuple):
 
 
 @dataclass
-class Translation:
+class TranslatedTexts:
     """One domain in one language. A text that several tasks share is listed once."""
 
     pack: Pack
@@ -51,9 +51,9 @@ class Translation:
 
 def read_translation(
     pack: Pack, domain: Domain, language: str, tasks: Sequence[Task]
-) -> Translation:
+) -> TranslatedTexts:
     """Files that the folder lacks are passed over: compiling a cell names them."""
-    found = Translation(pack, domain, language, load_vocabulary(pack, domain.folder, language))
+    found = TranslatedTexts(pack, domain, language, load_vocabulary(pack, domain.folder, language))
     _add_tasks(found, tasks)
     _add_documents(found)
     _add_vocabulary(found)
@@ -74,7 +74,7 @@ def leaves(value: Any, address: str = "") -> Iterator[tuple[str, str]]:
             yield from leaves(member, f"{address}/{key}")
 
 
-def _add_tasks(found: Translation, tasks: Sequence[Task]) -> None:
+def _add_tasks(found: TranslatedTexts, tasks: Sequence[Task]) -> None:
     file = found.file(layout.TASKS)
     if not found.pack.exists(file):
         return
@@ -103,7 +103,7 @@ def _is_prose(place: str) -> bool:
     return (told and not place.endswith("/domain")) or preloaded
 
 
-def _add_documents(found: Translation) -> None:
+def _add_documents(found: TranslatedTexts) -> None:
     pack, domain = found.pack, found.domain
     for name in dict.fromkeys((*domain.policies, *domain.solo_policies)):
         original, file = layout.domain_file(domain.folder, name), found.file(name)
@@ -119,7 +119,7 @@ def _add_documents(found: Translation) -> None:
             ]
 
 
-def _add_vocabulary(found: Translation) -> None:
+def _add_vocabulary(found: TranslatedTexts) -> None:
     pack = found.pack
     for name in (*layout.SCHEMA_FILES, layout.TOOL_RETURNS):
         if not pack.exists(file := found.file(name)):
@@ -137,7 +137,7 @@ def _add_vocabulary(found: Translation) -> None:
                 found.labels.append(Text(file, place, texts[f"{entry}/canonical"], text))
 
 
-def _add_records(found: Translation) -> None:
+def _add_records(found: TranslatedTexts) -> None:
     pack = found.pack
     for name in found.domain.database_files:
         if not pack.exists(file := found.file(name)):

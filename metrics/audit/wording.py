@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from seatau_harness.metrics.audit.finding import Finding, excerpt
 from seatau_harness.metrics.audit.lost_values import lost_identifiers
-from seatau_harness.metrics.audit.texts import Text, Translation, is_name
+from seatau_harness.metrics.audit.texts import Text, TranslatedTexts, is_name
 
 # Fewer words than these may well be a name, or a term that the language has borrowed.
 _WORDS_IN_A_TEXT = 4
@@ -28,7 +28,7 @@ _DAMAGE = {
 }
 
 
-def left_in_english(translation: Translation) -> Iterator[Finding]:
+def left_in_english(translation: TranslatedTexts) -> Iterator[Finding]:
     for text in (*translation.tasks, *translation.documents):
         if text.english == text.translated and _words(text.english) >= _WORDS_IN_A_TEXT:
             left = [text.english]
@@ -56,14 +56,14 @@ def _names_in_english(records: list[Text]) -> Iterator[Finding]:
         yield left[0].finding("untranslated", "warning", message)
 
 
-def lost_from_documents(translation: Translation) -> Iterator[Finding]:
+def lost_from_documents(translation: TranslatedTexts) -> Iterator[Finding]:
     for text in (*translation.documents, *translation.records):
         if lost := lost_identifiers(text.english, text.translated, translation.words.forward):
             message = f"The translation has lost {', '.join(map(excerpt, lost[:5]))}."
             yield text.finding("lost_identifier", "warning", message)
 
 
-def damaged_text(translation: Translation) -> Iterator[Finding]:
+def damaged_text(translation: TranslatedTexts) -> Iterator[Finding]:
     distinct = {text.translated: text for text in reversed(translation.texts)}
     for translated, text in reversed(distinct.items()):
         for damage, pattern in _DAMAGE.items():

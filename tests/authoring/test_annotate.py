@@ -12,7 +12,7 @@ from openpyxl import Workbook, load_workbook
 
 from seatau_harness.localization.packs.pack import open_pack
 from seatau_harness.localization.workbook import cells, reading
-from seatau_harness.localization.workbook.listing import Row
+from seatau_harness.localization.workbook.listing import SheetRow
 from seatau_harness.localization.workbook.writing import write_workbook
 from support.translator import texts_sent
 
@@ -257,7 +257,7 @@ def test_a_glossary_reviewed_in_a_workbook_binds_the_translation(translate, prov
 @example("😀\x00 word\n" * 2500)
 def test_any_text_stays_text_in_a_cell(tmp_path_factory, starter, text):
     path = tmp_path_factory.mktemp("cells") / "a.xlsx"
-    row = Row("retail", "retail_policy", "policy.md::1", "", text, text, [text])
+    row = SheetRow("retail", "retail_policy", "policy.md::1", "", text, text, [text])
     path.write_bytes(write_workbook([row], starter.languages["vi"], "=A1", [text]))
     filled = [c for sheet in load_workbook(path) for line in sheet for c in line if c.value]
     assert all(c.data_type == "s" and cells.length(c.value) <= 32_767 for c in filled)

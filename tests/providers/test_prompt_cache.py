@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from seatau_harness.conversation.chat import Chat, Request
-from seatau_harness.jobs.job import open_session, run_loop
+from seatau_harness.jobs.call_session import open_session, run_loop
 from seatau_harness.providers.routing.routes import resolve
 from seatau_harness.providers.sending.prompt_cache import WINDOW, CacheWatch, marked
 from seatau_harness.providers.transports.through_litellm import LiteLLMTransport

@@ -10,18 +10,20 @@ from seatau_harness.domains.banking.retrieval.bm25 import BM25
 from seatau_harness.domains.retrieval import DomainFiles
 
 
-class Document(BaseModel):
+class KnowledgeDocument(BaseModel):
     id: str
     title: str
     content: str
 
 
-class Documents:
+class DocumentCollection:
     """What every variant of a pack shares."""
 
     def __init__(self, files: DomainFiles) -> None:
         names = [name for name in files.names("documents") if name.endswith(".json")]
-        self.all = sorted((files.load(name, Document) for name in names), key=lambda one: one.id)
+        self.all = sorted(
+            (files.load(name, KnowledgeDocument) for name in names), key=lambda one: one.id
+        )
         self.contents = [document.content for document in self.all]
         by_id = {document.id: document for document in self.all}
         if not by_id:
@@ -35,10 +37,10 @@ class Documents:
     def bm25(self) -> BM25:
         return BM25(self.contents)
 
-    def named(self, names: Iterable[str]) -> list[Document]:
+    def named(self, names: Iterable[str]) -> list[KnowledgeDocument]:
         """By title, or else by id. Unknown names are skipped."""
         return [self._by_name[name] for name in names if name in self._by_name]
 
 
-def joined(documents: Sequence[Document]) -> str:
+def joined(documents: Sequence[KnowledgeDocument]) -> str:
     return "\n\n---\n\n".join(f"## {one.title}\n\n{one.content}" for one in documents)

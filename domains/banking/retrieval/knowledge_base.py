@@ -10,7 +10,7 @@ import numpy as np
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import encode
 from seatau_harness.domains.banking.retrieval.bm25 import Scores
-from seatau_harness.domains.banking.retrieval.documents import Documents
+from seatau_harness.domains.banking.retrieval.documents import DocumentCollection
 from seatau_harness.domains.banking.retrieval.grep import Grep
 from seatau_harness.domains.banking.retrieval.policy import Policy
 from seatau_harness.domains.banking.retrieval.sandbox import Sandbox, check_sandbox
@@ -39,7 +39,7 @@ class KnowledgeBase:
         self._name = variant_name(retrieval.retrieval_config)
         self.variant = variant = VARIANTS[self._name]
         self._options = options_of(retrieval.retrieval_config_kwargs)
-        self._documents = files.share("documents", lambda: Documents(files))
+        self._documents = files.share("documents", lambda: DocumentCollection(files))
         self._policy = Policy(files, variant, self._documents)
         self._reranker_prompt = _reranker_prompt(files) if variant.reranks else ""
         self._instruction = ""

@@ -2,7 +2,7 @@
 
 import re
 
-from seatau_harness.domains.banking.retrieval.documents import Documents, joined
+from seatau_harness.domains.banking.retrieval.documents import DocumentCollection, joined
 from seatau_harness.domains.banking.retrieval.variants import Variant
 from seatau_harness.domains.retrieval import DomainFiles
 from seatau_harness.domains.tasks import Task
@@ -12,7 +12,7 @@ _REQUIRED = "{{required_documents}}"
 
 
 class Policy:
-    def __init__(self, files: DomainFiles, variant: Variant, documents: Documents) -> None:
+    def __init__(self, files: DomainFiles, variant: Variant, documents: DocumentCollection) -> None:
         text = re.sub(
             r"\{\{component:(\w+)\}\}",
             lambda slot: files.text(f"prompts/components/{slot[1]}.md"),

@@ -59,7 +59,7 @@ _PACK = "tar --create --sparse --sort=name --file - ."
 Workspace = tuple[bytes, ...]
 
 
-class Outcome(NamedTuple):
+class CommandResult(NamedTuple):
     status: int
     output: str
     errors: str
@@ -74,7 +74,9 @@ class Sandbox:
         self._read_only: list[str] = []
         self._original: Workspace = ()
 
-    def run(self, command: str, workspace: Workspace | None) -> tuple[Outcome, Workspace | None]:
+    def run(
+        self, command: str, workspace: Workspace | None
+    ) -> tuple[CommandResult, Workspace | None]:
         """Blocks. The workspace is as the last command left it, and None before the first."""
         with self._lock:
             if not self._read_only:
@@ -131,7 +133,7 @@ def check_sandbox(variant: str) -> None:
 
 def _confined(
     mounts: list[str], command: str, archive: bytes | None = None
-) -> tuple[Outcome, bytes]:
+) -> tuple[CommandResult, bytes]:
     """Given an archive, the command runs among its files. Returns them as it leaves them."""
     if not (bubblewrap := shutil.which("bwrap")):
         raise ServiceError("There is no bwrap on the PATH.")
@@ -156,9 +158,9 @@ def _confined(
                 start_new_session=True,
                 **_unprivileged(),
             ).returncode
-            outcome = Outcome(status, _text(output), _text(errors))
+            outcome = CommandResult(status, _text(output), _text(errors))
         except subprocess.TimeoutExpired:
-            outcome = Outcome(124, "", f"Command timed out after {SECONDS:g} seconds")
+            outcome = CommandResult(124, "", f"Command timed out after {SECONDS:g} seconds")
         except OSError as error:
             raise ServiceError(f"The sandbox cannot start: {error}.") from None
         saved.seek(0)

@@ -7,8 +7,8 @@ what confines a command.
 import re
 from collections.abc import Sequence
 
-from seatau_harness.domains.banking.retrieval.documents import Document
-from seatau_harness.domains.banking.retrieval.sandbox import MAX_COMMAND_BYTES, Outcome
+from seatau_harness.domains.banking.retrieval.documents import KnowledgeDocument
+from seatau_harness.domains.banking.retrieval.sandbox import MAX_COMMAND_BYTES, CommandResult
 from seatau_harness.domains.tool import ToolError
 
 _ABSOLUTE = re.compile(r"(?:^|[\s;&|])(/[a-zA-Z][^\s;&|]*)")
@@ -18,7 +18,7 @@ _LISTED_FILE = re.compile(
 )
 
 
-def shell_files(documents: Sequence[Document]) -> dict[str, str]:
+def shell_files(documents: Sequence[KnowledgeDocument]) -> dict[str, str]:
     named = {re.sub(r"[^\w.-]", "_", one.id) + ".md": one for one in documents}
     index = f"# Knowledge Base Index\n\n**Total documents:** {len(documents)}\n\n## Documents\n\n"
     index += "".join(f"- **{name}** - {one.title}\n" for name, one in named.items())
@@ -26,7 +26,7 @@ def shell_files(documents: Sequence[Document]) -> dict[str, str]:
     return files | {"INDEX.md": index}
 
 
-def blocked(command: str) -> Outcome | None:
+def blocked(command: str) -> CommandResult | None:
     bare = re.sub(r'"[^"]*"', '""', re.sub(r"'[^']*'", "''", command))
     if "\0" in command or len(command.encode()) > MAX_COMMAND_BYTES:
         raise ToolError(f"A command may have {MAX_COMMAND_BYTES:,} bytes, and none may be null")
@@ -42,12 +42,12 @@ def blocked(command: str) -> Outcome | None:
         what = "$HOME"
     else:
         return None
-    return Outcome(
+    return CommandResult(
         1, "", f"Error: Command blocked - contains '{what}' which could escape the sandbox"
     )
 
 
-def reply_to(command: str, outcome: Outcome) -> str:
+def reply_to(command: str, outcome: CommandResult) -> str:
     status, output, errors = outcome
     if status == 0:
         return _LISTED_FILE.sub(r"\1kb_user  kb_group  \2 Jan  1 00:00", output) or "(no output)"

@@ -57,7 +57,7 @@ VARIANTS = {
 }
 
 
-class Options(BaseModel):
+class RetrievalOptions(BaseModel):
     """Other keys are ignored, as the benchmark ignores them."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -75,9 +75,11 @@ def variant_name(given: str | None) -> str:
     raise unknown("retrieval variant", str(given), VARIANTS)
 
 
-def options_of(given: Json | None) -> Options:
+def options_of(given: Json | None) -> RetrievalOptions:
     try:
-        return Options.model_validate({k: v for k, v in (given or {}).items() if v is not None})
+        return RetrievalOptions.model_validate(
+            {k: v for k, v in (given or {}).items() if v is not None}
+        )
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"The retrieval option {problem['loc'][0]}: {problem['msg']}.") from None

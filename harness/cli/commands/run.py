@@ -24,7 +24,7 @@ REFUSED = {
 def run(options: RunSettings) -> int:
     started = time.monotonic()
     from seatau_harness.cli.ending import conclude
-    from seatau_harness.jobs.job import run_loop
+    from seatau_harness.jobs.call_session import run_loop
     from seatau_harness.workflows.sweep import run_sweep
     from seatau_harness.workflows.tau2_run import adopt_results, as_sweep, write_results
 

@@ -8,7 +8,7 @@ Options = ScoreSettings
 
 def run(options: ScoreSettings) -> int:
     from seatau_harness.analysis.rescore import rescore_store
-    from seatau_harness.jobs.job import run_loop
+    from seatau_harness.jobs.call_session import run_loop
 
     outcome = run_loop(partial(rescore_store, options))
     print(*outcome.lines, sep="\n", flush=True)

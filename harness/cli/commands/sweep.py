@@ -25,7 +25,7 @@ def run(options: SweepSettings) -> int:
     from seatau_harness.analysis.gate import gate_of
     from seatau_harness.cli.ending import conclude
     from seatau_harness.common.terminal import say
-    from seatau_harness.jobs.job import run_loop
+    from seatau_harness.jobs.call_session import run_loop
     from seatau_harness.workflows.sweep import run_sweep
 
     ending = run_loop(lambda: run_sweep(options, started=started))

@@ -10,7 +10,7 @@ def run(options: Options) -> int:
     from seatau_harness.authoring.summaries import print_plan, print_result
     from seatau_harness.authoring.translate import translate
     from seatau_harness.cli.ending import conclude
-    from seatau_harness.jobs.job import print_notice, run_loop
+    from seatau_harness.jobs.call_session import print_notice, run_loop
 
     project = Project(options, print_notice)
     if options.dry_run:

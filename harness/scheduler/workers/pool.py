@@ -16,7 +16,7 @@ import anyio
 
 from seatau_harness.common.background import background_tasks
 from seatau_harness.common.errors import InputError
-from seatau_harness.jobs.job import Session
+from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.providers.admission.coordinator import AttemptResult, Unanswered
@@ -47,7 +47,7 @@ FROZEN_AT_START_SECONDS = 300.0  # from a process that is starting; Ray may queu
 class WorkerProxy:
     """The pool's side of one worker. It keeps track of the worker's jobs and tickets."""
 
-    def __init__(self, pool: "WorkerPool", session: Session) -> None:
+    def __init__(self, pool: "WorkerPool", session: CallSession) -> None:
         coordinator = session.coordinator
         self.outbox = Mailbox()
         self.jobs: dict[str, anyio.Future[Result | None]] = {}  # None if the worker is lost
@@ -147,7 +147,7 @@ class WorkerProxy:
 
 
 class WorkerPool:
-    def __init__(self, session: Session, config: WorkerConfig) -> None:
+    def __init__(self, session: CallSession, config: WorkerConfig) -> None:
         self.ready: list[WorkerProxy] = []
         self._session, self._config = session, config
         self._size = config.settings.workers  # less those that were given up
@@ -234,7 +234,7 @@ class WorkerPool:
 
 @asynccontextmanager
 async def open_pool(
-    plan: Plan, session: Session, routes: list[Route], detector: LanguageDetector | None
+    plan: Plan, session: CallSession, routes: list[Route], detector: LanguageDetector | None
 ) -> AsyncIterator[WorkerPool]:
     settings, ours = plan.settings, version("seatau-harness")
     if not settings.ray and platform.system() == "Windows":  # a child cannot inherit the socket

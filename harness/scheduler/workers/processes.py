@@ -13,7 +13,7 @@ from anyio.abc import SocketStream
 
 from seatau_harness.common.background import background_tasks
 from seatau_harness.common.process import python_child
-from seatau_harness.jobs.job import run_loop
+from seatau_harness.jobs.call_session import run_loop
 from seatau_harness.scheduler.workers.messages import WorkerLost, WorkerMessage
 from seatau_harness.scheduler.workers.worker import Worker
 

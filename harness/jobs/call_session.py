@@ -84,7 +84,7 @@ def within_file_limit(settings: S, notify: Callable[[str], None] = print_notice)
     return settings.model_copy(update={"max_concurrency": room})
 
 
-class Session:
+class CallSession:
     def __init__(
         self,
         settings: CallSettings,
@@ -248,7 +248,7 @@ async def open_session(
     signals: bool = True,
     notify: Callable[[str], None] = print_notice,
     started: float | None = None,
-) -> AsyncIterator[Session]:
+) -> AsyncIterator[CallSession]:
     """`name` is the sweep or other work that the calls are charged to. It is locked meanwhile.
 
     With no store nothing is journalled. `started` is when `max_time` began, by the monotonic clock.
@@ -262,7 +262,9 @@ async def open_session(
             )
             # It too outwaits any lock. The writer says what is being waited for.
             reader = stack.enter_context(Store(store, on_lock=lambda waited: True))
-        session = Session(settings, name, reader, writer, notify, log, started or time.monotonic())
+        session = CallSession(
+            settings, name, reader, writer, notify, log, started or time.monotonic()
+        )
         stack.push_async_callback(session.client.close)
         if signals:
             stack.enter_context(on_signals(session.interrupt))

@@ -1,4 +1,4 @@
-"""A rendition: one corpus in one language, as a pack holds it now.
+"""A translation is one corpus in one language, as a pack holds it now.
 
 Opening one takes note of what people have changed in its files since they were last written.
 """
@@ -12,7 +12,12 @@ from seatau_harness.localization.packs.staleness import stale_files
 from seatau_harness.localization.translation.corpus import GREETING, Corpus
 from seatau_harness.localization.translation.documents import Document, Segment
 from seatau_harness.localization.translation.manifest import Manifest
-from seatau_harness.localization.translation.memory import Entry, Record, Shelf, short_digest
+from seatau_harness.localization.translation.memory import (
+    FileRecord,
+    MemoryEntry,
+    TranslationMemory,
+    short_digest,
+)
 from seatau_harness.localization.translation.passage import Passage
 
 
@@ -22,20 +27,20 @@ class Copy:
 
     document: Document
     data: bytes
-    entries: dict[str, Entry]  # by key
+    entries: dict[str, MemoryEntry]  # by key
     is_current: bool  # made from the English as it is now
     is_doubtful: bool = False  # made from other English, and nobody knows which texts differed
 
-    def pairs(self) -> Iterator[tuple[Segment, Entry]]:
+    def pairs(self) -> Iterator[tuple[Segment, MemoryEntry]]:
         """Each text that still translates the English in its place."""
         for key, segment in self.document.segments.items():
             if (entry := self.entries.get(key)) and entry.source == segment.text:
                 yield segment, entry
 
 
-class Rendition:
-    def __init__(self, pack: Pack, code: str, corpus: Corpus, shelf: Shelf) -> None:
-        self.corpus, self.shelf = corpus, shelf
+class Translation:
+    def __init__(self, pack: Pack, code: str, corpus: Corpus, memory: TranslationMemory) -> None:
+        self.corpus, self.memory = corpus, memory
         self.manifest = Manifest(pack, corpus.name, code)
         self._stale = {} if corpus.name == GREETING else stale_files(pack, corpus.name, code)
         # The glossary is read last, so that an edit there is the latest.
@@ -58,12 +63,12 @@ class Rendition:
         if copy.is_doubtful:
             return
         path = copy.document.path
-        english = copy.document.digest if copy.is_current else self.shelf.files[path].english
+        english = copy.document.digest if copy.is_current else self.memory.files[path].english
         places = {short_digest(key): entry.id for key, entry in copy.entries.items()}
-        self.shelf.files[path] = Record(english=english, places=places)
+        self.memory.files[path] = FileRecord(english=english, places=places)
 
     def _read(self, document: Document, data: bytes) -> Copy:
-        record, texts = self.shelf.files.get(document.path), document.read(data)
+        record, texts = self.memory.files.get(document.path), document.read(data)
         is_current = record is None or record.english == document.digest
         # Sections are paired by position, which means nothing once one is added or removed.
         expected = record.places if record and not is_current else document.segments
@@ -78,13 +83,15 @@ class Rendition:
 
         entries = {}
         for key, text in texts.items():
-            before = self.shelf.entries.get(record.places.get(short_digest(key), ""))
+            before = self.memory.entries.get(record.places.get(short_digest(key), ""))
             segment = document.segments.get(key) if is_current else None
             source = segment.text if segment else before and before.source
             if before and (before.source, before.text) == (source, text):
                 entries[key] = before
             elif source:
-                entries[key] = self.shelf.add(Entry(source=source, text=text, origin="person"))
+                entries[key] = self.memory.add(
+                    MemoryEntry(source=source, text=text, origin="person")
+                )
         copy = Copy(document, data, entries, is_current)
         self._remember(copy)
         return copy
@@ -98,9 +105,9 @@ class Rendition:
         entries = {}
         for (source, text), _ in reversed(Counter(pairs.values()).most_common()):
             origin = "inherited" if model else "person"
-            entry = Entry(source=source, text=text, origin=origin, model=model)
-            known = self.shelf.entries.get(entry.id)
-            entries[source, text] = known or (entry if is_doubtful else self.shelf.add(entry))
+            entry = MemoryEntry(source=source, text=text, origin=origin, model=model)
+            known = self.memory.entries.get(entry.id)
+            entries[source, text] = known or (entry if is_doubtful else self.memory.add(entry))
         held = {key: entries[pair] for key, pair in pairs.items()}
         copy = Copy(document, data, held, not is_doubtful, is_doubtful)
         self._remember(copy)
