@@ -17,6 +17,7 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import normalised, task_order
 from seatau_harness.common.secrets import without_secrets
+from seatau_harness.localization.cells.matrix import default_domains
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.calls import CallSettings
@@ -29,7 +30,6 @@ _LEFT_OUT = {
     *("store", "data", "lid_model", "workers", "only", "shard", "defer_judge", "report", "dry_run"),
     *("agents", "agent", "agent_llm", "agent_llm_args", "label", "revision", "parts"),
 }
-_MAIN_DOMAINS = ("airline", "retail", "telecom")
 # Parts that differ in one of these alone are joined into one.
 _AXES = (("contestants",), ("user",), ("languages", "tool_mixes"), ("domains",))
 
@@ -69,6 +69,9 @@ def _parts(latest: Json, episodes: Sequence[StoredEpisode]) -> list[Json]:
     played: dict[tuple[str, str | None], set[str]] = defaultdict(set)
     for plan in plans:
         played[plan.domain, plan.split].add(plan.task_id)
+    stored = sorted({domain for domain, _ in played})
+    domains = latest.get("domains") or default_domains(stored)
+    latest = latest and latest | {"domains": domains}
     parts = []
     for ((cell, label, user), split), own in grouped(plans, lambda e: (e.run, e.split)).items():
         by_task = grouped(own, lambda one: one.task_id)
@@ -90,7 +93,7 @@ def _chose(latest: Json, domain: str, tasks: int) -> bool:
     """Whether the latest run's `num_tasks` is known to give just the tasks that are stored."""
     if not latest or latest.get("task_ids") or latest.get("parts"):
         return False
-    domains = [normalised(name) for name in latest.get("domains") or _MAIN_DOMAINS]
+    domains = [normalised(name) for name in latest["domains"]]
     return normalised(domain) in domains and tasks <= (latest.get("num_tasks") or tasks)
 
 

@@ -15,7 +15,6 @@ EQUIVALENTS = {
     "domain": "`data check` lists a pack's domains, whose policies and tasks are plain files in it",
     "leaderboard": "`compare` sets a sweep against another, or against SEATauBench's paper",
     "worker": "`run --workers N` starts its own workers, and `sweep --ray` uses a cluster",
-    "play": "the Gymnasium environments let you play either side",
     "intro": "`sweep demo` shows what the harness does",
     "start": "there is no server to start",
 }

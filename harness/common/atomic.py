@@ -16,8 +16,7 @@ import psutil
 from seatau_harness.common.errors import InputError
 
 ABANDONED_SECONDS = 86_400  # for a file from another machine, whose process cannot be asked after
-# Earlier releases named no machine or process.
-_SCRATCH = re.compile(r"\..+\.(?:seatau-(?P<machine>[0-9a-f]{8})-(?P<pid>\d{1,9})-)?[0-9a-f]{12}")
+_SCRATCH = re.compile(r"\..+\.seatau-(?P<machine>[0-9a-f]{8})-(?P<pid>\d{1,9})-[0-9a-f]{12}")
 _MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
 
 
@@ -30,7 +29,7 @@ def scratch_beside(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     for other in path.parent.glob(".*"):
         with suppress(OSError):
-            if _is_abandoned(other, path):
+            if _is_abandoned(other):
                 _remove(other)
     mark = f"seatau-{_MACHINE}-{os.getpid()}-{os.urandom(6).hex()}"
     scratch = path.with_name(f".{path.name}.{mark}")
@@ -41,13 +40,12 @@ def scratch_beside(path: Path) -> Iterator[Path]:
             _remove(scratch)
 
 
-def _is_abandoned(other: Path, path: Path) -> bool:
+def _is_abandoned(other: Path) -> bool:
     if not (found := _SCRATCH.fullmatch(other.name)):
         return False
     if found["machine"] == _MACHINE:
         return not psutil.pid_exists(int(found["pid"]))
-    is_ours = found["machine"] or other.stem == f".{path.name}"
-    return bool(is_ours) and time.time() - other.stat().st_mtime > ABANDONED_SECONDS
+    return time.time() - other.stat().st_mtime > ABANDONED_SECONDS
 
 
 def _remove(scratch: Path) -> None:

@@ -81,7 +81,7 @@ class Arena:
         self._stage = Stage(
             "assistant" if self._plays_agent else "user",
             self._models_type(settings, recorder, services, partner_uses_tools=gets_tools),
-            Rewards(reward_functions, settings.lid_model, settings.judge_llm),
+            Rewards(reward_functions, settings.lid_model),
             settings.all_messages_as_observation,
         )
         if settings.task_id is not None:

@@ -18,7 +18,6 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.gym.actions import Action, InvalidAction, message_of
 from seatau_harness.gym.models import Models
 from seatau_harness.gym.rewards import Rewards
-from seatau_harness.metrics.judge import needs_judge
 from seatau_harness.metrics.score import Fault, Score
 
 
@@ -118,11 +117,9 @@ class Episode:
                 fault = await stage.models.converse(dialogue, self.seed)
             conversation = dialogue.conversation
             if termination := conversation.termination:
-                verdicts = None
-                if needs_judge(conversation.task, termination):
-                    verdicts = await stage.models.verdicts(conversation, self.seed)
                 await stage.models.open_record()
-                reward, ending, score = stage.rewards.of(conversation, termination, verdicts)
+                judge = stage.models.judge(conversation, self.seed)
+                reward, ending, score = await stage.rewards.of(conversation, termination, judge)
                 if stored := stage.models.record(
                     conversation, self.seed, score, fault, self._started
                 ):

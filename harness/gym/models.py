@@ -21,13 +21,13 @@ from seatau_harness.domains.services import ServiceRequest
 from seatau_harness.gym.recorder import Recorder
 from seatau_harness.gym.settings import GymSettings
 from seatau_harness.jobs.call_session import CallSession, open_session
-from seatau_harness.metrics.judge import Verdict, judge
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.routing.routes import Route, resolve
-from seatau_harness.providers.services import DOCUMENTS, Services
+from seatau_harness.providers.services import DOCUMENTS, Services, play_and_serve
+from seatau_harness.scoring.episode import Judge
 from seatau_harness.settings.models import Model
 from seatau_harness.store.records import digest_of
 
@@ -60,11 +60,11 @@ class Models:
 
     async def converse(self, dialogue: Dialogue, seed: int) -> Fault | None:
         """Play the other side until it is the caller's turn. Returns an agent's fatal fault."""
-        while True:
-            fault = await self._play_partner(dialogue, seed)
-            if (request := dialogue.service_request) is None:
-                return fault
-            dialogue.serve(await self._wait_for(partial(self._serve, request)))
+        return await play_and_serve(
+            dialogue,
+            partial(self._play_partner, dialogue, seed),
+            lambda request: self._wait_for(partial(self._serve, request)),
+        )
 
     async def _serve(self, request: ServiceRequest) -> Any:
         session, services = await self._open_session(), self._services
@@ -96,22 +96,24 @@ class Models:
             lambda journal, route: journal.converse(dialogue, {route.role: route}, seed),
         )
 
-    async def verdicts(self, conversation: Conversation, seed: int) -> list[Verdict]:
+    def judge(self, conversation: Conversation, seed: int) -> Judge:
+        """The judge of a finished conversation. No session is opened until it is asked."""
         model = self._settings.judge_model
-        case = conversation.cell, conversation.task, conversation.messages
 
-        async def ask_script(
+        async def ask(
             messages: Sequence[Json], read: Callable[[str], T], *, subject: object = None
         ) -> T:
-            request = Request("judge", Chat(), subject=subject)
-            return read(scripted.answer(_bare(model), request, seed).content or "")
+            if is_scripted(model.model):
+                request = Request("judge", Chat(), subject=subject)
+                return read(scripted.answer(_bare(model), request, seed).content or "")
+            return await self._call(
+                "judge",
+                model,
+                _owner(conversation, seed, "judge"),
+                lambda journal, route: journal.asker(route)(messages, read, subject=subject),
+            )
 
-        if is_scripted(model.model):
-            return await judge(ask_script, *case)
-        owner = _owner(conversation, seed, "judge")
-        return await self._call(
-            "judge", model, owner, lambda journal, route: judge(journal.asker(route), *case)
-        )
+        return Judge(self._settings.judge_llm, ask)
 
     async def open_record(self) -> None:
         """So that a store that cannot take the episodes is refused before one is played."""

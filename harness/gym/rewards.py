@@ -1,7 +1,6 @@
 """The reward of a finished episode: the benchmark's, plus those of the caller's own functions."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +9,9 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
-from seatau_harness.metrics.judge import Verdict
-from seatau_harness.metrics.language import LanguageDetector, find_detector_file, label_turns
-from seatau_harness.metrics.reward import score
+from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.score import Score
+from seatau_harness.scoring.episode import Judge, score_episode
 
 
 class Outcome(NamedTuple):
@@ -30,23 +28,27 @@ RewardFunctions = Mapping[str, RewardFunction] | Iterable[RewardFunction]
 
 
 class Rewards:
-    def __init__(self, functions: RewardFunctions, lid_model: Path | None, judge_llm: str) -> None:
-        self._judge_llm = judge_llm
+    def __init__(self, functions: RewardFunctions, lid_model: Path | None) -> None:
         path = find_detector_file(lid_model)
         self._detector = LanguageDetector(path) if path else None
         self._functions = _named(functions)
 
-    def of(
-        self, conversation: Conversation, termination: Termination, verdicts: list[Verdict] | None
+    async def of(
+        self, conversation: Conversation, termination: Termination, judge: Judge
     ) -> tuple[float, Json, Score]:
-        """The reward, what `info` says about it, and the benchmark's own score."""
+        """The reward, what `info` says about it, and the benchmark's own score.
+
+        Every error rises, so that the caller can take the step again.
+        """
         cell, task, messages = conversation.cell, conversation.task, tuple(conversation.messages)
-        labels = label_turns(self._detector, messages) if self._detector else None
-        scored = score(cell, task, messages, termination, verdicts=verdicts, labels=labels)
-        scored = replace(
-            scored,
-            judge_llm=self._judge_llm if verdicts else None,
-            lid_model=self._detector.name if self._detector else None,
+        scored = await score_episode(
+            cell,
+            task,
+            messages,
+            termination,
+            judge=judge,
+            detector=self._detector,
+            rising=Exception,
         )
         outcome = Outcome(task, messages, termination, scored)
         extras = {name: float(function(outcome)) for name, function in self._functions.items()}

@@ -5,8 +5,9 @@ that fails raises `Unanswered`, which fails the episode.
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import anyio
@@ -83,16 +84,13 @@ class Services:
         if self.reranker and preflight:
             await _grade(journal, self.reranker, f"Give the {_GRADE} 0.")
 
-    async def converse(
+    def converse(
         self, journal: Journal, dialogue: Dialogue, routes: Mapping[str, Route], seed: int | None
-    ) -> Fault | None:
+    ) -> Awaitable[Fault | None]:
         """As `Journal.converse`, but also answers the requests of tools."""
-        answers: dict[tuple[Route, str], Any] = {}  # the journal serves each stored reply only once
-        while True:
-            fault = await journal.converse(dialogue, routes, seed)
-            if (request := dialogue.service_request) is None:
-                return fault
-            dialogue.serve(await self.answer(request, journal, answers))
+        play = partial(journal.converse, dialogue, routes, seed)
+        # The answers are kept, because the journal serves each stored reply only once.
+        return play_and_serve(dialogue, play, partial(self.answer, journal=journal, answers={}))
 
     async def answer(
         self, request: ServiceRequest, journal: Journal, answers: dict[tuple[Route, str], Any]
@@ -112,6 +110,19 @@ class Services:
                 answers |= {(route, prompt): grade for prompt, grade in grades.items()}
                 return [answers[route, prompt] for prompt in prompts]
         raise ServiceError("A tool asks for a model that has not been set up.")
+
+
+async def play_and_serve(
+    dialogue: Dialogue,
+    play: Callable[[], Awaitable[Fault | None]],
+    serve: Callable[[ServiceRequest], Awaitable[Any]],
+) -> Fault | None:
+    """Let models play and services answer, until the dialogue asks nothing more of either."""
+    while True:
+        fault = await play()
+        if (request := dialogue.service_request) is None:
+            return fault
+        dialogue.serve(await serve(request))
 
 
 def knowledge_of(cells: Iterable[Cell]) -> Knowledge | None:

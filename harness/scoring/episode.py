@@ -35,10 +35,11 @@ async def score_episode(
     judge: Judge | None = None,
     detector: LanguageDetector | None = None,
     earlier: Score | None = None,
+    rising: type[Exception] = Stopped,
 ) -> Score:
     """Without a judge the earlier verdicts are used, and without a detector the earlier labels.
 
-    Whatever goes wrong, even in a plug-in, becomes an empty score's fault. Only `Stopped` rises.
+    Whatever goes wrong, even in a plug-in, becomes an empty score's fault. Only `rising` rises.
     """
     earlier = earlier or Score()
     verdicts, judge_llm = earlier.verdicts, earlier.judge_llm
@@ -54,7 +55,7 @@ async def score_episode(
                 raise Unanswered(DEFERRED)
         detected = labels if lid_model else None
         result = score(cell, task, messages, termination, verdicts=verdicts, labels=detected)
-    except Stopped:
+    except rising:
         raise
     except Exception as error:
         return Score(labels=labels, lid_model=lid_model, fault=fault_of(error))

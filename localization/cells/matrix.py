@@ -1,6 +1,6 @@
 """The matrix: which cells a choice of scenarios, domains, languages and mixes stands for."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError, unknown
@@ -24,7 +24,8 @@ def plan_cells(
 ) -> list[CellId]:
     """An empty choice means all scenarios, all domains, all second languages and no mix."""
     chosen = _distinct(spelt("scenario", n, [*pack.scenarios, MIX_SCENARIO]) for n in scenarios)
-    names = _distinct(domain_name(pack, name) for name in domains) or _main_domains(pack)
+    names = _distinct(domain_name(pack, name) for name in domains)
+    names = names or default_domains(all_domains(pack))
     codes = _distinct(pack.language(name).code for name in languages) or pack.second_languages
     mixes = _distinct(mix_name(pack, name) for name in tool_mixes)
 
@@ -70,10 +71,14 @@ def domain_name(pack: Pack, name: str) -> str:
     return name
 
 
-def _main_domains(pack: Pack) -> list[str]:
-    """Beside others, a domain with documents runs only when it is named."""
-    names = all_domains(pack)
-    return [name for name in names if not get_domain(name).configure] or names
+def default_domains(names: Sequence[str]) -> list[str]:
+    """Those of these domains that run when none is named.
+
+    Beside others, a variant or a domain with documents runs only when it is named.
+    """
+    installed = {name: get_domain(name) for name in names if name in domain_names()}
+    main = [name for name, one in installed.items() if one.folder == name and not one.configure]
+    return main or list(names)
 
 
 def all_domains(pack: Pack) -> list[str]:
