@@ -13,6 +13,7 @@ from typing import NoReturn
 from seatau_harness.cli.from_tau2 import refuse_their_command, with_store_of_run
 from seatau_harness.cli.status import BAD_INPUT, INCOMPLETE, INTERRUPTED
 from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.process import importing
 from seatau_harness.common.streams import open_closed_streams, outliving_readers
 
 PROGRAM = "seatau-harness"
@@ -81,9 +82,10 @@ def dispatch(words: Sequence[str]) -> int:
         refuse_their_command(name)
         raise unknown("command", name, COMMANDS)
 
-    from seatau_harness.cli.flags import parse_options
+    with importing():
+        from seatau_harness.cli.flags import parse_options
 
-    module = command_module(name)
+        module = command_module(name)
     description = f"{COMMANDS[name]}."
     if module.Options.example:
         description += f" For example:\n\n  {PROGRAM} {module.Options.example}"

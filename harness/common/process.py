@@ -86,6 +86,15 @@ def in_bulk() -> Iterator[None]:
             gc.enable()
 
 
+@contextmanager
+def importing() -> Iterator[None]:
+    """Keep the garbage collector off modules while they load: it would find nothing to free."""
+    with in_bulk():
+        yield
+        gc.freeze()  # with the next line, this moves all objects to the oldest generation
+        gc.unfreeze()
+
+
 def python_child(module: str) -> tuple[list[str], dict[str, str]]:
     """The command and environment that run one of our modules with this process's imports.
 

@@ -8,12 +8,10 @@ import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import anyio
-import numpy as np
 from anyio.lowlevel import RunVar
-from numpy.typing import NDArray
 
 from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.errors import InputError
@@ -35,10 +33,13 @@ from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.routing.routes import Route, resolve
-from seatau_harness.providers.transports.embeddings import unpacked
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import Model
 from seatau_harness.settings.retrieval import RetrievalSettings
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 DOCUMENTS = "documents"  # owns the call that embeds them
 _GRADE = "relevance_score"
@@ -67,7 +68,7 @@ class Services:
     embedding: Route | None = None
     reranker: Route | None = None
     documents: Sequence[str] = field(default=(), repr=False)
-    _vectors: NDArray[np.float64] | None = field(default=None, repr=False)  # of length 1 or 0
+    _vectors: "NDArray[np.float64] | None" = field(default=None, repr=False)  # of length 1 or 0
 
     @property
     def routes(self) -> list[Route]:
@@ -164,16 +165,17 @@ def services_for(
 
 async def _embed(
     journal: Journal, route: Route, texts: Sequence[str], size: int | None = None
-) -> NDArray[np.float64]:
-    def read(content: str) -> NDArray[np.float64]:
-        vectors = unpacked(content, len(texts))
+) -> "NDArray[np.float64]":
+    from seatau_harness.providers.transports.embeddings import unit_vectors
+
+    def read(content: str) -> "NDArray[np.float64]":
+        vectors = unit_vectors(content, len(texts))
         if size not in (None, vectors.shape[1]):
             raise UnusableReply(
                 f"{route.model} gave a query {vectors.shape[1]:,} numbers, but each document "
                 f"{size:,}. Is another model being served under its name?"
             )
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return vectors / np.where(lengths == 0, 1, lengths)
+        return vectors
 
     return await journal.asker(route)([{"role": "user", "content": text} for text in texts], read)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from seatau_harness.domains.banking.retrieval.variants import RetrievalOptions
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
@@ -27,6 +26,8 @@ async def prepare_services(session: CallSession, services: Services) -> None:
 def idle_retrieval_settings(plan: Plan) -> Iterator[str]:
     settings = plan.settings
     if any(cell.domain.knowledge for cell in plan.cells.values()):
+        from seatau_harness.domains.banking.retrieval.variants import RetrievalOptions
+
         for key in sorted(
             settings.retrieval_config_kwargs.keys() - RetrievalOptions.model_fields.keys()
         ):

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE, GATE_FAILED
+from seatau_harness.common.process import importing
 from seatau_harness.settings.base import Positional
 from seatau_harness.settings.files import merge_over_file
 from seatau_harness.settings.sweep import SweepSettings
@@ -22,11 +23,12 @@ def load(flags: dict[str, Any]) -> SweepSettings:
 
 def run(options: SweepSettings) -> int:
     started = time.monotonic()
-    from seatau_harness.analysis.gate import gate_of
-    from seatau_harness.cli.ending import conclude
-    from seatau_harness.common.terminal import say
-    from seatau_harness.jobs.call_session import run_loop
-    from seatau_harness.workflows.sweep import run_sweep
+    with importing():
+        from seatau_harness.analysis.gate import gate_of
+        from seatau_harness.cli.ending import conclude
+        from seatau_harness.common.terminal import say
+        from seatau_harness.jobs.call_session import run_loop
+        from seatau_harness.workflows.sweep import run_sweep
 
     ending = run_loop(lambda: run_sweep(options, started=started))
     if options.dry_run:

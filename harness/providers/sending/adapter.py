@@ -28,12 +28,10 @@ from seatau_harness.providers.routing.adaptations import (
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.demands import demands_in
 from seatau_harness.providers.sending.prompt_cache import PromptCaching
-from seatau_harness.providers.transports import Transport
+from seatau_harness.providers.transports import NeedsResponses, Transport
 from seatau_harness.providers.transports.direct import DirectTransport
-from seatau_harness.providers.transports.embeddings import EmbeddingTransport
 from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.providers.transports.simulated import SimulatedTransport
-from seatau_harness.providers.transports.through_litellm import LiteLLMTransport, NeedsResponses
 
 NO_TOOLS = {
     "agent": "use --agent act or --agent react, which put the tools in the prompt",
@@ -69,6 +67,8 @@ class Adapter:
         """Wait for this before each attempt, so that loading LiteLLM counts against no deadline."""
         if self._adaptations != self._route.adaptations:
             if RESPONSES in self._route.adaptations:
+                from seatau_harness.providers.transports.through_litellm import LiteLLMTransport
+
                 await anyio.to_thread.run_sync(LiteLLMTransport.load)
             self._adapt()
 
@@ -77,15 +77,7 @@ class Adapter:
         self._adaptations = adaptations = route.adaptations.copy()
         self._args = adapted_args(route.provider, route.sent_args, adaptations)
         self._takes_seed = left_out("seed") not in adaptations
-        self._transport: Transport
-        if route.provider == SCRIPTED:
-            self._transport = SimulatedTransport()
-        elif route.role == "embedding":
-            self._transport = EmbeddingTransport(self._pool)
-        elif route.is_direct and RESPONSES not in adaptations:
-            self._transport = DirectTransport(self._pool)
-        else:
-            self._transport = LiteLLMTransport(self._pool, route, RESPONSES in adaptations)
+        self._transport = _transport_for(route, self._pool, RESPONSES in adaptations)
 
     async def send(self, request: Request, seed: int | None, log: AttemptLog) -> Answer:
         """One HTTP request. A refusal that another form may meet is raised as `adapted`."""
@@ -133,15 +125,28 @@ class Adapter:
     def _note(
         self, adaptations: list[str], args: Json, transport: Transport, answer: Answer
     ) -> None:
-        form = Form(adaptations, args)
-        if isinstance(transport, LiteLLMTransport):
-            form = Form(*transport.as_sent(adaptations, args))
+        form = Form(*transport.as_sent(adaptations, args))
         self._has_blank_arguments |= answer.has_blank_arguments
         if self._has_blank_arguments:
             form = Form([*form.adaptations, BLANK_ARGUMENTS], form.sent_args)
         if form != self._reported:
             self._reported = form
             self._report(self._route.name, form)
+
+
+def _transport_for(route: Route, pool: Pool, uses_responses: bool) -> Transport:
+    """Choose a route's transport. Two need numpy or httpx, which most sweeps start without."""
+    if route.provider == SCRIPTED:
+        return SimulatedTransport()
+    if route.role == "embedding":
+        from seatau_harness.providers.transports.embeddings import EmbeddingTransport
+
+        return EmbeddingTransport(pool)
+    if route.is_direct and not uses_responses:
+        return DirectTransport(pool)
+    from seatau_harness.providers.transports.through_litellm import LiteLLMTransport
+
+    return LiteLLMTransport(pool, route, uses_responses)
 
 
 def no_tools_advice(route: Route) -> str:

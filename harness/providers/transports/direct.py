@@ -12,7 +12,7 @@ from seatau_harness.conversation.chat import Request
 from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.responses.completions import Answer, read_completion, read_response
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.transports import streams
+from seatau_harness.providers.transports import Transport, streams
 from seatau_harness.providers.transports.pool import Pool
 
 
@@ -37,7 +37,7 @@ class _Body(Payload):
         return self._joined().decode(encoding, errors)
 
 
-class DirectTransport:
+class DirectTransport(Transport):
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._address = cache(address)

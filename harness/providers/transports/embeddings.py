@@ -16,6 +16,7 @@ from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.responses.completions import Answer, read_completion, read_response
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
+from seatau_harness.providers.transports import Transport
 from seatau_harness.providers.transports.direct import address
 from seatau_harness.providers.transports.pool import Pool
 
@@ -23,7 +24,7 @@ LARGEST_RESPONSE = 256_000_000  # 700 vectors of 4,096 numbers take 60 MB as tex
 _FLOAT = np.dtype("<f4")
 
 
-class EmbeddingTransport:
+class EmbeddingTransport(Transport):
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
 
@@ -44,9 +45,11 @@ class EmbeddingTransport:
         return read_completion(route, document | {"choices": [choice], "usage": usage})
 
 
-def unpacked(content: str, count: int) -> NDArray[np.float64]:
-    """One row for each text."""
-    return np.frombuffer(base64.b64decode(content), _FLOAT).reshape(count, -1).astype(np.float64)
+def unit_vectors(content: str, count: int) -> NDArray[np.float64]:
+    """Unpack a reply into one row for each text, scaled to length 1 unless it is all zeros."""
+    vectors = np.frombuffer(base64.b64decode(content), _FLOAT).reshape(count, -1).astype(np.float64)
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors / np.where(lengths == 0, 1, lengths)
 
 
 def _packed(data: list[Json], count: int) -> str:

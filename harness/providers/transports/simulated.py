@@ -9,10 +9,11 @@ from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
+from seatau_harness.providers.transports import Transport
 from seatau_harness.store.records import Usage
 
 
-class SimulatedTransport:
+class SimulatedTransport(Transport):
     async def send(self, route: Route, request: Request, args: Json, log: AttemptLog) -> Answer:
         await anyio.sleep(0)  # nothing else here waits, and the dashboard needs its turn
         reply = scripted.answer(route.bare_model, request, args.get("seed", 0))

@@ -30,7 +30,7 @@ from seatau_harness.providers.responses.failures import Failure, classify
 from seatau_harness.providers.routing.adaptations import STREAM
 from seatau_harness.providers.routing.arguments import OPTIONAL
 from seatau_harness.providers.routing.routes import KEYED, Route
-from seatau_harness.providers.transports import streams, wire_check
+from seatau_harness.providers.transports import NeedsResponses, Transport, streams, wire_check
 from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.providers.transports.replyless import without_a_reply
 
@@ -53,10 +53,6 @@ _STREAMING = ("stream", "stream_options")
 _OURS_TO_SET = ("host", "content-length", "accept-encoding", "connection")
 _PASSED_ON = ("x-gemini-service-tier",)
 _LOADING = threading.Lock()
-
-
-class NeedsResponses(Exception):
-    """LiteLLM was about to use the Responses API, for which the request was not prepared."""
 
 
 @dataclass
@@ -145,7 +141,7 @@ def _import_litellm() -> Any:
     return litellm
 
 
-class LiteLLMTransport:
+class LiteLLMTransport(Transport):
     """For one route. With `responses`, its requests go to the Responses API."""
 
     def __init__(self, pool: Pool, route: Route, responses: bool) -> None:
