@@ -83,7 +83,7 @@ def test_the_same_moves_score_as_they_do_through_a_model(max_steps):
     assert {reward for reward, _, _ in by_model.values()} == {0, 1}
 
 
-def test_it_is_told_what_a_model_is_and_cannot_reach_the_task():
+def test_a_function_is_told_what_a_model_is_told_and_cannot_reach_the_task():
     seen = []
 
     async def agent(session):
@@ -111,7 +111,7 @@ def test_it_is_told_what_a_model_is_and_cannot_reach_the_task():
         public = gc.get_referents(*public)
 
 
-def test_its_scores_are_real_and_its_usage_is_counted(cli, no_figures):
+def test_a_functions_scores_are_real_and_its_usage_is_counted(cli, no_figures):
     with Provider() as provider:
         words = flags(user_llm="openai/user", judge_llm="openai/judge", api_base=provider.url)
         status, output = cli("sweep", "--agent", "own_module:agent", *words)
@@ -124,7 +124,7 @@ def test_its_scores_are_real_and_its_usage_is_counted(cli, no_figures):
     assert "own_module:agent" in next(Path("page").glob("*.html")).read_text("utf-8")
 
 
-def test_it_can_be_compared_and_run_again_from_the_reports_file(cli):
+def test_a_function_can_be_compared_and_run_again_from_the_reports_file(cli):
     cli("sweep", "--agent", "own_module:agent", "--agent-llm", "scripted/idle", *flags())
     status, output = cli("compare", "own_module:agent", "scripted/idle", "--store", "s.db")
     assert status == 0 and "100" in output, output
@@ -143,7 +143,7 @@ def test_an_unreported_cost_is_unknown_and_reported_tokens_take_a_price():
     assert result.table()["agent_cost"].to_pylist() == [None, 3]
 
 
-def test_its_reported_cost_counts_against_the_budget():
+def test_a_functions_reported_cost_counts_against_the_budget():
     result = run("own_module:agent", num_trials=20, budget=1, max_concurrency=1)
     assert not result.complete and "budget" in result.reasons[0]
     assert 0.75 <= sum(call.cost for call in calls()) <= 1.25
@@ -185,7 +185,7 @@ async def hang(session):
         (hang, "no move for 0.3 s (--agent-timeout)"),
     ],
 )
-def test_its_failure_is_never_a_score(agent, message):
+def test_a_functions_failure_is_never_a_score(agent, message):
     assert not run(agent, agent_timeout=0.3 if agent is hang else 60).complete
     [episode] = episodes()
     assert (episode.status, episode.reward, episode.fault.role) == ("failed", None, "agent")
@@ -208,7 +208,7 @@ def test_a_failed_episode_starts_over_and_a_finished_one_is_left_alone():
     assert sum(call.role == "user" for call in calls()) == 4  # the first opening was reused
 
 
-def test_it_has_a_models_rules():
+def test_a_function_plays_under_a_models_rules():
     async def stopping(session):
         assert (await session.call("done")).startswith("Error")
         assert await session.say("###STOP###") is not None
@@ -264,7 +264,7 @@ def test_the_users_outage_is_not_raised_in_the_agent():
     assert [call.cost for call in calls() if call.role == "agent"] == [1]
 
 
-def test_all_its_episodes_wait_at_once():
+def test_all_of_a_functions_episodes_can_wait_at_once():
     together = None
 
     async def agent(session):
@@ -276,12 +276,12 @@ def test_all_its_episodes_wait_at_once():
     assert run(agent, num_trials=100, max_concurrency=100, agent_timeout=60).complete
 
 
-def test_it_runs_on_workers():
+def test_a_function_runs_on_workers():
     assert run("own_module:agent", num_trials=4, workers=2).complete
     assert statuses() == ["scored"] * 4 and sum(call.cost for call in calls()) == 1
 
 
-def test_it_takes_the_place_of_a_presets_contestants(cli):
+def test_a_function_takes_the_place_of_a_presets_contestants(cli):
     assert cli("sweep", "demo", "--agent", "own_module:agent", *flags(name="default"))[0] == 0
     assert {e.plan.agent_label for e in episodes()} == {"own_module:agent"}
 

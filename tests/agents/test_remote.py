@@ -127,7 +127,7 @@ def test_a_call_may_be_data_and_usage_and_the_key_are_handled(monkeypatch):
         (Replies(TAGGED, " "), "holds no text"),
     ],
 )
-def test_its_failure_is_never_a_score(agent, message):
+def test_a_remote_agents_failure_is_never_a_score(agent, message):
     assert not play(agent).complete
     [episode] = episodes()
     assert (episode.status, episode.fault.role) == ("failed", "agent")
@@ -151,7 +151,7 @@ def test_an_agent_may_speak_http_json():
         assert run(agent_url=url).table()["reward"].to_pylist() == [1]
 
 
-def test_a_malformed_call_is_its_own_fault():
+def test_a_malformed_call_is_the_remote_agents_own_fault():
     assert play(Replies('<json>{"name": "calculate", </json>')).complete
     assert (episodes()[0].reward, episodes()[0].termination_reason) == (0, "agent_error")
 

@@ -32,7 +32,7 @@ JSON = st.recursive(
         f'<json>{{"name": "respond", "arguments": {{"content": "Hm"}}}}</json><json>{CALL}</json>',
     ],
 )
-def test_each_form_of_a_call(text):
+def test_each_form_of_a_call_is_read(text):
     assert read_reply(text) == [("f", {"a": 3})]
 
 

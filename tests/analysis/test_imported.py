@@ -69,7 +69,7 @@ def test_the_published_gpt_5_file_keeps_its_rewards(cli, shared):
     assert rewards() == {s["task_id"]: s["published_reward"] for s in expected}
 
 
-def test_with_its_true_ids_it_scores_as_it_does_in_the_reference(cli, shared, tmp_path):
+def test_with_its_true_ids_the_published_file_scores_as_in_the_reference(cli, shared, tmp_path):
     results, expected = gpt_5_file(shared)
     true_ids = {s["task_id"]: s["true_task_id"] for s in expected}
     for simulation in results["simulations"]:

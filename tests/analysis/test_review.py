@@ -77,7 +77,7 @@ def test_a_review_that_cannot_be_had_is_left_out_and_is_all_that_a_rerun_asks(re
     assert (len(provider.calls), kinds("5")) == (2, ["auth", "full"])
 
 
-def test_the_budget_stops_it_and_a_larger_one_finishes_it(review):
+def test_the_budget_stops_a_review_and_a_larger_one_finishes_it(review):
     with Provider(lambda call: reviewer(call, usage=USAGE | {"cost": 1.0})) as provider:
         status, output = review(provider, "--budget", 2.5)
         assert status == 3 and "budget" in output

@@ -125,7 +125,7 @@ def test_strategies_and_models_are_axes(cli):
     }
 
 
-def test_the_papers_matrix(cli, shared):
+def test_the_paper_preset_plans_16680_episodes_in_60_cells(cli, shared):
     flags = ("--data", shared / "benchmark.tar.xz", "--agent-llm", "openai/gpt-5-mini")
     status, output = cli("sweep", "paper", *flags, "--dry-run")
     assert status == 0 and "16,680 episodes in 60 cells" in output

@@ -22,7 +22,7 @@ def test_the_command_reference_is_fresh():
         ("export --format pa", "parquet"),
     ],
 )
-def test_bash_completes(cli, typed, offered):
+def test_the_completion_script_completes_in_bash(cli, typed, offered):
     script = cli("completion", "bash")[1]
     words = typed.split()
     ask = f"""COMP_WORDS=(seatau-harness {typed}); COMP_CWORD={len(words)}

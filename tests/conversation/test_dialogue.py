@@ -97,7 +97,7 @@ def test_reasoning_goes_back_to_its_own_model_only(starter, carry):
         (["Hi", call("done")], {}, None),
     ],
 )
-def test_endings(starter, replies, rules, termination):
+def test_each_way_to_end_gives_its_termination_reason(starter, replies, rules, termination):
     dialogue = talk(starter, *replies, **rules)
     assert dialogue.conversation.termination == termination
     assert (dialogue.request is None) == bool(termination)

@@ -192,7 +192,7 @@ class Refusing(Agent):
 """
 
 
-def test_plug_ins(starter, tmp_path, monkeypatch):
+def test_a_plug_in_strategy_is_loaded_by_name_and_plays(starter, tmp_path, monkeypatch):
     (tmp_path / "my_talkers.py").write_text(PLUGINS, "utf-8")
     monkeypatch.syspath_prepend(tmp_path)
     dialogue = talk(starter, agent="my_talkers:Parrot", user="my_talkers:Counting")

@@ -58,7 +58,7 @@ def stored(folder):
 
 
 @each_strategy
-def test_requests(cli, tmp_path, role, name):
+def test_each_strategy_sends_its_requests_and_gives_the_same_transcript(cli, tmp_path, role, name):
     with Provider(well_behaved) as provider:
         assert cli(*flags(provider, role, name))[0] == 0
     episode, transcript = stored(tmp_path)
@@ -79,7 +79,7 @@ def test_requests(cli, tmp_path, role, name):
 
 
 @each_strategy
-def test_a_reply_in_the_wrong_form(cli, tmp_path, role, name):
+def test_a_reply_in_the_wrong_form_is_an_agent_error(cli, tmp_path, role, name):
     def behaviour(call):
         if call.role == role and len(provider.calls_to(role)) == 2:
             if name in ("tool-calling", "llm"):
@@ -98,7 +98,7 @@ def test_a_reply_in_the_wrong_form(cli, tmp_path, role, name):
 
 
 @each_strategy
-def test_kill_and_resume(cli, tmp_path, role, name):
+def test_a_killed_strategy_repeats_only_the_request_in_flight(cli, tmp_path, role, name):
     held = threading.Event()
 
     async def behaviour(call):

@@ -60,13 +60,13 @@ def test_text_is_normalised_and_addresses_are_fictional(starter):
     assert hosts == {"example.com"}
 
 
-def test_it_has_the_files_of_the_real_pack(starter, real_pack):
+def test_the_starter_has_the_files_of_the_real_pack(starter, real_pack):
     # The project's own licence covers the pack, and splits are read from the English folder only.
     spare = {"LICENSE", "tau2/domains/retail/th/split_tasks.json"}
     assert set(starter.files()) == set(real_pack.files()) - spare
 
 
-def test_its_prompts_have_the_keys_and_slots_of_the_real_ones(starter, real_pack):
+def test_the_starters_prompts_have_the_keys_and_slots_of_the_real_ones(starter, real_pack):
     def slots(pack):
         keys = read(pack, "prompts.json")
         return {key: set(re.findall(r"\{(\w+)\}", pack.prompt(key))) for key in keys}
@@ -75,7 +75,7 @@ def test_its_prompts_have_the_keys_and_slots_of_the_real_ones(starter, real_pack
 
 
 @pytest.mark.parametrize("domain", ["airline", "retail"])
-def test_it_shares_no_record_with_the_real_pack(starter, real_pack, domain):
+def test_the_starter_shares_no_record_with_the_real_pack(starter, real_pack, domain):
     ours, theirs = (read(pack, f"tau2/domains/{domain}/db.json") for pack in (starter, real_pack))
     assert ours.keys() == theirs.keys()
     for table, records in ours.items():

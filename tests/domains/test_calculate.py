@@ -29,7 +29,7 @@ from support.worlds import use, world_of
     ],
     ids=lambda text: text[:20],
 )
-def test_replies(starter, expression, reply):
+def test_an_expression_gets_its_exact_reply(starter, expression, reply):
     assert use(world_of(starter, "retail"), "calculate", expression=expression) == reply
 
 
@@ -50,7 +50,7 @@ TOKENS = ["1", "2", "0.5", "3.", " + ", " - ", " * ", " / ", " // ", "**2", "(",
 
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(TOKENS), max_size=7).filter(lambda t: t.count("**2") < 2))
-def test_it_agrees_with_python(tokens):
+def test_calculate_agrees_with_python(tokens):
     expression = " ".join(tokens)
     with warnings.catch_warnings(action="ignore"):
         expected = outcome(lambda: str(round(float(eval(expression)), 2)))

@@ -41,7 +41,7 @@ def task_with(**initial_state):
     return Task.model_validate({"id": 7, "user_scenario": scenario, "initial_state": initial_state})
 
 
-def test_a_domain_of_ones_own(tmp_path, monkeypatch):
+def test_a_custom_domain_offers_and_runs_its_tools(tmp_path, monkeypatch):
     (tmp_path / "my_library.py").write_text(PLUGIN)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
@@ -85,7 +85,9 @@ def test_a_bad_database_is_refused_with_the_place(starter):
     ],
     ids=range(7),
 )
-def test_calls_that_never_reach_a_tool(starter, name, side, arguments, ending):
+def test_a_call_that_never_reaches_a_tool_gets_an_error_reply(
+    starter, name, side, arguments, ending
+):
     assert use(world_of(starter, "retail"), name, side, **arguments).endswith(ending)
 
 

@@ -78,7 +78,7 @@ def test_two_and_two_point_zero_gigabytes_leave_different_states(world):
         ("2g_only", [0.05, 0.01, 0.0, 0.01]),
     ],
 )
-def test_speeds(world, mode, speeds):
+def test_the_speed_test_follows_the_phones_state(world, mode, speeds):
     use(world, "set_network_mode_preference", "user", mode=mode)
     seen = []
     for step in "turn_data_on", "turn_data_saver_mode_on", "break_vpn", "turn_data_saver_mode_off":
@@ -96,7 +96,7 @@ def test_speeds(world, mode, speeds):
         ("turn_data_saver_mode_on", "assert_mobile_data_saver_mode_status"),
     ],
 )
-def test_switches_and_their_assertions(world, change, check):
+def test_each_switch_is_seen_by_its_assertion(world, change, check):
     for function, expected in (change, True), (change, True), (change[:-1] + "ff", False):
         call(world, function)
         assert call(world, check, expected_status=expected)

@@ -27,14 +27,14 @@ def assert_passed_in_both_languages(model):
     assert len({str(call.body["tools"]) for call in model.calls}) == 2
 
 
-def test_an_agent_on_the_openai_agents_sdk(cli, model):
+def test_the_example_on_the_openai_agents_sdk_plays_a_sweep(cli, model):
     status, output = cli("sweep", "--agent", "openai_agents_agent:agent", *BOTH)
     assert status == 0, output
     assert_passed_in_both_languages(model)
     assert [call.prompt_tokens for call in calls() if call.role == "agent"] == [200, 200]
 
 
-def test_an_a2a_server_that_uses_the_mcp_tools(cli, model):
+def test_the_example_a2a_server_plays_through_the_mcp_tools(cli, model):
     example = runpy.run_path(str(EXAMPLES / "a2a_server.py"))
     with serving(lambda url: example["app"](example["CustomerService"](), url)) as url:
         status, output = cli("sweep", "--agent-url", url, *BOTH)
@@ -55,7 +55,7 @@ def roll_out(model, monkeypatch, tmp_path):
 
 
 @pytest.mark.heavy
-def test_a_verifiers_rollout(roll_out, model):
+def test_a_verifiers_rollout_gets_the_benchmarks_reward(roll_out, model):
     model.behaviour = lambda call: (
         completion("114 ###STOP###") if call.messages[-1]["role"] == "tool" else solver(call)
     )

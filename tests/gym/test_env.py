@@ -73,7 +73,7 @@ def test_the_scripted_user_takes_its_steps_for_an_agent_that_names_none(starter)
         assert sum(env.step(move)[1] for move in [*moves, "All done."]) == 1
 
 
-def test_playing_the_user(starter):
+def test_the_caller_as_user_gets_the_greeting_the_scenario_and_the_users_tools(starter):
     env = make(starter, "telecom", "SeaTauUser-v0", agent_llm="scripted/gold", language="Thai")
     cell = env.arena.cell
     for task in env.arena.tasks:
@@ -85,7 +85,7 @@ def test_playing_the_user(starter):
         assert (reward, info["termination_reason"]) == (1, "user_stop")
 
 
-def test_observations_and_info(starter):
+def test_reset_and_step_give_the_new_messages_the_policy_and_the_tools(starter):
     env = make(starter, task_id=0, **SCRIPTED)
     with pytest.raises(gymnasium.error.ResetNeeded):
         env.step("Hello")
@@ -129,7 +129,7 @@ def test_the_other_sides_calls_are_never_observed(starter):
         ({"domain": "telecom", "solo_mode": True}, "Hello", (True, False, "agent_error")),
     ],
 )
-def test_endings(starter, options, action, ending):
+def test_each_ending_is_either_terminated_or_truncated(starter, options, action, ending):
     env = make(starter, **SCRIPTED, **options)
     env.reset(task_index=0)
     _, reward, terminated, truncated, info = env.step(action)
@@ -145,7 +145,7 @@ def test_an_episode_that_ends_before_the_first_turn_still_gives_its_reward(start
     assert env.step("Hello")[1:3] == (1, True)
 
 
-def test_own_tasks_and_reward_functions(starter):
+def test_own_tasks_are_played_and_own_rewards_added(starter):
     def brevity(outcome):
         return -len(outcome.messages) / 100
 
@@ -242,7 +242,7 @@ def test_forks_do_not_affect_each_other(starter, stem, left, right, index, solo)
         (ToolCall("x", "f", {"a": "ไทย"}), {"a": "ไทย"}),
     ],
 )
-def test_calls(action, arguments):
+def test_an_action_is_read_as_a_call_in_each_form(action, arguments):
     [call] = message_of(action, "assistant", 0).tool_calls
     assert (call.name, repr(call.arguments), call.requestor) == ("f", repr(arguments), "assistant")
 
@@ -263,7 +263,7 @@ def test_calls(action, arguments):
     ],
     ids=lambda action: ascii(action[:16]),
 )
-def test_text(action):
+def test_any_other_action_is_text(action):
     message = message_of(action, "assistant", 0)
     assert (message.content, message.tool_calls) == (action, ())
 
@@ -279,6 +279,6 @@ def test_text(action):
         {"name": "f", "arguments": {"a": {1}}},
     ],
 )
-def test_invalid_actions(action):
+def test_an_invalid_action_is_refused(action):
     with pytest.raises(InvalidAction):
         message_of(action, "assistant", 0)

@@ -125,7 +125,7 @@ def test_a_redraw_under_seed_0_gets_the_next_seed(starter):
 @pytest.mark.parametrize(
     ("mode", "options"), [("sync", {}), ("async", {"shared_memory": False})], ids=["sync", "async"]
 )
-def test_vector_environments(mode, options):
+def test_a_vector_environment_rewards_each_episode_apart(mode, options):
     envs = gymnasium.make_vec(
         "seatau_harness.gym:SeaTau-v0", 2, mode, options,
         data="starter", domain="retail", task_id="0", **SCRIPTED,

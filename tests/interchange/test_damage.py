@@ -133,18 +133,18 @@ def import_and_use(folder, data):
 
 @settings(max_examples=120)
 @given(one_value_changed(rich_results()) | one_value_changed([trajectory()]))
-def test_a_result_file_with_a_wrong_value(tmp_path_factory, data):
+def test_a_result_file_with_a_wrong_value_is_read_or_cleanly_refused(tmp_path_factory, data):
     import_and_use(tmp_path_factory.mktemp("wrong"), data)
 
 
 @settings(max_examples=120)
 @given(st.sampled_from(packed_forms()).flatmap(spliced))
-def test_a_result_file_with_damaged_bytes(tmp_path_factory, data):
+def test_a_result_file_with_damaged_bytes_is_read_or_cleanly_refused(tmp_path_factory, data):
     import_and_use(tmp_path_factory.mktemp("damaged"), data)
 
 
 @pytest.mark.parametrize("depth", [300, 900, 5000])
-def test_a_result_file_nested_too_deeply(tmp_path, depth):
+def test_a_deeply_nested_result_file_is_read_or_cleanly_refused(tmp_path, depth):
     import_and_use(
         tmp_path, json.dumps(results()).replace("2.0}", "[" * depth + "]" * depth + "}").encode()
     )
@@ -152,7 +152,7 @@ def test_a_result_file_nested_too_deeply(tmp_path, depth):
 
 @settings(max_examples=200)
 @given(spliced(SETTINGS.encode()))
-def test_a_damaged_settings_file(tmp_path_factory, data):
+def test_a_damaged_settings_file_is_read_or_refused_by_name(tmp_path_factory, data):
     (path := tmp_path_factory.getbasetemp() / "damaged.toml").write_bytes(data)
     try:
         loaded = sweep.load({"preset": str(path)})
@@ -174,7 +174,7 @@ def test_a_damaged_dotenv_never_shows_its_keys(tmp_path_factory, data):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_settings_as_windows_saves_them(tmp_path, encoding):
+def test_settings_are_read_as_windows_saves_them(tmp_path, encoding):
     (path := tmp_path / "s.toml").write_text(SETTINGS, "utf-8")
     clean = sweep.load({"preset": str(path)})
     typed = SETTINGS.replace('["0", "1"]', "[0, 1]").replace('["th", "vi"]', '"th, vi"')

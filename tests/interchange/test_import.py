@@ -182,7 +182,7 @@ def test_keys_and_endpoints_are_never_stored(cli):
     assert not [secret for secret in secrets if secret in everything]
 
 
-def test_tau_bench_trajectories(cli):
+def test_tau_bench_trajectories_keep_their_rewards_and_costs(cli):
     acted = [
         {"role": "user", "content": "Work it out."},
         {"role": "assistant", "content": 'Action:\n{"name": "think", "arguments": {}}'},
@@ -227,7 +227,7 @@ def test_one_bad_file_stops_the_import_before_anything_is_stored(cli, change, ca
     assert not Path("seatau.db").exists()
 
 
-def test_limits_and_unsafe_archives(cli, monkeypatch):
+def test_oversized_files_and_unsafe_archives_are_refused(cli, monkeypatch):
     with zipfile.ZipFile("up.zip", "w") as archive:
         archive.writestr("../results.json", json.dumps(results()))
     assert "points outside" in cli("import", "up.zip")[1]

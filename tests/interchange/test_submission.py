@@ -88,7 +88,9 @@ def test_a_standard_run_has_its_scores_and_cost_and_one_file_a_domain(cli, sweep
         (["--judge-llm", "openai/judge"], "judged by openai/judge", False),
     ],
 )
-def test_anything_else_is_custom_with_its_reason(cli, sweep, flags, reason, has_other_prompts):
+def test_a_run_that_is_not_standard_is_custom_with_its_reason(
+    cli, sweep, flags, reason, has_other_prompts
+):
     assert sweep(*flags) == 0
     assert reason in cli(*EXPORT)[1]
     document = submitted()[1]
@@ -106,7 +108,7 @@ def test_a_policy_that_was_changed_for_the_run_is_custom_even_when_put_back(cli,
     assert "policies or tasks are not those of" in cli(*EXPORT)[1]
 
 
-def test_what_only_the_submitter_knows_makes_it_custom_too(cli, sweep):
+def test_what_only_the_submitter_knows_makes_a_run_custom(cli, sweep):
     sweep()
     cli(*EXPORT, "--custom", "It was trained on these tasks.")
     assert submitted()[1]["submission_type"] == "custom"

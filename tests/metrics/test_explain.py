@@ -87,7 +87,7 @@ def test_a_number_in_another_spelling_fails_by_format_only(starter, said, reward
         ({"old": ["1", "2"], "new": ["3", "4"], "to": "Rome"}, None),
     ],
 )
-def test_arguments_that_nearly_match(actual, miss):
+def test_arguments_that_nearly_match_are_told_by_how_they_miss(actual, miss):
     assert argument_miss({"old": ["1", "2"], "new": ["3", "4"], "to": "Oslo"}, actual) == miss
 
 

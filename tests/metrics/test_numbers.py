@@ -23,7 +23,7 @@ THAI = str.maketrans("0123456789", "๐๑๒๓๔๕๖๗๘๙")
         ("cotton", "cotton", None),
     ],
 )
-def test_spellings(expected, text, spelling):
+def test_a_number_is_matched_in_each_locales_spelling(expected, text, spelling):
     assert find_number(expected, text) == spelling
 
 

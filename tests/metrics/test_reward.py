@@ -136,7 +136,7 @@ def test_an_assertion_that_fails_leaves_the_episode_unscored(starter):
         ([], {"a": 2}, True),
     ],
 )
-def test_which_arguments_an_action_compares(compared, arguments, expected):
+def test_an_action_compares_only_its_chosen_arguments(compared, arguments, expected):
     action = Action(action_id="0", name="t", arguments={"a": 1, "b": [1, 2]}, compare_args=compared)
     assert matches(action, arguments) is expected
 
@@ -146,7 +146,7 @@ def both_protocols(pack, domain, repair):
     return [compile_cell(pack, cell_id, repairs=Repairs(**{repair: on})) for on in (False, True)]
 
 
-def test_repair_of_action_checks(starter):
+def test_the_repair_of_action_checks_turns_a_false_failure_into_a_pass(starter):
     rewards = []
     for cell in both_protocols(starter, "airline", "canonical_actions"):
         task = with_criteria(cell.task("0"), reward_basis=["DB", "ACTION"])
@@ -159,13 +159,13 @@ def test_repair_of_action_checks(starter):
     ("says", "expected"),
     [("$2,345", [1, 1]), ("2.345", [0, 1]), ("๒๓๔๕", [0, 1]), ("23.45", [0, 0])],
 )
-def test_repair_of_numbers(starter, says, expected):
+def test_the_repair_of_numbers_accepts_a_locales_spelling(starter, says, expected):
     cells = both_protocols(starter, "retail", "locale_numbers")
     task = with_criteria(cells[0].task("5"), communicate_info=["2345"])
     assert [reward(cell, task, transcript(cell, task, says=says)) for cell in cells] == expected
 
 
-def test_repair_of_the_greeting_and_language_as_a_component(starter):
+def test_the_repair_of_the_greeting_changes_a_reward_that_counts_language(starter):
     cells = both_protocols(starter, "retail", "unscored_greeting")
     task = with_criteria(cells[0].task("5"), reward_basis=["LANGUAGE_CORRECTNESS"])
     messages = transcript(cells[0], task)

@@ -66,7 +66,7 @@ def test_with_one_trial_the_test_is_mcnemars():
     assert contrast([(first, second)]).p == pytest.approx(0.0455, abs=1e-4)  # χ² = 8² / 16
 
 
-def test_holm():
+def test_holms_correction_gives_the_known_p_values():
     assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
     assert holm([0.9, 0.8]) == [1, 1]
 

@@ -88,7 +88,7 @@ def test_a_sweep_that_reuses_replies_has_their_adaptations(sweep, provider):
     assert stored_sweep().adaptations == {AGENT: [adaptations.USER_FIRST]}
 
 
-def test_a_template_without_a_system_role(sweep, provider):
+def test_a_template_without_a_system_role_is_adapted_to(sweep, provider):
     def gemma_2(call):
         roles = [message["role"] for message in call.messages]
         if "system" in roles:
@@ -132,7 +132,7 @@ def test_the_responses_api_carries_reasoning_across_a_resume(sweep, provider, tr
 
 
 @pytest.mark.parametrize("provider_name", ["openai", "azure"])
-def test_the_responses_api_by_name_and_streamed(sweep, provider, provider_name, monkeypatch):
+def test_the_responses_api_can_be_named_and_streamed(sweep, provider, provider_name, monkeypatch):
     monkeypatch.setenv("AZURE_API_KEY", "key-of-azure")
     provider.behaviour = endpoints.needs_responses
     model = f"{provider_name}/responses/gpt-5.6-terra"
@@ -196,7 +196,7 @@ def test_a_stream_is_its_completion_or_a_failure(content, thought, arguments, si
         streams.whole(200, body[:end])
 
 
-def test_streamed_calls_that_share_an_index_and_a_signed_thought():
+def test_streamed_calls_that_share_an_index_stay_apart_and_a_thought_keeps_its_signature():
     def call(name):
         return {"index": 0, "id": name, "function": {"name": name, "arguments": "{}"}}
 
@@ -248,7 +248,7 @@ def test_inlining_keeps_what_a_schema_says():
         (400, "It went wrong.", None),
     ],
 )
-def test_which_refusals_are_demands(status, message, demand):
+def test_only_some_refusals_are_read_as_demands(status, message, demand):
     failure = classify(status, {}, json.dumps({"error": {"message": message}}))
     assert next(demands_in(failure), None) == demand
 

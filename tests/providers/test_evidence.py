@@ -138,7 +138,7 @@ def test_blank_arguments_are_read_as_none_for_a_tool_that_needs_none(on_both, pr
     assert not result["content"].startswith("Error")
 
 
-def test_they_stay_malformed_for_a_tool_that_needs_some(sweep, provider):
+def test_blank_arguments_are_malformed_for_a_tool_that_needs_some(sweep, provider):
     provider.behaviour = at_turn(0, lambda: completion(None, [("calculate", "")]))
     assert (sweep()[0], the_episode().termination_reason) == (0, "agent_error")
 
@@ -177,7 +177,7 @@ def test_kimis_one_temperature_and_sglangs_overflow_are_recognised(on_both, prov
         (401, {"message": "Provider returned error"}, "stop_model"),
     ],
 )
-def test_other_wordings(status, fields, kind):
+def test_each_wording_of_an_error_gets_its_kind(status, fields, kind):
     assert classify(status, {}, json.dumps({"error": fields})).kind == kind
 
 
@@ -215,7 +215,9 @@ def test_a_resume_reopens_old_zeros_that_lack_evidence(sweep, provider, old_stor
     assert "Reopened" not in sweep(*TEN)[1] and len(provider.calls) == 6 * 4
 
 
-def test_one_that_proves_true_is_reopened_only_once(sweep, provider, old_store, monkeypatch):
+def test_an_old_zero_that_proves_true_is_reopened_only_once(
+    sweep, provider, old_store, monkeypatch
+):
     monkeypatch.setattr("seatau_harness.providers.admission.health.SHORTEST_HOLD", 0)
     provider.behaviour = at_turn(1, overflow)
     assert sweep(*TEN)[0] == 0
@@ -224,7 +226,7 @@ def test_one_that_proves_true_is_reopened_only_once(sweep, provider, old_store, 
     assert "Reopened" not in sweep(*TEN)[1] and len(provider.calls) == before
 
 
-def test_nor_does_another_sweep_get_them_from_the_cache(sweep, provider, old_store):
+def test_another_sweep_reuses_no_fault_that_lacks_evidence(sweep, provider, old_store):
     assert sweep("--name", "first", "--task-ids", 3)[0] == 0
     with closing(sqlite3.connect("s.db")) as connection, connection:  # the port has changed since
         connection.execute("UPDATE calls SET endpoint = ?", [calls(name="first")[0].endpoint])

@@ -26,7 +26,7 @@ ALL_WELL = {("scored", "user_stop")}
 
 
 @pytest.mark.parametrize("kind", ["null choices", "cold start", "shared cache", "malformed"])
-def test_a_spell_of_the_agents_server_ends_no_episode(on_both, provider, kind):
+def test_an_outage_of_the_agents_server_ends_no_episode(on_both, provider, kind):
     provider.behaviour = Spell(BAD[kind], requests=10)
     status, output = on_both(*EIGHT)
     assert (status, endings()) == (0, ALL_WELL)
@@ -35,30 +35,30 @@ def test_a_spell_of_the_agents_server_ends_no_episode(on_both, provider, kind):
 
 
 @pytest.mark.parametrize(("role", "kind"), [("user", "empty"), ("judge", "filtered prompt")])
-def test_nor_does_one_of_the_users_or_the_judges(sweep, provider, role, kind):
+def test_an_outage_of_the_users_or_the_judges_server_ends_no_episode(sweep, provider, role, kind):
     provider.behaviour = Spell(BAD[kind], role, start=3, requests=9)
     assert (sweep(*EIGHT, "--task-ids", 1)[0], endings()) == (0, ALL_WELL)
     assert {call.draw for call in calls()} == {0}  # so no seed has moved on
 
 
-def test_nor_one_that_hits_episodes_one_at_a_time(sweep, provider):
+def test_an_outage_that_hits_episodes_one_at_a_time_ends_none(sweep, provider):
     provider.behaviour = Spell(BAD["empty"], start=4, requests=4)
     assert (sweep("--num-trials", 3, "--max-concurrency", 1)[0], endings()) == (0, ALL_WELL)
 
 
 @pytest.mark.parametrize("kind", ["empty", "shared cache"])
-def test_nor_one_that_is_there_from_the_start(sweep, provider, kind):
+def test_an_outage_from_the_start_ends_no_episode(sweep, provider, kind):
     provider.behaviour = Spell(BAD[kind], start=0, requests=6)
     assert (sweep(*EIGHT)[0], endings()) == (0, ALL_WELL)
 
 
-def test_nor_one_on_workers(sweep, provider):
+def test_an_outage_ends_no_episode_on_workers(sweep, provider):
     provider.behaviour = Spell(BAD["filtered reply"])
     status, output = sweep(*EIGHT, "--workers", 2)
     assert (status, endings(), "is down" in output) == (0, ALL_WELL, True)
 
 
-def test_nor_one_in_the_gym(starter, provider):
+def test_an_outage_ends_no_episode_in_the_gym(starter, provider):
     provider.behaviour = Spell(BAD["empty"], start=2, requests=4)
     options = {"data": starter, "domain": "retail", "api_base": provider.url, "retry_delay": 0.01}
     with SeaTauEnv(**options, plays="user", agent_llm="openai/agent", preflight=False) as env:
@@ -68,7 +68,7 @@ def test_nor_one_in_the_gym(starter, provider):
     assert ("five" in observation, terminated, provider.behaviour.seen) == (True, False, 8)
 
 
-def test_what_a_spell_and_its_controls_cost_is_stored(sweep, provider):
+def test_the_cost_of_an_outage_and_its_health_checks_is_stored(sweep, provider):
     priced = {"prompt_tokens": 100, "completion_tokens": 10, "cost": 0.01}
     spell = Spell(lambda: completion("", usage=priced))
     provider.behaviour = lambda call: spell(call) or default_reply(call, usage=priced)
@@ -100,7 +100,7 @@ def test_a_model_that_often_fails_gets_no_second_chance(sweep, provider):
     assert {e.plan.seed for e in episodes() if e.fault} == failed_seeds
 
 
-def test_a_model_that_never_gives_a_sound_reply_scores_zero(sweep, provider, short_holds):
+def test_a_model_that_never_gives_a_usable_reply_scores_zero(sweep, provider, short_holds):
     provider.behaviour = lambda call: completion("") if call.role == "agent" else None
     assert (sweep(*EIGHT)[0], endings()) == (0, {("scored", "too_many_errors")})
 
@@ -158,7 +158,7 @@ def test_the_dashboard_shows_an_outage_which_outlasts_the_retries(sweep, provide
     assert (sweep(*EIGHT, "--max-wait", 30)[0], endings()) == (0, ALL_WELL)
 
 
-def test_with_no_queue_a_lasting_spell_leaves_failures_and_no_zero(sweep, provider, monkeypatch):
+def test_with_no_queue_a_lasting_outage_leaves_failures_and_no_zero(sweep, provider, monkeypatch):
     monkeypatch.setattr("seatau_harness.providers.admission.health.SHORTEST_HOLD", 0.1)
     provider.behaviour = Spell(BAD["empty"], start=4, seconds=math.inf)
     status, output = sweep("--num-trials", 4, "--max-retries", 0)
@@ -184,7 +184,7 @@ def a_flawed_model(call):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEATAU_TEST_SEEDS", "3"))))
-def test_after_one_resume_spells_have_changed_nothing(cli, seed, monkeypatch):
+def test_after_one_resume_outages_have_changed_nothing(cli, seed, monkeypatch):
     def run(store, spells):
         def behaviour(call):
             responses = [spell(call) for spell in spells]

@@ -23,7 +23,7 @@ def talker(usage=counting, role="agent"):
     return lambda call: completion("###STOP###", usage=usage(call)) if call.role == role else None
 
 
-def test_it_sends_the_largest_opening_and_a_tool_result(on_both, provider):
+def test_the_preflight_sends_the_largest_opening_and_a_tool_result(on_both, provider):
     prices = '{"openai/agent": {"input": 0.25, "output": 2}}'
     flags = ("--scenarios", "english", "l2_domain", "--languages", "th", "--prices", prices)
     provider.behaviour = endpoints.user_first()

@@ -49,7 +49,7 @@ def cost(route, prompt, tier=None, thought=0, **details):
         ),
     ],
 )  # fmt: skip
-def test_the_tables_price(model, prompt, reported, expected):
+def test_a_call_is_priced_from_the_table(model, prompt, reported, expected):
     assert cost(route_of(model), prompt, **reported) == pytest.approx(expected)
 
 

@@ -153,5 +153,5 @@ def test_stops_at_any_calls_change_nothing_and_waste_nothing(tmp_path):
         (422, {"message": "Something else"}, "refused"),
     ],
 )
-def test_providers_own_wordings(status, error_fields, kind):
+def test_providers_own_wordings_are_classified(status, error_fields, kind):
     assert classify(status, {}, json.dumps({"error": error_fields})).kind == kind

@@ -41,7 +41,7 @@ def on_the_wire(call):
         "gpt-4.1",
     ],
 )
-def test_the_same_requests_and_rewards(cli, model, monkeypatch):
+def test_both_transports_give_the_same_requests_and_rewards(cli, model, monkeypatch):
     for provider in ("OPENAI", "OPENROUTER", "HOSTED_VLLM"):
         monkeypatch.setenv(f"{provider}_API_KEY", f"key-of-{provider}")
     seen = {}
@@ -56,7 +56,7 @@ def test_the_same_requests_and_rewards(cli, model, monkeypatch):
     assert ("temperature" in seen["auto"][1][2]) == ("agent" in model or "4.1" in model)
 
 
-def test_both_honour_the_providers_endpoint_variable(cli, provider, monkeypatch):
+def test_both_transports_honour_the_providers_endpoint_variable(cli, provider, monkeypatch):
     monkeypatch.setenv("OPENAI_API_BASE", provider.url)
     flags = [flag for flag in provider.flags() if flag not in ("--api-base", provider.url)]
     for transport in ("auto", "litellm"):
@@ -105,7 +105,7 @@ def anthropic(call):
     }
 
 
-def test_anthropics_own_protocol(sweep, provider):
+def test_a_sweep_runs_over_anthropics_own_protocol(sweep, provider):
     provider.behaviour = anthropic
     model = "anthropic/claude-opus-4-5"
     status, _ = sweep("--agent-llm", model, "--only", model, "--agent-api-base", provider.url[:-3])
@@ -115,7 +115,7 @@ def test_anthropics_own_protocol(sweep, provider):
     assert all(call.cost > 0 for call in calls() if call.role == "agent")
 
 
-def test_geminis_own_protocol(sweep, provider):
+def test_a_sweep_runs_over_geminis_own_protocol(sweep, provider):
     def gemini(call):
         if "contents" not in call.body:
             return None
@@ -136,7 +136,7 @@ def test_geminis_own_protocol(sweep, provider):
     assert [e.fault.kind for e in episodes() if e.fault] == ["content_filter"]
 
 
-def test_azures_own_protocol(sweep, provider, monkeypatch):
+def test_a_sweep_runs_over_azures_own_protocol(sweep, provider, monkeypatch):
     monkeypatch.setenv("AZURE_API_KEY", "key-of-azure")
     provider.behaviour = lambda call: error(500) if call.number < 4 else completion("###STOP###")
     flags = ("--user-llm", "azure/user", "--user-llm-args", '{"api_version": "2024-10-21"}')
@@ -259,7 +259,9 @@ def certificate(tmp_path_factory):
 
 
 @pytest.mark.parametrize("trusted_by", ["REQUESTS_CA_BUNDLE", "certifi"])
-def test_an_authority_that_the_system_lacks(cli, certificate, monkeypatch, trusted_by):
+def test_a_certificate_authority_that_the_system_lacks_is_refused_until_it_is_named(
+    cli, certificate, monkeypatch, trusted_by
+):
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     context.load_cert_chain(certificate, certificate.with_suffix(".key"))
     with Provider(tls=context) as provider:

@@ -101,7 +101,7 @@ def replay(pack, record, detector):
     assert strictly(scored(conversation, verdicts, labels).info) == strictly(record["reward_info"])
 
 
-def test_none_is_left_out(recordings):
+def test_no_recording_is_left_out(recordings):
     assert len(recordings) == 1520
     assert {r["domain"].partition("-")[0] for r in recordings} == {"airline", "retail", "telecom"}
 

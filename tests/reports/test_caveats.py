@@ -146,7 +146,7 @@ def test_splits_are_kept_apart_and_shared_replies_are_named(cli):
         ({"split": "base"}, {}, [""]),
     ],
 )
-def test_what_has_a_group_of_its_own(first, second, titles):
+def test_results_that_are_not_alike_get_groups_of_their_own(first, second, titles):
     runs = [run_of([[1]], sweep="a", **first), run_of([[0]], sweep="b", **second)]
     groups = ReportData(
         runs, [SourceDescription("a", "sweep"), SourceDescription("b", "sweep")]

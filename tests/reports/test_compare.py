@@ -58,7 +58,7 @@ def test_sweeps_in_two_stores_are_compared_like_with_like(cli, stores):
         }
 
 
-def test_against_the_paper(cli, stores):
+def test_a_sweep_is_compared_with_the_papers_cells(cli, stores):
     flags = ["--against", "paper", "--store", stores[0], "--out", "out"]
     status, output = cli("compare", "scripted/gold", *flags, "--paper-model", "openai/GPT-5-mini")
     assert status == 0

@@ -91,7 +91,7 @@ def test_stop_tokens_early_stops_and_faults_are_counted_by_language(cli):
     assert found == {"en": [0, 3, 0, 0], "th": [3 - overflows, 0, 3 - overflows, overflows]}
 
 
-def test_languages_assertions_and_cost_and_no_address(cli):
+def test_a_report_gives_languages_assertions_and_cost_but_no_address(cli):
     def behave(call):
         if call.role == "judge":
             is_english = call.messages[-1]["content"].isascii()

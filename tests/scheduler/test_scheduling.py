@@ -166,7 +166,7 @@ def test_one_odd_request_stops_no_model(sweep, provider, kind, at):
     assert Counter(statuses()) == Counter(scored=4 - failed, failed=failed)
 
 
-def test_a_model_that_goes_mid_sweep_is_stopped_after_one_control(sweep, provider):
+def test_a_model_that_goes_mid_sweep_is_stopped_after_one_health_check(sweep, provider):
     provider.behaviour = lambda c: error(404) if c.role == "agent" and c.number > 14 else None
     status, output = sweep("--num-trials", 5, "--max-concurrency", 1)
     assert (status, Counter(statuses())) == (3, {"scored": 2, "pending": 3})

@@ -34,7 +34,7 @@ def test_gold_passes_with_every_strategy_and_says_the_same(starter, agent, user)
             assert [m.content for m in conversation.messages] == [m.content for m in plain]
 
 
-def test_solo(starter):
+def test_a_scripted_agent_earns_its_reward_in_solo_mode(starter):
     cell = cell_of(starter, "telecom")
     for task, (model, reward) in itertools.product(cell.tasks(), [("gold", 1), ("idle", 0)]):
         assert scored(converse(cell, task, model, agent="llm_agent_solo")).reward == reward
@@ -72,7 +72,7 @@ def test_fallible_varies_by_trial_and_task_but_not_by_language_or_scenario(start
     assert any(len(set(rewards[i : i + 3])) == 2 for i in range(0, len(rewards), 3))
 
 
-def test_the_judges(starter):
+def test_the_scripted_judges_agree_always_never_or_mostly(starter):
     cell = cell_of(starter)
     conversation = converse(cell, cell.task("2"))
     assert [scored(conversation, judge).reward for judge in ("gold", "idle")] == [1, 0]
@@ -103,6 +103,6 @@ def test_a_language_without_phrases_is_spoken_in_its_greeting(tmp_path):
         assert scored(converse(cell, task, "idle")).reward == 0
 
 
-def test_they_refuse_work_that_they_cannot_fake():
+def test_scripted_models_refuse_work_that_they_cannot_fake():
     with pytest.raises(InputError, match="cannot translate"):
         scripted.answer("gold", Request("translate", Chat()), 0)

@@ -63,7 +63,7 @@ def test_a_renamed_store_is_as_if_the_names_had_been_right(cli, sweep, provider)
     assert (len(provider.calls), said("pilot")) == (paid + CALLS, before)
 
 
-def test_a_slip_changes_nothing(cli, sweep):
+def test_a_mistaken_command_changes_nothing(cli, sweep):
     for flags in ("--label", "a"), ("--label", "b"), ("--name", "other"):
         sweep(*flags)
     before = contents()
@@ -212,7 +212,7 @@ def test_an_imported_sweep_can_be_renamed_and_deleted_but_not_redone(cli, sweep)
     assert not any(contents().values())
 
 
-def test_all_of_it_works_on_a_store_of_format_1(cli):
+def test_every_correction_works_on_a_store_of_format_1(cli):
     old_store()
     before = Path("s.db").read_bytes()
     assert cli("delete", "--name", "demo")[0] == 2

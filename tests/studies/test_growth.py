@@ -234,7 +234,7 @@ def test_an_incomplete_sweep_passes_no_gate(scripted, provider, flags, status):
     assert ended == status and "the sweep is incomplete" in output
 
 
-def test_status_as_json(cli, sweep):
+def test_status_as_json_gives_the_state_the_spending_and_the_cells(cli, sweep):
     sweep("--task-ids", 0, "--num-trials", 2)
     (described,) = json.loads(cli("status", "--json")[1])["sweeps"]
     assert (described["name"], described["state"], described["scored"]) == ("default", "done", 2)

@@ -39,7 +39,7 @@ def checkout():
     return {name: Held(text.encode()) for name, text in files.items()}
 
 
-def test_the_packs_files():
+def test_a_checkout_gives_the_packs_tasks_tools_and_texts():
     made = {
         name.partition("banking_knowledge/")[2]: json.loads(read(content))
         for name, content in banking_files(checkout()).items()

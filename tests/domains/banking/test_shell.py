@@ -66,12 +66,12 @@ REPLIES = {
 
 
 @pytest.mark.parametrize("variant", ["terminal_use", "terminal_use_write"])
-def test_replies(small, variant):
+def test_a_command_gets_its_expected_reply(small, variant):
     environment = world(small, variant)
     assert {command: run(environment, command) for command in REPLIES} == REPLIES
 
 
-def test_it_sees_no_file_of_ours(small, small_folder, tmp_path):
+def test_the_shell_sees_no_file_of_ours(small, small_folder, tmp_path):
     (secret := tmp_path / "secret.txt").write_text("swordfish")
     environment = world(small)
     for path in secret, small_folder / "tau2/domains/banking_knowledge/tasks.json":
@@ -85,13 +85,13 @@ def test_it_sees_no_file_of_ours(small, small_folder, tmp_path):
     }
 
 
-def test_it_sees_none_of_our_environment(small, monkeypatch):
+def test_the_shell_sees_none_of_our_environment(small, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "swordfish")
     names = {line.partition("=")[0] for line in run(world(small), "env").splitlines()}
     assert names == {"HOME", "LANG", "PATH", "PWD", "SHLVL", "_"}
 
 
-def test_it_cannot_reach_our_server(small):
+def test_the_shell_cannot_reach_our_server(small):
     with socket.create_server(("127.0.0.1", 0)) as server:
         reply = run(world(small), f"echo hello > '/dev/tcp/127.0.0.1/{server.getsockname()[1]}'")
         server.setblocking(False)
@@ -131,7 +131,7 @@ def test_a_command_that_is_out_of_time_ends_with_all_that_it_started(small, monk
     wait_until(lambda: all(p.info["cmdline"] != running for p in psutil.process_iter(["cmdline"])))
 
 
-def test_limits_on_output_memory_processes_and_space(small):
+def test_output_memory_processes_and_space_are_limited(small):
     environment = world(small, "terminal_use_write")
     long = run(environment, "yes | head -c 3000000")
     assert long == "y\n" * 500_000 + "\n[Cut off after 1,000,000 bytes]"

@@ -20,7 +20,7 @@ THAI = CellId("l2_domain", "retail", "th")
 MIX = "2lang_uniform_en-th"
 
 
-def test_the_default_plan_and_the_papers(starter):
+def test_the_default_plan_has_48_cells_and_the_papers_60(starter):
     assert len(plan_cells(starter)) == 3 + 3 * 15
     assert len(plan_cells(starter, tool_mixes=starter.mixes)) == 60
 
@@ -149,7 +149,7 @@ def test_episodes_share_nothing_they_can_change(starter):
     assert not cell.expected_environment(namesake).differences(cell.environment(task))
 
 
-def test_scenario_text():
+def test_a_users_scenario_is_rendered_as_indented_text():
     instructions = {
         "domain": "d",
         "reason_for_call": "r",
@@ -171,7 +171,7 @@ def mix(codes, weights, **partitioning):
     return validate(Mix, fields, "mix.json")
 
 
-def test_nested_progressive_shares():
+def test_a_nested_progressive_mix_shares_tools_by_weight():
     tools, nested = "abcdefghij", {"partition_strategy": "nested_progressive"}
     by_weight = assign(mix(["en", "th", "vi"], [0.25, 0.5, 0.25], **nested), tools, {})
     assert list(by_weight.values()) == ["th"] * 5 + ["vi"] * 3 + ["en"] * 2

@@ -83,7 +83,7 @@ def test_replies_have_values_mapped_and_keys_kept(starter):
     assert interaction.mapping.reply(json.dumps(["ไทย", "pending"])) == '["ไทย", "pending"]'
 
 
-def test_fixed_messages_and_templates(starter):
+def test_fixed_messages_and_templates_are_translated(starter):
     returns = starter.parse("tau2/domains/telecom/th/tool_returns.json")
     reply = thai(starter, "telecom").mapping.reply
     for entry in *returns["exact"].values(), *returns["templates"].values():
@@ -128,7 +128,7 @@ def test_same_advice_names_the_language_of_the_dialogue(starter):
     assert thai(starter, "retail", "same_advice", scenario="l2_interaction").policy() == advised
 
 
-def test_documented_spellings():
+def test_documented_spellings_are_mapped_back():
     forward = {"red": "đỏ", "blue": "xanh", "gift_card": "thẻ quà", "other": "khác"}
     words = Vocabulary(forward=forward, reverse={v: {k} for k, v in forward.items()})
     english = "The user's 'red', 'blue' or 'green'; or an id like 'gift_card_12'."

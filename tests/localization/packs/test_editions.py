@@ -60,7 +60,9 @@ def test_a_changed_file_of_upstream_is_named_but_its_line_ends_change_nothing(sh
 @pytest.mark.parametrize(
     ("edition", "ending"), [("seatau", "max_steps"), ("tau2", "too_many_errors")]
 )
-def test_the_ending_when_both_limits_are_reached_at_once(starter, edition, ending):
+def test_the_edition_decides_the_ending_when_both_limits_are_reached_at_once(
+    starter, edition, ending
+):
     cell = compile_cell(starter.under(edition), RETAIL)
     conversation = Conversation(cell, cell.tasks()[0], Rules(max_steps=3, max_errors=1))
     conversation.say(Message("user", "Hello."))

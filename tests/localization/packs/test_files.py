@@ -61,7 +61,7 @@ def test_junk_is_parsed_or_refused_by_name(data):
             assert str(error).startswith("junk")
 
 
-def test_size_limit_and_missing_file(tmp_path):
+def test_an_oversized_or_missing_file_is_refused(tmp_path):
     (tmp_path / "f").write_bytes(b"12345")
     assert read_bytes(tmp_path / "f", 5) == b"12345"
     with pytest.raises(InputError, match="larger than the limit"):

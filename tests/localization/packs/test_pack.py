@@ -137,7 +137,7 @@ def test_a_pack_with_its_own_prompts_borrows_none(starter):
         compile_cell(pack, ENGLISH).user_guidelines(with_tools=False)
 
 
-def test_staleness(starter):
+def test_a_translation_is_stale_once_its_english_changes(starter):
     assert stale_files(starter, "retail", "th") == {}
     changes = {f"{RETAIL}/policy.md": "New.", f"{RETAIL}/db.json": None, f"{RETAIL}/th/x.md": "?"}
     assert stale_files(edited(starter, changes), "retail", "th") == {
@@ -150,7 +150,7 @@ def test_staleness(starter):
         assert len(stale_files(pack, "retail", "th")) == 5
 
 
-def test_the_real_packs_stale_files_and_stand_ins(real_pack):
+def test_the_real_packs_stale_files_and_stand_ins_are_found(real_pack):
     stale = {
         (folder, code, name)
         for folder in real_pack.domain_folders

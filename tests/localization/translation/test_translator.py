@@ -88,7 +88,7 @@ def translated(answer, passages):
         ("pending", "label", []),
     ],
 )  # fmt: skip
-def test_what_a_translator_may_not_reword(text, kind, settled):
+def test_what_a_translator_may_not_reword_is_masked(text, kind, settled):
     assert [span.value for span in passage(text, kind).masks.values()] == settled
 
 

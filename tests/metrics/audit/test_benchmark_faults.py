@@ -41,17 +41,17 @@ def tasks_with(real_pack):
         ("inconsistent_name", "product_names_absent_from_task_text"),
     ],
 )
-def test_the_same_tasks_are_found(known, tasks_with, check, key):
+def test_the_audit_finds_the_benchmarks_known_faulty_tasks(known, tasks_with, check, key):
     for place, facts in known.items():
         assert tasks_with(check, *place) == set(facts.get(key, ())), place
 
 
-def test_translated_addresses(known, tasks_with):
+def test_the_audit_finds_the_benchmarks_translated_addresses(known, tasks_with):
     counts = {place: len(ids) for place in known if (ids := tasks_with("lost_value", *place))}
     assert counts == {("retail", "th"): 10, ("retail", "zh"): 13}
 
 
-def test_the_same_rates(real_pack, known):
+def test_the_audit_measures_the_benchmarks_known_rates(real_pack, known):
     measured = measure(real_pack, languages=LANGUAGES)
     assert len(measured) == len(known)
     for row in measured:

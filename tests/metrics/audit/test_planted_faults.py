@@ -76,7 +76,7 @@ def test_an_expected_action_that_raises_makes_an_idle_pass(copy):
     assert tasks_of(copy.found("idle_pass", language="en")) == ["5", "6"]
 
 
-def test_a_task_that_perfect_play_fails(copy):
+def test_a_task_that_perfect_play_fails_is_found(copy):
     copy.set("telecom/tasks.json", "0/evaluation_criteria/actions", [])
     copy.set("telecom/tasks.json", "1/initial_state/initialization_actions/0/func_name", "melt")
     unmet, broken = copy.found("perfect_play_fails", "telecom", "en")
@@ -84,7 +84,7 @@ def test_a_task_that_perfect_play_fails(copy):
     assert "melt" in broken.message
 
 
-def test_a_documented_value_that_the_tool_rejects_until_it_is_repaired(copy):
+def test_a_documented_value_that_the_tool_rejects_is_found_until_it_is_repaired(copy):
     copy.replace("retail/th/tools.json", "'ordered by mistake'", "'สั่งผิด'")
     (finding,) = copy.found("rejected_value")
     assert (finding.task_ids, finding.address) == (("0",), "cancel_pending_order")
@@ -92,13 +92,13 @@ def test_a_documented_value_that_the_tool_rejects_until_it_is_repaired(copy):
     assert not copy.found("rejected_value", repairs=Repairs(documented_values=True))
 
 
-def test_a_schemas_value_that_is_not_mapped_back(copy):
+def test_a_schemas_value_that_is_not_mapped_back_is_found(copy):
     copy.set("telecom/th/user_data_model.json", "value_sets/APNNames/values/0/localized", "เน็ต")
     (finding,) = copy.found("rejected_value", "telecom")
     assert "apn_settings/apn_name" in finding.message
 
 
-def test_two_enum_values_with_one_translation(copy):
+def test_two_enum_values_with_one_translation_are_found(copy):
     for position in 0, 1:
         copy.set(
             "airline/th/data_model.json", f"value_sets/CabinClass/values/{position}/localized", "ชั้น"
@@ -108,14 +108,14 @@ def test_two_enum_values_with_one_translation(copy):
     assert "0" in tasks_of(copy.found("perfect_play_fails", "airline"))
 
 
-def test_a_translated_address(copy):
+def test_a_translated_address_is_found(copy):
     copy.replace("retail/th/tasks.json", r"\"Bacolod\"", "บาโคลอด")
     (finding,) = copy.found("lost_value")
     assert finding.address == f"3/{STORY}/task_instructions"
     assert "Bacolod" in finding.source
 
 
-def test_lost_identifiers_and_login_names(copy):
+def test_lost_identifiers_and_login_names_are_found(copy):
     copy.set("retail/th/tasks.json", f"1/{STORY}/known_info", "คุณชื่อ ถุ่ย Luong รหัสไปรษณีย์ 550000")
     found = copy.found("lost_identifier")
     assert [finding.message.split("“")[1].split("”")[0] for finding in found] == [
@@ -125,20 +125,20 @@ def test_lost_identifiers_and_login_names(copy):
     assert tasks_of(found) == ["1"]
 
 
-def test_a_tool_name_lost_from_a_policy(copy):
+def test_a_tool_name_lost_from_a_policy_is_found(copy):
     copy.replace("telecom/th/tech_support_manual.md", "reseat_sim_card", "ใส่ซิมใหม่")
     (finding,) = copy.found("lost_identifier", "telecom")
     assert finding.file.endswith("th/tech_support_manual.md")
 
 
-def test_answers_that_only_english_matches(copy):
+def test_answers_that_only_english_matches_are_found(copy):
     copy.set("retail/tasks.json", "0/evaluation_criteria/communicate_info", ["refund", "1140"])
     assert not copy.found("fragile_answer", language="en")
     assert [finding.severity for finding in copy.found("fragile_answer")] == ["error", "warning"]
     assert len(copy.found("fragile_answer", repairs=Repairs(locale_numbers=True))) == 1
 
 
-def test_a_product_with_two_names(copy):
+def test_a_product_with_two_names_is_found(copy):
     copy.replace("retail/th/db.json", COOKER, "เครื่องหุงข้าว", 1)
     in_records, in_tasks = copy.found("inconsistent_name")
     assert in_records.source == "Rice Cooker"
@@ -146,7 +146,7 @@ def test_a_product_with_two_names(copy):
     assert "1" in in_tasks.task_ids
 
 
-def test_text_left_in_english(copy, starter):
+def test_text_left_in_english_is_found(copy, starter):
     english = starter.tasks("retail")[1].user_scenario.instructions.reason_for_call
     copy.set("retail/th/tasks.json", f"1/{STORY}/reason_for_call", english)
     shutil.copy(copy.path("retail/policy.md"), copy.path("retail/th/policy.md"))
@@ -155,14 +155,14 @@ def test_text_left_in_english(copy, starter):
     assert [f.file.rpartition("/")[2] for f in found] == ["tasks.json", "policy.md", "db.json"]
 
 
-def test_a_stale_file(copy):
+def test_a_stale_file_is_found(copy):
     copy.replace("retail/policy.md", "\n", "\nA new rule.\n", 1)
     assert [finding.file for finding in copy.found("stale_file")] == [
         "tau2/domains/retail/th/policy.md"
     ]
 
 
-def test_changed_numbers_and_expected_actions(copy):
+def test_changed_numbers_and_expected_actions_are_found(copy):
     copy.set("retail/th/db.json", "products/52010/variants/5201001/price", "๓๙")
     copy.replace("retail/th/tasks.json", '"ordered by mistake"', '"no longer needed"')
     in_task, in_records = copy.found("changed_data")[:2]
@@ -184,12 +184,12 @@ def test_changed_numbers_and_expected_actions(copy):
     ],
     ids=range(8),
 )
-def test_damaged_text(copy, text):
+def test_damaged_text_is_found(copy, text):
     copy.set("retail/th/tasks.json", "1/user_scenario/persona", text)
     assert tasks_of(copy.found("bad_encoding")) == ["1"]
 
 
-def test_a_file_in_another_encoding_or_missing(copy):
+def test_a_missing_file_or_one_in_another_encoding_is_reported(copy):
     copy.path("retail/th/policy.md").write_bytes("นโยบาย".encode("cp874"))
     assert copy.found("bad_encoding")[0].file.endswith("th/policy.md")
     copy.path("airline/th/db.json").unlink()
@@ -197,13 +197,13 @@ def test_a_file_in_another_encoding_or_missing(copy):
     assert finding.cells == ("l2_domain/airline/th",)
 
 
-def test_text_that_fasttext_takes_for_another_language(copy, model):
+def test_text_that_fasttext_takes_for_another_language_is_found(copy, model):
     shutil.copy(copy.path("retail/tasks.json"), copy.path("retail/th/tasks.json"))
     (finding,) = copy.found("mislabelled_text", detector=model)
     assert "'en'" in finding.message
 
 
-def test_one_cells_flags_and_idle_passes(copy):
+def test_one_cells_flags_and_idle_passes_can_be_had_alone(copy):
     copy.replace("retail/th/tasks.json", r"\"Bacolod\"", "บาโคลอด")
     copy.replace("retail/th/tools.json", "'no longer needed'", "'ไม่เอาแล้ว'")
     pack = open_pack(copy.folder)
@@ -239,6 +239,6 @@ def test_the_command_prints_text_as_text_and_writes_json(copy, cli, tmp_path):
         ("--json", "no/folder/found.json", "folder that exists"),
     ],
 )
-def test_bad_options(cli, flag, value, message):
+def test_bad_options_are_refused(cli, flag, value, message):
     status, output = cli("audit", "--data", "starter", flag, value)
     assert (status, message in output) == (2, True)
