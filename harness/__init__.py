@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from seatau_harness.domains.tasks import Task
     from seatau_harness.domains.tool import ToolError, generic, read, write
     from seatau_harness.localization.packs.pack import open_pack
-    from seatau_harness.results.tables import read_tables
+    from seatau_harness.results.tables.batches import read_tables
     from seatau_harness.settings.sweep import SweepSettings
 
 _MODULES = {
@@ -37,7 +37,7 @@ _MODULES = {
     "localization.packs.pack": ("open_pack",),
     "domains.state": ("Database",),
     "settings.sweep": ("SweepSettings",),
-    "results.tables": ("read_tables",),
+    "results.tables.batches": ("read_tables",),
 }
 __all__ = [
     "Agent", "AgentSession", "Database", "Domain", "InputError", "Message", "NoAnswer",

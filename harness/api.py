@@ -38,7 +38,7 @@ class SweepResult:
 
     def table(self, name: str = "episodes") -> "pa.Table":
         """One of episodes, messages, calls, checks and reviews."""
-        from seatau_harness.results.tables import read_tables
+        from seatau_harness.results.tables.batches import read_tables
 
         return read_tables(self.store, [self.name], [name])[name]
 

@@ -70,6 +70,16 @@ def explain(
     ]
 
 
+def needs_transcript(reward_info: Json | None) -> bool:
+    """Whether the transcript adds to the details of any of these checks."""
+    info = reward_info or {}
+    return not (
+        (info.get("db_check") or {}).get("db_match", True)
+        and all(check["action_match"] for check in info.get("action_checks") or ())
+        and all(check["met"] for check in info.get("communicate_checks") or ())
+    )
+
+
 def brief(value: Any, longest: int = LONGEST_VALUE) -> str:
     """A value as JSON on one line, cut if it is long."""
     text = json.dumps(value, ensure_ascii=False, default=str)

@@ -1,6 +1,6 @@
 """From a store to files."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from pathlib import Path
 
 from seatau_harness.common.process import collecting_rarely
@@ -9,7 +9,7 @@ from seatau_harness.interchange.chats import write_chats
 from seatau_harness.interchange.table_files import write_tables
 from seatau_harness.interchange.tau2_files import write_runs
 from seatau_harness.results.selection import Selection
-from seatau_harness.results.tables import snapshot
+from seatau_harness.results.tables.batches import snapshot
 from seatau_harness.store.store import Store
 
 
@@ -29,6 +29,7 @@ def export(
             episodes = (one for sweep in sweeps for one in store.episodes(sweep.name))
             yield from write_chats(episodes, folder, data)
             return
+        written: Iterable[tuple[Path, int]]
         if form == "tau2":
             written, noun = write_runs(store, sweeps, folder), "simulation"
         else:

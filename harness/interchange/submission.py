@@ -28,7 +28,7 @@ from seatau_harness.localization.packs.editions import TAU2
 from seatau_harness.localization.packs.upstream import upstream
 from seatau_harness.metrics.passk import pass_hat
 from seatau_harness.results.episode import StoredEpisode
-from seatau_harness.results.tables import snapshot
+from seatau_harness.results.tables.batches import snapshot
 from seatau_harness.settings.submission import SubmissionSettings
 from seatau_harness.store.records import UNKNOWN, total_cost
 from seatau_harness.store.store import Store

@@ -1,9 +1,12 @@
-"""The result tables as files. Each is streamed, and takes the old file's place only once whole."""
+"""The result tables as files. They are streamed, and replace the old ones once all are whole."""
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,59 +16,68 @@ import pyarrow.parquet as pq
 
 from seatau_harness.common.atomic import replacing
 from seatau_harness.common.text import inert
-from seatau_harness.results.columns import SCHEMAS
-from seatau_harness.results.tables import batches
+from seatau_harness.results.tables.batches import batches
+from seatau_harness.results.tables.schemas import SCHEMAS
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 
-Batches = Iterable[pa.RecordBatch]
-ROW_GROUP_BYTES = 32 << 20
+Write = Callable[[pa.RecordBatch], None]
+ROW_GROUP_BYTES = 16 << 20
 
 
 def write_tables(
     store: Store, sweeps: Sequence[Sweep], suffix: str, folder: Path
-) -> Iterator[tuple[Path, int]]:
-    """Yields each file when it is in place, with its number of rows."""
-    for table, schema in SCHEMAS.items():
-        path = folder / f"{table}.{suffix}"
-        sizes: list[int] = []
-        with replacing(path) as file:
-            _WRITERS[suffix](file, schema, _counted(batches(store, sweeps, table), sizes))
-        yield path, sum(sizes)
+) -> list[tuple[Path, int]]:
+    """Returns each file with its number of rows."""
+    paths = {table: folder / f"{table}.{suffix}" for table in SCHEMAS}
+    counts: Counter[str] = Counter()
+    with ExitStack() as files, ExitStack() as writers:
+        opened = {table: files.enter_context(replacing(path)) for table, path in paths.items()}
+        write = {
+            table: writers.enter_context(_WRITERS[suffix](file, SCHEMAS[table]))
+            for table, file in opened.items()
+        }
+        for table, batch in batches(store, sweeps, SCHEMAS):
+            write[table](batch)
+            counts[table] += len(batch)
+    return [(path, counts[table]) for table, path in paths.items()]
 
 
-def _counted(stream: Batches, sizes: list[int]) -> Batches:
-    for batch in stream:
-        sizes.append(len(batch))
-        yield batch
+@contextmanager
+def _parquet(file: BinaryIO, schema: pa.Schema) -> Iterator[Write]:
+    group: list[pa.RecordBatch] = []
+    size = 0
 
+    def write(batch: pa.RecordBatch) -> None:
+        nonlocal size
+        group.append(batch)
+        if (size := size + batch.get_total_buffer_size()) >= ROW_GROUP_BYTES:
+            writer.write_table(pa.Table.from_batches(group))
+            group[:], size = [], 0
 
-def _parquet(file: BinaryIO, schema: pa.Schema, stream: Batches) -> None:
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
-        group, size = [], 0
-        for batch in stream:
-            group.append(batch)
-            if (size := size + batch.nbytes) >= ROW_GROUP_BYTES:
-                writer.write_table(pa.Table.from_batches(group))
-                group, size = [], 0
+        yield write
         if group:
             writer.write_table(pa.Table.from_batches(group))
 
 
-def _jsonl(file: BinaryIO, schema: pa.Schema, stream: Batches) -> None:
-    for batch in stream:
-        for row in batch.to_pylist():
-            file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
+@contextmanager
+def _jsonl(file: BinaryIO, schema: pa.Schema) -> Iterator[Write]:
+    line = partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE)
+    yield lambda batch: file.writelines(map(line, batch.to_pylist()))
 
 
-def _csv(file: BinaryIO, schema: pa.Schema, stream: Batches) -> None:
+@contextmanager
+def _csv(file: BinaryIO, schema: pa.Schema) -> Iterator[Write]:
+    def write(batch: pa.RecordBatch) -> None:
+        columns = (map(_cell, column.to_pylist()) for column in batch.columns)
+        writer.writerows(zip(*columns, strict=True))
+
     # Without the byte-order mark, Excel reads Thai and Chinese in the system's code page.
     text = io.TextIOWrapper(file, "utf-8-sig", newline="")
     writer = csv.writer(text)
     writer.writerow(schema.names)
-    for batch in stream:
-        columns = (map(_cell, column.to_pylist()) for column in batch.columns)
-        writer.writerows(zip(*columns, strict=True))
+    yield write
     text.detach()
 
 
@@ -77,7 +89,7 @@ def _cell(value: Any) -> Any:
     return value.isoformat() if isinstance(value, datetime) else value
 
 
-_WRITERS: dict[str, Callable[[BinaryIO, pa.Schema, Batches], None]] = {
+_WRITERS: dict[str, Callable[[BinaryIO, pa.Schema], AbstractContextManager[Write]]] = {
     "parquet": _parquet,
     "csv": _csv,
     "jsonl": _jsonl,

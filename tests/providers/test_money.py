@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 
 from seatau_harness.metrics.power import Tasks, smallest_gap
 from seatau_harness.providers.spending.implied_price import ImpliedPrice
-from seatau_harness.results import tables
-from seatau_harness.results.tables import read_tables
+from seatau_harness.results.tables.batches import read_tables
 from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
 from support.server import ONE_CELL, USAGE, default_reply
@@ -284,8 +283,8 @@ def test_reasoning_is_stored_once_and_comes_back_whole(sweep, provider, cli):
 
 
 def test_an_exports_batches_are_bounded_in_bytes(sweep, provider, monkeypatch):
-    monkeypatch.setattr(tables, "BYTES_A_BATCH", 100_000)
+    monkeypatch.setattr("seatau_harness.results.tables.calls.BYTES_A_BATCH", 100_000)
     provider.behaviour = lambda call: default_reply(call, message={"reasoning": "So. " * 10_000})
     assert sweep("--num-trials", 2)[0] == 0
-    with Store("s.db") as store:
-        assert [len(batch) for batch in tables.batches(store, store.sweeps(), "calls")] == [3] * 4
+    table = read_tables("s.db", tables="calls")["calls"]
+    assert [len(batch) for batch in table.to_batches()] == [3] * 4

@@ -7,8 +7,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from seatau_harness import InputError, read_tables
+from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.interchange import table_files
-from seatau_harness.results import table_rows, tables
+from seatau_harness.results.tables import calls as calls_table
+from seatau_harness.results.tables import messages as messages_table
+from seatau_harness.results.tables import pages
+from seatau_harness.results.tables.schemas import SCHEMAS
+from seatau_harness.store.rows import _packed_message
 from seatau_harness.store.store import Store
 from support.results import SCRIPTED, rows
 from support.server import CALLS_AN_EPISODE, Provider, completion, error
@@ -32,8 +37,8 @@ def played(cli):
 
 def test_parquet_holds_what_was_played(played):
     assert played("export", "--out", "out")[0] == 0
-    files = {name: pq.read_table(f"out/{name}.parquet") for name in tables.SCHEMAS}
-    assert {name: table.schema for name, table in files.items()} == tables.SCHEMAS
+    files = {name: pq.read_table(f"out/{name}.parquet") for name in SCHEMAS}
+    assert {name: table.schema for name, table in files.items()} == SCHEMAS
     assert files == read_tables("seatau.db")
 
     [episode] = files["episodes"].to_pylist()
@@ -87,21 +92,26 @@ def test_reviews_have_a_row_for_each_error(cli):
     assert rows("episodes", "simulated") == [True]
 
 
-def test_small_batches_and_chosen_columns_give_the_same_values(played, monkeypatch):
+def test_small_pages_give_the_same_values(cli, monkeypatch):
+    cell = ["--scenarios", "english", "--domains", "retail", "--num-tasks", 3, "--num-trials", 1]
+    assert cli("sweep", *SCRIPTED, "--agent-llm", "scripted/idle", *cell, "--no-report")[0] == 0
     whole = read_tables("seatau.db")
-    monkeypatch.setattr(tables, "ROWS_A_BATCH", 3)
-    monkeypatch.setattr(table_rows, "_CALLS_A_PAGE", 4)
+    monkeypatch.setattr(pages, "EPISODES_A_PAGE", 1)
+    monkeypatch.setattr(calls_table, "CALLS_A_PAGE", 4)
     monkeypatch.setattr(table_files, "ROW_GROUP_BYTES", 1)
-    assert played("export")[0] == 0
+    assert cli("export")[0] == 0
     assert pq.ParquetFile("export/messages.parquet").num_row_groups == 3
-    with Store("seatau.db") as store:
-        for name, table in whole.items():
-            assert pq.read_table(f"export/{name}.parquet") == table
-            for column in table.column_names:
-                parts = tables.batches(store, store.sweeps(), name, [column])
-                assert [v for part in parts for v in part[0].to_pylist()] == table[
-                    column
-                ].to_pylist()
+    for name, table in whole.items():
+        assert pq.read_table(f"export/{name}.parquet") == table
+        assert read_tables("seatau.db", tables=name) == {name: table}
+
+
+def test_tool_calls_are_spelt_as_the_json_module_spells_them():
+    for arguments in {}, {"a": 'ไทย "\\u \0\x7f', "b": [1e22, 10**30, 1.0]}, {"c": "\n"}:
+        message = Message("assistant", None, (ToolCall('ก"', "名", arguments),) * 2)
+        *_, stored = _packed_message(message)
+        expected = json.dumps(message.to_json(0)["tool_calls"], ensure_ascii=False)
+        assert messages_table._tool_calls(stored) == expected
 
 
 def test_an_export_that_fails_leaves_the_old_file_whole(played):
@@ -127,7 +137,7 @@ def test_bad_requests_are_named(played):
 
 def test_every_column_is_documented():
     page = (Path(__file__).parents[2] / "docs/results.md").read_text("utf-8")
-    for name, schema in tables.SCHEMAS.items():
+    for name, schema in SCHEMAS.items():
         section = page.partition(f"### {name}\n")[2].partition("\n#")[0]
         first_cells = " ".join(re.findall(r"^\|(.*?)\|", section, re.MULTILINE))
         assert set(re.findall(r"`(\w+)`", first_cells)) == set(schema.names[2:])

@@ -1,0 +1,65 @@
+"""The `calls` table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from seatau_harness.common.jsontext import encode
+from seatau_harness.results.tables.arrays import Columns, transposed
+from seatau_harness.results.tables.schemas import SCHEMAS
+from seatau_harness.store.connection import StoreError
+from seatau_harness.store.rows import unpack_reply
+from seatau_harness.store.schema import Attempts, Call
+from seatau_harness.store.store import Store, earlier_attempts
+
+CALLS_A_PAGE = 1024
+BYTES_A_BATCH = 4 << 20  # of replies, as one of a reasoning model can be tens of kilobytes
+_COPIED = [name for name in SCHEMAS["calls"].names[2:] if name in Call.model_fields]
+_READ = ["id", "owner", "body", *_COPIED]
+_PAGE = f"SELECT {', '.join(_READ)} FROM calls WHERE sweep = ? AND id > ? ORDER BY id LIMIT ?"
+
+
+def call_columns(
+    store: Store, sweep: str, episode_ids: Mapping[str, str], *, only_theirs: bool
+) -> Iterator[Columns]:
+    """Yields a sweep's calls, oldest first. `episode_ids` are the chosen episodes', by identity."""
+    chosen = set(episode_ids.values())
+    attempts = store.read(earlier_attempts(sweep, Attempts.identity, Attempts.episode_id))
+    set_aside = {owner: key for owner, key in attempts if key in chosen}
+    owners, last = {**episode_ids, **set_aside}, 0
+    while page := store.query(_PAGE, sweep, last, CALLS_A_PAGE):
+        last = page[-1][0]
+        stored = transposed(_READ, [r for r in page if r[1] in owners] if only_theirs else page)
+        stored["episode_id"] = list(map(owners.get, stored["owner"]))
+        stored["set_aside"] = list(map(set_aside.__contains__, stored["owner"]))
+        start = 0
+        for replies in _replies(store, stored["id"], stored["body"]):
+            part = slice(start, start := start + len(replies))
+            yield {name: values[part] for name, values in stored.items()} | {"reply": replies}
+
+
+def _replies(
+    store: Store, ids: Sequence[int], bodies: Sequence[bytes]
+) -> Iterator[list[bytes | None]]:
+    """Yields the replies as JSON, in lists that end once they reach `BYTES_A_BATCH`."""
+    replies: list[bytes | None] = []
+    size = 0
+    for call_id, body in zip(ids, bodies, strict=True):
+        try:
+            reply = body and _reply(body)
+        except ValueError:
+            raise StoreError(f"The store {store.path} is damaged: call {call_id}.") from None
+        replies.append(reply or None)
+        if (size := size + len(reply)) >= BYTES_A_BATCH:
+            yield replies
+            replies, size = [], 0
+    if replies:
+        yield replies
+
+
+def _reply(body: bytes) -> bytes:
+    content, calls, carried, finish_reason, _ = unpack_reply(body)
+    calls = calls and [
+        {"id": call_id, "name": name, "arguments": arguments, **(extra or {})}
+        for call_id, name, arguments, extra in calls
+    ]
+    reply = {"content": content, "tool_calls": calls, "finish_reason": finish_reason}
+    return encode(reply | carried if carried else reply)
