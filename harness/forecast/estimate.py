@@ -17,7 +17,7 @@ from seatau_harness.scheduler.registration import (
     Statuses,
     cached_elsewhere,
     describe,
-    fitted,
+    merge_plan,
     remaining,
 )
 from seatau_harness.store.records import Spent, Sweep
@@ -54,7 +54,7 @@ def estimate(plan: Plan) -> Forecast:
     has_store = settings.store.exists() and settings.store.stat().st_size
     with Store(settings.store) if has_store else nullcontext() as store:
         if store:
-            fitted(store, plan)
+            merge_plan(store, plan)
             follow_redos(store, settings.name, plan.episodes)
             statuses, cached = store.statuses(settings.name), cached_elsewhere(store, plan)
             result.spent = Spent.sum(store.spending(settings.name).values())

@@ -7,7 +7,7 @@ from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.conversation.registry import user_strategy
 from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.scheduler.plan import MOST_EPISODES, Plan, compile_cells, make_plan
+from seatau_harness.scheduler.plan import Plan, compile_cells, make_plan, refuse_too_many
 from seatau_harness.scheduler.roles import ModelRoles
 from seatau_harness.settings.parts import Part
 from seatau_harness.settings.sweep import SweepSettings
@@ -22,23 +22,19 @@ def plan_parts(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
         make_plan(_settings_of(part, settings), pack, _roles_of(part, roles))
         for part in settings.parts
     ]
-    listed = [episode for plan in plans for episode in plan.episodes]
-    episodes, splits = {one.episode_id: one for one in listed}, splits_of(listed)
-    if len(episodes) > MOST_EPISODES:
-        raise InputError(
-            f"That is {len(episodes):,} episodes; one sweep may have {MOST_EPISODES:,}."
-        )
+    trials = [one for plan in plans for one in plan.trials]
+    refuse_too_many(trials)
+    listed = [episode for plan in plans for episode in plan.one_of_each_task]
+    splits = splits_of(listed)
     if twice := next((e for e in listed if e.split != splits[e.domain, e.task_id]), None):
         raise InputError(f"Two parts have {twice.domain} task {twice.task_id} in different splits.")
-    asked = dict.fromkeys(one.episode_id for plan in plans for one in plan.asked)
     return replace(
         plans[0],
         settings=settings,
         roles=roles,
         cells={key: cell for plan in plans for key, cell in plan.cells.items()},
         conditions=list({one.identity: one for plan in plans for one in plan.conditions}.values()),
-        episodes=list(episodes.values()),
-        asked=[episodes[key] for key in asked],
+        trials=trials,
         documents={key: row for plan in plans for key, row in plan.documents.items()},
     )
 

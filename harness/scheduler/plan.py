@@ -6,8 +6,9 @@ that a sweep stopped halfway still holds paired comparisons and whole sets of tr
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from seatau_harness.common.cell_id import CellId
@@ -44,17 +45,75 @@ class Condition(NamedTuple):
     context_digests: dict[str, str]  # by task
 
 
+class Trials(NamedTuple):
+    """All the trials of one task under one condition."""
+
+    condition: Condition
+    task_id: str
+    task_digest: str
+    split: str
+    seeds: list[int]  # one for each trial
+    is_asked: bool  # it is of this shard, and of a contestant in `only`
+
+
 # asyncio takes the repr of a sweep's result as it ends, and a large plan's would cost seconds.
 @dataclass(frozen=True, repr=False)
 class Plan:
+    """A sweep's work. Its episodes are listed only when they are first needed."""
+
     settings: SweepSettings
     pack: Pack
     roles: ModelRoles
     cells: dict[CellId, Cell]
     conditions: list[Condition]
-    episodes: list[Planned]  # all that the settings describe
-    asked: list[Planned]  # those of this shard, and of the contestants in `only`
+    trials: list[Trials]  # several parts of a sweep may name the same ones
     documents: dict[str, Row]
+
+    @property
+    def episodes(self) -> list[Planned]:
+        """All that the settings describe."""
+        return self._listed[0]
+
+    @property
+    def asked(self) -> list[Planned]:
+        """The episodes of this shard, and of the contestants in `only`."""
+        return self._listed[1]
+
+    @cached_property
+    def _listed(self) -> tuple[list[Planned], list[Planned]]:
+        episodes: dict[str, Planned] = {}
+        asked: dict[str, Planned] = {}
+        for trials in self.trials:
+            for trial in range(len(trials.seeds)):
+                new = self._episode(trials, trial)
+                episode = episodes.setdefault(new.episode_id, new)
+                if trials.is_asked:
+                    asked[episode.episode_id] = episode
+        return list(episodes.values()), list(asked.values())
+
+    @cached_property
+    def one_of_each_task(self) -> list[Planned]:
+        """One episode for each cell, task and split: enough to check the tasks by."""
+        distinct = {(one.condition.cell.id, one.task_id, one.split): one for one in self.trials}
+        return [self._episode(trials, 0) for trials in distinct.values()]
+
+    @cached_property
+    def digest(self) -> str:
+        """A digest of all that the episodes' ids are made from."""
+        parts = [(one.condition.identity, one.task_digest, one.seeds) for one in self.trials]
+        return digest_of([self.settings.name, parts])
+
+    def _episode(self, trials: Trials, trial: int) -> Planned:
+        condition, task_id, task_digest, split, seeds, _ = trials
+        name, agent, user = self.settings.name, condition.agent, condition.user_strategy
+        identity = episode_identity(condition.identity, task_digest, trial, seeds[trial])
+        return Planned(
+            episode_id=episode_id(name, identity), sweep=name, identity=identity,
+            **condition.cell.id._asdict(), agent_label=agent.label, agent_llm=agent.route.model,
+            agent_strategy=agent.strategy, user_llm=user and self.roles.user.model,
+            user_strategy=user, task_id=task_id, trial=trial, seed=seeds[trial],
+            task_digest=task_digest, context_digest=condition.context_digests[task_id], split=split,
+        )  # fmt: skip
 
     def is_judged(self, episode: Planned) -> bool:
         return bool(judged_assertions(self.cells[episode.cell].task(episode.task_id)))
@@ -108,24 +167,32 @@ def make_plan(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
             conditions.append(condition)
             for task in _accepted(condition, tasks):
                 by_task[cell.id.domain, task.id].append((condition, task_digests[id(task)]))
-    if (count := sum(map(len, by_task.values())) * settings.num_trials) > MOST_EPISODES:
-        raise InputError(f"That is {count:,} episodes; one sweep may have {MOST_EPISODES:,}.")
 
     part, parts = map(int, (settings.shard or "1/1").split("/"))
-    seeds = trial_seeds(settings.seed, settings.num_trials)
-    episodes: list[Planned] = []
-    asked: list[Planned] = []
+    seeds, split = trial_seeds(settings.seed, settings.num_trials), settings.task_split_name.lower()
+    trials: list[Trials] = []
     order = sorted(by_task, key=lambda task: digest_of([settings.seed, *task]))
     for position, (domain, task_id) in enumerate(order):
-        together = [
-            _episode(settings, roles, condition, task_id, task_digest, trial, seed)
-            for condition, task_digest in by_task[domain, task_id]
-            for trial, seed in enumerate(seeds)
-        ]
-        episodes += together
-        if position % parts == part - 1:
-            asked += (e for e in together if not settings.only or e.agent_label in settings.only)
-    return Plan(settings, pack, roles, cells, conditions, episodes, asked, documents)
+        for condition, task_digest in by_task[domain, task_id]:
+            is_chosen = not settings.only or condition.agent.label in settings.only
+            is_asked = is_chosen and position % parts == part - 1
+            trials.append(Trials(condition, task_id, task_digest, split, seeds, is_asked))
+    refuse_too_many(trials)
+    return Plan(settings, pack, roles, cells, conditions, trials, documents)
+
+
+def count_episodes(trials: Iterable[Trials]) -> int:
+    """Returns how many different episodes these are. Trials are numbered from 0 in every part."""
+    most: dict[tuple[str, str], int] = {}
+    for one in trials:
+        key = one.condition.identity, one.task_digest
+        most[key] = max(most.get(key, 0), len(one.seeds))
+    return sum(most.values())
+
+
+def refuse_too_many(trials: Iterable[Trials]) -> None:
+    if (count := count_episodes(trials)) > MOST_EPISODES:
+        raise InputError(f"That is {count:,} episodes; one sweep may have {MOST_EPISODES:,}.")
 
 
 def context_of(cell: Cell, solo: bool, task: Task) -> Context:
@@ -183,23 +250,3 @@ def _accepted(condition: Condition, tasks: list[Task]) -> list[Task]:
     if accepted := list(filter(agent_strategy(condition.agent.strategy).accepts, tasks)):
         return accepted
     raise InputError(f"{condition.agent.strategy} takes none of the tasks of {condition.cell.id}.")
-
-
-def _episode(
-    settings: SweepSettings,
-    roles: ModelRoles,
-    condition: Condition,
-    task_id: str,
-    task_digest: str,
-    trial: int,
-    seed: int,
-) -> Planned:
-    agent, user = condition.agent, condition.user_strategy
-    identity = episode_identity(condition.identity, task_digest, trial, seed)
-    return Planned(
-        episode_id=episode_id(settings.name, identity), sweep=settings.name, identity=identity,
-        **condition.cell.id._asdict(), agent_label=agent.label, agent_llm=agent.route.model,
-        agent_strategy=agent.strategy, user_llm=user and roles.user.model, user_strategy=user,
-        task_id=task_id, trial=trial, seed=seed, task_digest=task_digest,
-        context_digest=condition.context_digests[task_id], split=settings.task_split_name.lower(),
-    )  # fmt: skip

@@ -71,7 +71,7 @@ def describe(plan: Plan) -> Sweep:
 
 def register(store: Store, plan: Plan) -> tuple[Sweep, Statuses]:
     """Add the plan's new episodes to its sweep. Raises InputError if they do not belong there."""
-    sweep, splits = fitted(store, plan)
+    sweep, splits = merge_plan(store, plan)
     forget_unplayed(store, sweep.name, {episode.episode_id for episode in plan.episodes})
     statuses = store.statuses(sweep.name)
     new = [episode_row(e) for e in plan.episodes if e.episode_id not in statuses]
@@ -82,13 +82,13 @@ def register(store: Store, plan: Plan) -> tuple[Sweep, Statuses]:
     return sweep, statuses
 
 
-def fitted(store: Store, plan: Plan) -> tuple[Sweep, Splits]:
-    """The sweep and the splits of its tasks, as they would be with this plan added."""
-    name, described = plan.settings.name, describe(plan)
+def merge_plan(store: Store, plan: Plan) -> tuple[Sweep, Splits]:
+    """Returns the sweep and the splits of its tasks, as they would be with this plan added."""
+    name, described, tasks = plan.settings.name, describe(plan), plan.one_of_each_task
     stored = store.sweep(name)
-    sweep = continued(store, described, plan.episodes)
+    sweep = continued(store, described, tasks)
     if not stored or not played_labels(store, name):
-        return sweep, splits_of(plan.episodes)
+        return sweep, splits_of(tasks)
     refuse_old_labels(stored, described)
 
     def members(domain: str) -> dict[str, list[str]]:
@@ -98,7 +98,7 @@ def fitted(store: Store, plan: Plan) -> tuple[Sweep, Splits]:
     latest = str(stored.settings.get("task_split_name")).lower()
     splits = filled_in(stored_splits(store, name), latest, members)
     try:
-        return sweep, grown(splits, splits_of(plan.episodes))
+        return sweep, grown(splits, splits_of(tasks))
     except InputError as error:
         advice = "Give this run another --name: the replies that are stored will be reused."
         raise InputError(f"{error} {advice}") from None

@@ -36,7 +36,7 @@ async def run_sweep(
     for notice in *edition_notices(plan.pack), *idle:
         display.notify(notice)
     if not plan.pack.is_release:  # whose faults are known, and documented
-        tasks = dict.fromkeys((episode.cell, episode.task_id) for episode in plan.asked)
+        tasks = dict.fromkeys((t.condition.cell.id, t.task_id) for t in plan.trials if t.is_asked)
         played = ((plan.cells[cell], plan.cells[cell].task(task)) for cell, task in tasks)
         for notice in refused_actions(played, MOST_FAULTS_SHOWN):
             display.notify(notice)
