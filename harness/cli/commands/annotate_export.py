@@ -9,7 +9,7 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.settings.base import DataSettings, Names, UserPath
 
 
-class Options(DataSettings):
+class AnnotateExportOptions(DataSettings):
     language: str = Field(description="The language to review")
     domains: Names = Field((), description="The domains to list (default: all)")
     task_split_name: str = Field("base", description="The split whose tasks are listed")
@@ -18,7 +18,10 @@ class Options(DataSettings):
     overwrite: bool = Field(False, description="Replace the workbook if it exists")
 
 
-def run(options: Options) -> int:
+Options = AnnotateExportOptions
+
+
+def run(options: AnnotateExportOptions) -> int:
     from seatau_harness.authoring.annotate import export_workbook
     from seatau_harness.authoring.auditing import detector
     from seatau_harness.localization.fetching.locate import locate_pack

@@ -8,7 +8,7 @@ from seatau_harness.cli.status import DONE
 from seatau_harness.settings.base import DataSettings, Positional, UserPath
 
 
-class Options(DataSettings):
+class AnnotateImportOptions(DataSettings):
     workbooks: Annotated[tuple[UserPath, ...], Positional] = Field(
         min_length=1, description="Workbooks of one language: ours, or the reference's"
     )
@@ -20,7 +20,10 @@ class Options(DataSettings):
     list_all: bool = Field(False, description="List every disagreement with the pack")
 
 
-def run(options: Options) -> int:
+Options = AnnotateImportOptions
+
+
+def run(options: AnnotateImportOptions) -> int:
     from seatau_harness.authoring.annotate import import_workbooks
     from seatau_harness.authoring.auditing import detector, print_audit
     from seatau_harness.localization.fetching.locate import locate_pack

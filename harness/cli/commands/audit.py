@@ -24,7 +24,7 @@ def _checks(names: tuple[str, ...]) -> tuple[str, ...]:
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", 'Field name "json"')  # pydantic's retired method of that name
 
-    class Options(VariantSettings, EditionSettings, DataSettings):
+    class AuditOptions(VariantSettings, EditionSettings, DataSettings):
         domains: Names = Field((), description="The domains to check (default: all)")
         languages: Names = Field(
             (), description="The languages to check (default: English, all others, and tool mixes)"
@@ -42,7 +42,10 @@ with warnings.catch_warnings():
         )
 
 
-def run(options: Options) -> int:
+Options = AuditOptions
+
+
+def run(options: AuditOptions) -> int:
     from seatau_harness.localization.cells.protocol import Repairs
     from seatau_harness.localization.fetching.locate import locate_pack
     from seatau_harness.metrics.audit import audit, measure

@@ -11,7 +11,7 @@ from seatau_harness.settings.base import (
 )
 
 
-class Options(JsonSettings, ReadSettings):
+class CompareOptions(JsonSettings, ReadSettings):
     sides: Annotated[tuple[str, ...], Positional] = Field(
         (),
         description="Each is a sweep, a contestant's label or SWEEP/LABEL; add @STRATEGY to pick "
@@ -49,7 +49,10 @@ class Options(JsonSettings, ReadSettings):
         return self
 
 
-def run(options: Options) -> int:
+Options = CompareOptions
+
+
+def run(options: CompareOptions) -> int:
     from seatau_harness.analysis.compare import compare_sides, compare_with_paper
     from seatau_harness.localization.fetching.locate import locate_pack
     from seatau_harness.reports.comparisons.output import as_json, write_comparisons

@@ -6,13 +6,16 @@ from seatau_harness.cli.status import DONE
 from seatau_harness.settings.base import Positional, Settings
 
 
-class Options(Settings):
+class CompletionOptions(Settings):
     shell: Annotated[Literal["bash", "zsh", "tcsh"], Positional] = Field(
         description="bash, zsh or tcsh"
     )
 
 
-def run(options: Options) -> int:
+Options = CompletionOptions
+
+
+def run(options: CompletionOptions) -> int:
     from seatau_harness.cli.reference import completion_script
 
     print(completion_script(options.shell))

@@ -9,7 +9,7 @@ from seatau_harness.settings.base import Positional, Settings, UserPath, from_en
 from seatau_harness.settings.edition import EditionName
 
 
-class Options(Settings):
+class DataCheckOptions(Settings):
     pack: Annotated[UserPath | None, Positional] = Field(None, description="The same as --data")
     data: UserPath | None = Field(
         default_factory=from_environment("SEATAU_DATA"),
@@ -22,7 +22,10 @@ class Options(Settings):
     strict: bool = Field(False, description="Exit with 2 if any cell cannot run, not only if all")
 
 
-def run(options: Options) -> int:
+Options = DataCheckOptions
+
+
+def run(options: DataCheckOptions) -> int:
     from seatau_harness.authoring.pack_check import check_pack
     from seatau_harness.authoring.pack_summary import print_check
     from seatau_harness.localization.fetching.locate import locate_pack

@@ -11,7 +11,7 @@ from seatau_harness.settings.base import Settings
 from seatau_harness.settings.edition import EditionName
 
 
-class Options(Settings):
+class DataFetchOptions(Settings):
     edition: EditionName = Field("seatau", description="SEATauBench, or tau2-bench 1.0.1")
     lid: Literal["bin", "ftz", "none"] | None = Field(
         None,
@@ -31,7 +31,10 @@ class Options(Settings):
     )
 
 
-def run(options: Options) -> int:
+Options = DataFetchOptions
+
+
+def run(options: DataFetchOptions) -> int:
     from seatau_harness.localization.fetching.fetch import fetch_model, fetch_release
     from seatau_harness.localization.fetching.fetch_upstream import fetch_upstream
 

@@ -8,14 +8,17 @@ from seatau_harness.cli.status import DONE
 from seatau_harness.settings.base import Positional, Settings, UserPath
 
 
-class Options(Settings):
+class DataImportOptions(Settings):
     source: Annotated[UserPath, Positional] = Field(
         description="A checkout of SEATauBench or tau2-bench, or an archive of one or of a pack"
     )
     to: UserPath = Field(description="The new pack's folder")
 
 
-def run(options: Options) -> int:
+Options = DataImportOptions
+
+
+def run(options: DataImportOptions) -> int:
     from seatau_harness.authoring.pack_check import check_pack
     from seatau_harness.authoring.pack_summary import print_check
     from seatau_harness.common.terminal import say

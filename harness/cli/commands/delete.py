@@ -5,7 +5,7 @@ from seatau_harness.cli.status import DONE
 from seatau_harness.settings.base import StoreSettings
 
 
-class Options(Confirmed, StoreSettings):
+class DeleteOptions(Confirmed, StoreSettings):
     essentials = ("name", "contestant", "yes")
     example = "delete --name pilot --contestant botched"
 
@@ -13,7 +13,10 @@ class Options(Confirmed, StoreSettings):
     contestant: str | None = Field(None, description="Delete only this contestant, by its label")
 
 
-def run(options: Options) -> int:
+Options = DeleteOptions
+
+
+def run(options: DeleteOptions) -> int:
     from seatau_harness.common.terminal import say
     from seatau_harness.common.wording import amount
     from seatau_harness.store.claims import changing, refuse_running

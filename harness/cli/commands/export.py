@@ -11,7 +11,7 @@ from seatau_harness.settings.submission import SubmissionSettings
 Format = Literal["parquet", "csv", "jsonl", "tau2", "chat", "submission"]
 
 
-class Options(SubmissionSettings, Filters):
+class ExportOptions(SubmissionSettings, Filters):
     essentials = ("format", "out")
 
     format: Annotated[Format, BeforeValidator(str.lower)] = Field(
@@ -25,7 +25,10 @@ class Options(SubmissionSettings, Filters):
     )
 
 
-def run(options: Options) -> int:
+Options = ExportOptions
+
+
+def run(options: ExportOptions) -> int:
     from seatau_harness.analysis.select import chosen_ids
     from seatau_harness.common.terminal import say
 

@@ -9,7 +9,7 @@ from seatau_harness.settings.edition import EditionName
 Word = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-class Options(StoreSettings):
+class ImportOptions(StoreSettings):
     paths: Annotated[tuple[UserPath, ...], Positional] = Field(
         description="Result files, folders of them, or zip or tar archives"
     )
@@ -28,7 +28,10 @@ class Options(StoreSettings):
     )
 
 
-def run(options: Options) -> int:
+Options = ImportOptions
+
+
+def run(options: ImportOptions) -> int:
     from seatau_harness.common.terminal import say
     from seatau_harness.interchange.importing import import_results
     from seatau_harness.interchange.runs import Hints

@@ -6,13 +6,16 @@ from seatau_harness.cli.status import DONE
 from seatau_harness.settings.base import Positional, StoreSettings, UserPath
 
 
-class Options(StoreSettings):
+class MergeOptions(StoreSettings):
     sources: Annotated[tuple[UserPath, ...], Positional] = Field(
         description="The stores to add to --store. They are left as they are"
     )
 
 
-def run(options: Options) -> int:
+Options = MergeOptions
+
+
+def run(options: MergeOptions) -> int:
     from seatau_harness.common.terminal import plain_console
     from seatau_harness.dashboard.status import print_sweeps
     from seatau_harness.store.store import Store

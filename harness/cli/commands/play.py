@@ -20,7 +20,7 @@ from seatau_harness.settings.retrieval import RetrievalSettings
 from seatau_harness.settings.sweep import RuleSettings
 
 
-class Options(
+class PlayOptions(
     CallSettings,
     RuleSettings,
     JudgeSettings,
@@ -59,7 +59,10 @@ class Options(
     name: Annotated[str, Section.FILES] = Field("play", description="The sweep to keep it in")
 
 
-def run(options: Options) -> int:
+Options = PlayOptions
+
+
+def run(options: PlayOptions) -> int:
     from seatau_harness.common.asking import NoAnswer
     from seatau_harness.common.errors import InputError
     from seatau_harness.common.terminal import plain_console

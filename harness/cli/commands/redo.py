@@ -3,12 +3,15 @@ from seatau_harness.cli.status import DONE
 from seatau_harness.settings.episodes import Filters
 
 
-class Options(Confirmed, Filters):
+class RedoOptions(Confirmed, Filters):
     essentials = ("name", "contestants", "yes")
     example = "redo --name pilot --contestants ours --languages th"
 
 
-def run(options: Options) -> int:
+Options = RedoOptions
+
+
+def run(options: RedoOptions) -> int:
     from seatau_harness.analysis.redo import plan_redo
     from seatau_harness.common.terminal import say
     from seatau_harness.common.wording import counted

@@ -6,7 +6,7 @@ from seatau_harness.cli.status import DONE
 from seatau_harness.settings.base import StoreSettings
 
 
-class Options(StoreSettings):
+class RenameOptions(StoreSettings):
     essentials = ("name", "contestant", "to")
     example = "rename --name pilot --contestant step-400 --to step-4000"
 
@@ -15,7 +15,10 @@ class Options(StoreSettings):
     to: str = Field(min_length=1, max_length=200, description="The new name or label")
 
 
-def run(options: Options) -> int:
+Options = RenameOptions
+
+
+def run(options: RenameOptions) -> int:
     from seatau_harness.common.terminal import say
     from seatau_harness.common.wording import counted
     from seatau_harness.store.claims import changing

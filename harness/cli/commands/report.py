@@ -10,7 +10,7 @@ from seatau_harness.settings.base import FileOnly, Names, Section, UserPath, fro
 from seatau_harness.settings.episodes import Filters
 
 
-class Options(Filters):
+class ReportOptions(Filters):
     section = Section.FILES
     essentials = ("name", "out")
     example = "report --name demo --contestants scripted/drifting --languages en th"
@@ -34,14 +34,17 @@ class Options(Filters):
     )
 
 
-def load(flags: Json) -> Options:
+Options = ReportOptions
+
+
+def load(flags: Json) -> ReportOptions:
     match flags.get("cells"):
         case [word] if Path(word).suffix or Path(word).exists() or word.count("/") < 2:
             flags = flags | {"cells": (), "table": word}
-    return Options.parse(flags)
+    return ReportOptions.parse(flags)
 
 
-def run(options: Options) -> int:
+def run(options: ReportOptions) -> int:
     from seatau_harness.analysis.report import PAGE, default_folder, report_cells, report_store
     from seatau_harness.localization.fetching.locate import locate_pack
     from seatau_harness.reports.terminal.tables import print_summary

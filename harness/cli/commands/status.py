@@ -4,11 +4,14 @@ from seatau_harness.cli.status import DONE
 from seatau_harness.settings.base import JsonSettings, ReadSettings
 
 
-class Options(JsonSettings, ReadSettings):
+class StatusOptions(JsonSettings, ReadSettings):
     watch: bool = Field(False, description="Keep the dashboard up while a sweep runs")
 
 
-def run(options: Options) -> int:
+Options = StatusOptions
+
+
+def run(options: StatusOptions) -> int:
     from seatau_harness.common.terminal import plain_console
     from seatau_harness.dashboard.status import print_json, print_status, watch
     from seatau_harness.store.store import Store

@@ -10,10 +10,13 @@ from seatau_harness.settings.files import merge_over_file
 from seatau_harness.settings.sweep import SweepSettings
 
 
-class Options(SweepSettings):
+class SweepOptions(SweepSettings):
     preset: Annotated[str | None, Positional] = Field(
         None, exclude=True, description="demo, paper or a TOML file. Flags beat it"
     )
+
+
+Options = SweepOptions
 
 
 def load(flags: dict[str, Any]) -> SweepSettings:
