@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -15,6 +16,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+# With every library loaded, a full collection takes a third of a second, and by default they are
+# a fifth of the tests' time.
+gc.set_threshold(40_000)
 
 
 @pytest.hookimpl(wrapper=True)
