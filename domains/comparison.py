@@ -10,13 +10,13 @@ from typing import Any
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.records import private
-from seatau_harness.domains.state import Table
+from seatau_harness.domains.state import TableView
 
 _ABSENT: Any = object()
 _spelling = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
-def table_differences(path: str, expected: Table, actual: Table) -> Iterator[Json]:
+def table_differences(path: str, expected: TableView, actual: TableView) -> Iterator[Json]:
     """Field by field. A list whose length differs is given whole, and what is absent is None."""
     if expected.loaded is not actual.loaded:
         yield from _differences(path, expected.dump(), actual.dump())

@@ -17,7 +17,7 @@ from seatau_harness.domains.messages import Message, Side, ToolCall
 from seatau_harness.domains.mismatch import mismatch
 from seatau_harness.domains.records import SharedDict, private
 from seatau_harness.domains.services import Serving, served_here
-from seatau_harness.domains.state import Database, JointDatabase, Table, forked, merged
+from seatau_harness.domains.state import Database, JointDatabase, TableView, forked, merged
 from seatau_harness.domains.tasks import Action, FunctionCall, Task
 from seatau_harness.domains.tool import Refusal, ToolError, check_size
 
@@ -57,7 +57,9 @@ class Environment:
         self.solo = solo
         self.mapping = mapping
         self.state: dict[Side, Database] = {
-            side: (domain.joint or dict)({name: Table(loaded) for name, loaded in tables.items()})
+            side: (domain.joint or dict)(
+                {name: TableView(loaded) for name, loaded in tables.items()}
+            )
             for side, tables in databases.items()
         }
 
@@ -193,7 +195,7 @@ class Environment:
         if side not in self.state:
             raise ToolError(f"The domain has no {side} database")
         tables = self.domain.toolkits[side].load(merged(self.dump(side), data))
-        self.state[side] = {name: Table(loaded) for name, loaded in tables.items()}
+        self.state[side] = {name: TableView(loaded) for name, loaded in tables.items()}
 
 
 def _text(result: Any) -> str:

@@ -1,8 +1,8 @@
 """Copy-on-write tables.
 
 A database file is loaded once, and each of its top-level members becomes a `SharedTable` that all
-episodes share. An episode's `Table` holds only the records that it wrote, so a fork costs as much
-as the writes so far, and two states can differ only where one of them wrote.
+episodes share. An episode's `TableView` holds only the records that it wrote, so a fork costs as
+much as the writes so far, and two states can differ only where one of them wrote.
 """
 
 import copy
@@ -42,7 +42,7 @@ class SharedTable(dict[Any, Any]):
         return index
 
 
-class Table(MutableMapping[Any, Any]):
+class TableView(MutableMapping[Any, Any]):
     """One episode's view of a table: records by id, or by position if the file has a list.
 
     `table[key]` is read-only; `table.edit(key)` is the episode's own copy.
@@ -121,8 +121,8 @@ class Table(MutableMapping[Any, Any]):
         matching = moved.symmetric_difference(loaded)
         return [key for key in self if key in matching]
 
-    def fork(self) -> "Table":
-        other = Table(self.loaded)
+    def fork(self) -> "TableView":
+        other = TableView(self.loaded)
         if self.written:
             self.written = {key: shared(record) for key, record in self.written.items()}
             other.written = dict(self.written)
@@ -139,10 +139,10 @@ class Table(MutableMapping[Any, Any]):
         return list(records.values()) if self.loaded.is_list else records
 
 
-Database = dict[str, Table]
+Database = dict[str, TableView]
 
 
-class JointDatabase(dict[str, Table]):
+class JointDatabase(dict[str, TableView]):
     """One database that both sides work on.
 
     A subclass may keep more in attributes, which scoring does not compare. Forks start with the

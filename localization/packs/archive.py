@@ -32,13 +32,13 @@ UNPACKED_LIMIT = 2_000 * MEGABYTE
 _WRITES_AHEAD = 16
 
 
-class Unpacked(NamedTuple):
+class UnpackedFile(NamedTuple):
     content: Content
     hash: str
     size: int
 
 
-def unpack(archive: Path) -> dict[str, Unpacked]:
+def unpack(archive: Path) -> dict[str, UnpackedFile]:
     """The files that a pack or a checkout could need, by their names in the archive."""
     folder = cache_dir() / "archives" / _identity(archive)
     if cached := _cached(folder):
@@ -63,21 +63,23 @@ def _identity(archive: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def _cached(folder: Path) -> dict[str, Unpacked] | None:
+def _cached(folder: Path) -> dict[str, UnpackedFile] | None:
     """None unless every file is still there: people and cleaners delete parts of caches."""
     try:
         index = recall(folder / "index.json")
         if all((folder / key).stat().st_size == size for key, size in index.values()):
-            return {name: Unpacked(folder / key, key, size) for name, (key, size) in index.items()}
+            return {
+                name: UnpackedFile(folder / key, key, size) for name, (key, size) in index.items()
+            }
     except (OSError, AttributeError, TypeError, ValueError):
         pass
     return None
 
 
-def _store_all(files: Iterator[tuple[str, bytes]], folder: Path) -> dict[str, Unpacked]:
+def _store_all(files: Iterator[tuple[str, bytes]], folder: Path) -> dict[str, UnpackedFile]:
     """Hash and write on a second core while this one decompresses."""
-    stored: dict[str, Future[Unpacked]] = {}
-    waiting: deque[Future[Unpacked]] = deque()
+    stored: dict[str, Future[UnpackedFile]] = {}
+    waiting: deque[Future[UnpackedFile]] = deque()
     with ThreadPoolExecutor(2) as pool:
         for name, data in files:
             stored[name] = pool.submit(_store, data, folder)
@@ -87,13 +89,13 @@ def _store_all(files: Iterator[tuple[str, bytes]], folder: Path) -> dict[str, Un
     return {name: future.result() for name, future in stored.items()}
 
 
-def _store(data: bytes, folder: Path) -> Unpacked:
+def _store(data: bytes, folder: Path) -> UnpackedFile:
     key = blob_hash(data)
     try:
         write_atomically(folder / key, data)
     except OSError:
-        return Unpacked(Held(data), key, len(data))
-    return Unpacked(folder / key, key, len(data))
+        return UnpackedFile(Held(data), key, len(data))
+    return UnpackedFile(folder / key, key, len(data))
 
 
 def _checked(archive: Path, stack: ExitStack) -> Iterator[tuple[str, bytes]]:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seatau_harness.domains.comparison import table_differences
-from seatau_harness.domains.state import SharedTable, Table
+from seatau_harness.domains.state import SharedTable, TableView
 
 RECORDS = {key: {"colour": "red", "part": {"value": 0, "tags": []}} for key in "abc"}
 KEYS = st.sampled_from("abcd")
@@ -47,14 +47,14 @@ def apply(table, plain, step, key, value):
 @given(STEPS)
 def test_forks_behave_like_deep_copies_and_compare_like_their_json(steps):
     loaded = SharedTable(RECORDS)
-    pairs = [(Table(loaded), copy.deepcopy(RECORDS))]
+    pairs = [(TableView(loaded), copy.deepcopy(RECORDS))]
     for which, step, key, value in steps:
         table, plain = pairs[which % len(pairs)]
         if step == "fork":
             pairs.append((table.fork(), copy.deepcopy(plain)))
         else:
             apply(table, plain, step, key, value)
-    assert Table(loaded).dump() == RECORDS
+    assert TableView(loaded).dump() == RECORDS
     for table, plain in pairs:
         assert spelt(table.dump()) == spelt(plain)
         for colour in "red", "blue":
@@ -69,7 +69,7 @@ def test_forks_behave_like_deep_copies_and_compare_like_their_json(steps):
     ("expected", "actual"), [(1, 1.0), (0.0, -0.0), (1, True), ("a", "A"), ([1], [1, 1])]
 )
 def test_a_difference_names_its_field(expected, actual):
-    ours = Table(SharedTable({"a/b": {"n": 0, "same": 5}}))
+    ours = TableView(SharedTable({"a/b": {"n": 0, "same": 5}}))
     theirs = ours.fork()
     ours.edit("a/b")["n"], theirs.edit("a/b")["n"] = expected, actual
     assert spelt(list(table_differences("/t", ours, theirs))) == spelt(
@@ -78,7 +78,7 @@ def test_a_difference_names_its_field(expected, actual):
 
 
 def test_key_order_and_writes_that_change_nothing_are_no_difference():
-    ours = Table(SharedTable({"a": {"x": 1, "y": 2}}))
+    ours = TableView(SharedTable({"a": {"x": 1, "y": 2}}))
     theirs = ours.fork()
     theirs["a"] = {"y": 2, "x": 1}
     assert not any(table_differences("", ours, theirs))
@@ -86,21 +86,21 @@ def test_key_order_and_writes_that_change_nothing_are_no_difference():
 
 def test_tables_that_were_loaded_apart_are_compared_whole():
     ours, theirs = (
-        Table(SharedTable([{"n": 1}, {"n": 2}])),
-        Table(SharedTable([{"n": 1}, {"n": 3}])),
+        TableView(SharedTable([{"n": 1}, {"n": 2}])),
+        TableView(SharedTable([{"n": 1}, {"n": 3}])),
     )
     assert [d["path"] for d in table_differences("", ours, theirs)] == ["/1/n"]
 
 
 def test_a_list_grows_at_its_end():
-    table = Table(SharedTable([{"id": "x"}]))
+    table = TableView(SharedTable([{"id": "x"}]))
     assert [table.append({"id": "y"}), table.append({"id": "x"})] == [1, 2]
     assert table.find("id", "x") == [0, 2]
     assert table.find("id", ["x"]) == []
 
 
 def test_a_record_that_was_only_read_cannot_be_changed_but_its_copies_can():
-    record = Table(SharedTable(RECORDS))["a"]
+    record = TableView(SharedTable(RECORDS))["a"]
     for change in (lambda: record.update(colour="blue"), lambda: record["part"]["tags"].append(1)):
         with pytest.raises(TypeError, match="edit"):
             change()
@@ -110,7 +110,7 @@ def test_a_record_that_was_only_read_cannot_be_changed_but_its_copies_can():
 
 
 def test_a_write_copies_only_what_it_touches():
-    table = Table(SharedTable({"a": {"big": {"x": [1]}, "small": {"n": 1}}, "b": {}}))
+    table = TableView(SharedTable({"a": {"big": {"x": [1]}, "small": {"n": 1}}, "b": {}}))
     big = table["a"]["big"]
     table.edit("a", "small")["n"] = 2
     assert list(table.written) == ["a"]
