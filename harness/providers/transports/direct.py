@@ -52,14 +52,14 @@ class DirectTransport(Transport):
             fields["tool_choice"] = request.tool_choice
             tail = (b'],"tools":', request.tools.encoded, b"}")
         body = _Body(encode(fields)[:-1] + b',"messages":[', request.chat.parts, tail)
-        # Giving way before and after the exchange makes all the ready conversations take each stage
-        # together, while its code is in the processor's cache. That saves a tenth of a call's CPU.
-        await asyncio.sleep(0)
+        # As a task, the exchange wakes its caller's long chain of coroutines only once. And all the
+        # ready conversations take each stage together, while its code is in the processor's cache.
+        return await asyncio.create_task(self._exchange(route, body, log))
+
+    async def _exchange(self, route: Route, body: _Body, log: AttemptLog) -> Answer:
         status, headers, reply = await self._pool.post(*self._address(route), body, log)
         completion = read_response(route, status, headers, streams.whole(status, reply))
-        answer = read_completion(route, completion)
-        await asyncio.sleep(0)
-        return answer
+        return read_completion(route, completion)
 
 
 def address(route: Route, endpoint: str = "/chat/completions") -> tuple[URL, dict[str, str]]:
