@@ -1,5 +1,6 @@
 import gc
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,22 @@ def _isolated(tmp_path_factory):
         patch.setenv("SEATAU_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("SEATAU_OFFLINE", "1")
         patch.chdir(tmp_path_factory.mktemp("cwd"))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_language_model(_isolated):
+    """The installed fastText model is loaded once. Loading it is a fifth of a small sweep."""
+    import fasttext
+
+    from seatau_harness.metrics.language import find_detector_file
+
+    installed, load = str(find_detector_file(None)), fasttext.load_model
+    once = cache(load)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            fasttext, "load_model", lambda path: (once if path == installed else load)(path)
+        )
         yield
 
 

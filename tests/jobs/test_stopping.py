@@ -13,7 +13,7 @@ import pytest
 
 from support.forked import Command
 from support.server import Provider, completion, error
-from support.sweeps import calls, finish, results, start, statuses, wait_until
+from support.sweeps import calls, results, start, statuses
 
 CONCURRENCY = 4
 
@@ -90,27 +90,28 @@ def test_stores_with_other_settings_do_not_merge(sweep, cli):
     assert "max_steps: was 200, now 9" in output
 
 
-def test_a_signal_saves_the_replies_in_flight(cli):
-    for number, expected in ((signal.SIGINT, 130), (signal.SIGTERM, 3)):
-        with Provider(latency=1.5) as provider:
-            process = start("sweep", *provider.flags(), "--name", number.name)
-            wait_until(lambda: provider.in_flight == 8, process)
-            process.send_signal(number)
-            status, output = finish(process)
-        assert (status, len(calls(name=number.name))) == (expected, len(provider.calls))
-        assert len(provider.calls) == 8
-        assert "seatau-harness sweep --data starter" in output
+@pytest.mark.parametrize(("number", "expected"), [(signal.SIGINT, 130), (signal.SIGTERM, 3)])
+def test_a_signal_saves_the_replies_in_flight(cli, provider, number, expected):
+    async def answer_once_stopping(call):
+        while "Stopping" not in process.output:
+            await asyncio.sleep(0.01)
+
+    provider.behaviour = answer_once_stopping
+    with Command("sweep", *provider.flags()) as process:
+        process.wait_until(lambda: provider.in_flight == 8)
+        process.send_signal(number)
+        status, output = process.finish()
+    assert (status, len(calls()), len(provider.calls)) == (expected, 8, 8)
+    assert "seatau-harness sweep --data starter" in output
 
 
 def test_a_second_ctrl_c_quits_at_once(cli):
-    with Provider(latency=600) as provider:
-        process = start("sweep", *provider.flags())
-        wait_until(lambda: provider.calls, process)
+    with Provider(latency=600) as provider, Command("sweep", *provider.flags()) as process:
+        process.wait_until(lambda: provider.calls)
         process.send_signal(signal.SIGINT)
-        while "Ctrl-C again" not in process.stdout.readline():
-            assert process.poll() is None
+        process.wait_until(lambda: "Ctrl-C again" in process.output)
         process.send_signal(signal.SIGINT)
-        status, output = finish(process)
+        status, output = process.finish()
     assert status == 130 and "to go on" not in output
 
 

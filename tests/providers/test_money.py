@@ -1,35 +1,24 @@
 import asyncio
 import itertools
 import json
-import random
-import re
-from statistics import fmean
 
 import pytest
 from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatau_harness.metrics.power import Tasks, smallest_gap
 from seatau_harness.providers.spending.implied_price import ImpliedPrice
-from seatau_harness.results.tables.batches import read_tables
 from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
-from support.server import ONE_CELL, USAGE, default_reply
-from support.sweeps import calls, episodes, statuses
+from support.server import PRICES, USAGE, costing, default_reply
+from support.sweeps import calls
 
 UNLISTED = ("--agent-llm", "openrouter/agent", "--only", "openrouter/agent")
 UNLISTED += ("--agent-llm-args", '{"max_tokens": 2000}')
-PRICE = {"input": 10, "output": 100, "cached_input": 1}
-PRICES = ("--prices", json.dumps({f"openai/{role}": PRICE for role in ("agent", "user", "judge")}))
 DETAILS = {
     "prompt_tokens_details": {"cached_tokens": 60},
     "completion_tokens_details": {"reasoning_tokens": 4},
 }
-
-
-def costing(cost):
-    return lambda call: default_reply(call, usage=USAGE | {"cost": cost})
 
 
 def test_cost_is_the_providers_then_the_users_then_the_tables_then_unknown(on_both, provider):
@@ -70,18 +59,6 @@ def test_the_budget_holds_with_calls_in_flight_and_across_resumes(sweep, provide
 
 def test_a_budget_of_nothing_buys_nothing(sweep, provider):
     assert (sweep("--budget", 0)[0], provider.calls) == (3, [])
-
-
-def test_a_dry_run_calls_nothing_and_then_projects_from_what_is_done(sweep, provider, tmp_path):
-    status, output = sweep("--dry-run", "--num-trials", 10, *PRICES)
-    assert (status, provider.calls, list(tmp_path.iterdir())) == (0, [], [])
-    assert "0 done, 10 to run" in output and "like no finished one" in output
-    provider.behaviour = costing(0.25)
-    assert sweep("--num-trials", 2)[0] == 0
-    status, output = sweep("--dry-run", "--num-trials", 10)
-    assert "2 done, 8 to run" in output and "2 finished episodes" in output
-    assert "$12.00" in output and "Spent so far: $3.00" in output
-    assert len(statuses()) == 2
 
 
 @pytest.mark.parametrize("priced", [True, False])
@@ -204,87 +181,3 @@ def test_reported_costs_bound_a_reply_of_any_length(prices, seen):
     prompt = seen[-1][0]
     cost = prompt * prices[0] + 8000 * prices[1]
     assert implied.most_cost(prompt, 8000, is_cautious=True) >= cost * (1 - 1e-4)
-
-
-def forecast(cli, *flags, model="anthropic/claude-opus-4-5"):
-    """The agent's calls, its cost with and without caching, and all that was printed."""
-    status, output = cli("sweep", *ONE_CELL, "--agent-llm", model, "--dry-run", *flags)
-    assert status == 0
-    row = next(line for line in output.splitlines() if line.startswith(" agent ")).split()
-    return *(float(row[n].strip("$").replace(",", "")) for n in (2, -2, -1)), " ".join(
-        output.split()
-    )
-
-
-def test_a_dry_run_knows_of_caching_tiers_and_limits(cli):
-    count, cost, uncached, _ = forecast(cli)
-    assert 2 < uncached / cost < 8
-    assert forecast(cli, "--no-prompt-cache")[1:3] == (uncached, uncached)
-    assert forecast(cli, "--max-steps", 10)[0] == pytest.approx(count * 5 / 19)
-    capped = forecast(cli, "--agent-llm-args", '{"max_tokens": 50}')[1]
-    assert cost - capped == pytest.approx(count * 100 * 25e-6, abs=0.011)
-    _, usual, uncached, _ = forecast(cli, model="openai/gpt-5-mini")
-    assert usual < uncached / 1.5
-    flex = forecast(cli, "--service-tier", "flex", model="openai/gpt-5-mini")[1]
-    assert flex == pytest.approx(usual / 2, rel=0.01)
-    output = forecast(cli, "--agent-llm-args", '{"max_tokens": 1150}')[3]
-    ceiling = float(re.search(r"every reply, the agent \S+ costs \$([\d.]+\d)", output)[1])
-    assert ceiling - cost == pytest.approx(count * 1000 * 25e-6, abs=0.011)
-
-
-def test_a_dry_run_calls_cached_only_what_was_played_under_its_rules(sweep):
-    assert sweep()[0] == 0
-    assert "1 are in the cache" in sweep("--dry-run", "--name", "b")[1]
-    assert "in the cache" not in sweep("--dry-run", "--name", "b", "--max-steps", 3)[1]
-
-
-def test_a_dry_run_prices_a_pilot_on_the_present_terms(sweep, provider, cli):
-    usage = {"prompt_tokens": 100_000, "completion_tokens": 0}
-    provider.behaviour = lambda call: default_reply(call, usage=usage)
-    model, prices = "openrouter/claude-agent", {"input": 10, "output": 10}
-    flags = [model if flag == "openai/agent" else flag for flag in provider.flags()]
-    flags += ["--num-tasks", 1, "--prices", json.dumps({model: prices})]
-    assert cli("sweep", *flags, "--name", "pilot", "--no-prompt-cache")[0] == 0
-    found = forecast(
-        cli,
-        *(flag for flag in flags if flag not in ("--agent-llm", model)),
-        "--num-trials",
-        10,
-        "--seed",
-        1,
-        model=model,
-    )
-    assert found[:3] == (30, 3, 30) and "1 finished episodes" in found[3]
-
-
-def test_a_dry_run_gives_the_detectable_gap_assumed_or_from_a_pilot(cli):
-    flags = ("--agent-llm", "scripted/fallible", "--scenarios", "english", "l2_interaction")
-    flags += ("--languages", "th", "--no-report", "--num-trials", 1)
-    output = " ".join(cli("sweep", "demo", *flags, "--dry-run", "--num-trials", 5)[1].split())
-    tasks = int(re.search(r"corrected \S+ airline (\d+)", output)[1])
-    assert f"airline {tasks} {100 * smallest_gap(Tasks(), [tasks], 5):.1f} 3" in output
-    assert "Assumed: English passes 50%" in output
-    assert cli("sweep", "demo", *flags, "--name", "pilot")[0] == 0
-    english = [e.reward for e in episodes("seatau.db", "pilot") if e.scenario == "english"]
-    output = " ".join(cli("sweep", "demo", *flags, "--dry-run", "--num-trials", 5)[1].split())
-    assert f"pilot of {len(english)} tasks: English passes {fmean(english):.0%}" in output
-    assert "smallest gap" not in cli("sweep", "demo", "--scenarios", "english", "--dry-run")[1]
-
-
-def test_reasoning_is_stored_once_and_comes_back_whole(sweep, provider, cli):
-    thought = random.Random(0).randbytes(20_000).hex() + 'ไทย "\0'
-    carried = {"reasoning": thought, "reasoning_details": [{"type": "text", "text": thought}]}
-    provider.behaviour = lambda call: default_reply(call, message=carried)
-    assert sweep()[0] == 0
-    assert all(len(call.body) < 0.65 * len(thought) for call in calls())
-    assert sweep("--name", "b")[0] == 0 and len(provider.calls) == 6
-    for reply in read_tables("s.db", tables="calls")["calls"]["reply"].to_pylist():
-        assert carried.items() <= json.loads(reply).items()
-
-
-def test_an_exports_batches_are_bounded_in_bytes(sweep, provider, monkeypatch):
-    monkeypatch.setattr("seatau_harness.results.tables.calls.BYTES_A_BATCH", 100_000)
-    provider.behaviour = lambda call: default_reply(call, message={"reasoning": "So. " * 10_000})
-    assert sweep("--num-trials", 2)[0] == 0
-    table = read_tables("s.db", tables="calls")["calls"]
-    assert [len(batch) for batch in table.to_batches()] == [3] * 4

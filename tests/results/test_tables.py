@@ -1,5 +1,6 @@
 import csv
 import json
+import random
 import re
 from pathlib import Path
 
@@ -16,7 +17,8 @@ from seatau_harness.results.tables.schemas import SCHEMAS
 from seatau_harness.store.rows import _packed_message
 from seatau_harness.store.store import Store
 from support.results import SCRIPTED, rows
-from support.server import CALLS_AN_EPISODE, Provider, completion, error
+from support.server import CALLS_AN_EPISODE, Provider, completion, default_reply, error
+from support.sweeps import calls
 
 HOSTILE = '=SUM(A1) \ud800 "好的",\r\n<script>'
 PRICES = {f"openai/{role}": {"input": 1000, "output": 0} for role in ("agent", "user", "judge")}
@@ -141,3 +143,22 @@ def test_every_column_is_documented():
         section = page.partition(f"### {name}\n")[2].partition("\n#")[0]
         first_cells = " ".join(re.findall(r"^\|(.*?)\|", section, re.MULTILINE))
         assert set(re.findall(r"`(\w+)`", first_cells)) == set(schema.names[2:])
+
+
+def test_reasoning_is_stored_once_and_comes_back_whole(sweep, provider, cli):
+    thought = random.Random(0).randbytes(20_000).hex() + 'ไทย "\0'
+    carried = {"reasoning": thought, "reasoning_details": [{"type": "text", "text": thought}]}
+    provider.behaviour = lambda call: default_reply(call, message=carried)
+    assert sweep()[0] == 0
+    assert all(len(call.body) < 0.65 * len(thought) for call in calls())
+    assert sweep("--name", "b")[0] == 0 and len(provider.calls) == 6
+    for reply in read_tables("s.db", tables="calls")["calls"]["reply"].to_pylist():
+        assert carried.items() <= json.loads(reply).items()
+
+
+def test_an_exports_batches_are_bounded_in_bytes(sweep, provider, monkeypatch):
+    monkeypatch.setattr("seatau_harness.results.tables.calls.BYTES_A_BATCH", 100_000)
+    provider.behaviour = lambda call: default_reply(call, message={"reasoning": "So. " * 10_000})
+    assert sweep("--num-trials", 2)[0] == 0
+    table = read_tables("s.db", tables="calls")["calls"]
+    assert [len(batch) for batch in table.to_batches()] == [3] * 4

@@ -12,8 +12,9 @@ import pytest
 from seatau_harness import data
 from seatau_harness.store import claims
 from seatau_harness.store.store import Store
+from support.forked import Command
 from support.server import CALLS_AN_EPISODE, Provider, completion, default_reply, error
-from support.sweeps import calls, episodes, finish, results, start, statuses, wait_until
+from support.sweeps import calls, episodes, finish, results, start, statuses
 
 
 def numbered(call):
@@ -129,18 +130,13 @@ def test_checkpoints_under_one_name_share_no_reply(cli, provider, field):
 
 
 def test_two_sweeps_share_a_store_but_one_sweep_runs_once(sweep, provider, cli):
-    with Provider(latency=60) as slow:
-        other = start("sweep", *slow.flags(), "--name", "slow")
-        try:
-            wait_until(lambda: slow.calls and sql("SELECT 1 FROM snapshots"), other)
-            assert sweep()[0] == 0
-            status, output = sweep("--name", "slow")
-            assert status == 2 and f"process {other.pid}" in output
-            status, output = cli("status", "--store", "s.db")
-            assert status == 0 and "0 of 8 scored" in output and "running" in output
-        finally:
-            other.kill()
-            other.communicate()
+    with Provider(latency=60) as slow, Command("sweep", *slow.flags(), "--name", "slow") as other:
+        other.wait_until(lambda: slow.calls and sql("SELECT 1 FROM snapshots"))
+        assert sweep()[0] == 0
+        status, output = sweep("--name", "slow")
+        assert status == 2 and f"process {other.pid}" in output
+        status, output = cli("status", "--store", "s.db")
+        assert status == 0 and "0 of 8 scored" in output and "running" in output
     assert sweep("--name", "slow")[0] == 0
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    ["seatau_harness.api", "seatau_harness.cli.main", "seatau_harness.interchange.export"]
+    [f"seatau_harness.{name}" for name in ("api", "cli.main", "cli.flags", "interchange.export")]
+    + ["fasttext", "seatau_harness.domains.retail"]  # which a sweep imports only as it runs
 )
 
 
@@ -33,6 +34,9 @@ class Command:
     @property
     def output(self):
         return self._log.read_text("utf-8")
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
 
     def kill(self):
         self._process.kill()
@@ -61,6 +65,7 @@ def _run(words, folder, environment, log, prepare):
     os.environ.update(environment)
     for number in 1, 2:
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), number)
+    sys.argv = ["seatau-harness", *words]
     if prepare:
         prepare()
     sys.exit(main(words))

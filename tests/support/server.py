@@ -22,6 +22,8 @@ from aiohttp import web
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 ONE_CELL = ["--data", "starter", "--scenarios", "english", "--domains", "retail"]
 CALLS_AN_EPISODE = 6
+PRICE = {"input": 10, "output": 100, "cached_input": 1}
+PRICES = ("--prices", json.dumps({f"openai/{role}": PRICE for role in ("agent", "user", "judge")}))
 
 
 @dataclass
@@ -96,6 +98,10 @@ def default_reply(call, **options):
     if call.turn == 0 and call.body.get("tools"):
         return completion(None, [("calculate", {"expression": "2 + 3"})], **options)
     return completion("The sum of those is five.", **options)
+
+
+def costing(cost):
+    return lambda call: default_reply(call, usage=USAGE | {"cost": cost})
 
 
 class Provider:
