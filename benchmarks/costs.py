@@ -20,6 +20,7 @@ from export import measure as measure_export
 from rig.measure import ENVIRONMENT, measure, running
 from seatau_harness.localization.packs.pack import open_pack
 from seatau_harness.metrics import power, statistics
+from seatau_harness.results.reader import Results
 from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
 
@@ -61,7 +62,10 @@ class Bench:
 
     def results(self) -> dict[str, Any]:
         with Store(self.store) as store:
-            return {e.identity: (e.status, e.reward, e.messages) for e in store.episodes("bench")}
+            return {
+                e.identity: (e.status, e.reward, e.messages)
+                for e in Results(store).episodes("bench")
+            }
 
     def spent(self) -> Spent:
         with Store(self.store) as store:

@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 from seatau_harness import sweep
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 
 
@@ -22,7 +23,7 @@ def played(path, name):
     with Store(path) as store:
         return {
             (one.messages[1].content, one.plan.seed): (one.messages, one.reward)
-            for one in store.episodes(name)
+            for one in Results(store).episodes(name)
         }
 
 

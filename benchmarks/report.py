@@ -31,6 +31,7 @@ from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.metrics.simulated import DRIFTING
 from seatau_harness.reports.published.paper import TASKS, TRIALS
 from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.reader import Results
 from seatau_harness.store import rows
 from seatau_harness.store.records import digest_of
 from seatau_harness.store.schema import Call, Planned
@@ -78,7 +79,7 @@ def build(played: Path, path: Path) -> None:
         store.write([rows.sweep_row(sweep)])
         store.write(rows.Row("documents", ("digest", "body"), row) for row in documents)
         cells = defaultdict(lambda: defaultdict(list))
-        for episode in source.episodes(sweep.name):
+        for episode in Results(source).episodes(sweep.name):
             cells[episode.plan.cell][episode.plan.task_id].append(episode)
         for (scenario, domain, *_), tasks in cells.items():
             ids = sorted(tasks)
@@ -100,7 +101,7 @@ def copy(
 ) -> Iterator[rows.Row]:
     old, (label, task, trial) = original.plan, key
     name = digest_of([*old.cell, *key])
-    fields = {field: getattr(old, field) for field in Planned.model_fields}
+    fields = {field: getattr(old, field) for field in rows.PLAN_COLUMNS}
     fields |= {"episode_id": name, "identity": name, "agent_label": label}
     yield rows.episode_row(Planned(**fields | {"task_id": task, "trial": trial}))
     *messages, last = original.messages

@@ -7,7 +7,6 @@ went wrong, something not said, an assertion missed. No model is asked, and no p
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.domains.domain import get_domain
@@ -41,31 +40,29 @@ _GO_AHEAD = re.compile(
 )
 
 
-class Ended(NamedTuple):
-    """A scored episode that did not pass."""
-
-    domain: str
-    task: Task
-    messages: Sequence[Message]
-    termination: Termination
-    score: Score
-    has_fault: bool = False
-
-
-def failure_of(episode: Ended) -> Failure:
-    if episode.has_fault or episode.termination not in (*NORMAL_ENDINGS, *LIMITS):
+def failure_of(
+    domain: str,
+    task: Task,
+    messages: Sequence[Message],
+    termination: Termination,
+    score: Score,
+    *,
+    has_fault: bool = False,
+) -> Failure:
+    """Return the failure mode of a scored episode that did not pass."""
+    if has_fault or termination not in (*NORMAL_ENDINGS, *LIMITS):
         return Failure("fault")
-    if episode.termination in LIMITS:
+    if termination in LIMITS:
         return Failure("limit")
-    missed = {
-        one.component: one for one in explain(episode.score.info) if one.counted and not one.met
-    }
+    missed = {one.component: one for one in explain(score.info) if one.counted and not one.met}
     write = None
-    is_unchecked = not episode.score.info.get("db_check")  # as in tau-bench's files, at times
+    is_unchecked = not score.info.get("db_check")  # as in tau-bench's files, at times
     if is_unchecked or not missed or not missed.keys().isdisjoint(STATE_COMPONENTS):
-        own = episode.messages[len(episode.task.history) :]
-        write = wrong_write(episode.task, own, episode.score, _writes_of(episode.domain))
-    if (not write or write.mode == "missing_write") and _left_early(episode, bool(write)):
+        own = messages[len(task.history) :]
+        write = wrong_write(task, own, score, _writes_of(domain))
+    if (not write or write.mode == "missing_write") and _left_early(
+        messages, termination, bool(write)
+    ):
         return Failure("user_left_early")
     if write:
         return write
@@ -84,12 +81,12 @@ def _writes_of(domain: str) -> set[str]:
     return set()
 
 
-def _left_early(episode: Ended, lacks_a_write: bool) -> bool:
+def _left_early(messages: Sequence[Message], termination: Termination, lacks_a_write: bool) -> bool:
     """The user left before the agent's first turn, out of scope, or while saying yes to a write."""
-    if episode.termination != "user_stop" or not episode.messages:
+    if termination != "user_stop" or not messages:
         return False
-    last = episode.messages[-1]
-    if sum(message.role == "user" for message in episode.messages) == 1:
+    last = messages[-1]
+    if sum(message.role == "user" for message in messages) == 1:
         return True
     if stop_token(last) == "###OUT-OF-SCOPE###":
         return True

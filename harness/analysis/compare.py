@@ -23,6 +23,7 @@ from seatau_harness.reports.published import paper
 from seatau_harness.reports.scores.observations import Observations
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.provenance import provenance, shared_replies
+from seatau_harness.results.reader import Results
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 
@@ -104,7 +105,7 @@ def _notes(first: Stored, second: Stored) -> list[str]:
     """On the audit, redone episodes, mixed judges and shared replies."""
     notes = []
     for one in first, second:
-        notes += [*one.side.source.notes, *provenance(one.store, one.episodes)]
+        notes += [*one.side.source.notes, *_provenance(one.store, one.episodes)]
     if first.store is second.store:
         notes.append(shared_replies(first.store, first.episodes, second.episodes) or "")
     return list(dict.fromkeys(without_addresses(note) for note in notes if note))
@@ -163,3 +164,7 @@ def _namesakes(pairs: Sequence[tuple[Stored, Stored]]) -> list[tuple[Stored, Sto
 
 def _choices(sides: Sequence[Stored]) -> str:
     return f"There are: {', '.join(dict.fromkeys(_names(side)[2] for side in sides))}."
+
+
+def _provenance(store: Store, episodes: list[StoredEpisode]) -> list[str]:
+    return list(provenance(Results(store).only(episodes), episodes[0].sweep)) if episodes else []

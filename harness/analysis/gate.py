@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.results.provenance import mixed_judges, redone_lines
+from seatau_harness.results.reader import Results
 from seatau_harness.results.standings import Standing, standings
+from seatau_harness.results.tallies import counts_of
 from seatau_harness.settings.sweep import SweepSettings
-from seatau_harness.store.store import Store
 
 
 class Gate(NamedTuple):
@@ -17,16 +18,16 @@ class Gate(NamedTuple):
 def gate_of(settings: SweepSettings) -> Gate | None:
     if settings.fail_under is None or settings.dry_run:
         return None
-    with Store(settings.store) as store:
-        episodes = store.episodes(settings.name)
-        mixture = mixed_judges(store, episodes)
-    scored = sum(one.status == "scored" for one in episodes)
-    if scored < len(episodes) or not episodes:
-        counts = f"{scored:,} of {len(episodes):,} episodes are scored"
+    with Results(settings.store, names=[settings.name]) as results:
+        (sweep,) = results.sweeps()
+        tallies, mixture = results.tallies(sweep), mixed_judges(results, sweep)
+    scored, planned = counts_of(tallies, ["scored", "planned"]).values()
+    if scored < planned or not planned:
+        counts = f"{scored:,} of {planned:,} episodes are scored"
         return Gate(False, [f"The gate is not passed: the sweep is incomplete ({counts})."])
     if mixture:
         return Gate(False, [f"The gate is not passed. {mixture}"])
-    least, all_of_them = settings.fail_under, standings(episodes)
+    least, all_of_them = settings.fail_under, standings(tallies)
     has_splits = len({one.split for one in all_of_them}) > 1
     lines, is_passed = [], True
     for standing in all_of_them:
@@ -36,7 +37,7 @@ def gate_of(settings: SweepSettings) -> Gate | None:
         verdict = "at least" if is_enough else "under"
         lines.append(f"  {_name(standing, has_splits)}: {score:.6g}, {verdict} {least:g}")
     title = f"The gate is {'' if is_passed else 'not '}passed. The mean pass^1 over cells:"
-    return Gate(is_passed, [title, *lines, *redone_lines(episodes)])
+    return Gate(is_passed, [title, *lines, *redone_lines(sweep, tallies)])
 
 
 def _name(standing: Standing, has_splits: bool) -> str:

@@ -15,6 +15,7 @@ from seatau_harness.reports.scores.runs import USUAL_SPLIT, Contestant, Run, tot
 from seatau_harness.results.episode import StoredEpisode, rewards_by_task, simulated_contestants
 from seatau_harness.results.hosts import unevenly_served
 from seatau_harness.results.judges import judges
+from seatau_harness.results.reader import Results
 from seatau_harness.store.records import Sweep, Totals, digest_of
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
@@ -26,11 +27,12 @@ def runs_of(
     store: Store, sweep: Sweep, chosen: Set[str] | None = None
 ) -> tuple[SourceDescription, Episodes]:
     """A sweep's runs with their episodes, or the chosen ones, in the order of tasks and trials."""
-    stored = store.episodes(sweep.name)
+    results = Results(store)
+    stored = results.episodes(sweep)
     simulated = simulated_contestants(stored)
-    judged = judges(store, sweep)
+    judged = judges(results, sweep)
     mixed_judges = judged.keys() if len(set(judged.values())) > 1 else set()
-    mixed_hosts = {label for label, _ in unevenly_served(store, stored)}
+    mixed_hosts = {label for label, _ in unevenly_served(results, sweep)}
     unrecorded = USUAL_SPLIT if any(one.plan.split for one in stored) else ""
     groups = grouped(stored, lambda one: (one.plan.run, one.plan.split or unrecorded))
     runs = {}

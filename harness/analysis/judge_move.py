@@ -16,6 +16,7 @@ from seatau_harness.metrics.score import Score
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.judges import judged_by
+from seatau_harness.results.reader import Results
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import Row, score_row, sweep_row
 from seatau_harness.store.store import Store
@@ -75,7 +76,7 @@ class JudgeMove:
 
     def _refuse_a_part(self, store: Store) -> None:
         chosen = {episode.episode_id for episode in self._chosen}
-        judged = judged_by(store, self._sweep).items()
+        judged = judged_by(Results(store), self._sweep).items()
         if others := sum(key not in chosen and judge != self._judge for key, judge in judged):
             raise InputError(
                 f"A sweep has one judge, and this would leave {counted(others, 'episode')} of "

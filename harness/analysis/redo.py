@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from seatau_harness.analysis.select import choose
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted, dollars
 from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.reader import Results
 from seatau_harness.settings.episodes import Filters
 from seatau_harness.store.claims import refuse_running
-from seatau_harness.store.records import Totals
+from seatau_harness.store.records import total_cost
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
 from seatau_harness.studies.attempts import begun
@@ -33,7 +33,8 @@ def plan_redo(store: Store, filters: Filters) -> Redo:
         )
     episodes: list[StoredEpisode] = []
     lines = []
-    for sweep, matching in choose(store, filters):
+    results = Results(store, filters)
+    for sweep in results.sweeps():
         if sweep.is_imported:
             raise InputError(
                 f"{sweep.name!r} was imported or recorded, so `sweep` cannot play it again. "
@@ -41,9 +42,9 @@ def plan_redo(store: Store, filters: Filters) -> Redo:
             )
         refuse_running(store, sweep.name)
         has_begun = begun(store, sweep.name)
-        if own := [one for one in matching if one.episode_id in has_begun]:
+        if own := [one for one in results.episodes(sweep) if one.episode_id in has_begun]:
             episodes += own
-            lines.append(_described(store, sweep.name, own))
+            lines.append(_described(sweep.name, own))
     if not episodes:
         return Redo([], False, ["No episode that has been played matches."])
     is_by_outcome = any(getattr(filters, name) for name in Filters.model_fields.keys() - BY_DESIGN)
@@ -55,16 +56,11 @@ def plan_redo(store: Store, filters: Filters) -> Redo:
     return Redo([one.plan for one in episodes], is_by_outcome, lines)
 
 
-def _described(store: Store, sweep: str, episodes: list[StoredEpisode]) -> str:
-    owners = {one.identity for one in episodes}
-    played = Totals.sum(
-        total
-        for (owner, role), total in store.totals(sweep).items()
-        if owner in owners and role != "review"
-    )
-    cost = "an unknown amount" if played.cost is None else dollars(played.cost)
+def _described(sweep: str, episodes: list[StoredEpisode]) -> str:
+    total = total_cost(one.cost for one in episodes)
+    cost = "an unknown amount" if total is None else dollars(total)
     return (
         f"{sweep}: {counted(len(episodes), 'episode')} will be played afresh, of which "
         f"{sum(one.has_passed for one in episodes):,} passed. They took "
-        f"{counted(played.calls, 'call')} and cost {cost}."
+        f"{counted(sum(one.columns.calls for one in episodes), 'call')} and cost {cost}."
     )

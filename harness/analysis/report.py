@@ -21,6 +21,7 @@ from seatau_harness.reports.published.cell_table import LARGEST_FILE, read_cell_
 from seatau_harness.reports.report import write_files
 from seatau_harness.reports.scores.groups import ReportData, SourceDescription
 from seatau_harness.results.provenance import provenance
+from seatau_harness.results.reader import Results
 from seatau_harness.settings.base import ReadSettings
 from seatau_harness.settings.episodes import Filters
 from seatau_harness.store.records import Sweep
@@ -90,7 +91,9 @@ def _read_sweep(
     misfits = with_wrong_tasks(misfit_runs(store, sweep))
     with reading(store.path, sweep, runs, misfits, folder) as written:
         source.notes += audit_runs(sweep, runs, pack, misfits)
-        source.notes += provenance(store, [one for some in runs.values() for one in some])
+        source.notes += provenance(
+            Results(store).only(one for some in runs.values() for one in some), sweep
+        )
         totals = store.totals(sweep.name)
     for run, episodes in runs.items():
         run.seen = written[run.id].seen

@@ -10,7 +10,6 @@ from functools import partial
 from seatau_harness.analysis.judge_move import JudgeMove
 from seatau_harness.analysis.passes import PassSummary, each_sweep, judge_of, work_through
 from seatau_harness.analysis.score_changes import ScoreChanges
-from seatau_harness.analysis.select import Chosen, choose
 from seatau_harness.analysis.unscorable import unscorable
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
@@ -18,12 +17,13 @@ from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.score import Score
 from seatau_harness.providers.routing.routes import resolve
-from seatau_harness.results import judges
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.provenance import mixed_judges
+from seatau_harness.results.reader import Results
 from seatau_harness.scoring.stored import Rescorer, as_published, relabelled
 from seatau_harness.settings.episodes import ScoreSettings
 from seatau_harness.settings.models import Model
+from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import score_row
 from seatau_harness.store.store import Store
 from seatau_harness.studies.sweep_pack import pack_of
@@ -35,31 +35,32 @@ NO_DETECTOR = (
 
 
 async def rescore_store(settings: ScoreSettings) -> PassSummary:
-    with Store(settings.store) as store:
+    with Results(settings.store, settings) as results:
         path = find_detector_file(settings.lid_model)
         if path is None and settings.stage == "languages":
             raise InputError(NO_DETECTOR)
         model = LanguageDetector(path) if path else None
         # All that could be refused is looked at before anything is changed.
-        works = [_Rescoring(store, one, model, settings) for one in choose(store, settings)]
-        return await each_sweep(works, settings, None if settings.dry_run else store.path)
+        works = [_Rescoring(results, sweep, model, settings) for sweep in results.sweeps()]
+        return await each_sweep(works, settings, None if settings.dry_run else settings.store)
 
 
 class _Rescoring:
     def __init__(
         self,
-        store: Store,
-        chosen: Chosen,
+        results: Results,
+        sweep: Sweep,
         detector: LanguageDetector | None,
         settings: ScoreSettings,
     ) -> None:
-        self.sweep, self._detector, self._settings = chosen.sweep, detector, settings
-        played = [one for one in chosen.episodes if one.termination_reason]
+        self.sweep, self._detector, self._settings = sweep, detector, settings
+        store, chosen = results.store, results.episodes(sweep)
+        played = [one for one in chosen if one.termination_reason]
         self.episodes: Sequence[StoredEpisode] = played
         self._move: JudgeMove | None = None
         self._rescorer: Rescorer | None = None
         self._to_judge: set[StoredEpisode] = set()
-        unfinished, has_rewards = len(chosen.episodes) - len(played), settings.stage == "all"
+        unfinished, has_rewards = len(chosen) - len(played), settings.stage == "all"
         self._changes = ScoreChanges(
             self.sweep.name, len(played), unfinished, settings.dry_run, has_rewards
         )
@@ -74,8 +75,7 @@ class _Rescoring:
     def _prepare_rewards(self, store: Store, episodes: list[StoredEpisode]) -> None:
         settings, name = self._settings, self.sweep.name
         pack = pack_of(self.sweep, settings.data, is_named="data" in settings.model_fields_set)
-        current = replace(self.sweep, judge=judges.judge_of(store, self.sweep))
-        judge = Model(model=settings.judge_llm) if settings.judge_llm else judge_of(current)
+        judge = Model(model=settings.judge_llm) if settings.judge_llm else judge_of(self.sweep)
         update = {"args": judge.args | settings.judge_llm_args, "api_base": settings.judge_api_base}
         route = resolve("judge", judge.model_copy(update=update), settings)
         self._rescorer = Rescorer(store, episodes, pack, route, settings)
@@ -113,8 +113,8 @@ class _Rescoring:
                 return self._changes.held_back(paid, self._move.unchanged)
         if self._rescorer and session.store and session.writer:
             await session.writer.flushed()
-            everything = session.store.episodes(self.sweep.name)
-            if mixture := mixed_judges(session.store, everything):
+            (sweep,) = session.store.sweeps([self.sweep.name])
+            if mixture := mixed_judges(Results(session.store), sweep):
                 self._changes.warnings.append(f"warning: {mixture}")
         if not self._detector and any(not episode.lid_model for episode in self.episodes):
             self._changes.warnings.append(f"warning: Languages are not scored. {NO_DETECTOR}")

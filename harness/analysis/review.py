@@ -10,7 +10,6 @@ from functools import partial
 from typing import NamedTuple
 
 from seatau_harness.analysis.passes import PassSummary, each_sweep, judge_of, skipped, work_through
-from seatau_harness.analysis.select import Chosen, choose
 from seatau_harness.common.jsontext import encode
 from seatau_harness.common.wording import amount, counted, dollars
 from seatau_harness.jobs.call_session import CallSession
@@ -25,8 +24,10 @@ from seatau_harness.providers.routing.routes import Route, resolve
 from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
 from seatau_harness.reports.terminal.review_counts import count_lines
 from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.fact_table import refresh
+from seatau_harness.results.reader import Results
 from seatau_harness.settings.episodes import ReviewSettings
-from seatau_harness.store.records import Review
+from seatau_harness.store.records import Review, Sweep
 from seatau_harness.store.rows import review_row
 from seatau_harness.store.store import Store
 from seatau_harness.studies.sweep_pack import pack_of
@@ -49,10 +50,14 @@ async def review_store(settings: ReviewSettings) -> PassSummary:
     kinds = KINDS[settings.mode]
     if settings.mode == "full" and not settings.attribution:
         kinds = kinds[:-1]
-    with Store(settings.store) as store:
+    with Results(settings.store, settings) as results:
         # All that could be refused is looked at before anything is paid for.
-        works = [_prepared(one, kinds, settings) for one in choose(store, settings)]
-        return await each_sweep(works, settings, None if settings.dry_run else store.path)
+        works = [_prepared(results, sweep, kinds, settings) for sweep in results.sweeps()]
+        summary = await each_sweep(works, settings, None if settings.dry_run else settings.store)
+    if not (settings.dry_run or summary.received):
+        with Store(settings.store) as store:
+            refresh(store)
+    return summary
 
 
 async def review_sweep(session: CallSession, route: Route, mode: str, pack: Pack) -> PassSummary:
@@ -60,15 +65,22 @@ async def review_sweep(session: CallSession, route: Route, mode: str, pack: Pack
     store = session.store
     assert store and session.writer
     await session.writer.flushed()
-    chosen = Chosen(store.sweeps([session.name])[0], store.episodes(session.name))
-    return await _Reviewing(chosen, KINDS[mode], route, lambda: pack).review(session, brief=True)
+    (sweep,) = store.sweeps([session.name])
+    work = _Reviewing(sweep, Results(store).episodes(sweep), KINDS[mode], route, lambda: pack)
+    return await work.review(session, brief=True)
 
 
-def _prepared(chosen: Chosen, kinds: Sequence[Kind], settings: ReviewSettings) -> "_Reviewing":
-    route = resolve("review", settings.review_model(judge_of(chosen.sweep)), settings)
+def _prepared(
+    results: Results, sweep: Sweep, kinds: Sequence[Kind], settings: ReviewSettings
+) -> "_Reviewing":
+    route = resolve("review", settings.review_model(judge_of(sweep)), settings)
     is_named = "data" in settings.model_fields_set
     work = _Reviewing(
-        chosen, kinds, route, partial(pack_of, chosen.sweep, settings.data, is_named=is_named)
+        sweep,
+        results.episodes(sweep),
+        kinds,
+        route,
+        partial(pack_of, sweep, settings.data, is_named=is_named),
     )
     if work.jobs and not settings.dry_run:
         route.require()
@@ -79,16 +91,21 @@ class _Reviewing:
     """One reviewer on some episodes of one sweep."""
 
     def __init__(
-        self, chosen: Chosen, kinds: Sequence[Kind], route: Route, find_pack: Callable[[], Pack]
+        self,
+        sweep: Sweep,
+        chosen: Sequence[StoredEpisode],
+        kinds: Sequence[Kind],
+        route: Route,
+        find_pack: Callable[[], Pack],
     ) -> None:
-        self.sweep, self.route = chosen.sweep, route
-        self.episodes: Sequence[StoredEpisode] = chosen.episodes
+        self.sweep, self.route = sweep, route
+        self.episodes: Sequence[StoredEpisode] = chosen
         self.jobs: list[_Job] = []
         self._tally = Tally()
         self._faults: Counter[str] = Counter()
         self._reviewed = self._wanted = 0
-        self._unfinished = sum(not episode.termination_reason for episode in chosen.episodes)
-        for episode in chosen.episodes:
+        self._unfinished = sum(not episode.termination_reason for episode in chosen)
+        for episode in chosen:
             self._plan(episode, [kind for kind in kinds if _applies(kind, episode)])
         self.pack = find_pack() if self.jobs else None
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from seatau_harness.analysis.passes import PassSummary, skipped
-from seatau_harness.analysis.select import SHORT_ID, describe
 from seatau_harness.common.wording import counted
 from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.episode import SHORT_ID, StoredEpisode
 from seatau_harness.store.records import UNKNOWN
+from seatau_harness.store.schema import Planned
 
 MOST_FAILURES = 20
 LONGEST_REASON = 300
@@ -79,7 +79,7 @@ class ScoreChanges:
         for episode, reward in sorted(self._changes, key=lambda one: one[0].order):
             before = "none" if episode.reward is None else f"{episode.reward:.3g}"
             plan = episode.plan
-            yield f"  {plan.episode_id[:SHORT_ID]}  {before} → {reward:.3g}  {describe(plan)}"
+            yield f"  {plan.episode_id[:SHORT_ID]}  {before} → {reward:.3g}  {_described(plan)}"
         if compared := self._unlike_published.total():
             unlike = self._unlike_published[True]
             yield f"Unlike the published reward, which is kept: {unlike:,} of {compared:,}."
@@ -108,3 +108,7 @@ class ScoreChanges:
 
 def _differ(before: float | None, after: float) -> bool:
     return before is None or abs(before - after) > TOLERANCE
+
+
+def _described(plan: Planned) -> str:
+    return f"{plan.cell}  task {plan.task_id}  trial {plan.trial}  {plan.agent_label}"

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 from rich.console import Group
 
-from seatau_harness.analysis.listing import episode_json
-from seatau_harness.analysis.select import SHORT_ID, choose
+from seatau_harness.common.jsontext import Json
 from seatau_harness.common.terminal import plain, plain_console
 from seatau_harness.common.wording import counted, dollars, duration
 from seatau_harness.localization.cells.protocol import Repairs
@@ -16,15 +15,14 @@ from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.near_misses import FORMAT_ONLY, ORDER_ONLY
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.metrics.warnings import ADVICE
-from seatau_harness.providers.journal import stored_reply
 from seatau_harness.reports.terminal.episode import EpisodeView, render_episode
 from seatau_harness.reports.terminal.episode_list import Listed, render_list
 from seatau_harness.results.cautions import cautions
-from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.episode import SHORT_ID, StoredEpisode
+from seatau_harness.results.reader import Results
 from seatau_harness.settings.episodes import ShowSettings
 from seatau_harness.store.records import total_cost
 from seatau_harness.store.schema import Call
-from seatau_harness.store.store import Store
 
 MOST_LISTED = 50
 PIPED_WIDTH = 200
@@ -32,9 +30,9 @@ PIPED_WIDTH = 200
 
 def show(settings: ShowSettings) -> None:
     console = plain_console()
-    with Store(settings.store) as store:
-        chosen = choose(store, settings)
-        found = [episode for _, episodes in chosen for episode in episodes]
+    with Results(settings.store, settings) as results:
+        sweeps = results.sweeps()
+        found = [episode for sweep in sweeps for episode in results.episodes(sweep)]
         is_whole = len(found) == 1 or settings.each or len(found) == len(settings.episodes)
         if settings.json:
             found.sort(key=lambda episode: episode.order)
@@ -49,12 +47,25 @@ def show(settings: ShowSettings) -> None:
         else:
             found.sort(key=lambda episode: episode.order)
             shown = found if settings.limit or settings.long else found[:MOST_LISTED]
-            rows = [_listed(episode, len(chosen) > 1) for episode in shown]
+            rows = [_listed(episode, len(sweeps) > 1) for episode in shown]
             width = shutil.get_terminal_size((PIPED_WIDTH, 0)).columns
             plain_console(width=width).print(Group(*render_list(rows, width), ""))
-            for line in cautions(store, found):
+            for line in cautions(results, *sweeps):
                 console.print(plain(line, "yellow"))
             console.print(_footer(len(shown), len(found)))
+
+
+def episode_json(episode: StoredEpisode, *, whole: bool) -> Json:
+    """Return an episode's row of the exported `episodes` table and, if `whole`, its texts."""
+    from seatau_harness.results.tables.schemas import SCHEMAS
+
+    fields = {name: getattr(episode.columns, name) for name in SCHEMAS["episodes"].names}
+    if whole:
+        fields["messages"] = [one.to_json(turn) for turn, one in enumerate(episode.messages)]
+        fields["checks"] = [check._asdict() for check in episode.checks]
+        fields["differences"] = episode.score.differences
+        fields["reviews"] = [review._asdict() for review in episode.reviews]
+    return fields
 
 
 def _footer(shown: int, found: int) -> str:
@@ -112,7 +123,7 @@ def _view(episode: StoredEpisode) -> EpisodeView:
         else _marked(f"Reward {reward:.3g}", plan.agent_llm, plan.user_llm, episode.judge_llm),
         has_passed=episode.has_passed,
         notes=[*_notes(episode)],
-        raw_reply=raw_reply(episode),
+        raw_reply=episode.raw_reply,
         checks=episode.checks,
         differences=episode.score.differences,
         reviews=[
@@ -185,18 +196,7 @@ def _notes(episode: StoredEpisode) -> Iterator[str]:
 
 
 def raw_reply(episode: StoredEpisode) -> str | None:
-    """The reply that is to blame, as the model sent it."""
-    fault, calls = episode.fault, episode.calls if episode.fault else []
-    blamed = [
-        c for c in calls if fault and (c.role, c.fault) == (fault.role, fault.kind) and c.body
-    ]
-    if not blamed:
-        return None
-    reply = stored_reply(blamed[-1])
-    sent = [{"name": call.name, "arguments": call.arguments} for call in reply.tool_calls]
-    rest = {"tool_calls": sent, **reply.carried, "finish_reason": reply.finish_reason}
-    fields = {"content": reply.content} | {name: value for name, value in rest.items() if value}
-    return json.dumps(fields, ensure_ascii=False)
+    return episode.raw_reply
 
 
 def _marked(name: str, *models: str | None) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections import Counter
 
 from rich.console import Console
 
@@ -11,15 +10,16 @@ from seatau_harness.common.terminal import one_line, print_whole, table
 from seatau_harness.dashboard.display import Display
 from seatau_harness.dashboard.screen import Screen
 from seatau_harness.dashboard.summary import print_summary
-from seatau_harness.results.judges import judges
+from seatau_harness.results.judges import judge_counts
 from seatau_harness.results.provenance import provenance
-from seatau_harness.results.standings import counts_of, standings
+from seatau_harness.results.reader import Results
+from seatau_harness.results.standings import standings
+from seatau_harness.results.tallies import counts_of
 from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.store.claims import holder_of
-from seatau_harness.store.records import Spent, Status, Sweep
+from seatau_harness.store.records import Spent, Sweep
 from seatau_harness.store.schema import Snapshots
 from seatau_harness.store.store import Store
-from seatau_harness.studies.attempts import first_identities
 
 
 def print_status(console: Console, store: Store, sweeps: list[Sweep], *, in_detail: bool) -> None:
@@ -33,15 +33,15 @@ def print_status(console: Console, store: Store, sweeps: list[Sweep], *, in_deta
 
 
 def print_sweeps(console: Console, store: Store, sweeps: list[Sweep]) -> None:
-    rows = []
+    rows, results = [], Results(store)
     for sweep in sweeps:
-        counts = Counter(status for status, _ in store.statuses(sweep.name).values())
-        state, redone = _state(store, sweep, counts), len(first_identities(store, sweep.name))
-        if len(set(judges(store, sweep).values())) > 1:
+        counts = counts_of(results.tallies(sweep))
+        state, redone = _state(store, sweep, counts), counts["redone"]
+        if len(judge_counts(results, sweep)) > 1:
             state += ", mixed judges"
         if redone:
             state += f", {redone:,} redone"
-        figures = counts["scored"], counts["failed"], counts["unscored"], counts.total()
+        figures = counts["scored"], counts["failed"], counts["unscored"], counts["planned"]
         spent = Spent.sum(store.spending(sweep.name).values())
         rows.append((one_line(sweep.name), sweep.created_at[:10], state, *figures, str(spent)))
     headings = ["sweep", "started", "state"], ["scored", "failed", "unscored", "planned", "spend"]
@@ -49,31 +49,32 @@ def print_sweeps(console: Console, store: Store, sweeps: list[Sweep]) -> None:
 
 
 def print_json(store: Store, sweeps: list[Sweep]) -> None:
-    described = [_described(store, sweep) for sweep in sweeps]
+    results = Results(store)
+    described = [_described(results, sweep) for sweep in sweeps]
     print(json.dumps({"store": str(store.path), "sweeps": described}, indent=2))
 
 
-def _described(store: Store, sweep: Sweep) -> Json:
-    episodes, spending = store.episodes(sweep.name), store.spending(sweep.name)
+def _described(results: Results, sweep: Sweep) -> Json:
+    tallies, spending = results.tallies(sweep), results.store.spending(sweep.name)
     return {
         "name": sweep.name,
         "started": sweep.created_at,
-        "state": _state(store, sweep, Counter(one.status for one in episodes)),
+        "state": _state(results.store, sweep, counts_of(tallies)),
         "protocol": sweep.protocol,
         "edition": sweep.edition,
-        **counts_of(episodes),
-        "judges": sorted(set(judges(store, sweep).values())),
+        **counts_of(tallies),
+        "judges": sorted(judge_counts(results, sweep)),
         "spent": Spent.sum(spending.values())._asdict(),
         "spent_by_role": {role: spent._asdict() for role, spent in spending.items()},
-        "contestants": [standing.to_json() for standing in standings(episodes)],
-        "notes": list(provenance(store, episodes)),
+        "contestants": [standing.to_json() for standing in standings(tallies)],
+        "notes": list(provenance(results, sweep)),
     }
 
 
-def _state(store: Store, sweep: Sweep, counts: Counter[Status]) -> str:
+def _state(store: Store, sweep: Sweep, counts: dict[str, int]) -> str:
     if _is_running(store, sweep):
         return "running"
-    return "done" if counts["scored"] == counts.total() else "incomplete"
+    return "done" if counts["scored"] == counts["planned"] else "incomplete"
 
 
 def watch(console: Console, store: Store, sweeps: list[Sweep]) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
@@ -11,6 +11,7 @@ from seatau_harness.forecast.sensitivity import Sensitivity, sensitivities, stor
 from seatau_harness.providers.prices.tariff import Tokens
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
+from seatau_harness.results.reader import Results
 from seatau_harness.scheduler.plan import Condition, Plan, rules_of
 from seatau_harness.scheduler.registration import (
     PENDING,
@@ -82,14 +83,16 @@ def _samples(store: Store, plan: Plan) -> Samples:
         alike = {
             name for name, who in ours.contestants.items() if sweep.contestants.get(name) == who
         }
-        scored = (episode for episode in store.episodes(sweep.name) if episode.status == "scored")
+        scored = (
+            episode for episode in Results(store).episodes(sweep.name) if episode.status == "scored"
+        )
         for episode in scored:
             one = episode.plan
             if one.agent_label not in alike or one.domain not in domains or one.identity in seen:
                 continue
             if len(sample := samples[one.agent_label, one.cell]) < MOST_SAMPLED:
                 seen.add(one.identity)
-                calls = [call.model_copy(update={"body": b""}) for call in episode.calls]
+                calls = [replace(call, body=b"") for call in episode.calls]
                 sample.append(Sample(calls, bool(sweep.settings.get("prompt_cache"))))
     return samples
 

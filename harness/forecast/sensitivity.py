@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sqlalchemy import select
-from sqlmodel import col
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics import power
 from seatau_harness.metrics.passk import tally
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.results.episode import StoredEpisode, rewards_by_task
+from seatau_harness.results.reader import Results
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.store.records import Sweep
-from seatau_harness.store.schema import Sweeps
+from seatau_harness.store.schema import Sweeps, col
 from seatau_harness.store.store import Store
 
 ENGLISH = "english"
@@ -76,7 +76,9 @@ def _pilots(plan: Plan, store: Store) -> dict[str, tuple[power.Tasks, int]]:
     domains = {cell.domain for cell in plan.cells}
     for sweep in stored_sweeps(store):
         scored = (
-            e for e in store.episodes(sweep.name) if e.reward is not None and e.domain in domains
+            e
+            for e in Results(store).episodes(sweep.name)
+            if e.reward is not None and e.domain in domains
         )
         for (theirs, _), episodes in grouped(scored, lambda one: one.plan.run[1:]).items():
             first = episodes[0].plan

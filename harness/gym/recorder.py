@@ -33,7 +33,7 @@ from seatau_harness.store.rows import (
     transcript_row,
 )
 from seatau_harness.store.schema import Planned
-from seatau_harness.studies.continuity import continued
+from seatau_harness.studies.continuity import extend_sweep
 
 ORIGIN = "arena"
 NOT_THE_BENCHMARKS = "not the benchmark's"
@@ -56,10 +56,10 @@ class Recorder:
     def begin(self, session: CallSession) -> None:
         """Raises InputError if the sweep of this name was played under other conditions."""
         assert session.store
-        self._sweep = continued(session.store, self._describe(), [])
+        self._sweep = extend_sweep(session.store, self._describe(), [])
         session.coordinator.record.keep_in(self._sweep, None, ())
         self._trials.clear()
-        for one in (episode.plan for episode in session.store.episodes(session.name)):
+        for one in session.store.plans(session.name):
             key = one.agent_label, one.cell, one.task_id
             self._trials[key] = max(self._trials[key], one.trial + 1)
 

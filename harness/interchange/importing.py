@@ -30,6 +30,8 @@ from seatau_harness.interchange.tau2_cells import language_name
 from seatau_harness.interchange.tau2_shapes import Simulation
 from seatau_harness.localization.packs.editions import SEATAU
 from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.fact_table import refresh
+from seatau_harness.results.reader import Results
 from seatau_harness.store.claims import Claim
 from seatau_harness.store.identity import imported_id
 from seatau_harness.store.records import Sweep, digest_of
@@ -62,6 +64,7 @@ def import_results(
                     checked.seek(offset)
                     yield from _add(store, name, pickle.load(checked), added)
                     claim.renew()
+            refresh(store)
     news = " and ".join(counted(number, noun) for noun, number in (+added).items())
     yield f"Added {news} to {store_path}." if news else f"All of it is in {store_path} already."
 
@@ -137,7 +140,7 @@ def _add(store: Store, name: str, run: ImportedRun, added: Counter[str]) -> Iter
 def episodes_by_slot(store: Store, sweep: str, run: ImportedRun) -> dict[Slot, StoredEpisode]:
     """What the sweep has of this run's cell, contestant and user strategy."""
     wanted = (run.cell, run.label, run.user_strategy)
-    episodes = (one for one in store.episodes(sweep) if one.plan.run == wanted)
+    episodes = (one for one in Results(store).episodes(sweep) if one.plan.run == wanted)
     return {(one.plan.task_id, one.plan.trial): one for one in episodes}
 
 

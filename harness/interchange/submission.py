@@ -28,6 +28,7 @@ from seatau_harness.localization.packs.editions import TAU2
 from seatau_harness.localization.packs.upstream import upstream
 from seatau_harness.metrics.passk import pass_hat
 from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.reader import Results
 from seatau_harness.results.tables.batches import snapshot
 from seatau_harness.settings.submission import SubmissionSettings
 from seatau_harness.store.records import UNKNOWN, total_cost
@@ -88,7 +89,7 @@ def export_submissions(
 def _chosen_runs(store: Store, names: Sequence[str], only: Set[str] | None) -> list[Run]:
     runs: list[Run] = []
     for sweep in store.sweeps(names):
-        for run in grouped(store.episodes(sweep.name), lambda one: one.plan.run).values():
+        for run in grouped(Results(store).episodes(sweep.name), lambda one: one.plan.run).values():
             chosen = [only is None or one.plan.episode_id in only for one in run]
             if any(chosen) and not all(chosen):
                 raise InputError(

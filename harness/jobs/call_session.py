@@ -50,6 +50,7 @@ from seatau_harness.providers.log import CallLog, open_log
 from seatau_harness.providers.preflight import Preflight
 from seatau_harness.providers.rehearsal import Opening
 from seatau_harness.providers.routing.routes import Route, resolve
+from seatau_harness.results.keeping import FactKeeper
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import Model
 from seatau_harness.store.rows import Row
@@ -96,6 +97,7 @@ class CallSession:
         started: float,
     ) -> None:
         self.settings, self.name, self.store, self.writer = settings, name, store, writer
+        self.facts = FactKeeper(store, writer) if store and writer else None
         spent = store.spending(name) if store else {}
         self.coordinator = Coordinator(settings, writer, spent, notify)
         if store:
@@ -200,6 +202,8 @@ class CallSession:
 
         async with background_tasks() as background:
             background.start_soon(self._cancel_once_stopped, background.cancel_scope)
+            if self.facts:
+                background.start_soon(self.facts.follow)
             if beside:
                 background.start_soon(beside)
             async with anyio.create_task_group() as group:
@@ -269,3 +273,5 @@ async def open_session(
         if signals:
             stack.enter_context(on_signals(session.interrupt))
         yield session
+        if session.facts and not session.coordinator.stopped:
+            await session.facts.finish()

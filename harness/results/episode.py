@@ -1,5 +1,6 @@
-"""A stored episode: its columns at once, and its texts when they are asked for."""
+"""The one record of an episode: its columns at once, and its texts when they are asked for."""
 
+import json
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar, cast
@@ -10,19 +11,17 @@ from seatau_harness.common.names import task_order
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import Check, explain
-from seatau_harness.metrics.failure_modes import Ended, failure_of
-from seatau_harness.metrics.language import TurnLabel, is_greeted
+from seatau_harness.metrics.language import TurnLabel
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.score import Fault, Score
-from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.metrics.warnings import ReplyFacts, find_warnings
 from seatau_harness.metrics.writes import Failure
 from seatau_harness.store.database import Database
 from seatau_harness.store.records import Context, Review, Status, Sweep
-from seatau_harness.store.rows import unpack_messages, unpack_reply
+from seatau_harness.store.rows import PLAN_COLUMNS, plan_values, unpack_messages, unpack_reply
 from seatau_harness.store.schema import Call, Originals, Planned, Scores, Transcripts
 
 T = TypeVar("T")
+SHORT_ID = 10  # characters: enough to tell a million episodes apart
 
 
 def _read_lazily(read: Callable[[Any], T]) -> "cached_property[T]":
@@ -31,24 +30,43 @@ def _read_lazily(read: Callable[[Any], T]) -> "cached_property[T]":
 
 
 class StoredEpisode:
-    """Each column of `episodes`, `transcripts` and `scores` is an attribute."""
+    """An episode in a store. Each column of its plan, its stages and its facts is an attribute."""
 
     status: Status
     termination_reason: Termination | None
     reward: float | None
+    warnings: list[str]
 
     def __init__(self, store: Database, sweep: Sweep, columns: Any) -> None:
-        self._store, self.sweep, self.columns = store, sweep, columns
-        self.plan = Planned(**columns._asdict())
-        kind = columns.fault
-        self.fault = Fault(kind, columns.fault_role, columns.fault_message) if kind else None
+        self.store, self.sweep, self.columns = store, sweep, columns
 
     def __getattr__(self, column: str) -> Any:
         return getattr(self.columns, column)
 
+    @cached_property
+    def plan(self) -> Planned:
+        return Planned(**dict(zip(PLAN_COLUMNS, plan_values(self.columns), strict=True)))
+
+    @property
+    def fault(self) -> Fault | None:
+        row = self.columns
+        return Fault(row.fault, row.fault_role, row.fault_message) if row.fault else None
+
+    @property
+    def failure(self) -> Failure | None:
+        """Why it did not pass. None unless it was scored and did not."""
+        row = self.columns
+        mode = row.failure_mode
+        return Failure(mode, row.failure_tool, row.failure_argument) if mode else None
+
     @property
     def has_passed(self) -> bool:
-        return self.reward is not None and is_pass(self.reward)
+        reward = self.columns.reward
+        return reward is not None and is_pass(reward)
+
+    @property
+    def is_greeted(self) -> bool:
+        return bool(self.columns.greeted)
 
     @property
     def order(self) -> tuple[object, ...]:
@@ -57,103 +75,76 @@ class StoredEpisode:
 
     @property
     def task(self) -> Task:
-        return self._store.task(self.plan.task_digest)
+        return self.store.task(self.columns.task_digest)
 
     @property
     def context(self) -> Context:
-        return self._store.context(self.plan.context_digest)
-
-    @property
-    def is_greeted(self) -> bool:
-        return self.plan.user_strategy is not None and is_greeted(self.task, self.messages)
+        return self.store.context(self.columns.context_digest)
 
     @_read_lazily
     def messages(self) -> list[Message]:
-        return self._store.body(Transcripts, self.plan.episode_id, unpack_messages) or []
+        if self.columns.status == "pending":
+            return []
+        return self.store.body(Transcripts, self.columns.episode_id, unpack_messages) or []
 
     @_read_lazily
     def score(self) -> Score:
-        if not (body := self._store.body(Scores, self.plan.episode_id)):
+        row = self.columns
+        if row.status == "pending" or not (body := self.store.body(Scores, row.episode_id)):
             return Score(fault=self.fault)
         info, differences, labels = body
-        stored = self.columns._mapping  # a row is slow to say that it lacks an attribute
-        columns = {name: stored[name] for name in Score.__slots__ if name in stored}
-        detail = {"differences": differences, "labels": list(map(TurnLabel._make, labels))}
-        fields: Json = (
-            columns | detail | {"info": info or {}, "fault": None if info else self.fault}
+        return Score(
+            info or {},
+            differences,
+            list(map(TurnLabel._make, labels)),
+            row.agent_language_correctness,
+            row.user_language_correctness,
+            bool(row.early_stop),
+            row.judge_llm,
+            row.lid_model,
+            None if info else self.fault,
         )
-        return Score(**fields)
 
     @_read_lazily
     def checks(self) -> list[Check]:
         return explain(self.score.info, self.score.differences, self.messages)
 
-    @cached_property
-    def failure(self) -> Failure | None:
-        """None unless it was scored and did not pass."""
-        if self.reward is None or self.has_passed or not self.termination_reason:
-            return None
-        played = self.task, self.messages, self.termination_reason, self.score
-        return failure_of(Ended(self.plan.domain, *played, has_fault=bool(self.fault)))
-
-    @cached_property
-    def warnings(self) -> list[str]:
-        """Those of an imported episode, or of one in store format 1, are found now."""
-        if self.columns.warnings is not None or self.status == "pending":
-            return list((self.columns.warnings or "").split())
-        played = self.task, self.messages, self.termination_reason
-        return find_warnings(*played, self._reply_facts(), self.plan.agent_strategy)
-
-    @property
-    def own_language_correctness(self) -> float | None:
-        """The agent's, unless all that it rests on is the scripted greeting."""
-        share: float | None = self.agent_language_correctness
-        return None if "agent_silent" in self.warnings else share
-
-    def _reply_facts(self) -> list[ReplyFacts]:
-        """An imported file has no stored replies, but may hold each one's raw response."""
-        raw = [turn.get("raw_data") for turn in self.original.get("messages", ())]
-        facts = [ReplyFacts("", None, _finish_reason(response), None) for response in raw]
-        for call in self.calls:
-            if call.role in ("agent", "user") and not call.rejected:
-                reason = unpack_reply(call.body)[3] if call.body else None
-                facts.append(ReplyFacts(call.role, call.turn_idx, reason, call.prompt_tokens))
-        return facts
-
-    @property
+    @_read_lazily
     def original(self) -> Json:
         """What an imported file held of it that no table does. Empty if it was played here."""
-        return self._store.body(Originals, self.plan.episode_id) or {}
+        is_imported = self.sweep.is_imported
+        return (is_imported and self.store.body(Originals, self.columns.episode_id)) or {}
 
     @property
     def reviews(self) -> list[Review]:
         """Oldest first. A failure that has since been scored as a pass is nobody's fault."""
-        reviews = self._store.reviews(self.plan.episode_id)
+        reviews = self.store.reviews(self.columns.episode_id)
         return [one for one in reviews if one.kind != "attribution" or not self.has_passed]
 
     @property
     def calls(self) -> list[Call]:
-        journal = self._store.journal(self.plan.identity)
-        return [call for call in journal if call.sweep == self.plan.sweep]
+        journal = self.store.journal(self.columns.identity)
+        return [call for call in journal if call.sweep == self.sweep.name]
 
-
-def _finish_reason(raw: Any) -> str | None:
-    """tau2 has kept the whole response, and earlier only its first choice."""
-    match raw:
-        case {"choices": [{"finish_reason": str(reason)}, *_]} | {"finish_reason": str(reason)}:
-            return reason
-    return None
+    @property
+    def raw_reply(self) -> str | None:
+        """The reply that is to blame for its fault, as the model sent it."""
+        if not (fault := self.fault):
+            return None
+        blamed = [c for c in self.calls if (c.role, c.fault) == (fault.role, fault.kind) and c.body]
+        if not blamed:
+            return None
+        content, calls, carried, finish_reason, _ = unpack_reply(blamed[-1].body)
+        sent = [{"name": name, "arguments": arguments} for _, name, arguments, *_ in calls]
+        rest = {"tool_calls": sent, **(carried or {}), "finish_reason": finish_reason}
+        fields = {"content": content} | {name: value for name, value in rest.items() if value}
+        return json.dumps(fields, ensure_ascii=False)
 
 
 def simulated_contestants(episodes: Iterable[StoredEpisode]) -> set[tuple[str, str | None]]:
-    """Their labels and user strategies. One scripted verdict is enough to taint a mean."""
-    return {
-        (one.plan.agent_label, one.plan.user_strategy)
-        for one in episodes
-        if any(map(is_scripted, (one.plan.agent_llm, one.plan.user_llm, one.judge_llm)))
-    }
+    return {(one.agent_label, one.user_strategy) for one in episodes if one.simulated}
 
 
 def rewards_by_task(episodes: Iterable[StoredEpisode]) -> dict[str, list[float | None]]:
-    by_task = grouped(episodes, lambda one: one.plan.task_id)
+    by_task = grouped(episodes, lambda one: one.columns.task_id)
     return {task_id: [one.reward for one in trials] for task_id, trials in by_task.items()}

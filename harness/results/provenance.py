@@ -1,18 +1,18 @@
 """How some scores came about, where that changes what they mean. No transcript is read here."""
 
 import shlex
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import select
-from sqlmodel import col, func
+from sqlalchemy import func, select
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics.passk import is_pass
 from seatau_harness.results.episode import StoredEpisode
-from seatau_harness.results.judges import judges
-from seatau_harness.store.schema import Calls
+from seatau_harness.results.judges import judge_counts
+from seatau_harness.results.reader import Results
+from seatau_harness.results.tallies import Tally, counts_of
+from seatau_harness.store.records import Sweep
+from seatau_harness.store.schema import Calls, col
 from seatau_harness.store.store import Store
 
 NEW_REVISION = (
@@ -21,39 +21,32 @@ NEW_REVISION = (
 )
 
 
-def provenance(store: Store, episodes: Sequence[StoredEpisode]) -> Iterator[str]:
-    """Sentences on redone episodes, mixed judges, splits and reused replies, sweep by sweep."""
-    for own in grouped(episodes, lambda one: one.plan.sweep).values():
-        yield from redone_lines(own)
-        notes = mixed_judges(store, own), _splits(own), _reused(store, own)
-        yield from filter(None, notes)
+def provenance(results: Results, sweep: Sweep) -> Iterator[str]:
+    """Yield sentences on redone episodes, mixed judges, splits and reused replies."""
+    tallies = results.tallies(sweep)
+    yield from redone_lines(sweep, tallies)
+    notes = mixed_judges(results, sweep), _splits(sweep, tallies), _reused(sweep, tallies)
+    yield from filter(None, notes)
 
 
-def redone_lines(episodes: Sequence[StoredEpisode]) -> Iterator[str]:
-    """One for each contestant that has a redone episode."""
-    for (sweep, label), own in grouped(
-        episodes, lambda one: (one.sweep.name, one.agent_label)
-    ).items():
-        if not (redone := [one for one in own if one.redone]):
+def redone_lines(sweep: Sweep, tallies: Sequence[Tally]) -> Iterator[str]:
+    """Yield a sentence for each contestant that has a redone episode."""
+    for label, own in grouped(tallies, lambda one: one.agent_label).items():
+        if not any(one.redone for one in own):
             continue
-        by_outcome = sum(one.redone_by_outcome for one in redone)
-        chosen = {0: "none", len(redone): "all"}.get(by_outcome, f"{by_outcome:,}")
-        passed = sum(one.first_reward is not None and is_pass(one.first_reward) for one in redone)
+        names = "planned", "redone", "redone_by_outcome", "passed_before_redo", "passed_when_redone"
+        planned, redone, by_outcome, at_first, at_last = counts_of(own, names).values()
+        chosen = {0: "none", redone: "all"}.get(by_outcome, f"{by_outcome:,}")
         yield (
-            f"{len(redone):,} of {counted(len(own), 'episode')} of {label} in {sweep} "
-            f"{'was' if len(redone) == 1 else 'were'} redone, {chosen} of them chosen by outcome"
-            f"{', which biases the scores' if by_outcome else ''}. Of those, {passed:,} passed at "
-            f"the first attempt and {sum(one.has_passed for one in redone):,} at the latest."
+            f"{redone:,} of {counted(planned, 'episode')} of {label} in {sweep.name} "
+            f"{'was' if redone == 1 else 'were'} redone, {chosen} of them chosen by outcome"
+            f"{', which biases the scores' if by_outcome else ''}. Of those, {at_first:,} passed "
+            f"at the first attempt and {at_last:,} at the latest."
         )
 
 
-def mixed_judges(store: Store, episodes: Sequence[StoredEpisode]) -> str | None:
-    """For episodes of one sweep."""
-    if not episodes:
-        return None
-    sweep = episodes[0].sweep
-    names = judges(store, sweep)
-    counts = Counter(names[one.episode_id] for one in episodes if one.episode_id in names)
+def mixed_judges(results: Results, sweep: Sweep) -> str | None:
+    counts = judge_counts(results, sweep)
     if len(counts) < 2:
         return None
     shares = " and ".join(f"{name} ({counted(n, 'episode')})" for name, n in counts.items())
@@ -77,8 +70,8 @@ def shared_replies(
     )
 
 
-def _splits(episodes: Sequence[StoredEpisode]) -> str | None:
-    sweep, splits = episodes[0].sweep, dict.fromkeys(one.plan.split for one in episodes)
+def _splits(sweep: Sweep, tallies: Sequence[Tally]) -> str | None:
+    splits = dict.fromkeys(one.split for one in tallies)
     if len(splits) > 1:
         names = ", ".join(split or "not recorded" for split in splits)
         return f"The sweep {sweep.name} has several splits ({names}), whose scores are kept apart."
@@ -91,16 +84,12 @@ def _splits(episodes: Sequence[StoredEpisode]) -> str | None:
     return None
 
 
-def _reused(store: Store, episodes: Sequence[StoredEpisode]) -> str | None:
-    if episodes[0].sweep.is_imported:  # its calls count as reused, but no sweep paid for them
-        return None
-    name = episodes[0].plan.sweep
-    reusing = select(col(Calls.owner)).distinct().filter_by(sweep=name, role="agent", reused=True)
-    owners = {owner for (owner,) in store.read(reusing)}
-    if not (count := sum(one.plan.identity in owners for one in episodes)):
+def _reused(sweep: Sweep, tallies: Sequence[Tally]) -> str | None:
+    reused, planned = counts_of(tallies, ["reused", "planned"]).values()
+    if not reused:
         return None
     return (
-        f"{count:,} of {counted(len(episodes), 'episode')} of the sweep {name} share the agent's "
+        f"{reused:,} of {counted(planned, 'episode')} of the sweep {sweep.name} share the agent's "
         f"replies with the sweep that paid for them. {NEW_REVISION}"
     )
 

@@ -1,16 +1,14 @@
 """Each contestant's scores in a sweep, cell by cell, for gates and for programs."""
 
-from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.passk import pass_hat, rho
-from seatau_harness.results.episode import StoredEpisode, rewards_by_task, simulated_contestants
-from seatau_harness.store.records import Status
+from seatau_harness.results.tallies import Tally, counts_of, rewards_of
 
 MOST_K = 8
 
@@ -22,12 +20,12 @@ class Standing(NamedTuple):
     user_strategy: str | None
     split: str | None
     is_simulated: bool
-    cells: dict[CellId, list[StoredEpisode]]
+    cells: dict[CellId, list[Tally]]
 
     @property
     def pass_1(self) -> float | None:
         """The mean over the cells. None while any of them has no score."""
-        scores = [pass_hat(rewards_by_task(own), 1) for own in self.cells.values()]
+        scores = [pass_hat(rewards_of(own), 1) for own in self.cells.values()]
         known = [score for score in scores if score is not None]
         return fmean(known) if len(known) == len(scores) else None
 
@@ -43,27 +41,16 @@ class Standing(NamedTuple):
         }
 
 
-def standings(episodes: Sequence[StoredEpisode]) -> list[Standing]:
-    simulated = simulated_contestants(episodes)
-    groups = grouped(episodes, lambda one: (one.agent_label, one.user_strategy, one.split))
+def standings(tallies: Sequence[Tally]) -> list[Standing]:
+    groups = grouped(tallies, lambda one: (one.agent_label, one.user_strategy, one.split))
     return [
-        Standing(*key, key[:2] in simulated, grouped(own, lambda one: one.plan.cell))
+        Standing(*key, own[0].simulated, grouped(own, lambda one: one.cell))
         for key, own in groups.items()
     ]
 
 
-def counts_of(episodes: Sequence[StoredEpisode]) -> dict[str, int]:
-    statuses = Counter(one.status for one in episodes)
-    return {
-        "planned": len(episodes),
-        **{status: statuses[status] for status in get_args(Status)},
-        "redone": sum(bool(one.redone) for one in episodes),
-        "redone_by_outcome": sum(one.redone_by_outcome for one in episodes),
-    }
-
-
-def _cell_json(cell: CellId, episodes: Sequence[StoredEpisode]) -> Json:
-    rewards = rewards_by_task(episodes)
+def _cell_json(cell: CellId, tallies: Sequence[Tally]) -> Json:
+    rewards = rewards_of(tallies)
     trials = max(map(len, rewards.values()))
     scores = {f"pass_{k}": pass_hat(rewards, k) for k in range(1, min(trials, MOST_K) + 1)}
     return {
@@ -71,5 +58,5 @@ def _cell_json(cell: CellId, episodes: Sequence[StoredEpisode]) -> Json:
         **cell._asdict(),
         **scores,
         "rho_3": rho(rewards),
-        **counts_of(episodes),
+        **counts_of(tallies),
     }

@@ -21,7 +21,7 @@ from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.scheduler.lanes import Lanes
-from seatau_harness.scheduler.older_arguments import as_begun
+from seatau_harness.scheduler.older_arguments import with_stored_arguments
 from seatau_harness.scheduler.openings import openings_of
 from seatau_harness.scheduler.parts import plan_parts
 from seatau_harness.scheduler.plan import Plan
@@ -36,7 +36,6 @@ from seatau_harness.scheduler.registration import (
     routes_for,
     with_stored_judge,
 )
-from seatau_harness.scheduler.reopening import reopen_unproven
 from seatau_harness.scheduler.roles import roles_of
 from seatau_harness.scheduler.runner import Job, Result, Runner
 from seatau_harness.scheduler.services import prepare_services
@@ -78,7 +77,7 @@ class RunSummary:
 
 def plan_sweep(settings: SweepSettings) -> Plan:
     settings = with_stored_judge(settings)
-    roles = as_begun(roles_of(settings), settings)
+    roles = with_stored_arguments(roles_of(settings), settings)
     data = settings.data
     playing = [e for e in roles.agents.values() if not settings.only or e.label in settings.only]
     speakers = [e.route for e in playing] + [roles.user] * any(not e.is_solo for e in playing)
@@ -120,8 +119,6 @@ async def run_plan(
         assert session.store
         before = session.store.sweep(settings.name)
         sweep, statuses = register(session.store, plan)
-        if reopen_unproven(session.store, plan, observer.notify):
-            statuses = session.store.statuses(sweep.name)
         session.coordinator.record.keep_in(sweep, before, plan.roles.routes)
         calls_before = session.coordinator.spent.calls
         summary = await _run(plan, session, statuses, detector, observer)

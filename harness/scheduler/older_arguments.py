@@ -18,7 +18,7 @@ from seatau_harness.store.records import digest_of
 from seatau_harness.store.store import Store
 
 
-def as_begun(roles: ModelRoles, settings: SweepSettings) -> ModelRoles:
+def with_stored_arguments(roles: ModelRoles, settings: SweepSettings) -> ModelRoles:
     sweep = None
     with suppress(InputError), Store(settings.store) as store:  # there may be no store yet
         sweep = store.sweep(settings.name)

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from typing import Any
 
 from sqlalchemy import select
-from sqlmodel import col
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
@@ -17,22 +16,28 @@ from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.services import retrieval_of
-from seatau_harness.results.judges import judge_of
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Job
 from seatau_harness.settings.sweep import RuleSettings, SweepSettings
 from seatau_harness.store.records import Status, Sweep
 from seatau_harness.store.rows import episode_row, sweep_row
-from seatau_harness.store.schema import Episodes, Planned, Scores, Sweeps
+from seatau_harness.store.schema import Episodes, Planned, Scores, Sweeps, col
 from seatau_harness.store.store import Store, of_sweep
 from seatau_harness.studies.attempts import first_identities, follow_redos
 from seatau_harness.studies.continuity import (
-    continued,
+    extend_sweep,
     forget_unplayed,
     played_labels,
     refuse_old_labels,
 )
-from seatau_harness.studies.splits import Splits, filled_in, grown, record, splits_of, stored_splits
+from seatau_harness.studies.splits import (
+    Splits,
+    filled_in,
+    merge_splits,
+    record,
+    splits_of,
+    stored_splits,
+)
 
 Statuses = Mapping[str, tuple[Status, float | None]]
 PENDING: tuple[Status, None] = ("pending", None)
@@ -86,7 +91,7 @@ def merge_plan(store: Store, plan: Plan) -> tuple[Sweep, Splits]:
     """Returns the sweep and the splits of its tasks, as they would be with this plan added."""
     name, described, tasks = plan.settings.name, describe(plan), plan.one_of_each_task
     stored = store.sweep(name)
-    sweep = continued(store, described, tasks)
+    sweep = extend_sweep(store, described, tasks)
     if not stored or not played_labels(store, name):
         return sweep, splits_of(tasks)
     refuse_old_labels(stored, described)
@@ -98,7 +103,7 @@ def merge_plan(store: Store, plan: Plan) -> tuple[Sweep, Splits]:
     latest = str(stored.settings.get("task_split_name")).lower()
     splits = filled_in(stored_splits(store, name), latest, members)
     try:
-        return sweep, grown(splits, splits_of(tasks))
+        return sweep, merge_splits(splits, splits_of(tasks))
     except InputError as error:
         advice = "Give this run another --name: the replies that are stored will be reused."
         raise InputError(f"{error} {advice}") from None
@@ -111,7 +116,7 @@ def with_stored_judge(settings: SweepSettings) -> SweepSettings:
     with suppress(InputError), Store(settings.store) as store:  # there may be no store yet
         sweep = store.sweep(settings.name)
         if sweep and not sweep.is_imported and played_labels(store, sweep.name):
-            judge = judge_of(store, sweep)
+            judge = sweep.judge
             update = {"judge_llm": judge["model"], "judge_llm_args": judge["args"]}
             return settings.model_copy(update=update)
     return settings

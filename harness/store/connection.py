@@ -13,8 +13,10 @@ import psutil
 from sqlalchemy.exc import DBAPIError
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.store.format_1 import repair
 from seatau_harness.store.migrations import VERSION, statements_from
 from seatau_harness.store.older import add_views
+from seatau_harness.store.records import digest_of
 
 T = TypeVar("T")
 OnLock = Callable[[float], bool]  # takes the seconds waited for a lock, and says whether to go on
@@ -48,7 +50,7 @@ def explain(path: Path, error: sqlite3.Error) -> str:
             f"Another program, such as a database browser, keeps the store {path} locked. "
             "Close it, then run the same command."
         )
-    if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")) and not _is_writable(path):
+    if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")) and not is_writable(path):
         return (
             f"The store {path} is read-only ({error}). Copy it to a folder that you can write to, "
             f"with its file {path.name}-wal or {path.name}-journal if it has one."
@@ -105,13 +107,13 @@ def beside(path: Path, suffix: str) -> Path:
 def address(path: Path) -> str:
     """On a read-only mount SQLite cannot make its side files, so it is told that none is needed."""
     uri = path.resolve().as_uri()
-    if not path.exists() or _is_writable(path):
+    if not path.exists() or is_writable(path):
         return uri
     may_be_in_use = beside(path, "-wal").exists() or beside(path, "-journal").exists()
     return f"{uri}?{'mode=ro' if may_be_in_use else 'immutable=1'}"
 
 
-def _is_writable(path: Path) -> bool:
+def is_writable(path: Path) -> bool:
     return os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
 
 
@@ -123,19 +125,34 @@ def _prepare(connection: sqlite3.Connection, path: Path, writing: bool) -> None:
                 f"The store {path} is empty. If it is a copy, it needs the file {path.name}-wal."
             )
         if version < VERSION:
-            add_views(connection, "main")
+            add_views(connection, "main", stamp=_file_stamp(path))
         return
-    if path.exists() and not _is_writable(path):
+    if path.exists() and not is_writable(path):
         raise InputError(f"The store {path} is read-only, and this command has to write to it.")
     _choose_journal(connection, path)
     if version < VERSION:
-        connection.execute("BEGIN IMMEDIATE")
-        with connection:
-            # Asked again under the lock: another process may have got here first.
-            for statement in statements_from(_version(connection, path)):
-                connection.execute(statement)
-            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {VERSION}")
+        _upgrade(connection, path)
+
+
+def _upgrade(connection: sqlite3.Connection, path: Path) -> None:
+    """Bring the store to today's format in one transaction, which a kill undoes whole."""
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        version = _version(connection, path)  # another process may have got here first
+        for statement in statements_from(version):
+            connection.execute(statement)
+        notice = repair(connection) if 0 < version < 3 else None
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {VERSION}")
+    if notice:
+        print(notice, file=sys.stderr)
+
+
+def _file_stamp(path: Path) -> int:
+    """An older store has no stamps, so all its episodes get one that changes with the file."""
+    found = (file.stat() for file in (path, beside(path, "-wal")) if file.exists())
+    marks = [(one.st_ino, one.st_size, one.st_mtime_ns) for one in found if one.st_size]
+    return int(digest_of(marks), 16) >> 1
 
 
 def _needs_its_log(connection: sqlite3.Connection) -> bool:

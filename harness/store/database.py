@@ -4,16 +4,15 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from sqlalchemy import CursorResult, Executable, StaticPool, select
+from sqlalchemy import CursorResult, Executable, StaticPool, bindparam, create_engine, select
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
-from sqlmodel import bindparam, create_engine
 
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
@@ -112,6 +111,29 @@ class Database:
             yield
             self.query("COMMIT")
 
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """A transaction that may lie within another, and locks only the files that it writes."""
+        self.query("SAVEPOINT part")
+        try:
+            with self._explained():
+                yield
+                self.query("RELEASE part")
+        except BaseException:
+            with suppress(sqlite3.Error):  # SQLite may have rolled everything back by itself
+                self.connection.execute("ROLLBACK TO part")
+                self.connection.execute("RELEASE part")
+            raise
+
+    @contextmanager
+    def impatient(self) -> Iterator[None]:
+        """Give up on a lock at once, for work that can be done without."""
+        patient, self._on_lock = self._on_lock, lambda waited: False
+        try:
+            yield
+        finally:
+            self._on_lock = patient
+
     def execute(self, statement: Executable, values: Any = None) -> CursorResult[Any]:
         return self._run(lambda: self._sql.execute(statement, values))
 
@@ -141,7 +163,7 @@ class Database:
         try:
             return read(found[0][0]) if found else None
         except (zlib.error, ValueError):
-            where = f"{key} in {table.__tablename__}"
+            where = f"{key} in {table.table.name}"
             raise StoreError(f"The store {self.path} is damaged: {where}.") from None
 
     def finished_transcript(self, episode_id: str) -> tuple[list[Message], Termination] | None:

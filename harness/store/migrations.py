@@ -7,7 +7,35 @@ from sqlalchemy.schema import CreateIndex, CreateTable
 
 from seatau_harness.store.schema import KEEP_SPENDING, Table
 
-# Append only: entry n holds the statements that take a store from format n + 1 to n + 2.
+_STAMP = "CREATE TRIGGER stamp_{}_{} AFTER {} BEGIN UPDATE episodes SET stamp = random() {}; END"
+_EVENTS = {"insert": "new", "update": "new", "delete": "old"}
+# Format 3's. A store keeps its stamps true by itself, whichever program changes it.
+_STAMP_TRIGGERS = (
+    *(
+        _STAMP.format(table, event, f"{event} ON {table}", f"WHERE episode_id = {row}.episode_id")
+        for table in ("transcripts", "scores", "reviews", "attempts", "originals")
+        for event, row in _EVENTS.items()
+    ),
+    *(
+        _STAMP.format(
+            "calls",
+            event,
+            f"{event} ON calls",
+            f"WHERE identity = {row}.owner AND +sweep = {row}.sweep",  # + picks the other index
+        )
+        for event, row in _EVENTS.items()
+    ),
+    _STAMP.format("episodes", "insert", "insert ON episodes", "WHERE rowid = new.rowid"),
+    _STAMP.format(
+        "episodes",
+        "update",
+        "update ON episodes WHEN new.stamp IS old.stamp",
+        "WHERE rowid = new.rowid",
+    ),
+)
+
+# Entry n holds the statements that take a store from format n + 1 to n + 2. A released entry is
+# never edited, and uses nothing from another module, which could change under it.
 MIGRATIONS: list[tuple[str, ...]] = [
     (
         "ALTER TABLE episodes ADD COLUMN split VARCHAR",
@@ -30,7 +58,32 @@ MIGRATIONS: list[tuple[str, ...]] = [
         """UPDATE spending SET cached_tokens = (SELECT coalesce(sum(cached_tokens), 0) FROM calls
             WHERE calls.sweep = spending.sweep AND calls.role = spending.role AND NOT reused)""",
         "DROP TRIGGER keep_spending",
-        KEEP_SPENDING,
+        """CREATE TRIGGER keep_spending AFTER INSERT ON calls WHEN NOT new.reused BEGIN
+            INSERT INTO spending (sweep, role, calls, unpriced_calls, prompt_tokens,
+                completion_tokens, cached_tokens, cache_saving, failed_calls, cost, reserved)
+            VALUES (new.sweep, new.role, (new.owner != 'failed'),
+                (new.owner != 'failed') * (new.cost IS NULL),
+                (new.owner != 'failed') * coalesce(new.prompt_tokens, 0),
+                (new.owner != 'failed') * coalesce(new.completion_tokens, 0),
+                (new.owner != 'failed') * coalesce(new.cached_tokens, 0),
+                (new.owner != 'failed') * coalesce(new.cache_saving, 0),
+                (NOT (new.owner != 'failed') AND new.fault IS NOT 'no_usage'),
+                coalesce(new.cost, 0), coalesce(new.reserved, 0))
+            ON CONFLICT (sweep, role) DO UPDATE SET calls = calls + excluded.calls,
+                unpriced_calls = unpriced_calls + excluded.unpriced_calls,
+                prompt_tokens = prompt_tokens + excluded.prompt_tokens,
+                completion_tokens = completion_tokens + excluded.completion_tokens,
+                cached_tokens = cached_tokens + excluded.cached_tokens,
+                cache_saving = cache_saving + excluded.cache_saving,
+                failed_calls = failed_calls + excluded.failed_calls,
+                cost = cost + excluded.cost, reserved = reserved + excluded.reserved;
+        END""",
+    ),
+    (
+        "ALTER TABLE episodes ADD COLUMN stamp INTEGER",
+        "UPDATE episodes SET stamp = random()",
+        "CREATE INDEX ix_episodes_identity ON episodes (identity)",
+        *_STAMP_TRIGGERS,
     ),
 ]
 VERSION = len(MIGRATIONS) + 1
@@ -47,3 +100,4 @@ def statements_from(version: int) -> Iterator[str]:
         yield str(CreateTable(table).compile(dialect=dialect))
         yield from (str(CreateIndex(index).compile(dialect=dialect)) for index in table.indexes)
     yield KEEP_SPENDING
+    yield from _STAMP_TRIGGERS

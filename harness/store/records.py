@@ -51,6 +51,7 @@ class Sweep:
     retrieval: Json = field(default_factory=dict)  # its config and that one's kwargs, for banking
     adaptations: dict[str, list[str]] = field(default_factory=dict)  # "role label": in words
     renamed: dict[str, str] = field(default_factory=dict)  # a contestant's old label: its new one
+    plan_digest: str = ""  # of the latest run's plan and the episodes stored then
 
     @property
     def is_imported(self) -> bool:

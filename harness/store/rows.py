@@ -2,8 +2,9 @@
 
 import json
 import zlib
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from seatau_harness.common.jsontext import Json, decode, encode, well_formed
@@ -14,6 +15,9 @@ from seatau_harness.store.schema import Call, Planned
 
 LONGEST_FAULT = 2000
 LONGEST_PLAIN_REPLY = 1000  # bytes
+PLAN_COLUMNS = tuple(one.name for one in fields(Planned))
+_CALL = tuple(one.name for one in fields(Call) if one.name != "id")  # a copy is a new row
+plan_values, _call_values = attrgetter(*PLAN_COLUMNS), attrgetter(*_CALL)
 
 
 class Row(NamedTuple):
@@ -26,6 +30,19 @@ class Row(NamedTuple):
 
 def _row(table: str, **values: Any) -> Row:
     return Row(table, tuple(values), tuple(values.values()))
+
+
+def literal(value: int | str | bytes | None) -> str:
+    """Return a value as SQL, for where no parameter can stand. Text is spelt in hexadecimal."""
+    if isinstance(value, str):
+        return f"CAST({literal(value.encode(errors='surrogatepass'))} AS TEXT)"
+    if isinstance(value, bytes):
+        return f"x'{value.hex()}'"
+    return "NULL" if value is None else str(value)
+
+
+def literals(values: Iterable[int | str]) -> str:
+    return f"({', '.join(map(literal, values))})"
 
 
 def pack(value: Any) -> bytes:
@@ -76,12 +93,11 @@ def document_row(document: Json) -> tuple[str, Row]:
 
 
 def episode_row(plan: Planned) -> Row:
-    return _row("episodes", **vars(plan))
+    return Row("episodes", PLAN_COLUMNS, plan_values(plan))
 
 
 def call_row(call: Call) -> Row:
-    values = vars(call) | {"id": None}  # a copy of a stored call is a new row
-    return Row("calls", tuple(values), tuple(values.values()))
+    return Row("calls", _CALL, _call_values(call))
 
 
 def review_row(review: Review) -> Row:
@@ -147,11 +163,15 @@ def _packed_message(message: Message) -> tuple[Any, ...]:
 
 
 def unpack_messages(body: bytes) -> list[Message]:
+    return messages_of(unpack(body))
+
+
+def messages_of(packed: list[Any]) -> list[Message]:
     return [
         Message(role, content, (), *rest)
         if role == "tool"
         else Message(
             role, content, tuple(ToolCall(i, n, json.loads(a), r) for i, n, a, r in rest[0])
         )
-        for role, content, *rest in unpack(body)
+        for role, content, *rest in packed
     ]

@@ -4,79 +4,105 @@ Each stage of an episode has a table, and writes whole rows of it: `episodes` wh
 `transcripts` when it has been played, then `scores` and `reviews`. Status follows from which rows
 exist, so no crash can leave it wrong. A new column goes last, where its migration will put it.
 
-The classes with `table=True` are for statements. `Planned` and `Call` are their rows as plain
-values, which are far cheaper to make.
+The subclasses of `Table` are for statements. `Planned` and `Call` are their rows as plain values.
+The table `facts` is not here: it holds only what `results/facts.py` works out from these.
 """
 
-from functools import cache
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from types import NoneType
+from typing import Any, ClassVar, TypeVar, cast, get_args, get_origin, get_type_hints
 
-from sqlalchemy import Column, MetaData, text
-from sqlmodel import Field, SQLModel
+import sqlalchemy as sql
+from sqlalchemy import Column, ColumnElement, MetaData
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.store.records import FAILED, NO_USAGE
 
-_ZERO = {"server_default": text("0")}
+T = TypeVar("T")
+_TYPES: dict[type, Any] = {
+    str: sql.String,
+    int: sql.Integer,
+    float: sql.Float,
+    bool: sql.Boolean,
+    bytes: sql.LargeBinary,
+}
 
 
-class Table(SQLModel):
-    metadata = MetaData()  # apart from the tables of programs that import us
+class Table:
+    """Each annotation of a subclass becomes a column. SQLAlchemy takes the class for its table."""
+
+    metadata: ClassVar[MetaData] = MetaData()
+    table: ClassVar[sql.Table]
+
+    def __init_subclass__(
+        cls, key: Collection[str], indexed: Collection[str] = (), zeroed: Collection[str] = ()
+    ) -> None:
+        cls.table = sql.Table(cls.__name__.lower(), cls.metadata)
+        for name, hint in get_type_hints(cls).items():
+            if get_origin(hint) is not ClassVar:
+                kind, *others = get_args(hint) or (hint,)
+                column: Column[Any] = Column(
+                    name,
+                    _TYPES[kind],
+                    primary_key=name in key,
+                    nullable=NoneType in others and name not in key,
+                    index=name in indexed,
+                    server_default=sql.text("0") if name in zeroed else None,
+                )
+                cls.table.append_column(column)
+                setattr(cls, name, column)
+
+    @classmethod
+    def __clause_element__(cls) -> sql.Table:
+        return cls.table
 
     @classmethod
     def columns(cls, *, without: tuple[str, ...] = ()) -> list[Column[Any]]:
-        table = cls.metadata.tables[cls.__name__.lower()]
-        return [column for column in table.columns if column.name not in without]
+        return [column for column in cls.table.columns if column.name not in without]
 
 
-class Record(Table):
-    """A row as a plain value. It is not validated: that took 3% of a model call's CPU."""
-
-    def __init__(self, **values: Any) -> None:
-        defaults, names = _fields_of(type(self))
-        state = {"__dict__": defaults | values, "__pydantic_fields_set__": names}
-        self.__setstate__(state)
+def col(attribute: T) -> ColumnElement[T]:
+    """Tell the type checker that an attribute of a `Table` is a column."""
+    return cast("ColumnElement[T]", attribute)
 
 
-@cache
-def _fields_of(record: type[Record]) -> tuple[dict[str, Any], set[str]]:
-    fields = record.model_fields
-    return {name: one.default for name, one in fields.items() if not one.is_required()}, set(fields)
-
-
-class Sweeps(Table, table=True):
-    name: str = Field(primary_key=True)
+class Sweeps(Table, key=["name"]):
+    name: str
     body: bytes
 
 
-class Claims(Table, table=True):
+class Claims(Table, key=["sweep"]):
     """The process that is working on a sweep."""
 
-    sweep: str = Field(primary_key=True)
+    sweep: str
     host: str
     pid: int
     process_started: float
     heartbeat: float
-    is_checkpoint: bool | None = None  # true only in a file that has lost its write-ahead log
+    is_checkpoint: bool | None  # true only in a file that has lost its write-ahead log
 
 
-class Snapshots(Table, table=True):
+class Snapshots(Table, key=["sweep"]):
     """What the dashboard last showed, for `status`."""
 
-    sweep: str = Field(primary_key=True)
+    sweep: str
     body: bytes
 
 
-class Documents(Table, table=True):
+class Documents(Table, key=["digest"]):
     """Tasks and prompts, stored once under their digest."""
 
-    digest: str = Field(primary_key=True)
+    digest: str
     body: bytes
 
 
-class Planned(Record):
-    episode_id: str = Field(primary_key=True)
-    sweep: str = Field(index=True)
+@dataclass(kw_only=True)
+class Planned:
+    """An episode's place in its sweep."""
+
+    episode_id: str
+    sweep: str
     identity: str  # the same in every sweep that has this episode; owns its calls
     scenario: str
     domain: str
@@ -104,12 +130,12 @@ class Planned(Record):
         return self.cell, self.agent_label, self.user_strategy
 
 
-class Episodes(Planned, table=True):
-    pass
+class Episodes(Table, Planned, key=["episode_id"], indexed=["sweep", "identity"]):
+    stamp: int | None  # triggers draw a new one whenever anything about the episode changes
 
 
-class Transcripts(Table, table=True):
-    episode_id: str = Field(primary_key=True)
+class Transcripts(Table, key=["episode_id"]):
+    episode_id: str
     termination_reason: str | None
     stop_token: str | None
     fault: str | None
@@ -122,8 +148,8 @@ class Transcripts(Table, table=True):
     warnings: str | None  # codes with spaces between; None if nobody has looked for them
 
 
-class Scores(Table, table=True):
-    episode_id: str = Field(primary_key=True)
+class Scores(Table, key=["episode_id"]):
+    episode_id: str
     reward: float | None
     agent_language_correctness: float | None
     user_language_correctness: float | None
@@ -136,18 +162,18 @@ class Scores(Table, table=True):
     body: bytes
 
 
-class Reviews(Table, table=True):
-    episode_id: str = Field(primary_key=True)
-    kind: str = Field(primary_key=True)
-    review_llm: str = Field(primary_key=True)
+class Reviews(Table, key=["episode_id", "kind", "review_llm"]):
+    episode_id: str
+    kind: str
+    review_llm: str
     body: bytes
 
 
-class Attempts(Table, table=True):
+class Attempts(Table, key=["episode_id", "identity"]):
     """An earlier attempt at an episode, which `redo` has set aside."""
 
-    episode_id: str = Field(primary_key=True)
-    identity: str = Field(primary_key=True)  # owns its calls
+    episode_id: str
+    identity: str  # owns its calls
     number: int  # 0 for the first
     redone_at: float  # Unix time
     by_outcome: bool  # it was chosen for how it had ended
@@ -157,19 +183,20 @@ class Attempts(Table, table=True):
     score: bytes | None
 
 
-class Originals(Table, table=True):
+class Originals(Table, key=["episode_id"]):
     """What an imported file held of an episode that no other table does."""
 
-    episode_id: str = Field(primary_key=True)
+    episode_id: str
     body: bytes
 
 
-class Call(Record):
+@dataclass(kw_only=True)
+class Call:
     """One model reply. The defaults suit a call that is known only from an imported file."""
 
-    id: int | None = Field(default=None, primary_key=True)
+    id: int | None = None
     sweep: str
-    owner: str = Field(index=True)  # an episode's identity, or whatever else the call belongs to
+    owner: str  # an episode's identity, or whatever else the call belongs to
     role: str
     number: int = 0
     draw: int = 0
@@ -193,27 +220,34 @@ class Call(Record):
     service_tier: str | None = None
     cache_saving: float | None = None
     reserved: float | None = None  # what the budget counts in place of an unknown cost
-    confirmed: bool | None = None  # of a fault: it was checked to be the model's own
+    confirmed: bool | None = None  # of a fault: the model's own; False if without evidence
+
+    def model_copy(self, update: dict[str, Any]) -> "Call":
+        return replace(self, **update)
 
 
-class Calls(Call, table=True):
+class Calls(Table, Call, key=["id"], indexed=["owner"]):
     """The journal of model replies: checkpoint, cache and account book at once."""
 
 
-class Spending(Table, table=True):
+class Spending(
+    Table,
+    key=["sweep", "role"],
+    zeroed=["cached_tokens", "cache_saving", "failed_calls", "reserved"],
+):
     """Running totals of the calls that a sweep paid for, so that a resume need not add them up."""
 
-    sweep: str = Field(primary_key=True)
-    role: str = Field(primary_key=True)
+    sweep: str
+    role: str
     calls: int
     unpriced_calls: int
     prompt_tokens: int
     completion_tokens: int
     cost: float
-    cached_tokens: int = Field(sa_column_kwargs=_ZERO)
-    cache_saving: float = Field(sa_column_kwargs=_ZERO)
-    failed_calls: int = Field(sa_column_kwargs=_ZERO)
-    reserved: float = Field(sa_column_kwargs=_ZERO)
+    cached_tokens: int
+    cache_saving: float
+    failed_calls: int
+    reserved: float
 
 
 _IS_REPLY = f"({{0}}.owner != '{FAILED}')"

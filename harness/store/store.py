@@ -1,13 +1,11 @@
 """What a store holds, sweep by sweep."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Select, select
-from sqlmodel import case, col, func, literal_column, outerjoin
+from sqlalchemy import Select, String, case, func, literal_column, select
 
 from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.database import Database
 from seatau_harness.store.records import Spent, Status, Sweep, Totals
 from seatau_harness.store.schema import (
@@ -19,17 +17,16 @@ from seatau_harness.store.schema import (
     Spending,
     Sweeps,
     Transcripts,
+    col,
 )
 
-STAGES = outerjoin(
-    Episodes, Transcripts, col(Transcripts.episode_id) == Episodes.episode_id
-).outerjoin(Scores, col(Scores.episode_id) == Episodes.episode_id)
-STATUS = case(
-    (col(Transcripts.episode_id).is_(None), "pending"),
-    (col(Transcripts.termination_reason).is_(None), "failed"),
-    (col(Scores.reward).is_(None), "unscored"),
-    else_="scored",
-).label("status")
+STAGES = Episodes.table.outerjoin(
+    Transcripts.table, col(Transcripts.episode_id) == Episodes.episode_id
+).outerjoin(Scores.table, col(Scores.episode_id) == Episodes.episode_id)
+STATUS_SQL = """CASE WHEN {0}.episode_id IS NULL THEN 'pending'
+    WHEN {0}.termination_reason IS NULL THEN 'failed'
+    WHEN {1}.reward IS NULL THEN 'unscored' ELSE 'scored' END"""
+STATUS = literal_column(STATUS_SQL.format("transcripts", "scores"), String).label("status")
 
 
 def of_sweep(sweep: str, *columns: Any) -> Select[Any]:
@@ -42,31 +39,6 @@ def earlier_attempts(sweep: str, *columns: Any) -> Select[Any]:
     same = col(Attempts.episode_id) == Episodes.episode_id
     joined = select(*columns).select_from(Attempts).join(Episodes, same)
     return joined.where(col(Episodes.sweep) == sweep)
-
-
-def _episode_columns() -> Iterable[Any]:
-    """Where both stages have a column, as they do for a fault, the later one's value wins."""
-    columns: dict[str, Any] = {column.name: column for column in Episodes.columns()}
-    for stage in Transcripts, Scores:
-        for column in stage.columns(without=("episode_id", "body")):
-            name, earlier = column.name, columns.get(column.name)
-            columns[name] = (
-                column if earlier is None else func.coalesce(column, earlier).label(name)
-            )
-    return [*columns.values(), STATUS, *_redo_columns()]
-
-
-def _redo_columns() -> Iterable[Any]:
-    """How often an episode was redone, whether ever for its outcome, and its first reward."""
-    by_outcome, first = col(Attempts.by_outcome), col(Attempts.number) == 0
-    values: dict[str, Any] = {
-        "redone": func.count(),
-        "redone_by_outcome": func.count(case((by_outcome, 1))) > 0,
-        "first_reward": func.max(case((first, Attempts.reward))),
-    }
-    for name, value in values.items():
-        own = select(value).where(col(Attempts.episode_id) == Episodes.episode_id)
-        yield own.scalar_subquery().label(name)
 
 
 class Store(Database):
@@ -87,14 +59,13 @@ class Store(Database):
         found = filter(None, map(self.sweep, names or stored))
         return sorted(found, key=lambda sweep: sweep.created_at)
 
-    def episodes(self, name: str) -> list[StoredEpisode]:
-        """In the order in which they were planned."""
-        statement = of_sweep(name, *_episode_columns()).order_by(literal_column("episodes.rowid"))
-        sweep = self.sweep(name)
-        return [StoredEpisode(self, sweep, row) for row in self.read(statement)] if sweep else []
+    def episodes(self, name: str) -> Any:
+        from importlib import import_module
+
+        return import_module("seatau_harness.results.reader").Results(self).episodes(name)
 
     def plans(self, sweep: str) -> list[Planned]:
-        statement = select(*Episodes.columns()).filter_by(sweep=sweep)
+        statement = select(*Episodes.columns(without=("stamp",))).filter_by(sweep=sweep)
         rows = self.read(statement.order_by(literal_column("rowid")))
         return [Planned(**row._asdict()) for row in rows]
 

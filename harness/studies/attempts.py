@@ -11,10 +11,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import bindparam, delete, select, update
-from sqlmodel import col
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.store.schema import Attempts, Calls, Episodes, Planned, Table, Transcripts
+from seatau_harness.store.schema import Attempts, Calls, Episodes, Planned, Table, Transcripts, col
 from seatau_harness.store.store import Store, earlier_attempts, of_sweep
 
 # The tables that hold what one attempt has come to.

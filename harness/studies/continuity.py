@@ -5,15 +5,14 @@ import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from sqlmodel import bindparam, col, delete, exists
+from sqlalchemy import bindparam, delete, exists, select
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_secrets
 from seatau_harness.common.wording import listed
-from seatau_harness.results.judges import judge_of
 from seatau_harness.store.records import Sweep
-from seatau_harness.store.schema import Calls, Episodes, Planned, Transcripts
+from seatau_harness.store.schema import Calls, Episodes, Planned, Transcripts, col
 from seatau_harness.store.store import Store, earlier_attempts, of_sweep
 
 MOST_SHOWN = 10
@@ -31,15 +30,15 @@ class Changed(InputError):
         self.differences, self.advice = differences, advice
 
 
-def continued(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Sweep:
-    """The stored sweep of this name with the new one added to it, or InputError."""
+def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Sweep:
+    """Return the stored sweep of this name with the new one added to it, or raise `Changed`."""
     stored = store.sweep(sweep.name)
     # A contestant that never got a reply, perhaps for a slip in its name, is free to change or go.
     played = played_labels(store, sweep.name)
     if stored is None or not played:
         return sweep
     contestants = {label: who for label, who in stored.contestants.items() if label in played}
-    judge = judge_of(store, stored) if store.is_judged(sweep.name) else sweep.judge
+    judge = stored.judge if store.is_judged(sweep.name) else sweep.judge
     judge_changes = _differences("judge ", judge, sweep.judge)
     found = [
         *_differences("", {"origin": stored.origin}, {"origin": sweep.origin}),
@@ -112,10 +111,12 @@ def played_labels(store: Store, sweep: str) -> set[str]:
     replied = exists().where(
         col(Calls.owner) == Episodes.identity, col(Calls.sweep) == sweep, col(Calls.role) == "agent"
     )
-    labels = of_sweep(sweep, Episodes.agent_label).distinct()
-    played = labels.where(col(Transcripts.termination_reason).is_not(None) | replied)
+    has_played = col(Transcripts.termination_reason).is_not(None) | replied
+    labels = select(col(Episodes.agent_label)).distinct().filter_by(sweep=sweep)
+    first = of_sweep(sweep, Episodes.agent_label).where(has_played).limit(1)
     redone = earlier_attempts(sweep, Episodes.agent_label).distinct()
-    return {label for (label,) in (*store.read(played), *store.read(redone))}
+    played = (first.where(col(Episodes.agent_label) == label) for (label,) in store.read(labels))
+    return {label for statement in (*played, redone) for (label,) in store.read(statement)}
 
 
 def _differences(prefix: str, old: Json, new: Json, *, additions: bool = False) -> list[str]:

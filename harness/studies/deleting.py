@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, select
-from sqlmodel import col
 
 from seatau_harness.common.wording import counted
+from seatau_harness.results.fact_table import forget_removed
 from seatau_harness.store.connection import StoreError
 from seatau_harness.store.records import Spent, Sweep
 from seatau_harness.store.rows import sweep_row
@@ -23,6 +23,7 @@ from seatau_harness.store.schema import (
     Planned,
     Snapshots,
     Sweeps,
+    col,
 )
 from seatau_harness.store.store import Store, earlier_attempts
 from seatau_harness.studies.renaming import episodes_of, tables_with
@@ -88,6 +89,7 @@ def carry_out(store: Store, deletion: Deletion) -> None:
         store.execute(delete(Snapshots).filter_by(sweep=name))
         store.insert([sweep_row(_without(deletion, store.plans(name)))])
         _count_spending(store, name)
+    forget_removed(store)
     if unused := [{"key": digest} for digest in used.difference(_documents_in_use(store))]:
         store.execute(delete(Documents).filter_by(digest=bindparam("key")), unused)
 

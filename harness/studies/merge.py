@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.results.judges import judge_of
 from seatau_harness.store.claims import refuse_running
 from seatau_harness.store.connection import address
 from seatau_harness.store.older import add_views
@@ -20,7 +19,7 @@ from seatau_harness.store.schema import Table
 from seatau_harness.store.store import Store
 from seatau_harness.studies import splits
 from seatau_harness.studies.attempts import STAGE_TABLES, keeping_attempts
-from seatau_harness.studies.continuity import Changed, continued, forget, played_labels
+from seatau_harness.studies.continuity import Changed, extend_sweep, forget, played_labels
 
 # How far an episode has come.
 _RANK = """coalesce((SELECT 1 + (t.termination_reason IS NOT NULL) + (s.reward IS NOT NULL)
@@ -149,8 +148,7 @@ def _joined(target: Store, source: Store, sweep: Sweep) -> _Joined:
     if (stored := target.sweep(sweep.name)) is None:
         return _Joined(sweep, {}, set())
     # A judge that never spoke decides nothing.
-    is_judged = source.is_judged(sweep.name)
-    sweep.judge = judge_of(source, sweep) if is_judged else judge_of(target, stored)
+    sweep.judge = sweep.judge if source.is_judged(sweep.name) else stored.judge
     ours, theirs = (store.plans(sweep.name) for store in (target, source))
     differing = {
         label
@@ -162,7 +160,7 @@ def _joined(target: Store, source: Store, sweep: Sweep) -> _Joined:
     outdated |= {e.episode_id for e in ours if e.agent_label in differing - ours_win}
     sweep.contestants |= {label: stored.contestants[label] for label in ours_win}
     try:
-        sweep = continued(target, sweep, theirs)
+        sweep = extend_sweep(target, sweep, theirs)
         task_splits = _both(splits.splits_of(ours), splits.splits_of(theirs))
     except Changed as error:
         lines = [error.differences, *error.advice[1:]]
@@ -176,5 +174,5 @@ def _joined(target: Store, source: Store, sweep: Sweep) -> _Joined:
 def _both(ours: splits.Splits, theirs: splits.Splits) -> splits.Splits:
     """Either store may be the one that has grown."""
     with suppress(InputError):
-        return splits.grown(ours, theirs)
-    return splits.grown(theirs, ours)
+        return splits.merge_splits(ours, theirs)
+    return splits.merge_splits(theirs, ours)

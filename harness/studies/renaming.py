@@ -39,7 +39,7 @@ def rename_sweep(store: Store, name: str, new: str) -> int:
         raise InputError(f"The name {new!r} is taken in {store.path}.")
     refuse_running(store, new)
     episodes = store.plans(name)
-    _rekey(store, sweep, episodes, [one.model_copy(update={"sweep": new}) for one in episodes])
+    _rekey(store, sweep, episodes, [replace(one, sweep=new) for one in episodes])
     for table in tables:
         store.execute(update(table).filter_by(sweep=name).values(sweep=new))
     store.execute(delete(Sweeps).filter_by(name=name))
@@ -54,7 +54,7 @@ def rename_contestant(store: Store, name: str, label: str, new: str) -> int:
     episodes = episodes_of(store, name, label)
     if new in sweep.contestants:
         raise InputError(f"The sweep {name!r} already has a contestant {new!r}.")
-    _rekey(store, sweep, episodes, [e.model_copy(update={"agent_label": new}) for e in episodes])
+    _rekey(store, sweep, episodes, [replace(e, agent_label=new) for e in episodes])
     store.execute(update(Episodes).filter_by(sweep=name, agent_label=label).values(agent_label=new))
     earlier = {old: new if now == label else now for old, now in sweep.renamed.items()}
     renamed = replace(

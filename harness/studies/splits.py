@@ -40,8 +40,8 @@ def filled_in(
     return filled
 
 
-def grown(stored: Splits, new: Splits) -> Splits:
-    """Both together. A stored split that lies wholly within a new one becomes part of that."""
+def merge_splits(stored: Splits, new: Splits) -> Splits:
+    """Return both together. A stored split that lies within a new one becomes part of that."""
     for (domain, split), tasks in grouped(stored, lambda task: (task[0], stored[task])).items():
         others = [task for task in tasks if new.get(task) not in (None, split)]
         if split and others and len(others) < len(tasks):

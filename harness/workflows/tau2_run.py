@@ -22,6 +22,7 @@ from seatau_harness.localization.packs.editions import SEATAU, TAU2, UPSTREAM_MO
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.task_file import name_some
 from seatau_harness.providers.services import retrieval_of
+from seatau_harness.results.reader import Results
 from seatau_harness.scheduler.execution import plan_sweep
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import register
@@ -202,5 +203,7 @@ def _refusal(path: Path, cause: str) -> InputError:
 def write_results(plan: Plan, path: Path) -> int:
     planned = {episode.episode_id for episode in plan.episodes}
     with Store(plan.settings.store) as store:
-        episodes = [e for e in store.episodes(plan.settings.name) if e.plan.episode_id in planned]
+        episodes = [
+            e for e in Results(store).episodes(plan.settings.name) if e.plan.episode_id in planned
+        ]
         return write_run(store, episodes, path)

@@ -11,6 +11,7 @@ import pytest
 from seatau_harness import InputError, Task, read_tables, sweep
 from seatau_harness.analysis.rerun import rerun_file
 from seatau_harness.conversation.conversation import Conversation
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 from support.agents import CANCEL, SETTINGS, TOLD, flags
 from support.server import Provider, completion, error
@@ -55,7 +56,7 @@ def outcomes(name):
                 e.termination_reason,
                 list(map(move, e.messages)),
             )
-            for e in store.episodes(name)
+            for e in Results(store).episodes(name)
         }
 
 

@@ -1,6 +1,7 @@
 import json
 import lzma
 
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 from support.inspecting import flowing, rewards, stored, sweep
 
@@ -88,7 +89,7 @@ def test_the_published_older_trajectories_replay_to_their_own_rewards(cli, share
     status, output = cli("score", "--data", shared / "benchmark.tar.xz")
     assert status == 0 and "warning" not in output
     with Store("seatau.db") as store:
-        scored = list(store.episodes("default"))
+        scored = list(Results(store).episodes("default"))
         explained = sum(bool(e.score.differences) for e in scored)
     assert [e.reward for e in scored] == [e.published_reward for e in scored]
     assert len(scored) == 200 and explained > 100

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 from support.inspecting import episodes, flowing, rows, stored, sweep, through
 from support.server import USAGE, Provider, completion, error
@@ -120,7 +121,7 @@ def test_scripted_reviews_follow_the_checks_and_say_that_they_are_simulated(cli)
     assert status == 0 and "32 of 32 episodes reviewed by scripted/gold (simulated" in output
     owners = set()
     with Store("seatau.db") as store:
-        for episode in store.episodes("default"):
+        for episode in Results(store).episodes("default"):
             found = {one.kind: one.body for one in store.reviews(episode.plan.episode_id)}
             critical = [e for e in found["full"]["errors"] if e["severity"] != "minor"]
             assert bool(critical) == ("attribution" in found) == (episode.reward < 1)

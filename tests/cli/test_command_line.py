@@ -14,6 +14,7 @@ from seatau_harness import InputError, SweepSettings
 from seatau_harness.cli.commands.sweep import load
 from seatau_harness.cli.flags import parse_options, sections
 from seatau_harness.cli.main import COMMANDS, command_module
+from seatau_harness.results.reader import Results
 from seatau_harness.scheduler.plan import trial_seeds
 from seatau_harness.settings.base import FileOnly, Positional, Section, Settings
 from seatau_harness.store.store import Store
@@ -100,7 +101,9 @@ def test_a_flag_turns_off_the_review_that_a_preset_asks_for(cli):
     for flag, is_reviewed in (("--no-review", False), ("--no-report", True)):
         assert cli(*words, flag, "--no-report")[0] == 0
         with Store("seatau.db") as store:
-            assert {bool(episode.reviews) for episode in store.episodes("demo")} == {is_reviewed}
+            assert {bool(episode.reviews) for episode in Results(store).episodes("demo")} == {
+                is_reviewed
+            }
 
 
 def test_strategies_and_models_are_axes(cli):

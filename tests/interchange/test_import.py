@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from seatau_harness.interchange import sources
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 from support.results import load, results, rows, save, simulation, trajectory
 
@@ -177,7 +178,7 @@ def test_keys_and_endpoints_are_never_stored(cli):
     [exported] = Path("export").rglob("results.json")
     assert load(exported)["info"]["agent_info"]["llm_args"] == {"extra_body": {"top_k": 5}}
     with Store("seatau.db") as store:
-        stored = f"{store.sweeps()}{list(store.episodes('imported'))}"
+        stored = f"{store.sweeps()}{list(Results(store).episodes('imported'))}"
     everything = output + stored + exported.read_text("utf-8")
     assert not [secret for secret in secrets if secret in everything]
 

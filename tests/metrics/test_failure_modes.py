@@ -10,11 +10,12 @@ from seatau_harness.common.cell_id import CellId
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.localization.cells.cell import compile_cell
 from seatau_harness.localization.packs.pack import starter_pack
-from seatau_harness.metrics.failure_modes import Ended, failure_of
+from seatau_harness.metrics.failure_modes import failure_of
 from seatau_harness.metrics.judge import judged_assertions
 from seatau_harness.metrics.reward import score
 from seatau_harness.metrics.score import Score
 from seatau_harness.metrics.writes import Failure
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 
 
@@ -45,8 +46,8 @@ def play(cell, task, actions, *, tell=True, met=True, last="Thanks, bye. ###STOP
         {"nl_assertion": a, "met": met, "justification": ""} for a in judged_assertions(task)
     ]
     result = score(cell, task, messages, "user_stop", verdicts=verdicts)
-    ended = Ended(cell.id.domain, task, messages, "user_stop", result)
-    return failure_of(ended) if result.reward < 1 else None, refused
+    ended = cell.id.domain, task, messages, "user_stop", result
+    return failure_of(*ended) if result.reward < 1 else None, refused
 
 
 @settings(max_examples=150)
@@ -111,7 +112,7 @@ def test_what_is_not_a_write_has_its_own_mode():
         ("too_many_errors", True, "fault"),
         ("context_window_exceeded", False, "fault"),
     ):
-        assert failure_of(Ended("retail", judged, [], ending, Score(), has_fault)).mode == mode
+        assert failure_of("retail", judged, [], ending, Score(), has_fault=has_fault).mode == mode
 
 
 @pytest.mark.parametrize(
@@ -134,7 +135,7 @@ def test_nearly_all_real_failures_get_a_specific_mode_and_no_false_warning(cli, 
     files = "published/gpt-4o-airline.json.xz", "field/gpt-4o_telecom.json.xz"
     assert cli("import", *(shared / "reference" / name for name in files))[0] == 0
     with Store("seatau.db") as store:
-        episodes = [one for sweep in store.sweeps() for one in store.episodes(sweep.name)]
+        episodes = [one for sweep in store.sweeps() for one in Results(store).episodes(sweep.name)]
         modes = [one.failure.mode for one in episodes if not one.has_passed]
         warned = [(one.warnings, one.termination_reason) for one in episodes if one.warnings]
     assert len(modes) > 100 and modes.count("other") < len(modes) / 20

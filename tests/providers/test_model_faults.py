@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 from support.server import completion, error, verdicts
 from support.sweeps import calls, episodes, statuses
@@ -111,7 +112,7 @@ def test_odd_text_crashes_nothing_and_is_stored_as_it_came(on_both, provider, cl
     provider.behaviour = lambda call: completion(lines[call.turn]) if call.role == "user" else None
     assert on_both(*JUDGED)[0] == 0
     with Store("s.db") as store:
-        (episode,) = store.episodes("default")
+        (episode,) = Results(store).episodes("default")
         messages, labels = episode.messages, episode.score.labels
     assert [message.content for message in messages if message.role == "user"] == lines
     assert [

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from seatau_harness import read_tables
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 from support.forked import Command
 from support.server import Provider, completion
@@ -40,7 +41,7 @@ def _billing(provider, monkeypatch):
 
 def said(name="default"):
     with Store("s.db") as store:
-        return {one.task_id: one.messages for one in store.episodes(name)}
+        return {one.task_id: one.messages for one in Results(store).episodes(name)}
 
 
 def test_a_renamed_store_is_as_if_the_names_had_been_right(cli, sweep, provider):

@@ -9,6 +9,7 @@ import pytest
 
 from seatau_harness import read_tables
 from seatau_harness.analysis.rerun import rerun_file
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 from support.forked import Command
 from support.inspecting import SCRIPTED, flowing
@@ -171,7 +172,7 @@ def test_the_rerun_file_plays_all_that_a_sweep_has_grown_to(cli, scripted, runs,
     for flags in runs:
         assert scripted(*SCRIPTED, "--num-tasks", 1, *flags)[0] == 0
     with Store("s.db") as store:
-        text = rerun_file(store.sweep("default"), store.episodes("default"))
+        text = rerun_file(store.sweep("default"), Results(store).episodes("default"))
     Path("rerun.toml").write_text(text, "utf-8")
     assert len(tomllib.loads(text).get("parts", ())) == parts
     assert cli("sweep", "rerun.toml", "--store", "again.db", "--no-report")[0] == 0

@@ -15,6 +15,7 @@ from contextlib import closing
 
 import pytest
 
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 from support.forked import Command
 from support.studies import PRICE, billed, contents, old_store, sql
@@ -45,7 +46,7 @@ class Study:
     def episodes(self, store=None):
         with Store(store or self.store) as opened:
             sweeps = [sweep for sweep in opened.sweeps() if sweep.name != "demo"]
-            found = [one for sweep in sweeps for one in opened.episodes(sweep.name)]
+            found = [one for sweep in sweeps for one in Results(opened).episodes(sweep.name)]
             for one in found:
                 texts = [message.content or "" for message in one.messages]
                 one.reply = next((int(t[6:-1]) for t in texts if t.startswith("Reply ")), None)

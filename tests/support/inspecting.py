@@ -2,6 +2,7 @@
 
 import json
 
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 from support.server import completion, verdicts
 
@@ -29,7 +30,7 @@ def judging(met):
 def episodes(name="default"):
     """By task id."""
     with Store("seatau.db") as store:
-        return {episode.plan.task_id: episode for episode in store.episodes(name)}
+        return {episode.plan.task_id: episode for episode in Results(store).episodes(name)}
 
 
 def rewards(name="default"):
@@ -44,7 +45,9 @@ def rows(table, path="seatau.db"):
 def stored(what, task_id):
     """`what` is a part of the episode that is read only when asked for."""
     with Store("seatau.db") as store:
-        return next(getattr(e, what) for e in store.episodes("default") if e.task_id == task_id)
+        return next(
+            getattr(e, what) for e in Results(store).episodes("default") if e.task_id == task_id
+        )
 
 
 def flowing(output):

@@ -8,13 +8,14 @@ from contextlib import closing
 
 from sqlalchemy import select
 
+from seatau_harness.results.reader import Results
 from seatau_harness.store.schema import Calls
 from seatau_harness.store.store import Store
 
 
 def episodes(store="s.db", name="default"):
     with Store(store) as opened:
-        return opened.episodes(name)
+        return Results(opened).episodes(name)
 
 
 def statuses(store="s.db", name="default"):
@@ -43,7 +44,7 @@ def results(store="s.db", name="default"):
                 e.agent_language_correctness,
                 e.messages,
             )
-            for e in opened.episodes(name)
+            for e in Results(opened).episodes(name)
         }
 
 

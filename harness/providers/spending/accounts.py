@@ -11,7 +11,6 @@ from collections.abc import Callable, Mapping, Sequence
 from operator import sub
 
 from sqlalchemy import select
-from sqlmodel import col
 
 from seatau_harness.common.wording import counted
 from seatau_harness.providers.responses.failures import Failure
@@ -19,7 +18,7 @@ from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.budget import Budget, Meter
 from seatau_harness.store.records import FAILED, NO_USAGE, Spent, Usage
 from seatau_harness.store.rows import Row, call_row
-from seatau_harness.store.schema import Call, Calls
+from seatau_harness.store.schema import Call, Calls, col
 from seatau_harness.store.store import Store
 
 CALLS_RECALLED = 2000

@@ -11,7 +11,6 @@ from seatau_harness.common.errors import unknown
 from seatau_harness.results.selection import Selection
 from seatau_harness.results.tables.arrays import Columns, batch_of
 from seatau_harness.results.tables.calls import call_columns
-from seatau_harness.results.tables.episodes import episodes
 from seatau_harness.results.tables.findings import check_columns, review_columns
 from seatau_harness.results.tables.messages import message_columns
 from seatau_harness.results.tables.pages import pages
@@ -53,7 +52,7 @@ def batches(
 def _columns(store: Store, sweep: Sweep, tables: Collection[str]) -> Iterator[tuple[str, Columns]]:
     episode_ids = {one.plan.identity: one.plan.episode_id for one in store.episodes(sweep.name)}
     if "episodes" in tables:
-        rows = list(episodes(store, sweep))
+        rows = [one.columns._asdict() for one in store.episodes(sweep.name)]
         names = SCHEMAS["episodes"].names[1:]
         yield "episodes", {name: [row.get(name) for row in rows] for name in names}
     builders = {table: build for table, build in _FROM_PAGES.items() if table in tables}

@@ -12,7 +12,7 @@ from seatau_harness.store.store import Store, earlier_attempts
 
 CALLS_A_PAGE = 1024
 BYTES_A_BATCH = 4 << 20  # of replies, as one of a reasoning model can be tens of kilobytes
-_COPIED = [name for name in SCHEMAS["calls"].names[2:] if name in Call.model_fields]
+_COPIED = [name for name in SCHEMAS["calls"].names[2:] if name in Call.__annotations__]
 _READ = ["id", "owner", "body", *_COPIED]
 _PAGE = f"SELECT {', '.join(_READ)} FROM calls WHERE sweep = ? AND id > ? ORDER BY id LIMIT ?"
 

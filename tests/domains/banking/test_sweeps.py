@@ -9,6 +9,7 @@ import pytest
 from seatau_harness.common.asking import NoAnswer
 from seatau_harness.domains.banking.retrieval import grep
 from seatau_harness.gym import Arena
+from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 from support.banking import DOCUMENTS, DOMAIN, FREEZE, RECORDED, service_reply
 from support.recordings import digest, load_recordings, strictly
@@ -136,7 +137,7 @@ def test_a_sweep_keeps_to_one_variant_and_each_task_has_its_policy(cli, small_fo
         assert sweep(cli, provider, small_folder, "bm25", "--name", "other")[0] == 0
     assert len({e.plan.identity for name in ("default", "other") for e in episodes(name=name)}) == 4
     with Store("s.db") as store:
-        policies = {e.plan.task_id: e.context.policy for e in store.episodes("default")}
+        policies = {e.plan.task_id: e.context.policy for e in Results(store).episodes("default")}
     assert policies == {
         task_id: "Help the customer.\n## {}\n\n{}".format(*DOCUMENTS[key])
         for task_id, key in (("task_1", "cards_(1)"), ("task_2", "hours"))

@@ -1,0 +1,173 @@
+"""An episode's facts: what is worked out from its transcript, score, reviews and calls.
+
+Each has one definition, here, and is a column of the store's table `facts`. To add one, write a
+function under `@fact`. Every store gains the column by itself, and `StoredEpisode` the attribute.
+A function may use the episode's texts and the columns of its plan and stages, but no other fact.
+"""
+
+import json
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from seatau_harness.common.jsontext import Json
+from seatau_harness.metrics.failure_modes import failure_of
+from seatau_harness.metrics.language import is_greeted
+from seatau_harness.metrics.warnings import ReplyFacts, find_warnings
+from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.store.records import Totals, total_cost
+from seatau_harness.store.rows import unpack_reply
+
+# Raise this when a rule changes, here or in what it calls. Stored facts are then worked out again.
+RULES = 1
+ROLES = ("agent", "user", "judge")
+
+Rule = Callable[[StoredEpisode], tuple[Any, ...]]
+
+
+class Fact(NamedTuple):
+    columns: dict[str, type]
+    rule: Rule  # gives a value, or None, for each column
+
+
+FACTS: list[Fact] = []
+
+
+def fact(**columns: type) -> Callable[[Rule], Rule]:
+    def register(rule: Rule) -> Rule:
+        FACTS.append(Fact(columns, rule))
+        return rule
+
+    return register
+
+
+@fact(failure_mode=str, failure_tool=str, failure_argument=str)
+def _failure(episode: StoredEpisode) -> tuple[str | None, ...]:
+    ending = episode.termination_reason
+    if episode.reward is None or episode.has_passed or not ending:
+        return None, None, None
+    played = episode.task, episode.messages, ending, episode.score
+    return failure_of(episode.domain, *played, has_fault=bool(episode.fault))
+
+
+@fact(warnings=list, own_language_correctness=float)
+def _warnings(episode: StoredEpisode) -> tuple[list[str], float | None]:
+    """An agent that never spoke has no language score, whatever the scripted greeting got."""
+    if episode.noted_warnings is not None or episode.status == "pending":
+        codes = (episode.noted_warnings or "").split()
+    else:  # it was imported, or played in store format 1
+        played = episode.task, episode.messages, episode.termination_reason
+        codes = find_warnings(*played, _reply_facts(episode), episode.agent_strategy)
+    return codes, None if "agent_silent" in codes else episode.agent_language_correctness
+
+
+def _reply_facts(episode: StoredEpisode) -> list[ReplyFacts]:
+    """An imported file has no stored replies, but may hold each one's raw response."""
+    raw = [turn.get("raw_data") for turn in episode.original.get("messages", ())]
+    facts = [ReplyFacts("", None, _finish_reason(response), None) for response in raw]
+    for call in episode.calls:
+        if call.role in ("agent", "user") and not call.rejected:
+            reason = unpack_reply(call.body)[3] if call.body else None
+            facts.append(ReplyFacts(call.role, call.turn_idx, reason, call.prompt_tokens))
+    return facts
+
+
+def _finish_reason(raw: Any) -> str | None:
+    """tau2 has kept the whole response, and earlier only its first choice."""
+    match raw:
+        case {"choices": [{"finish_reason": str(reason)}, *_]} | {"finish_reason": str(reason)}:
+            return reason
+    return None
+
+
+@fact(greeted=bool, drifted=bool)
+def _drift(episode: StoredEpisode) -> tuple[bool, bool]:
+    """An agent has drifted if a turn of its own is in an unexpected language."""
+    if not (messages := episode.messages):
+        return False, False
+    greeted = episode.user_strategy is not None and is_greeted(episode.task, messages)
+    accepted = episode.context.agent_labels
+    return greeted, any(
+        label not in accepted and messages[turn].role == "assistant"
+        for turn, label, _ in episode.score.labels
+        if turn < len(messages) and (turn or not greeted)
+    )
+
+
+@fact(judge_args=str)
+def _judge_args(episode: StoredEpisode) -> tuple[str | None]:
+    """The judge's arguments as JSON, unless they are those of the sweep's judge."""
+    args = episode.score.rescored.judge_llm_args if episode.judge_llm else None
+    return (None if args is None else json.dumps(args, sort_keys=True),)
+
+
+@fact(tags=list)
+def _tags(episode: StoredEpisode) -> tuple[list[str]]:
+    reviews = episode.reviews if episode.is_reviewed else ()
+    errors = (error for review in reviews for error in review.body.get("errors") or ())
+    return (list(dict.fromkeys(tag for error in errors for tag in error.get("error_tags") or ())),)
+
+
+class _Usage(NamedTuple):
+    """What one role's calls in an episode come to."""
+
+    totals: Totals = Totals()
+    hosts: tuple[str, ...] = ()
+    has_reused: bool = False
+
+
+_USAGE = """SELECT role, count(*), coalesce(sum(prompt_tokens), 0), coalesce(sum(cached_tokens), 0),
+        coalesce(sum(completion_tokens), 0), coalesce(sum(reasoning_tokens), 0),
+        CASE WHEN count(cost) = count(*) THEN total(cost) END,
+        CASE WHEN min(reused OR cost IS NOT NULL) THEN total(cost) FILTER (WHERE NOT reused) END,
+        group_concat(host, char(10)) FILTER (WHERE NOT rejected), max(reused)
+    FROM calls WHERE owner = ? AND sweep = ? GROUP BY role"""
+_UNUSED = _Usage()
+
+
+@lru_cache(1)
+def _usage(episode: StoredEpisode) -> list[_Usage]:
+    """Return the usage of each of `ROLES`."""
+    rows = episode.store.query(_USAGE, episode.identity, episode.sweep.name)
+    found = {
+        role: _Usage(Totals(*sums), tuple(sorted({*hosts.split("\n")})) if hosts else (), reused)
+        for role, *sums, hosts, reused in rows
+    }
+    return [found.get(role, _UNUSED) for role in ROLES]
+
+
+_TOKENS = [name for name in Totals._fields if name.endswith("tokens")]
+
+
+@fact(
+    calls=int,
+    **dict.fromkeys(_TOKENS, int),
+    **dict.fromkeys(["cost", "spent", "agent_cost", "user_cost", "judge_cost"], float),
+)
+def _totals(episode: StoredEpisode) -> tuple[Any, ...]:
+    """An imported file may give an episode's costs without its calls, or neither."""
+    by_role = [usage.totals for usage in _usage(episode)]
+    whole, costs = Totals.sum(by_role), [totals.cost for totals in by_role]
+    if not episode.sweep.is_imported:
+        return *whole, *costs
+    costs[:2] = episode.original.get("agent_cost"), episode.original.get("user_cost")
+    tokens: Json = {name: getattr(whole, name) or None for name in _TOKENS}
+    return *whole._replace(**tokens, cost=total_cost(costs)), *costs
+
+
+@fact(agent_calls=int, agent_prompt_tokens=int, agent_completion_tokens=int, agent_hosts=list)
+def _agent_usage(episode: StoredEpisode) -> tuple[Any, ...]:
+    totals, hosts, _ = _usage(episode)[0]
+    return totals.calls, totals.prompt_tokens, totals.completion_tokens, hosts
+
+
+@fact(user_calls=int, user_prompt_tokens=int, user_completion_tokens=int, user_hosts=list)
+def _user_usage(episode: StoredEpisode) -> tuple[Any, ...]:
+    totals, hosts, _ = _usage(episode)[1]
+    return totals.calls, totals.prompt_tokens, totals.completion_tokens, hosts
+
+
+@fact(reused=bool)
+def _reused(episode: StoredEpisode) -> tuple[bool]:
+    """Whether another sweep paid for a reply of the agent. None paid for an imported one."""
+    return (bool(_usage(episode)[0].has_reused) and not episode.sweep.is_imported,)
