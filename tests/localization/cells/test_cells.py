@@ -8,7 +8,7 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import DEFAULT_GREETING, compile_cell
-from seatau_harness.localization.cells.matrix import plan_cells
+from seatau_harness.localization.cells.matrix import default_domains, plan_cells
 from seatau_harness.localization.cells.scenario_text import render_scenario
 from seatau_harness.localization.cells.tool_mix import assign
 from seatau_harness.localization.packs.shapes import Mix, validate
@@ -209,3 +209,9 @@ def test_schemas_and_policies_equal_the_references(shared, real_pack):
         assert json.dumps(cell.agent_schemas) == json.dumps(agent["tools"]), cell
         assert json.dumps(cell.user_schemas) == json.dumps(user.get("tools") or []), cell
         assert f"<policy>\n{cell.policy()}\n</policy>" in agent["messages"][0]["content"], cell
+
+
+def test_a_variant_or_a_domain_with_documents_runs_by_default_only_when_alone():
+    stored = ["banking_knowledge", "retail", "telecom", "telecom-workflow", "not_installed"]
+    assert default_domains(stored) == ["retail", "telecom"]
+    assert default_domains(["banking_knowledge"]) == ["banking_knowledge"]
