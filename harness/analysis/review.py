@@ -16,7 +16,7 @@ from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.review.reviewer import review, review_request
 from seatau_harness.metrics.review.subject import Kind, ReviewSubject
-from seatau_harness.metrics.review.tally import Tally
+from seatau_harness.metrics.review.tally import ReviewTally
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.prices.catalog import cost_of
@@ -101,7 +101,7 @@ class _Reviewing:
         self.sweep, self.route = sweep, route
         self.episodes: Sequence[StoredEpisode] = chosen
         self.jobs: list[_Job] = []
-        self._tally = Tally()
+        self._tally = ReviewTally()
         self._faults: Counter[str] = Counter()
         self._reviewed = self._wanted = 0
         self._unfinished = sum(not episode.termination_reason for episode in chosen)

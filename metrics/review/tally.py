@@ -13,7 +13,7 @@ CLEAN = "none"
 
 
 @dataclass
-class Tally:
+class ReviewTally:
     errors: Counter[tuple[str, str]] = field(default_factory=Counter)  # source, severity
     tags: Counter[tuple[str, str, bool]] = field(default_factory=Counter)  # source, tag, critical
     worst: Counter[tuple[str, str]] = field(default_factory=Counter)  # episodes: source, severity

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from seatau_harness.metrics.review.errors import SEVERITIES
-from seatau_harness.metrics.review.tally import CLEAN, UNRATED, Tally
+from seatau_harness.metrics.review.tally import CLEAN, UNRATED, ReviewTally
 
 MOST_RETAGGED = 30
 LONGEST_TAG = 60
 _SOURCES = (*SEVERITIES, "unknown")
 
 
-def count_lines(tally: Tally, *, brief: bool = False) -> Iterator[str]:
+def count_lines(tally: ReviewTally, *, brief: bool = False) -> Iterator[str]:
     if brief:
         found = {source: sum(_of(source, tally.errors).values()) for source in _SOURCES}
         yield from _section("Errors found", {"": found})
@@ -53,7 +53,7 @@ def _section(title: str, rows: Mapping[str, Mapping[str, int]]) -> Iterator[str]
         yield from (f"  {name:<{width}}  {text}" for name, text in texts.items())
 
 
-def _tag_table(tally: Tally) -> Iterable[str]:
+def _tag_table(tally: ReviewTally) -> Iterable[str]:
     totals: Counter[tuple[str, str]] = Counter()
     for (source, tag, _), count in tally.tags.items():
         totals[source, tag] += count
@@ -64,7 +64,7 @@ def _tag_table(tally: Tally) -> Iterable[str]:
         yield f"  {source:<9}{tag:<26}{totals[source, tag]:>8,}{critical:>10,}"
 
 
-def _retagged(tally: Tally) -> Iterator[str]:
+def _retagged(tally: ReviewTally) -> Iterator[str]:
     if tally.retagged:
         yield "Tags brought into the vocabulary (the reviewer's own are kept as raw_tags):"
     for (source, raw, tag), count in tally.retagged.most_common(MOST_RETAGGED):

@@ -12,7 +12,7 @@ from seatau_harness.metrics.explain import Check
 from seatau_harness.metrics.review.reviewer import read_review, review_request
 from seatau_harness.metrics.review.subject import ReviewSubject, conversation_text
 from seatau_harness.metrics.review.tags import AGENT_TAGS, resolve_tag
-from seatau_harness.metrics.review.tally import Tally
+from seatau_harness.metrics.review.tally import ReviewTally
 
 MESSAGES = [
     Message("assistant", "Hello {policy}"),
@@ -121,7 +121,7 @@ def test_any_reply_is_either_unusable_or_fit_to_store(errors, summary):
     with suppress(UnusableReply):
         review = read("full", errors=errors, summary=summary)
         json.dumps(review, ensure_ascii=False, allow_nan=False).encode()
-        Tally().add("full", review)
+        ReviewTally().add("full", review)
         for error in review["errors"]:
             assert set(error["error_tags"]) <= set(AGENT_TAGS)
             assert error["turn_idx"] in (None, *range(len(MESSAGES)))
@@ -133,7 +133,7 @@ def test_episodes_are_counted_by_their_worst_and_their_first_critical_error():
         {"source": "agent", "severity": "minor", "turn_idx": 0},
         {"source": "user", "severity": "critical_hindered", "turn_idx": 1},
     ]
-    tally = Tally()
+    tally = ReviewTally()
     tally.add("full", read("full", errors=errors))
     tally.add("full", read("full", errors=[]))
     worst = (
