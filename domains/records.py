@@ -42,9 +42,9 @@ def shared(value: Any) -> Any:
 def private(value: Any) -> Any:
     """A deep copy that may be changed."""
     if isinstance(value, dict):
-        return {key: private(member) for key, member in value.items()}
+        return {key: one if type(one) is str else private(one) for key, one in value.items()}
     if isinstance(value, list):
-        return [private(member) for member in value]
+        return [one if type(one) is str else private(one) for one in value]
     return value
 
 

@@ -13,6 +13,9 @@ from seatau_harness.common.jsontext import Json, encode
 
 Role = Literal["agent", "user", "judge", "review", "translate", "embedding", "reranker"]
 
+_CALL_ID = b'"tool_call_id":'
+_LONGEST_SHARED = 8192  # bytes
+
 
 def _digest(data: bytes) -> bytes:
     return blake2b(data, digest_size=8).digest()
@@ -25,38 +28,64 @@ def _system(prompt: str) -> tuple[bytes, bytes]:
     return encoded, _digest(encoded)
 
 
-class Chat:
-    """An append-only list of chat-completion messages, held as JSON."""
+@lru_cache(maxsize=2048)
+def _shared(piece: bytes) -> bytes:
+    """Return the copy of these bytes that other chats already hold, if any does."""
+    return piece
 
-    __slots__ = ("digest", "parts", "size")
+
+class Chat:
+    """An append-only list of chat-completion messages, held as JSON.
+
+    Joined by commas, `pieces` are the messages. A tool's result is two pieces, its text and its
+    call's id, so that the many episodes which read one record share its text.
+    """
+
+    __slots__ = ("digest", "pieces", "size")
 
     def __init__(self, system: str | None = None, messages: Iterable[Json] = ()) -> None:
-        self.parts: list[bytes] = []
+        self.pieces: list[bytes] = []
         self.digest = b""
         self.size = 0
         if system is not None:
             encoded, self.digest = _system(system)
-            self.parts.append(encoded)
+            self.pieces.append(encoded)
             self.size = len(encoded)
         for message in messages:
             self.append(message)
 
     def append(self, message: Json) -> None:
         encoded = encode(message)
-        self.parts.append(encoded)
+        if message.get("role") == "tool" and len(encoded) <= _LONGEST_SHARED:
+            text, found, call_id = encoded.rpartition(b"," + _CALL_ID)
+            self.pieces += (_shared(text), _CALL_ID + call_id) if found else (encoded,)
+        else:
+            self.pieces.append(encoded)
         self.digest = _digest(self.digest + encoded)
         self.size += len(encoded)
 
+    @property
+    def parts(self) -> list[bytes]:
+        """A new list of the messages, each of them whole."""
+        parts: list[bytes] = []
+        for piece in self.pieces:
+            parts.append(parts.pop() + b"," + piece if piece.startswith(_CALL_ID) else piece)
+        return parts
+
     def fork(self) -> Self:
+        return self.sent_as(self.pieces.copy())
+
+    def sent_as(self, parts: list[bytes]) -> Self:
+        """Return a chat that has this one's digest and size, but is sent as these messages."""
         twin = type(self)()
-        twin.parts, twin.digest, twin.size = self.parts.copy(), self.digest, self.size
+        twin.pieces, twin.digest, twin.size = parts, self.digest, self.size
         return twin
 
     def __deepcopy__(self, memo: object) -> Self:
         return self.fork()
 
     def to_json(self) -> bytes:
-        return b"[%b]" % b",".join(self.parts)
+        return b"[%b]" % b",".join(self.pieces)
 
 
 class Tools:

@@ -64,9 +64,12 @@ def parse_arguments(text: str) -> Json:
         # Never parsed or sent again. No tool takes this argument, so the call gets an error reply.
         return {TOO_LONG: len(text)}
     try:
-        return checked_arguments(json.loads(text))
+        arguments = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise UnusableReply(f"A tool call's arguments are not valid JSON: {error}") from None
+    if isinstance(arguments, dict) and len(text) < 2 * MAX_ARGUMENT_DEPTH:
+        return arguments  # too short to be too deep
+    return checked_arguments(arguments)
 
 
 def checked_arguments(arguments: Any) -> Json:

@@ -22,7 +22,7 @@ from seatau_harness.providers.admission.health import (
     rank_as_control,
 )
 from seatau_harness.providers.admission.rate_limiter import ALONE, FIRST, Stopped
-from seatau_harness.providers.deadline import Deadline
+from seatau_harness.providers.deadline import Deadline, DeadlineQueue
 from seatau_harness.providers.log import AttemptLog, CallLog
 from seatau_harness.providers.responses.completions import Answer, is_sound
 from seatau_harness.providers.responses.failures import MODEL_FAULTS, Failure
@@ -38,11 +38,13 @@ class Client:
         self._retry_delay, self._log = retry_delay, log
         self._pool = Pool()
         self._adapters: dict[Route, Adapter] = {}
+        self._deadlines: dict[Route, DeadlineQueue] = {}
         self._control_ranks: dict[Route, tuple[bool, int]] = {}
 
     def add(self, routes: Sequence[Route]) -> None:
         """Add routes before any call is open: importing LiteLLM blocks the loop for seconds."""
         for route in routes:
+            self._deadlines[route] = DeadlineQueue(route.timeout)
             self._adapters[route] = Adapter(
                 route, self._pool, self.coordinator.adapted, self.coordinator.announce
             )
@@ -128,8 +130,7 @@ class Client:
         log = AttemptLog(self._log, ticket, route)
         try:
             try:
-                # Not `anyio.fail_after`, which takes 22 microseconds a call to this one's 7.
-                with Deadline(route.timeout):
+                with Deadline(self._deadlines[route]):
                     answer = await self._adapters[route].send(request, seed, log)
             except TimeoutError:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."

@@ -28,6 +28,7 @@ CARRIED = (
     "thought_signature",
     "extra_content",
 )
+_ORDINARY = {"role", "content", "tool_calls", "id", "type", "function"}  # in a message or a call
 # Parts of finish reasons
 MALFORMED = ("malformed", "unexpected_tool_call", "too_many_tool_calls")
 FILTERED = (
@@ -206,6 +207,8 @@ def _call(call: Json, index: int) -> RawCall:
 
 
 def _carried(fields: Json) -> Json:
+    if fields.keys() <= _ORDINARY:
+        return {}
     carried = {name: fields[name] for name in CARRIED if fields.get(name)}
     aside = fields.get("provider_specific_fields") or {}
     if signatures := {

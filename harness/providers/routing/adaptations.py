@@ -49,7 +49,10 @@ def adapted_args(provider: str, args: Json, adaptations: Collection[str]) -> Jso
 
 def adapted_request(request: Request, adaptations: Collection[str]) -> Request:
     """The request itself, if these adaptations change nothing in it."""
-    parts, tools = request.chat.parts, request.tools
+    if not any(one in adaptations for one in (NO_SYSTEM, USER_FIRST, ALTERNATING, INLINE_REFS)):
+        return request
+    given, tools = request.chat.parts, request.tools
+    parts = given
     if NO_SYSTEM in adaptations and _role(parts[0]) == "system":
         parts = _joined([encode(decode(parts[0]) | {"role": "user"}), *parts[1:]])
     if USER_FIRST in adaptations:
@@ -60,11 +63,9 @@ def adapted_request(request: Request, adaptations: Collection[str]) -> Request:
         parts = _joined(parts)
     if INLINE_REFS in adaptations and tools and has_refs(tools):
         tools = _inlined(tools)
-    if parts == request.chat.parts and tools is request.tools:
+    if parts == given and tools is request.tools:
         return request
-    chat = request.chat.fork()
-    chat.parts = parts
-    return replace(request, chat=chat, tools=tools)
+    return replace(request, chat=request.chat.sent_as(parts), tools=tools)
 
 
 def has_refs(tools: Tools) -> bool:

@@ -59,7 +59,7 @@ class PromptCaching:
 
 def _goes_on(request: Request) -> bool:
     """A question on the side is one message, which no later request repeats."""
-    return request.episode is not None and len(request.chat.parts) > 1
+    return request.episode is not None and len(request.chat.pieces) > 1
 
 
 def marked(route: Route, request: Request) -> Request:
@@ -70,8 +70,7 @@ def marked(route: Route, request: Request) -> Request:
     """
     if not route.terms.is_marked:
         return request
-    chat, in_content = request.chat.fork(), route.provider == "openrouter"
-    parts = chat.parts
+    parts, in_content = request.chat.parts, route.provider == "openrouter"
     if parts and parts[0].startswith(b'{"role":"system"'):
         parts[0] = _marked_system(parts[0], in_content)
     wants_mark, marks = True, 0
@@ -82,7 +81,7 @@ def marked(route: Route, request: Request) -> Request:
             parts[index], wants_mark, marks = part, False, marks + 1
             if marks == 2:
                 break
-    return replace(request, chat=chat)
+    return replace(request, chat=request.chat.sent_as(parts))
 
 
 @lru_cache(maxsize=512)

@@ -51,7 +51,7 @@ class DirectTransport(Transport):
         if request.tools:
             fields["tool_choice"] = request.tool_choice
             tail = (b'],"tools":', request.tools.encoded, b"}")
-        body = _Body(encode(fields)[:-1] + b',"messages":[', request.chat.parts, tail)
+        body = _Body(encode(fields)[:-1] + b',"messages":[', request.chat.pieces, tail)
         # As a task, the exchange wakes its caller's long chain of coroutines only once. And all the
         # ready conversations take each stage together, while its code is in the processor's cache.
         return await asyncio.create_task(self._exchange(route, body, log))
