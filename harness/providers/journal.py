@@ -9,6 +9,7 @@ that lacks evidence.
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from hashlib import blake2b
 from itertools import filterfalse
 from typing import Any, TypeVar
@@ -195,14 +196,13 @@ class Journal:
     def _keep(self, call: Call, fault: Fault | None, *, rejected: bool) -> None:
         if call.sweep != self._sweep:
             self.reused += 1
-            call = call.model_copy(update={"sweep": self._sweep, "reused": True})
+            call = replace(call, sweep=self._sweep, reused=True)
         else:
             self.paid_calls += 1
             self.cost += call.cost or 0.0
         if fault:
             confirmed = call.confirmed if call.reused else True
-            marks = {"fault": fault.kind, "rejected": rejected, "confirmed": confirmed}
-            call = call.model_copy(update=marks)
+            call = replace(call, fault=fault.kind, rejected=rejected, confirmed=confirmed)
         self._client.coordinator.write([call_row(call)])
 
 

@@ -9,7 +9,7 @@ The table `facts` is not here: it holds only what `results/facts.py` works out f
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import NoneType
 from typing import Any, ClassVar, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -221,9 +221,6 @@ class Call:
     cache_saving: float | None = None
     reserved: float | None = None  # what the budget counts in place of an unknown cost
     confirmed: bool | None = None  # of a fault: the model's own; False if without evidence
-
-    def model_copy(self, update: dict[str, Any]) -> "Call":
-        return replace(self, **update)
 
 
 class Calls(Table, Call, key=["id"], indexed=["owner"]):
