@@ -8,11 +8,12 @@ from pathlib import Path
 
 from seatau_harness.common.atomic import scratch_beside
 from seatau_harness.common.errors import InputError
+from seatau_harness.reports import kept
 
 MANIFEST = ".report-files"
 TOP_LEVEL = (
     *("index.html", "methods.md", "experiments.csv", "leaderboard.csv"),
-    *("tables", "figures", "episodes"),
+    *("tables", "figures", "episodes", kept.FOLDER),
 )
 
 

@@ -1,9 +1,11 @@
 """Writes every file of a report but the transcripts: tables, figures, methods note and page."""
 
+from dataclasses import asdict
 from pathlib import Path
 
-from seatau_harness.reports.figures.gallery import draw_figures
+from seatau_harness.reports.figures.gallery import drawing_tools, kept_figures
 from seatau_harness.reports.folder import slug, write_text
+from seatau_harness.reports.kept import ReportFolder
 from seatau_harness.reports.methods import methods_note
 from seatau_harness.reports.page.overview import PageSection, render_page
 from seatau_harness.reports.page.viewer.runs import write_runs
@@ -15,7 +17,22 @@ from seatau_harness.reports.tables.latex import latex
 from seatau_harness.reports.tables.table import ReportTable
 
 
-def write_files(results: ReportData, folder: Path, *, footers: bool = True) -> None:
+def write_files(
+    results: ReportData, folder: Path, last: Path | None = None, *, footers: bool = True
+) -> None:
+    """Write into `folder`, reusing whatever still holds of the report in `last`."""
+    kept = ReportFolder(last or folder, folder)
+    runs = [run.to_json() for run in results.runs]
+    sources = [asdict(source) | {"counts": list(source.counts)} for source in results.sources]
+    part = kept.part("page", footers, runs, sources, drawing_tools())
+    if not part.reuse():
+        earlier = set(folder.rglob("*"))
+        _write_files(results, kept, footers=footers)
+        part.keep(True, sorted(filter(Path.is_file, set(folder.rglob("*")) - earlier)))
+
+
+def _write_files(results: ReportData, kept: ReportFolder, *, footers: bool) -> None:
+    folder = kept.new
     groups = results.groups()
     sections = []
     for number, group in enumerate(groups, 1):
@@ -27,7 +44,7 @@ def write_files(results: ReportData, folder: Path, *, footers: bool = True) -> N
             write_text(folder / f"tables{own}" / f"{table.name}.csv", table.csv())
             if table.printed:
                 write_text(folder / f"tables{own}" / f"{table.name}.tex", latex(table, caveats))
-        figures = draw_figures(group, folder / f"figures{own}", footers=footers)
+        figures = kept_figures(group, kept, f"figures{own}", footers=footers)
         write_runs(gaps, folder)
         sections.append(PageSection(gaps, tables, figures, own))
     write_text(folder / "experiments.csv", published.experiments(groups).csv())

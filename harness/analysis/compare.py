@@ -81,9 +81,9 @@ def compare_with_paper(
 
 
 def _sides(store: Store, sweeps: Sequence[str], *, named: bool) -> list[Stored]:
-    sides = []
+    sides, results = [], Results(store)
     for sweep in store.sweeps(sweeps):
-        source, runs = runs_of(store, sweep)
+        source, runs = runs_of(results, sweep)
         for contestant, own in grouped(runs, lambda run: run.contestant).items():
             plans = ((run.cell, episode.plan) for run in own for episode in runs[run])
             tasks = {(cell, plan.task_id): plan.task_digest for cell, plan in plans}

@@ -1,99 +1,96 @@
 """From a store's columns to runs. No transcript is read here."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from typing import Any
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.names import task_order
 from seatau_harness.common.secrets import without_addresses, without_secrets
 from seatau_harness.metrics.passk import coverage
 from seatau_harness.reports.scores.counts import Counts
 from seatau_harness.reports.scores.groups import SourceDescription
 from seatau_harness.reports.scores.runs import USUAL_SPLIT, Contestant, Run, total
-from seatau_harness.results.episode import StoredEpisode, rewards_by_task, simulated_contestants
+from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.hosts import unevenly_served
 from seatau_harness.results.judges import judges
 from seatau_harness.results.reader import Results
-from seatau_harness.store.records import Sweep, Totals, digest_of
-from seatau_harness.store.schema import Planned
-from seatau_harness.store.store import Store
+from seatau_harness.results.tallies import Tally, counts_of
+from seatau_harness.store.records import Sweep, digest_of
 
 Episodes = dict[Run, list[StoredEpisode]]
 
 
-def runs_of(
-    store: Store, sweep: Sweep, chosen: Set[str] | None = None
-) -> tuple[SourceDescription, Episodes]:
-    """A sweep's runs with their episodes, or the chosen ones, in the order of tasks and trials."""
-    results = Results(store)
-    stored = results.episodes(sweep)
-    simulated = simulated_contestants(stored)
-    judged = judges(results, sweep)
+def runs_of(results: Results, sweep: Sweep) -> tuple[SourceDescription, Episodes]:
+    """Return a sweep's runs with their chosen episodes, in the order of tasks and trials."""
+    with results.snapshot():  # so that the sums of a running sweep are those of these episodes
+        whole = results.whole() if results.is_narrowed else results
+        stored, tallies = results.episodes(sweep), results.tallies(sweep)
+        planned, judged = whole.tallies(sweep), judges(whole, sweep)
+        mixed_hosts = {label for label, _ in unevenly_served(whole, sweep)}
+        models = _models(whole, sweep, judged)
     mixed_judges = judged.keys() if len(set(judged.values())) > 1 else set()
-    mixed_hosts = {label for label, _ in unevenly_served(results, sweep)}
-    unrecorded = USUAL_SPLIT if any(one.plan.split for one in stored) else ""
-    groups = grouped(stored, lambda one: (one.plan.run, one.plan.split or unrecorded))
+    unrecorded = USUAL_SPLIT if any(one.split for one in planned) else ""
+
+    def run_key(one: Any) -> tuple[Any, ...]:
+        cell = one.scenario, one.domain, one.language, one.tool_mix
+        return one.agent_label, one.user_strategy, cell, one.split or unrecorded
+
+    chosen = grouped(tallies, run_key)
+    episodes_by_run = grouped(stored, lambda one: run_key(one.columns))
     runs = {}
-    for (_, split), whole in groups.items():
-        episodes = [one for one in whole if chosen is None or one.plan.episode_id in chosen]
-        if not episodes:
+    for key, unfiltered in grouped(planned, run_key).items():
+        if not (own := chosen.get(key)):
             continue
-        episodes.sort(key=lambda one: one.order)
-        plan, rewards = episodes[0].plan, rewards_by_task(episodes)
-        statuses: Counter[str] = Counter(episode.status for episode in episodes)
+        episodes = sorted(episodes_by_run[key], key=lambda e: (task_order(e.task_id), e.trial))
+        rewards: dict[str, list[float | None]] = {}
+        for tally in sorted(own, key=lambda one: task_order(one.task_id)):
+            rewards.setdefault(tally.task_id, []).extend(tally.rewards)
+        sums = counts_of(own)
+        left_out = sum(one.planned for one in unfiltered) - sums.pop("planned")
         counts = Counts(
-            **statuses,
+            **sums,
             uneven=not coverage(rewards).even,
-            left_out=len(whole) - len(episodes),
-            redone=sum(bool(one.redone) for one in episodes),
-            redone_by_outcome=sum(bool(one.redone_by_outcome) for one in episodes),
-            mixed_judges=any(one.plan.episode_id in mixed_judges for one in episodes),
-            mixed_hosts=plan.agent_label in mixed_hosts,
+            left_out=left_out,
+            mixed_judges=any(one.columns.episode_id in mixed_judges for one in episodes),
+            mixed_hosts=own[0].agent_label in mixed_hosts,
         )
-        contestant = _contestant(
-            sweep, plan, split, (plan.agent_label, plan.user_strategy) in simulated
-        )
-        model = without_addresses(plan.agent_llm)
-        runs[Run(contestant, plan.cell, counts, model, sweep.pack_fingerprint, rewards)] = episodes
-    source = SourceDescription(
-        sweep.name, sweep.origin, _facts(sweep), _models(stored, judged), counts=total(runs)
-    )
+        contestant = _contestant(sweep, own[0], key[-1])
+        model = without_addresses(episodes[0].agent_llm)
+        run = Run(contestant, own[0].cell, counts, model, sweep.pack_fingerprint, rewards)
+        runs[run] = episodes
+    source = SourceDescription(sweep.name, sweep.origin, _facts(sweep), models, counts=total(runs))
     if "language detector" not in source.models and any(run.counts.scored for run in runs):
         fix = "`seatau-harness score --stage languages` adds them."
         source.notes.append(f"The turns of the sweep {sweep.name} have no language labels. {fix}")
     return source, runs
 
 
-def measures(
-    episode: StoredEpisode, totals: Mapping[tuple[str, str], Totals]
-) -> Iterator[tuple[str, float | None]]:
-    """The numbers of an episode that a run averages."""
-    yield "agent_language_correctness", episode.agent_language_correctness
-    yield "user_language_correctness", episode.user_language_correctness
-    agent, user, judge = (
-        totals.get((episode.plan.identity, role), Totals()) for role in ("agent", "user", "judge")
-    )
-    if agent.calls:
-        whole = Totals.sum([agent, user, judge])
-        yield "calls", whole.calls
-        yield "cost", whole.cost
-    for role, used in ("agent", agent), ("user", user):
-        if used.prompt_tokens:  # none means that they were not reported
-            yield f"{role}_prompt_tokens", used.prompt_tokens
-            yield f"{role}_completion_tokens", used.completion_tokens
+def measures(episode: StoredEpisode) -> Iterator[tuple[str, float | None]]:
+    """Yield the numbers of an episode that a run averages."""
+    row = episode.columns
+    yield "agent_language_correctness", row.agent_language_correctness
+    yield "user_language_correctness", row.user_language_correctness
+    if row.agent_calls:
+        yield "calls", row.calls
+        yield "cost", row.cost
+    for role in "agent", "user":
+        if getattr(row, f"{role}_prompt_tokens"):  # none means that they were not reported
+            for name in f"{role}_prompt_tokens", f"{role}_completion_tokens":
+                yield name, getattr(row, name)
 
 
-def _contestant(sweep: Sweep, plan: Planned, split: str, is_simulated: bool) -> Contestant:
+def _contestant(sweep: Sweep, tally: Tally, split: str) -> Contestant:
     config, arguments = (sweep.retrieval.get(f"retrieval_config{end}") for end in ("", "_kwargs"))
     retrieval = f"{config} {json.dumps(arguments, sort_keys=True)}" if arguments else config
     return Contestant(
-        _public(plan.agent_label),
+        _public(tally.agent_label),
         sweep.name,
         sweep.protocol,
-        plan.user_strategy or "",
-        is_simulated,
+        tally.user_strategy or "",
+        tally.simulated,
         edition=sweep.edition,
         split=split,
         retrieval_config=without_addresses(without_secrets(retrieval or "")),
@@ -116,12 +113,14 @@ def _facts(sweep: Sweep) -> Json:
     }
 
 
-def _models(stored: Sequence[StoredEpisode], judged: Mapping[str, str]) -> dict[str, list[str]]:
-    used: dict[str, Set[str | None]] = {
-        "agent": {one.plan.agent_llm for one in stored},
-        "user": {one.plan.user_llm for one in stored},
-        "judge": set(judged.values()),
-        "language detector": {one.lid_model for one in stored},
+def _models(results: Results, sweep: Sweep, judged: Mapping[str, str]) -> dict[str, list[str]]:
+    rows = results.select(sweep, "DISTINCT e.agent_llm, e.user_llm, f.lid_model")
+    agents, users, detectors = ({row[at] for row in rows} for at in range(3))
+    used = {
+        "agent": agents,
+        "user": users,
+        "judge": {*judged.values()},
+        "language detector": detectors,
     }
     named = {role: sorted(filter(None, models)) for role, models in used.items()}
     return {role: models for role, models in named.items() if models}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.task_fit import Misfit, are_ids_wrong, find_misfits
 from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.reader import Results
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 
@@ -18,7 +19,7 @@ class MisfitRun(NamedTuple):
 def misfit_runs(store: Store, sweep: Sweep) -> Iterator[MisfitRun]:
     if sweep.origin != "tau2":
         return
-    for episodes in grouped(store.episodes(sweep.name), lambda one: one.plan.run).values():
+    for episodes in grouped(Results(store).episodes(sweep), lambda one: one.plan.run).values():
         tasks = {one.plan.task_id: one.task for one in episodes}
         published = ((one.task, one.original.get("reward_info") or {}) for one in episodes)
         if misfits := find_misfits(tasks.values(), published):

@@ -9,14 +9,14 @@ from seatau_harness.analysis.gather import Episodes, measures, runs_of
 from seatau_harness.analysis.misfits import misfit_runs, with_wrong_tasks
 from seatau_harness.analysis.redo import BY_DESIGN
 from seatau_harness.analysis.rerun import rerun_file
-from seatau_harness.analysis.select import chosen_ids
 from seatau_harness.analysis.transcripts import reading
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import decode_text, read_bytes
 from seatau_harness.common.process import collecting_rarely
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.reports.folder import replacing, slug
-from seatau_harness.reports.page.viewer.episodes import Written, write_index
+from seatau_harness.reports.kept import ReportFolder
+from seatau_harness.reports.page.viewer.episodes import WrittenRun, write_index
 from seatau_harness.reports.published.cell_table import LARGEST_FILE, read_cell_table
 from seatau_harness.reports.report import write_files
 from seatau_harness.reports.scores.groups import ReportData, SourceDescription
@@ -25,7 +25,6 @@ from seatau_harness.results.reader import Results
 from seatau_harness.settings.base import ReadSettings
 from seatau_harness.settings.episodes import Filters
 from seatau_harness.store.records import Sweep
-from seatau_harness.store.store import Store
 
 PAGE = "index.html"
 
@@ -46,25 +45,27 @@ def report_store(
     footers: bool = True,
 ) -> ReportData:
     """Report on the named sweeps, or all of them."""
-    results = ReportData([], [])
-    written: dict[str, Written] = {}
-    chosen = chosen_ids(filters) if filters else None
-    with Store(path) as store:
-        sweeps = store.sweeps(names)
-        with replacing(out) as folder:
+    data = ReportData([], [])
+    written: dict[str, WrittenRun] = {}
+    with Results(path, filters, names) as results:
+        if results.is_narrowed:
+            results.require_match()
+        sweeps = results.sweeps()
+        with replacing(out) as folder, collecting_rarely():
             for sweep in sweeps:
-                with collecting_rarely():
-                    source, runs = runs_of(store, sweep, chosen)
-                    if runs:
-                        written |= _read_sweep(store, sweep, source, runs, pack, folder)
-                        _describe(source, sweep, runs, filters if chosen else None)
-                        results.runs.extend(runs)
-                        results.sources.append(source)
-            if not results.runs:
+                source, runs = runs_of(results, sweep)
+                if runs:
+                    kept = ReportFolder(out, folder)
+                    written |= _read_sweep(results, sweep, source, runs, pack, kept)
+                    _describe(source, sweep, runs, filters if results.is_narrowed else None)
+                    data.runs.extend(runs)
+                    data.sources.append(source)
+                del runs  # whose episodes would hold their memory while the figures are drawn
+            if not data.runs:
                 raise InputError(f"There is no episode to report on in {path}.")
             write_index(written, folder)
-            write_files(results, folder, footers=footers)
-    return results
+            write_files(data, folder, out, footers=footers)
+    return data
 
 
 def report_cells(path: Path, out: Path, *, footers: bool = True) -> ReportData:
@@ -75,32 +76,29 @@ def report_cells(path: Path, out: Path, *, footers: bool = True) -> ReportData:
     if path.resolve() == (out / "experiments.csv").resolve():
         raise InputError(f"The report would replace {path}. Choose another --out.")
     with replacing(out) as folder:
-        write_files(results, folder, footers=footers)
+        write_files(results, folder, out, footers=footers)
     return results
 
 
 def _read_sweep(
-    store: Store,
+    results: Results,
     sweep: Sweep,
     source: SourceDescription,
     runs: Episodes,
     pack: Pack | None,
-    folder: Path,
-) -> dict[str, Written]:
+    folder: ReportFolder,
+) -> dict[str, WrittenRun]:
     """Write its transcripts, and give each run its observations and its audit."""
-    misfits = with_wrong_tasks(misfit_runs(store, sweep))
-    with reading(store.path, sweep, runs, misfits, folder) as written:
-        source.notes += audit_runs(sweep, runs, pack, misfits)
-        source.notes += provenance(
-            Results(store).only(one for some in runs.values() for one in some), sweep
-        )
-        totals = store.totals(sweep.name)
+    misfits = with_wrong_tasks(misfit_runs(results.store, sweep))
+    with reading(results.store.path, sweep, runs, misfits, folder) as written:
+        source.notes += audit_runs(sweep, runs, pack, misfits, folder)
+        source.notes += provenance(results, sweep)
     for run, episodes in runs.items():
         run.seen = written[run.id].seen
         for episode in episodes:
-            for name, value in measures(episode, totals):
+            for name, value in measures(episode):
                 run.seen.measure(name, value)
-    return written
+    return {run.id: written[run.id] for run in runs}  # in one order, whichever were kept
 
 
 def _describe(

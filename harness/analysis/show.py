@@ -195,9 +195,5 @@ def _notes(episode: StoredEpisode) -> Iterator[str]:
         yield "ACTION checks read arguments as written: a translated value misses, even if it ran."
 
 
-def raw_reply(episode: StoredEpisode) -> str | None:
-    return episode.raw_reply
-
-
 def _marked(name: str, *models: str | None) -> str:
     return f"{name} (simulated)" if any(map(is_scripted, models)) else name

@@ -14,12 +14,11 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from seatau_harness.analysis.gather import Episodes
-from seatau_harness.analysis.show import raw_reply
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.process import collecting_rarely, python_child
 from seatau_harness.localization.cells.scenario_text import render_scenario
-from seatau_harness.reports.page.viewer.episodes import Written, write_episodes
-from seatau_harness.reports.scores.observations import ReportedEpisode
+from seatau_harness.reports.kept import ReportFolder
+from seatau_harness.reports.page.viewer.episodes import WrittenRun, write_episodes
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
@@ -28,29 +27,43 @@ EPISODES_A_PROCESS = 4000  # fewer do not pay for starting one
 MOST_PROCESSES = 4
 
 Share = dict[str, list[Any]]  # the columns of each run's episodes, by the run's id
-Seen = dict[str, Written]
+Seen = dict[str, WrittenRun]
 
 
 @contextmanager
 def reading(
-    path: Path, sweep: Sweep, stored: Episodes, misfits: Set[str], folder: Path
+    path: Path, sweep: Sweep, stored: Episodes, misfits: Set[str], folder: ReportFolder
 ) -> Iterator[Seen]:
-    """The result is filled in when the block ends. Until then the caller can do other work."""
-    runs = {run.id: [one.columns for one in some] for run, some in stored.items()}
-    episodes = sum(map(len, runs.values()))
-    count = min(MOST_PROCESSES, os.cpu_count() or 1, episodes // EPISODES_A_PROCESS)
+    """Read the runs that have changed since the last report, and reuse the others.
+
+    The result is filled in when the block ends. Until then the caller can do other work.
+    """
     seen: Seen = {}
+    parts, changed = {}, {}
+    for run, some in stored.items():
+        stamps = [(one.episode_id, one.stamp, one.task_digest, one.context_digest) for one in some]
+        parts[run.id] = folder.part("run", run.id, stamps, some[0].episode_id in misfits)
+        if kept := parts[run.id].reuse():
+            seen[run.id] = WrittenRun.from_json(kept)
+        else:
+            changed[run.id] = [one.columns for one in some]
+    episodes = sum(map(len, changed.values()))
+    count = min(MOST_PROCESSES, os.cpu_count() or 1, episodes // EPISODES_A_PROCESS)
     with ExitStack() as stack:
-        results: list[Callable[[], Seen]] = [lambda: _read(path, sweep, runs, misfits, folder)]
+        results: list[Callable[[], Seen]] = [
+            lambda: _read(path, sweep, changed, misfits, folder.new)
+        ]
         if count > 1:
-            shares = (dict(list(runs.items())[start::count]) for start in range(count))
+            shares = (dict(list(changed.items())[start::count]) for start in range(count))
             results = [
-                stack.enter_context(_elsewhere(path, sweep, share, misfits, folder))
+                stack.enter_context(_elsewhere(path, sweep, share, misfits, folder.new))
                 for share in shares
             ]
         yield seen
         for result in results:
-            seen |= result()
+            for run_id, written in result().items():
+                parts[run_id].keep(written.to_json(), written.files(folder.new))
+                seen[run_id] = written
 
 
 @contextmanager
@@ -78,53 +91,21 @@ def _elsewhere(*arguments: object) -> Iterator[Callable[[], Seen]]:
 
 def _read(path: Path, sweep: Sweep, share: Share, misfits: Set[str], folder: Path) -> Seen:
     seen = {}
+    scenarios: dict[str, str] = {}
+
+    def scenario_of(episode: StoredEpisode) -> str:
+        if episode.task_digest not in scenarios:
+            scenarios[episode.task_digest] = render_scenario(episode.task)
+        return scenarios[episode.task_digest]
+
     with Store(path) as store:
         for run_id, some in share.items():
-            episodes = (_reported(StoredEpisode(store, sweep, one), misfits) for one in some)
-            seen[run_id] = write_episodes(run_id, episodes, folder)
+            episodes = [StoredEpisode(store, sweep, one) for one in some]
+            is_misfit = episodes[0].episode_id in misfits
+            seen[run_id] = write_episodes(
+                run_id, episodes, scenario_of, folder, is_misfit=is_misfit
+            )
     return seen
-
-
-def _reported(episode: StoredEpisode, misfits: Set[str]) -> ReportedEpisode:
-    plan, context = episode.plan, episode.context
-    is_misfit = plan.episode_id in misfits
-    if episode.status == "pending":
-        return ReportedEpisode(plan.episode_id, plan.task_id, plan.trial, episode.status)
-    return ReportedEpisode(
-        plan.episode_id,
-        plan.task_id,
-        plan.trial,
-        episode.status,
-        reward=episode.reward,
-        unjudged=not episode.score.rescored.nl_assertions,
-        termination=episode.termination_reason,
-        stop_token=episode.stop_token,
-        early_stop=bool(episode.early_stop),
-        fault=episode.fault,
-        raw_reply=raw_reply(episode),
-        failure=episode.failure,
-        warnings=episode.warnings,
-        redone=_redone(episode),
-        scenario="" if is_misfit else render_scenario(episode.task),
-        is_misfit=is_misfit,
-        has_greeting=episode.is_greeted,
-        messages=episode.messages,
-        labels=[label for label in episode.score.labels if label.turn_idx < len(episode.messages)],
-        expected_labels={"agent": context.agent_labels, "user": context.user_labels},
-        checks=episode.checks,
-        differences=episode.score.differences,
-        reviews={review.kind: (review.review_llm, review.body) for review in episode.reviews},
-    )
-
-
-def _redone(episode: StoredEpisode) -> str:
-    if not episode.redone:
-        return ""
-    first = (
-        "had no reward" if episode.first_reward is None else f"scored {episode.first_reward:.3g}"
-    )
-    why = ", because of its outcome" if episode.redone_by_outcome else ""
-    return f"This episode was redone{why}. Its first attempt {first}."
 
 
 def _serve() -> None:

@@ -141,10 +141,6 @@ class StoredEpisode:
         return json.dumps(fields, ensure_ascii=False)
 
 
-def simulated_contestants(episodes: Iterable[StoredEpisode]) -> set[tuple[str, str | None]]:
-    return {(one.agent_label, one.user_strategy) for one in episodes if one.simulated}
-
-
 def rewards_by_task(episodes: Iterable[StoredEpisode]) -> dict[str, list[float | None]]:
     by_task = grouped(episodes, lambda one: one.columns.task_id)
     return {task_id: [one.reward for one in trials] for task_id, trials in by_task.items()}

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Select, String, case, func, literal_column, select
+from sqlalchemy import Select, String, literal_column, select
 
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.store.database import Database
-from seatau_harness.store.records import Spent, Status, Sweep, Totals
+from seatau_harness.store.records import Spent, Status, Sweep
 from seatau_harness.store.schema import (
     Attempts,
-    Calls,
     Episodes,
     Planned,
     Scores,
@@ -77,20 +76,6 @@ class Store(Database):
     def is_judged(self, sweep: str) -> bool:
         judged = of_sweep(sweep, Scores.judge_llm).where(col(Scores.judge_llm).is_not(None))
         return bool(self.read(judged.limit(1)))
-
-    def totals(self, sweep: str) -> dict[tuple[str, str], Totals]:
-        """The sum of the sweep's calls for each owner and role."""
-        cost, reused = col(Calls.cost), col(Calls.reused)
-        tokens = (getattr(Calls, name) for name in Totals._fields if name.endswith("tokens"))
-        sums = (
-            func.count(),
-            *(func.coalesce(func.sum(column), 0) for column in tokens),
-            case((func.count(cost) == func.count(), func.total(cost))),
-            case((func.min(reused | cost.is_not(None)), func.total(case((~reused, cost))))),
-        )
-        keys = col(Calls.owner), col(Calls.role)
-        rows = self.read(select(*keys, *sums).filter_by(sweep=sweep).group_by(*keys))
-        return {(owner, role): Totals(*totals) for owner, role, *totals in rows}
 
     def spending(self, sweep: str) -> dict[str, Spent]:
         rows = self.read(select(*Spending.columns()).filter_by(sweep=sweep))

@@ -52,7 +52,9 @@ class LocalTool:
         def convert(text: str, allowed: list[Any]) -> str:
             return self.shown.forward.get(text, text) if text in allowed else text
 
-        return map_enums(arguments, self.tool.parameters, convert)
+        if self.shown.forward and self._has_enums:
+            arguments = map_enums(arguments, self.tool.parameters, convert)
+        return arguments
 
     def documented_arguments(self, arguments: Json) -> Json:
         texts = self.doc.parameters

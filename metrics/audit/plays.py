@@ -20,7 +20,12 @@ class PlayResult(NamedTuple):
 
 
 def play_nothing(cell: Cell, task: Task) -> PlayResult:
-    return PlayResult(_failure(cell, task, []))
+    try:
+        world = cell.expected_environment(task)
+    except InputError:
+        return PlayResult(_failure(cell, task, []))
+    key = ("idle", world, cell.repairs, cell.greeting)
+    return cell.pack.share(key, lambda: PlayResult(_failure(cell, task, [])))
 
 
 def play_actions(cell: Cell, task: Task, arguments: Sequence[Json] | None = None) -> PlayResult:

@@ -1,10 +1,14 @@
 """Draws a group's figures. Those of the paper keep the reference's file names."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import matplotlib
+from matplotlib.font_manager import fontManager
 
 from seatau_harness.reports.figures import breakdown, conversations, performance
 from seatau_harness.reports.figures.canvas import house_style, save
+from seatau_harness.reports.kept import ReportFolder
 from seatau_harness.reports.scores.groups import ComparisonGroup
 
 MOST_SERIES = 40  # contestants, languages, domains or scenarios: more make no legible figure
@@ -37,6 +41,26 @@ class Drawn(NamedTuple):
     inches: tuple[float, float] = (0, 0)
 
 
+def kept_figures(
+    group: ComparisonGroup, folder: ReportFolder, subfolder: str, *, footers: bool = True
+) -> list[Drawn]:
+    """Return the last report's figures if they would come out the same, or else draw them."""
+    runs = [run.to_json() for run in group.runs]
+    texts = group.language_names, group.caveats, group.conditions
+    part = folder.part("figures", subfolder, footers, runs, texts, drawing_tools())
+    if (kept := part.reuse()) is not None:
+        return [Drawn(*one)._replace(inches=tuple(one[-1])) for one in kept]
+    drawn = draw_figures(group, folder.new / subfolder, footers=footers)
+    part.keep([tuple(one) for one in drawn], sorted((folder.new / subfolder).glob("*.*")))
+    return drawn
+
+
+def drawing_tools() -> list[Any]:
+    """Return what decides how figures look, besides the results and this program."""
+    fonts = sorted({font.name for font in fontManager.ttflist})
+    return [[name for name, *_ in FIGURES], matplotlib.__version__, fonts]
+
+
 def draw_figures(group: ComparisonGroup, folder: Path, *, footers: bool = True) -> list[Drawn]:
     parts = zip(*(run.cell for run in group.runs), strict=True)
     legible = max(len(group.contestants), *(len(set(part)) for part in parts)) <= MOST_SERIES
@@ -46,7 +70,9 @@ def draw_figures(group: ComparisonGroup, folder: Path, *, footers: bool = True) 
             if legible and (chart := draw(group)):
                 save(chart.figure, group, folder / name, with_footer=footers)
                 width, height = chart.figure.get_size_inches()
-                drawn.append(Drawn(name, number, title, chart.caption, (width, height)))
+                drawn.append(
+                    Drawn(name, number, title, chart.caption, (float(width), float(height)))
+                )
             else:
                 drawn.append(Drawn(name, number, title))
     return drawn

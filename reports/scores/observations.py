@@ -1,17 +1,16 @@
 """What a run's episodes add up to. Each is counted once as it streams by, and then dropped."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple, Self
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json
-from seatau_harness.domains.messages import Message
-from seatau_harness.metrics.explain import Check
-from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.writes import Failure
 from seatau_harness.reports.names import ENGLISH, ROLES
+from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.store.records import Review
 
 ASSERTIONS = ("NL_ASSERTION", "ENV_ASSERTION", "COMMUNICATE")
 SEVERITIES = ("critical", "minor", "correct")
@@ -27,72 +26,7 @@ class LabelledTurn(NamedTuple):
     greeting: bool  # the scripted opening
 
 
-@dataclass
-class ReportedEpisode:
-    """One planned episode, with all that is stored about it."""
-
-    episode_id: str
-    task_id: str
-    trial: int
-    status: str
-    reward: float | None = None
-    unjudged: bool = False  # scored without its NL assertions
-    termination: str | None = None
-    stop_token: str | None = None
-    early_stop: bool = False
-    fault: tuple[str, str | None, str] | None = None  # kind, role, message
-    raw_reply: str | None = None  # that is to blame for the fault
-    failure: Failure | None = None
-    warnings: Sequence[str] = ()
-    redone: str = ""  # in words, if this is not the first attempt
-    scenario: str = ""  # what the user was told
-    is_misfit: bool = False  # imported under the id of another task
-    has_greeting: bool = False
-    messages: Sequence[Message] = ()
-    labels: Sequence[tuple[int, str, float]] = ()
-    expected_labels: Mapping[str, Collection[str]] = field(default_factory=dict)  # by role
-    checks: Sequence[Check] = ()
-    differences: Sequence[Json] = ()
-    reviews: Mapping[str, tuple[str, Json]] = field(default_factory=dict)  # kind: model, body
-
-    @property
-    def outcome(self) -> str:
-        """`pass` or `fail`, else the status."""
-        if self.reward is None:
-            return self.status
-        return "pass" if is_pass(self.reward) else "fail"
-
-    @cached_property
-    def turns(self) -> list[LabelledTurn]:
-        found = []
-        for turn, language, _ in self.labels:
-            role = "agent" if self.messages[turn].role == "assistant" else "user"
-            expected = language in self.expected_labels[role]
-            found.append(
-                LabelledTurn(role, turn, language, expected, self.has_greeting and not turn)
-            )
-        return found
-
-    @cached_property
-    def errors(self) -> dict[str, list[Json]]:
-        """The tagged errors of each role that was reviewed."""
-        found: dict[str, list[Json]] = {}
-        if "user" in self.reviews:
-            found["user"] = self.reviews["user"][1].get("errors") or []
-        if "full" in self.reviews:
-            errors = self.reviews["full"][1].get("errors") or ()
-            found["agent"] = [error for error in errors if error.get("source") != "user"]
-            if any(message.role == "user" for message in self.messages):
-                found["user"] = [error for error in errors if error.get("source") == "user"]
-        return found
-
-    @cached_property
-    def causes(self) -> list[str]:
-        """Why a scored episode did not pass: the counted checks that it missed, else its ending."""
-        if self.reward is None or is_pass(self.reward):
-            return []
-        missed = (check.component for check in self.checks if check.counted and not check.met)
-        return list(dict.fromkeys(missed)) or [self.termination or "unknown"]
+_shared_turn = lru_cache(4096)(LabelledTurn)  # a million turns are a few hundred different ones
 
 
 class JudgedAssertion(NamedTuple):
@@ -128,6 +62,33 @@ class Observations:
             whole.tags.update(part.tags)
         return whole
 
+    def to_json(self) -> list[Any]:
+        """Lists in place of tuples and mappings, in the order in which things were first seen."""
+        return [
+            *(list(self.sums.items()), list(self.sizes.items())),
+            [(*turn, n) for turn, n in self.turns.items()],
+            *(list(self.english_turns.items()), list(self.events.items())),
+            [(*assertion, met, n) for (assertion, met), n in self.assertions.items()],
+            list(self.tags.items()),
+            [(task, *failure, n) for (task, failure), n in self.failures.items()],
+            self.in_l2,
+        ]
+
+    @classmethod
+    def from_json(cls, fields: list[Any]) -> Self:
+        sums, sizes, turns, english_turns, events, assertions, tags, failures, in_l2 = fields
+        return cls(
+            defaultdict(float, sums),
+            Counter(dict(sizes)),
+            Counter({LabelledTurn(*turn): n for *turn, n in turns}),
+            Counter({tuple(key): n for key, n in english_turns}),
+            Counter({tuple(key): n for key, n in events}),
+            Counter({(JudgedAssertion(*one), met): n for *one, met, n in assertions}),
+            Counter({tuple(key): n for key, n in tags}),
+            Counter({(task, Failure(*failure)): n for task, *failure, n in failures}),
+            in_l2,
+        )
+
     def mean(self, measure: str) -> float | None:
         return self.sums[measure] / self.sizes[measure] if self.sizes[measure] else None
 
@@ -156,12 +117,18 @@ class Observations:
             checked = met + self.assertions[assertion, False]
             yield assertion._asdict() | {"met": met, "checked": checked, "rate": met / checked}
 
-    def add(self, episode: ReportedEpisode) -> None:
+    def add(
+        self,
+        episode: StoredEpisode,
+        turns: Sequence[LabelledTurn],
+        reviews: Mapping[str, Review],
+    ) -> None:
+        """Count an episode, with its `labelled_turns` and `latest_reviews`."""
         self.add_outcome(episode.task_id, episode.failure, episode.warnings)
         self._add_ending(episode)
         self._add_checks(episode)
-        self._add_languages(episode)
-        self._add_reviews(episode)
+        self._add_languages(episode, turns)
+        self._add_reviews(episode, reviews)
 
     def add_outcome(self, task_id: str, failure: Failure | None, warnings: Iterable[str]) -> None:
         """The little of an episode that a comparison needs."""
@@ -174,22 +141,22 @@ class Observations:
             self.sums[name] += value
             self.sizes[name] += 1
 
-    def _add_ending(self, episode: ReportedEpisode) -> None:
-        if episode.termination:
-            self.events["termination", episode.termination] += 1
+    def _add_ending(self, episode: StoredEpisode) -> None:
+        if episode.termination_reason:
+            self.events["termination", episode.termination_reason] += 1
         if episode.stop_token:
             self.events["stop_token", episode.stop_token] += 1
-        if episode.unjudged:
+        if not episode.score.rescored.nl_assertions:
             self.events["scoring", "unjudged"] += 1
         if episode.early_stop:
             self.events["early_stop", "user"] += 1
         if episode.fault:
             kind, role, _ = episode.fault
             self.events["fault", f"{role}: {kind}" if role else kind] += 1
-        for cause in episode.causes:
+        for cause in _causes(episode):
             self.events["cause", cause] += 1
 
-    def _add_checks(self, episode: ReportedEpisode) -> None:
+    def _add_checks(self, episode: StoredEpisode) -> None:
         positions: dict[str, int] = {}
         for component, text, met, counted, tool_type, *_ in episode.checks:
             if component == "DB":
@@ -202,20 +169,19 @@ class Observations:
                 self.assertions[assertion, met] += 1
                 self.measure(component, met)
 
-    def _add_languages(self, episode: ReportedEpisode) -> None:
-        turns = episode.turns
+    def _add_languages(self, episode: StoredEpisode, turns: Sequence[LabelledTurn]) -> None:
         own = [turn for turn in turns if turn.role == "agent" and not turn.greeting]
         # The greeting alone gives no score to an agent that never spoke.
-        self.turns.update(turn for turn in turns if own or not turn.greeting)
-        self.in_l2 |= bool(turns) and ENGLISH not in episode.expected_labels["agent"]
+        self.turns.update(turns if own else [turn for turn in turns if not turn.greeting])
+        self.in_l2 |= bool(turns) and ENGLISH not in episode.context.agent_labels
         self.english_turns.update([(episode.task_id, turn.language == ENGLISH) for turn in own])
 
-    def _add_reviews(self, episode: ReportedEpisode) -> None:
-        errors = episode.errors
-        if episode.termination:
-            self.events["played", episode.outcome] += 1
+    def _add_reviews(self, episode: StoredEpisode, reviews: Mapping[str, Review]) -> None:
+        errors = tagged_errors(episode, reviews)
+        if episode.termination_reason:
+            self.events["played", outcome_of(episode)] += 1
         if errors:
-            self.events["reviewed", episode.outcome] += 1
+            self.events["reviewed", outcome_of(episode)] += 1
         for role in ROLES:
             if role in errors:
                 worst = min(map(severity, errors[role]), key=SEVERITIES.index, default="correct")
@@ -223,13 +189,61 @@ class Observations:
             for error in errors.get(role, ()):
                 for tag in error.get("error_tags") or ():
                     self.tags[role, tag, severity(error)] += 1
-        for kind, (model, body) in episode.reviews.items():
-            self.events["reviewer", model] += 1
+        for kind, review in reviews.items():
+            body = review.body
+            self.events["reviewer", review.review_llm] += 1
             if kind == "auth":
                 self.events["authentication", str(body.get("status"))] += 1
             elif kind == "attribution":
                 parts = filter(None, (body.get("owner"), body.get("fault_type")))
                 self.events["attribution", ": ".join(parts)] += 1
+
+
+def outcome_of(episode: StoredEpisode) -> str:
+    """Return `pass` or `fail`, or the status of an episode that has no reward."""
+    if episode.reward is None:
+        return episode.status
+    return "pass" if episode.has_passed else "fail"
+
+
+def labelled_turns(episode: StoredEpisode) -> list[LabelledTurn]:
+    if not (labels := episode.score.labels):
+        return []
+    messages, context, is_greeted = episode.messages, episode.context, episode.is_greeted
+    agent, user = ("agent", context.agent_labels), ("user", context.user_labels)
+    found = []
+    for turn, language, _ in labels:
+        if turn < len(messages):
+            role, expected = agent if messages[turn].role == "assistant" else user
+            is_greeting = is_greeted and not turn
+            found.append(_shared_turn(role, turn, language, language in expected, is_greeting))
+    return found
+
+
+def latest_reviews(episode: StoredEpisode) -> dict[str, Review]:
+    """Return the latest review of each kind."""
+    return {review.kind: review for review in episode.reviews}
+
+
+def tagged_errors(episode: StoredEpisode, reviews: Mapping[str, Review]) -> dict[str, list[Json]]:
+    """Return the errors of each role that was reviewed."""
+    found: dict[str, list[Json]] = {}
+    if "user" in reviews:
+        found["user"] = reviews["user"].body.get("errors") or []
+    if "full" in reviews:
+        errors = reviews["full"].body.get("errors") or ()
+        found["agent"] = [error for error in errors if error.get("source") != "user"]
+        if any(message.role == "user" for message in episode.messages):
+            found["user"] = [error for error in errors if error.get("source") == "user"]
+    return found
+
+
+def _causes(episode: StoredEpisode) -> list[str]:
+    """Why a scored episode did not pass: the counted checks that it missed, else its ending."""
+    if outcome_of(episode) != "fail":
+        return []
+    missed = (check.component for check in episode.checks if check.counted and not check.met)
+    return list(dict.fromkeys(missed)) or [episode.termination_reason or "unknown"]
 
 
 def severity(error: Json) -> str:

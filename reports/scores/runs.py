@@ -1,10 +1,10 @@
 """A run is one contestant in one cell."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.jsontext import encode
@@ -69,6 +69,15 @@ class Run:
         domain, rewards = self.cell.domain, self.rewards
         passes = {f"pass_hat_{k}": pass_ratio(domain, rewards, k) for k in (1, 2, 3)}
         return passes | {names.RHO: rho_ratio(domain, rewards)}
+
+    def to_json(self) -> list[Any]:
+        """Return every field as JSON values, from which to tell whether a run has changed."""
+        plain = {
+            **{name: list(getattr(self, name)) for name in ("contestant", "cell", "counts")},
+            "seen": self.seen.to_json(),
+            "idle_passes": None if self.idle_passes is None else sorted(self.idle_passes),
+        }
+        return [plain.get(one.name, getattr(self, one.name)) for one in fields(self)]
 
     @property
     def is_scored(self) -> bool:

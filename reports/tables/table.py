@@ -8,6 +8,7 @@ import csv
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from seatau_harness.common.text import inert, printable
@@ -150,6 +151,7 @@ class Grid(ReportTable):
     """A table for a paper: a group and a name, and then one number in each column."""
 
 
+@lru_cache(1024, typed=True)  # a table repeats its labels in row after row
 def _csv_value(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()

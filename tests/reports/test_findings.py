@@ -1,29 +1,41 @@
 """What the page says in words, and what it must not."""
 
+from types import SimpleNamespace
+
 from seatau_harness.domains.messages import Message
+from seatau_harness.metrics.score import Score
 from seatau_harness.reports.page.heat import heat_map
 from seatau_harness.reports.report import write_files
 from seatau_harness.reports.scores.groups import ReportData, SourceDescription
 from seatau_harness.reports.scores.means import Gaps
-from seatau_harness.reports.scores.observations import ReportedEpisode
+from seatau_harness.reports.scores.observations import labelled_turns, latest_reviews
 from seatau_harness.reports.tables.conversations import Conversations
 from support.reports import findings_of, group_of, page_text, read_csv, run_of
 
 
-def spoken(*languages, **fields):
+def spoken(*languages, reward=1.0, reviews=()):
     """An episode with a Thai greeting, and then the agent's turns in these languages."""
     labels = [(turn, code, 1.0) for turn, code in enumerate(["th", *languages])]
-    known = {"reward": 1.0, "termination": "user_stop", "has_greeting": True, "labels": labels}
-    known |= {"messages": [Message("assistant", "…")] * len(labels)}
-    return ReportedEpisode(
-        "e", "0", 0, "scored", expected_labels={"agent": ["th"]}, **known | fields
+    return SimpleNamespace(
+        **dict.fromkeys(("failure", "fault", "stop_token", "early_stop")),
+        task_id="0",
+        termination_reason="user_stop",
+        warnings=(),
+        checks=(),
+        reward=reward,
+        has_passed=reward == 1,
+        reviews=reviews,
+        is_greeted=True,
+        score=Score(labels=labels),
+        messages=[Message("assistant", "…")] * len(labels),
+        context=SimpleNamespace(agent_labels=["th"], user_labels=[]),
     )
 
 
 def thai_run(*episodes):
     run = run_of([[one.reward] for one in episodes], scenario="l2_domain", language="th")
     for episode in episodes:
-        run.seen.add(episode)
+        run.seen.add(episode, labelled_turns(episode), latest_reviews(episode))
     return run
 
 
@@ -87,7 +99,8 @@ def test_an_agent_that_never_spoke_has_no_language_score():
 
 
 def test_a_review_of_the_failures_says_that_it_is_one():
-    review = {"full": ("m", {"errors": [{"source": "agent", "severity": "critical"}]})}
+    body = {"errors": [{"source": "agent", "severity": "critical"}]}
+    review = [SimpleNamespace(kind="full", review_llm="m", body=body)]
     failures = [spoken("th", reward=0.0, reviews=review) for _ in range(18)]
     group = group_of(thai_run(*failures, *(spoken("th") for _ in range(46))))
     selection = "18 of 64 reviewed, failures only"

@@ -191,11 +191,14 @@ def test_several_processes_write_the_same_report_and_name_a_damaged_store(cli, m
     monkeypatch.setattr(transcripts, "EPISODES_A_PROCESS", 8)
     monkeypatch.setattr(transcripts.os, "cpu_count", lambda: 2)
     monkeypatch.setattr(transcripts, "_read", None)  # not in this process
+    shutil.rmtree("out/kept")
     report(cli)
     assert written() == alone
 
     with Store("s.db") as store, store.transaction():
         store.connection.execute("UPDATE transcripts SET body = x'00' WHERE rowid = 3")
+    shutil.rmtree("out/kept")
+    alone = written()
     status, output = cli("report", "--store", "s.db", "--out", "out")
     assert (status != 0, "s.db is damaged" in output) == (True, True)
     assert written() == alone

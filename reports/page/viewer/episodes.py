@@ -1,77 +1,112 @@
 """A run's transcripts, a few dozen to a file, and the index by which the page finds them."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.common.secrets import without_addresses, without_secrets
-from seatau_harness.reports.page.viewer.files import write_loadable
+from seatau_harness.reports.page.viewer.files import loadable, write_loadable
 from seatau_harness.reports.page.viewer.phrases import bloom_filter
-from seatau_harness.reports.scores.observations import Observations, ReportedEpisode, severity
+from seatau_harness.reports.scores.observations import (
+    LabelledTurn,
+    Observations,
+    labelled_turns,
+    latest_reviews,
+    outcome_of,
+    severity,
+    tagged_errors,
+)
+from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.store.records import Review
 
 EPISODES_A_FILE = 60
 
+Texts = dict[str | None, int]  # trials repeat each other's texts, so each has one number in a file
 
-class Written(NamedTuple):
-    """What is kept of a run's episodes once their transcripts are in files."""
+
+class WrittenRun(NamedTuple):
+    """What remains of a run's episodes once their transcripts are in files."""
 
     seen: Observations
     summaries: list[Json]
     blooms: dict[str, str]  # by file
 
+    def to_json(self) -> list[Any]:
+        return [self.seen.to_json(), self.summaries, self.blooms]
 
-def write_episodes(run_id: str, episodes: Iterator[ReportedEpisode], folder: Path) -> Written:
-    written = Written(Observations(), [], {})
-    while some := list(islice(episodes, EPISODES_A_FILE)):
-        name = f"{run_id}-{len(written.blooms)}"
-        body = _in_full(some)
+    @classmethod
+    def from_json(cls, fields: list[Any]) -> Self:
+        seen, summaries, blooms = fields
+        return cls(Observations.from_json(seen), summaries, blooms)
+
+    def files(self, folder: Path) -> list[Path]:
+        return [loadable(folder, name) for name in self.blooms]
+
+
+def write_episodes(
+    run_id: str,
+    episodes: Sequence[StoredEpisode],
+    scenario_of: Callable[[StoredEpisode], str],
+    folder: Path,
+    *,
+    is_misfit: bool,
+) -> WrittenRun:
+    """Write a run's transcripts. A misfit was imported under other tasks' ids."""
+    written = WrittenRun(Observations(), [], {})
+    for start in range(0, len(episodes), EPISODES_A_FILE):
+        texts: Texts = {}
+        shown = []
+        for episode in episodes[start : start + EPISODES_A_FILE]:
+            is_played = episode.status != "pending"
+            turns, reviews = labelled_turns(episode), latest_reviews(episode)
+            errors = tagged_errors(episode, reviews)
+            written.seen.add(episode, turns, reviews)
+            written.summaries.append(_summary(episode, errors, is_misfit and is_played))
+            scenario = scenario_of(episode) if is_played and not is_misfit else ""
+            shown.append(
+                _details(episode, reviews, errors) | _transcript(episode, turns, scenario, texts)
+            )
+        name, body = f"{run_id}-{len(written.blooms)}", {"texts": list(texts), "episodes": shown}
         write_loadable(folder, name, body)
         written.blooms[name] = bloom_filter(_searched(body))
-        for episode in some:
-            written.seen.add(episode)
-            written.summaries.append(_summary(episode))
     return written
 
 
-def write_index(runs: Mapping[str, Written], folder: Path) -> None:
+def write_index(runs: Mapping[str, WrittenRun], folder: Path) -> None:
     write_loadable(folder, "index", {run_id: one.summaries for run_id, one in runs.items()})
     blooms = {name: bloom for one in runs.values() for name, bloom in one.blooms.items()}
     write_loadable(folder, "phrases", blooms)
 
 
-def _summary(episode: ReportedEpisode) -> Json:
+def _summary(episode: StoredEpisode, errors: Mapping[str, list[Json]], is_misfit: bool) -> Json:
     """All that an episode can be found by, but its words."""
-    errors = episode.errors
-    tags = (tag for some in errors.values() for one in some for tag in one.get("error_tags") or ())
     marks = {
         **(episode.failure._asdict() if episode.failure else {}),
-        "fault": episode.fault and episode.fault[0],
+        "fault": episode.fault and episode.fault.kind,
         "warnings": episode.warnings,
-        "drifted": any(t.role == "agent" and not (t.expected or t.greeting) for t in episode.turns),
-        "tags": sorted(set(tags)),
+        "drifted": episode.drifted,
+        "tags": episode.tags and sorted(episode.tags),
         "critical": [role for role, some in errors.items() if "critical" in map(severity, some)],
-        "misfit": episode.is_misfit,
+        "misfit": is_misfit,
     }
     named = {"id": episode.episode_id, "task": episode.task_id, "trial": episode.trial}
-    return named | {"outcome": episode.outcome} | {key: one for key, one in marks.items() if one}
-
-
-def _in_full(episodes: Iterable[ReportedEpisode]) -> Json:
-    """Trials repeat each other's tool results, so each text is kept once, under a number."""
-    texts: dict[str | None, int] = {}
-    whole = [_details(episode) | _transcript(episode, texts) for episode in episodes]
-    return {"texts": list(texts), "episodes": whole}
+    return named | {"outcome": outcome_of(episode)} | {k: one for k, one in marks.items() if one}
 
 
 def _searched(body: Json) -> Iterator[str]:
     yield from filter(None, body["texts"])
-    for episode in body["episodes"]:
-        yield from (name + given for _, _, calls, _ in episode["messages"] for name, given in calls)
+    yield "\n".join(
+        f"{name} {given}"
+        for episode in body["episodes"]
+        for _, _, calls, _ in episode["messages"]
+        for name, given in calls
+    )
 
 
-def _transcript(episode: ReportedEpisode, texts: dict[str | None, int]) -> Json:
+def _transcript(
+    episode: StoredEpisode, turns: Sequence[LabelledTurn], scenario: str, texts: Texts
+) -> Json:
     messages = [
         (
             message.role,
@@ -81,36 +116,53 @@ def _transcript(episode: ReportedEpisode, texts: dict[str | None, int]) -> Json:
         )
         for message in episode.messages
     ]
+    confidences = {turn: confidence for turn, _, confidence in episode.score.labels}
     labels = [
-        (turn, language, int(100 * confidence + 0.5), one.expected)
-        for one, (turn, language, confidence) in zip(episode.turns, episode.labels, strict=True)
+        (turn, language, int(100 * confidences[turn] + 0.5), expected)
+        for _, turn, language, expected, _ in turns
     ]
-    scenario = texts.setdefault(episode.scenario, len(texts))
-    return {"messages": messages, "labels": labels, "scenario": scenario}
+    number = texts.setdefault(scenario, len(texts))
+    return {"messages": messages, "labels": labels, "scenario": number}
 
 
-def _details(episode: ReportedEpisode) -> Json:
+def _details(
+    episode: StoredEpisode, reviews: Mapping[str, Review], errors: Mapping[str, list[Json]]
+) -> Json:
     fault = episode.fault
     return {
         "reward": episode.reward,
-        "termination": episode.termination,
+        "termination": episode.termination_reason,
         "stop_token": episode.stop_token,
-        "early_stop": episode.early_stop,
-        "blame": fault and (fault[1], without_addresses(without_secrets(fault[2] or ""))),
+        "early_stop": bool(episode.early_stop),
+        "blame": fault and (fault.role, without_addresses(without_secrets(fault.message or ""))),
         "raw_reply": episode.raw_reply,
-        "redone": episode.redone,
-        "greeting": episode.has_greeting,
+        "redone": _redone(episode),
+        "greeting": episode.is_greeted,
         "checks": [check[:6] for check in episode.checks],
         "differences": [
             (one["path"], _exact(one["expected"]), _exact(one["actual"]))
-            for one in episode.differences
+            for one in episode.score.differences
         ],
-        "errors": episode.errors,
+        "errors": errors,
         "reviews": [
-            (kind, model, {key: one for key, one in body.items() if isinstance(one, str)})
-            for kind, (model, body) in episode.reviews.items()
+            (
+                kind,
+                one.review_llm,
+                {k: text for k, text in one.body.items() if isinstance(text, str)},
+            )
+            for kind, one in reviews.items()
         ],
     }
+
+
+def _redone(episode: StoredEpisode) -> str:
+    if not episode.redone or episode.status == "pending":
+        return ""
+    first = (
+        "had no reward" if episode.first_reward is None else f"scored {episode.first_reward:.3g}"
+    )
+    why = ", because of its outcome" if episode.redone_by_outcome else ""
+    return f"This episode was redone{why}. Its first attempt {first}."
 
 
 def _exact(value: Any) -> str:

@@ -1,7 +1,7 @@
 // Searching transcripts for a phrase. `viewer/phrases.py` makes the filters that are read here.
 
 const RUN = 4;
-const MULTIPLIER = 0x9e3779b1;
+const MULTIPLIER = 0x9e3779b97f4a7c15n;
 const FILES_AHEAD = 3;
 const CONTEXT = 50; // characters on each side of a hit
 let blooms = null;
@@ -20,11 +20,13 @@ function spaced(json) {
   return json.replace(/"(?:[^"\\]+|\\.)*"|[,:]/g, (token) => (token.length > 1 ? token : `${token} `));
 }
 
+/** The upper 32 bits of each hash. No run spans a space that `spaced` may have added. */
 function hashesOf(phrase) {
-  const units = phrase.replaceAll(" ", "").split("").map((unit) => unit.charCodeAt(0));
-  const runs = units.slice(RUN - 1).map((_, at) => units.slice(at, at + RUN));
-  return [...runs, ...units.map((unit) => [unit])]
-    .map((run) => run.reduce((hash, unit) => Math.imul(hash + unit, MULTIPLIER), 0));
+  return phrase.trimStart().split(/(?<=[,:]) /).flatMap((piece) => {
+    const units = piece.split("").map((unit) => BigInt(unit.charCodeAt(0)));
+    const runs = units.slice(RUN - 1).map((_, at) => units.slice(at, at + RUN).reduceRight((run, unit) => (run << 16n) | unit));
+    return [...runs, ...units].map((run) => Number(BigInt.asUintN(64, run * MULTIPLIER) >> 32n));
+  });
 }
 
 /** Reads single bits from base64, which is quicker than decoding every filter. */
