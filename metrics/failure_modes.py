@@ -15,7 +15,7 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import explain
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.score import Score
-from seatau_harness.metrics.writes import Failure, wrong_write
+from seatau_harness.metrics.writes import FailureCause, wrong_write
 
 MODES = {
     "missing_write": "Missing write",
@@ -48,12 +48,12 @@ def failure_of(
     score: Score,
     *,
     has_fault: bool = False,
-) -> Failure:
+) -> FailureCause:
     """Return the failure mode of a scored episode that did not pass."""
     if has_fault or termination not in (*NORMAL_ENDINGS, *LIMITS):
-        return Failure("fault")
+        return FailureCause("fault")
     if termination in LIMITS:
-        return Failure("limit")
+        return FailureCause("limit")
     missed = {one.component: one for one in explain(score.info) if one.counted and not one.met}
     write = None
     is_unchecked = not score.info.get("db_check")  # as in tau-bench's files, at times
@@ -63,14 +63,14 @@ def failure_of(
     if (not write or write.mode == "missing_write") and _left_early(
         messages, termination, bool(write)
     ):
-        return Failure("user_left_early")
+        return FailureCause("user_left_early")
     if write:
         return write
     if "COMMUNICATE" in missed:
-        return Failure("not_said")
+        return FailureCause("not_said")
     if "ENV_ASSERTION" in missed:
-        return Failure("assertion_missed", missed["ENV_ASSERTION"].name)
-    return Failure("assertion_missed" if missed.keys() - STATE_COMPONENTS else "other")
+        return FailureCause("assertion_missed", missed["ENV_ASSERTION"].name)
+    return FailureCause("assertion_missed" if missed.keys() - STATE_COMPONENTS else "other")
 
 
 def _writes_of(domain: str) -> set[str]:

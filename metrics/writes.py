@@ -16,7 +16,7 @@ from seatau_harness.metrics.score import Score
 _SIDES = ("expected", "actual")
 
 
-class Failure(NamedTuple):
+class FailureCause(NamedTuple):
     mode: str
     tool: str | None = None
     argument: str | None = None
@@ -38,7 +38,7 @@ class _Made(NamedTuple):
 
 def wrong_write(
     task: Task, messages: Sequence[Message], score: Score, writes: Set[str]
-) -> Failure | None:
+) -> FailureCause | None:
     # A file's own checks come first: its task ids may not fit them.
     checks = score.info.get("action_checks") or []
     writes = {
@@ -64,7 +64,7 @@ def _calls(messages: Sequence[Message]) -> Iterator[_Made]:
 
 def _findings(
     expected: list[Json], made: list[_Made], lacking: Set[str]
-) -> Iterator[tuple[int, Failure]]:
+) -> Iterator[tuple[int, FailureCause]]:
     """Each with its rank: the lower, the surer it is that this is what cost the reward.
 
     `lacking` holds the expected values that the final state does not have.
@@ -86,15 +86,15 @@ def _findings(
             partners[a] = c
     for a, action in enumerate(expected):
         if a not in partners:
-            yield 2, Failure("missing_write", action["name"])
+            yield 2, FailureCause("missing_write", action["name"])
         elif finding := _compared(action, made[partners[a]], lacking):
             yield finding
     for c, call in enumerate(made):
         if not call.is_refused and c not in partners.values():
-            yield 3, Failure("extra_write", call.name)
+            yield 3, FailureCause("extra_write", call.name)
 
 
-def _compared(action: Json, call: _Made, lacking: Set[str]) -> tuple[int, Failure] | None:
+def _compared(action: Json, call: _Made, lacking: Set[str]) -> tuple[int, FailureCause] | None:
     wanted, unequal = action["arguments"], _unequal(action, call)
     unequal.sort(key=lambda key: -_weight(wanted.get(key)))
     telling = [
@@ -104,11 +104,11 @@ def _compared(action: Json, call: _Made, lacking: Set[str]) -> tuple[int, Failur
     ]
     argument = next(iter(telling or unequal), None)
     if call.is_refused:  # with the expected arguments, the expected action may be refused too
-        return 1 if unequal else 4, Failure("refused_write", call.name, argument)
+        return 1 if unequal else 4, FailureCause("refused_write", call.name, argument)
     if not unequal:
         return None
     is_sure = telling and not argument_miss(wanted, call.arguments)
-    return 0 if is_sure else 5, Failure("wrong_argument", call.name, argument)
+    return 0 if is_sure else 5, FailureCause("wrong_argument", call.name, argument)
 
 
 def _unequal(action: Json, call: _Made) -> list[str]:

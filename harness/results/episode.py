@@ -14,7 +14,7 @@ from seatau_harness.metrics.explain import Check, explain
 from seatau_harness.metrics.language import TurnLabel
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.score import Fault, Score
-from seatau_harness.metrics.writes import Failure
+from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.store.database import Database
 from seatau_harness.store.records import Context, Review, Status, Sweep
 from seatau_harness.store.rows import PLAN_COLUMNS, plan_values, unpack_messages, unpack_reply
@@ -53,11 +53,11 @@ class StoredEpisode:
         return Fault(row.fault, row.fault_role, row.fault_message) if row.fault else None
 
     @property
-    def failure(self) -> Failure | None:
+    def failure(self) -> FailureCause | None:
         """Why it did not pass. None unless it was scored and did not."""
         row = self.columns
         mode = row.failure_mode
-        return Failure(mode, row.failure_tool, row.failure_argument) if mode else None
+        return FailureCause(mode, row.failure_tool, row.failure_argument) if mode else None
 
     @property
     def has_passed(self) -> bool:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json
-from seatau_harness.metrics.writes import Failure
+from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.reports.names import ENGLISH, ROLES
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.records import Review
@@ -46,7 +46,7 @@ class Observations:
     events: Counter[tuple[str, str]] = field(default_factory=Counter)  # kind, which
     assertions: Counter[tuple[JudgedAssertion, bool]] = field(default_factory=Counter)  # and if met
     tags: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # role, tag, severity
-    failures: Counter[tuple[str, Failure]] = field(default_factory=Counter)  # by task
+    failures: Counter[tuple[str, FailureCause]] = field(default_factory=Counter)  # by task
     in_l2: bool = False  # whether the agent was to speak a second language
 
     @classmethod
@@ -85,7 +85,7 @@ class Observations:
             Counter({tuple(key): n for key, n in events}),
             Counter({(JudgedAssertion(*one), met): n for *one, met, n in assertions}),
             Counter({tuple(key): n for key, n in tags}),
-            Counter({(task, Failure(*failure)): n for task, *failure, n in failures}),
+            Counter({(task, FailureCause(*failure)): n for task, *failure, n in failures}),
             in_l2,
         )
 
@@ -130,7 +130,9 @@ class Observations:
         self._add_languages(episode, turns)
         self._add_reviews(episode, reviews)
 
-    def add_outcome(self, task_id: str, failure: Failure | None, warnings: Iterable[str]) -> None:
+    def add_outcome(
+        self, task_id: str, failure: FailureCause | None, warnings: Iterable[str]
+    ) -> None:
         """The little of an episode that a comparison needs."""
         if failure:
             self.failures[task_id, failure] += 1

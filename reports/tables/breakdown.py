@@ -12,14 +12,14 @@ from typing import NamedTuple
 from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.failure_modes import MODES
 from seatau_harness.metrics.passk import tally
-from seatau_harness.metrics.writes import Failure
+from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.reports.names import PASS, position
 from seatau_harness.reports.scores.means import Pair
 from seatau_harness.reports.tables.table import percent
 
 
 class GapPart(NamedTuple):
-    failure: Failure
+    failure: FailureCause
     flagged: bool  # on the tasks that the audit flags on either side
     points: float  # as a fraction; below 0 if the first side fails more often in this way
     first: int  # episodes
@@ -34,14 +34,14 @@ class GapPart(NamedTuple):
 def parts_of(pairs: Sequence[Pair], *, by_mode: bool = False) -> list[GapPart]:
     """The parts of `contrast(pairs)`, the greatest loss first. `by_mode` pools the tools."""
     shared = {pair: tasks for pair in pairs if (tasks := _shared_tasks(pair))}
-    points: dict[tuple[Failure, bool], Fraction] = defaultdict(Fraction)  # so that 0 is exact
-    episodes: tuple[Counter[tuple[Failure, bool]], ...] = (Counter(), Counter())
+    points: dict[tuple[FailureCause, bool], Fraction] = defaultdict(Fraction)  # so that 0 is exact
+    episodes: tuple[Counter[tuple[FailureCause, bool]], ...] = (Counter(), Counter())
     for pair, tasks in shared.items():
         flagged = {task for run in pair for task in run.flagged or ()}
         for run, sign, counts in zip(pair, (-1, 1), episodes, strict=True):
             for (task, failure), count in run.seen.failures.items():
                 if task in tasks:
-                    key = (Failure(failure.mode) if by_mode else failure, task in flagged)
+                    key = (FailureCause(failure.mode) if by_mode else failure, task in flagged)
                     _, trials = tally(run.rewards[task])
                     points[key] += Fraction(sign * count, trials * len(tasks) * len(shared))
                     counts[key] += count

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.failure_modes import MODES
 from seatau_harness.metrics.warnings import ADVICE
-from seatau_harness.metrics.writes import Failure
+from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import Gaps
 from seatau_harness.reports.scores.runs import Run, total
@@ -104,8 +104,8 @@ def warnings(group: ComparisonGroup) -> ReportTable:
     return ReportTable("warnings", "Warnings", note, columns, rows)
 
 
-def _failures(run: Run) -> Counter[Failure]:
-    found: Counter[Failure] = Counter()
+def _failures(run: Run) -> Counter[FailureCause]:
+    found: Counter[FailureCause] = Counter()
     for (_, failure), count in run.seen.failures.items():
         found[failure] += count
     return found

@@ -14,7 +14,7 @@ from seatau_harness.metrics.failure_modes import failure_of
 from seatau_harness.metrics.judge import judged_assertions
 from seatau_harness.metrics.reward import score
 from seatau_harness.metrics.score import Score
-from seatau_harness.metrics.writes import Failure
+from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 
@@ -65,13 +65,13 @@ def test_a_planted_fault_is_named_with_its_tool_and_argument(data):
         actions, expected = [one for one in task.actions if one is not write], "missing_write"
         failure, refused = play(cell, task, actions)
         assume(failure and not refused)
-        assert failure == Failure(expected, write.name)
+        assert failure == FailureCause(expected, write.name)
     elif fault == "extra":
         others = [one for other in cell.tasks() for one in writes_of(cell, other)]
         extra = pick([one for one in others if one.name not in {a.name for a in task.actions}])
         failure, refused = play(cell, task, [*task.actions, extra])
         assume(failure and not refused)
-        assert failure == Failure("extra_write", extra.name)
+        assert failure == FailureCause("extra_write", extra.name)
     else:
         key = pick(
             [k for k, v in write.arguments.items() if type(v) in (int, float) or k[-3:] == "_id"]
@@ -83,7 +83,9 @@ def test_a_planted_fault_is_named_with_its_tool_and_argument(data):
             cell, task, [wrong if one is write else one for one in task.actions]
         )
         assume(failure and refused in ([], [wrong]))
-        assert failure == Failure("refused_write" if refused else "wrong_argument", write.name, key)
+        assert failure == FailureCause(
+            "refused_write" if refused else "wrong_argument", write.name, key
+        )
 
 
 @pytest.mark.parametrize("language", ["en", "th"])
@@ -103,9 +105,9 @@ def test_a_wrong_word_is_blamed_where_it_shows_in_the_state(language):
 def test_what_is_not_a_write_has_its_own_mode():
     airline, retail = cell_of("airline"), cell_of("retail")
     told = next(task for task in airline.tasks() if task.evaluation_criteria.communicate_info)
-    assert play(airline, told, told.actions, tell=False)[0] == Failure("not_said")
+    assert play(airline, told, told.actions, tell=False)[0] == FailureCause("not_said")
     judged = next(filter(judged_assertions, retail.tasks()))
-    assert play(retail, judged, judged.actions, met=False)[0] == Failure("assertion_missed")
+    assert play(retail, judged, judged.actions, met=False)[0] == FailureCause("assertion_missed")
     for ending, has_fault, mode in (
         ("max_steps", False, "limit"),
         ("too_many_errors", False, "limit"),

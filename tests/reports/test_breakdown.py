@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatau_harness.metrics.writes import Failure
+from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.reports.figures.breakdown import gap_by_mode
 from seatau_harness.reports.scores.means import contrast
 from seatau_harness.reports.tables.breakdown import main_cause, parts_of
 from support.reports import SCRIPTED, findings_of, group_of, read_csv, run_of
 
-REASON = Failure("wrong_argument", "cancel_pending_order", "reason")
-ORDER = Failure("wrong_argument", "cancel_pending_order", "order_id")
-MISSING = Failure("missing_write", "return_delivered_order_items")
-LIMIT = Failure("limit")
+REASON = FailureCause("wrong_argument", "cancel_pending_order", "reason")
+ORDER = FailureCause("wrong_argument", "cancel_pending_order", "order_id")
+MISSING = FailureCause("missing_write", "return_delivered_order_items")
+LIMIT = FailureCause("limit")
 # A trial passes, has no score, or fails in one of these ways.
 TASKS = st.lists(
     st.lists(st.sampled_from([1, None, REASON, ORDER, MISSING, LIMIT]), min_size=1, max_size=4),
@@ -27,13 +27,13 @@ FLAGGED = st.sets(st.sampled_from("012345"))
 
 
 def played(tasks, language="en", flagged=(), domain="retail"):
-    rewards = [[0 if isinstance(one, Failure) else one for one in trials] for trials in tasks]
+    rewards = [[0 if isinstance(one, FailureCause) else one for one in trials] for trials in tasks]
     scenario = "english" if language == "en" else "l2_domain"
     run = run_of(rewards, scenario=scenario, language=language, domain=domain)
     run.flagged = {task: ["lost_value"] for task in flagged}
     for task, trials in enumerate(tasks):
         for one in trials:
-            run.seen.add_outcome(str(task), one if isinstance(one, Failure) else None, ())
+            run.seen.add_outcome(str(task), one if isinstance(one, FailureCause) else None, ())
     return run
 
 
