@@ -8,6 +8,8 @@ from typing import Any
 
 from seatau_harness.common.errors import InputError, unknown
 
+_entry_points = cache(entry_points)  # a search of every distribution takes tens of milliseconds
+
 
 def plugin_names(group: str) -> list[str]:
     return sorted(_installed(group))
@@ -29,6 +31,6 @@ def load_plugin(group: str, name: str) -> Any:
         ) from error
 
 
-@cache  # a search of every installed distribution takes tens of milliseconds
+@cache
 def _installed(group: str) -> dict[str, str]:
-    return {point.name: point.value for point in entry_points(group=group)}
+    return {point.name: point.value for point in _entry_points().select(group=group)}

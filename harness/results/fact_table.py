@@ -103,7 +103,8 @@ def prepare(store: Store, schema: str = "main") -> None:
         # Only the store itself is locked for this. A cache that loses a race is done without.
         is_own = schema == "main" and not store.connection.in_transaction
         with store.transaction() if is_own else store.savepoint():
-            store.query(f"CREATE TABLE IF NOT EXISTS {schema}.facts (episode_id TEXT PRIMARY KEY)")
+            columns = ", ".join(["episode_id TEXT PRIMARY KEY", *_COLUMNS[1:]])
+            store.query(f"CREATE TABLE IF NOT EXISTS {schema}.facts ({columns})")
             for name in _missing(store, schema):
                 store.query(f"ALTER TABLE {schema}.facts ADD COLUMN {name}")
 

@@ -2,11 +2,10 @@
 
 import threading
 
-from seatau_harness.analysis.review import review_sweep
+from seatau_harness.common.process import collecting_rarely
 from seatau_harness.common.terminal import one_line
 from seatau_harness.common.wording import counted
 from seatau_harness.dashboard.display import Display, LastingConsole
-from seatau_harness.dashboard.summary import print_summary
 from seatau_harness.metrics.audit.refused_actions import refused_actions
 from seatau_harness.providers.routing.retirement import retirement_notice
 from seatau_harness.scheduler.execution import RunSummary, plan_sweep, run_plan
@@ -38,8 +37,9 @@ async def run_sweep(
     if not plan.pack.is_release:  # whose faults are known, and documented
         tasks = dict.fromkeys((t.condition.cell.id, t.task_id) for t in plan.trials if t.is_asked)
         played = ((plan.cells[cell], plan.cells[cell].task(task)) for cell, task in tasks)
-        for notice in refused_actions(played, MOST_FAULTS_SHOWN):
-            display.notify(notice)
+        with collecting_rarely():
+            for notice in refused_actions(played, MOST_FAULTS_SHOWN):
+                display.notify(notice)
     if settings.dry_run:
         from seatau_harness.forecast.estimate import estimate
         from seatau_harness.forecast.screen import print_forecast
@@ -55,6 +55,8 @@ async def run_sweep(
 
     async with run_plan(plan, display, interrupt=interrupt, started=started) as (session, summary):
         if plan.roles.reviewer and not session.coordinator.stopped:
+            from seatau_harness.analysis.review import review_sweep
+
             calls_before = session.coordinator.spent.calls
             reviews = await review_sweep(
                 session, plan.roles.reviewer, settings.review_mode, plan.pack
@@ -63,6 +65,8 @@ async def run_sweep(
             summary.has_news |= session.coordinator.spent.calls > calls_before
             summary.notes += reviews.lines
     if summary.has_news or not summary.reasons:
+        from seatau_harness.dashboard.summary import print_summary
+
         with Store(settings.store) as store:
             print_summary(console, store, store.sweeps([settings.name])[0])
     reused = f", and reused {summary.reused:,} replies that other sweeps paid for"

@@ -121,10 +121,11 @@ def test_a_window_that_only_english_fits_is_a_set_up_error(on_both, provider):
 
 @pytest.mark.parametrize("flag", ["--no-preflight", "--dry-run"])
 def test_a_retired_model_gets_a_notice(sweep, monkeypatch, flag):
+    table = {}
+    monkeypatch.setattr(catalog, "_entry", lambda name: table.get(name, {}))
     for name, days in (("agent", -1), ("judge", 20), ("user", 400)):
         day = (date.today() + timedelta(days)).isoformat()
-        facts = {"litellm_provider": "openai", "deprecation_date": day}
-        monkeypatch.setitem(catalog._table(), name, facts)
+        table[name] = {"litellm_provider": "openai", "deprecation_date": day}
     status, output = sweep(flag, "--task-ids", 1, "--judge-llm", "openrouter/openai/judge")
     assert status == 0
     assert output.count("agent model openai/agent was retired on") == 1

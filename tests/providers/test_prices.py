@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from seatau_harness.providers.prices import catalog
 from seatau_harness.providers.responses.usage import read_usage
 from seatau_harness.providers.routing.routes import resolve
 from seatau_harness.settings.calls import CallSettings
@@ -136,3 +137,10 @@ def test_a_tier_among_a_models_arguments_is_sent_and_priced(sweep, provider):
     own = json.dumps({"service_tier": "priority"})
     assert sweep(*MINI, "--user-llm-args", own, "--service-tier", "flex")[0] == 0
     assert [call.cost for call in calls()] == pytest.approx([STANDARD * 1.8])
+
+
+def test_an_entry_that_is_read_alone_is_the_one_in_the_whole_table():
+    table = catalog._table()
+    names = [*list(table)[::100], "gpt-4.1", "gpt-4"]
+    assert [catalog._entry(name) for name in names] == [table[name] for name in names]
+    assert catalog._entry("pt-4.1") == catalog._entry("mode") == {}

@@ -27,7 +27,6 @@ def load(flags: dict[str, Any]) -> SweepSettings:
 def run(options: SweepSettings) -> int:
     started = time.monotonic()
     with importing():
-        from seatau_harness.analysis.gate import gate_of
         from seatau_harness.cli.ending import conclude
         from seatau_harness.common.terminal import say
         from seatau_harness.jobs.call_session import run_loop
@@ -36,6 +35,8 @@ def run(options: SweepSettings) -> int:
     ending = run_loop(lambda: run_sweep(options, started=started))
     if options.dry_run:
         return DONE
+    from seatau_harness.analysis.gate import gate_of
+
     if gate := gate_of(options):
         say(*gate.lines)
     status = conclude(ending.reasons, ending.signal, ending.complete)

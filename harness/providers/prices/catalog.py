@@ -1,5 +1,6 @@
 """LiteLLM's table of models, read as a file: importing LiteLLM takes seconds."""
 
+import json
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,27 +11,42 @@ from seatau_harness.settings.calls import Price
 
 
 @cache
-def _table() -> dict[str, Json]:
+def _text() -> str:
     spec = find_spec("litellm")
     if spec is None or spec.origin is None:
-        return {}
+        return "{}"
     path = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
-    return decode(path.read_bytes()) if path.is_file() else {}
+    return path.read_text(encoding="utf-8") if path.is_file() else "{}"
+
+
+@cache
+def _table() -> dict[str, Json]:
+    return dict(decode(_text()))
+
+
+@cache
+def _entry(name: str) -> Json:
+    """Return one model's entry, without parsing the megabytes of others around it."""
+    key, text = f"{json.dumps(name)}:", _text()
+    if (start := text.rfind(key)) < 0:
+        return {}
+    entry, _ = json.JSONDecoder().raw_decode(text[start + len(key) :].lstrip())
+    return entry if isinstance(entry, dict) else {}
 
 
 def facts_about(provider: str, name: str) -> Json:
     """Empty for a model that the table does not list under this provider."""
     if provider == "bedrock":  # these name an API, not a model
         name = name.removeprefix("converse/").removeprefix("invoke/")
-    if facts := _table().get(f"{provider}/{name}"):
+    if facts := _entry(f"{provider}/{name}"):
         return facts
-    facts = _table().get(name, {})
+    facts = _entry(name)
     return facts if str(facts.get("litellm_provider")).startswith(provider) else {}
 
 
 def provider_of(bare_name: str) -> str | None:
     """The provider that LiteLLM assumes for a name with no prefix, such as `gpt-4.1`."""
-    provider = _table().get(bare_name, {}).get("litellm_provider")
+    provider = _entry(bare_name).get("litellm_provider")
     return provider and str(provider).partition("-")[0].removesuffix("_converse")
 
 
