@@ -15,6 +15,7 @@ from seatau_harness.metrics.numbers import find_number
 
 MOST_FIELDS = 5
 LONGEST_VALUE = 80
+_JSON = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 class Check(NamedTuple):
@@ -82,7 +83,7 @@ def needs_transcript(reward_info: Json | None) -> bool:
 
 def brief(value: Any, longest: int = LONGEST_VALUE) -> str:
     """A value as JSON on one line, cut if it is long."""
-    text = json.dumps(value, ensure_ascii=False, default=str)
+    text = _JSON.encode(value)
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 

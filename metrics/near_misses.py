@@ -15,6 +15,9 @@ _POSITION = re.compile(r"/\d{1,3}(?=/|$)")  # longer numbers are ids
 
 def argument_miss(expected: Json, actual: Json) -> str | None:
     """The kind of near miss between a call's arguments and the expected ones, if it is one."""
+    for key, value in expected.items():  # most misses are plain from one text, such as an id
+        if type(value) is type(actual.get(key)) is str and _plain(value) != _plain(actual[key]):
+            return None
     if _spelt_alike(expected) == _spelt_alike(actual):
         return FORMAT_ONLY
     if _unordered(_paired(expected)) == _unordered(_paired(actual)):

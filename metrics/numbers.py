@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _EXPECTED = re.compile(r"([0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.([0-9]+))?")
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
@@ -11,6 +12,8 @@ _GROUPING = "[.,，．٬'’ \u00a0\u2009\u202f]"
 
 def ascii_digits(text: str) -> str:
     """The text with Thai, full-width and all other decimal digits as 0 to 9."""
+    if text.isascii():
+        return text
     return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), text)
 
 
@@ -19,6 +22,13 @@ def find_number(expected: str, text: str) -> str | None:
 
     The number has to stand whole: 1628 is not found in 16.28, 21.628 or 1.628,50.
     """
+    pattern = _spellings(expected)
+    found = pattern and pattern.search(ascii_digits(text))
+    return text[found.start() : found.end()] if found else None
+
+
+@lru_cache(1024)
+def _spellings(expected: str) -> re.Pattern[str] | None:
     if not (number := _EXPECTED.fullmatch(expected.strip())):
         return None
     whole, fraction = number[1].replace(",", ""), (number[2] or "").rstrip("0")
@@ -27,5 +37,6 @@ def find_number(expected: str, text: str) -> str | None:
     # Three zeros after a mark would be another group of thousands.
     ending = f"{_MARK}{fraction}0*" if fraction else f"(?:{_MARK}00?)?"
     spelling = f"{_GROUPING}?".join(groups) + ending
-    found = re.search(rf"(?<!\d)(?<!\d{_MARK}){spelling}(?!{_MARK}?\d)", ascii_digits(text))
-    return text[found.start() : found.end()] if found else None
+    # Opening with the first digit, and looking back from there, lets the search skip ahead to it.
+    start = rf"{whole[0]}(?<!\d.)(?<!\d{_MARK}.)"
+    return re.compile(rf"{start}{spelling[1:]}(?!{_MARK}?\d)")
