@@ -24,11 +24,10 @@ from seatau_harness.scheduler.lanes import Lanes
 from seatau_harness.scheduler.older_arguments import with_stored_arguments
 from seatau_harness.scheduler.openings import openings_of
 from seatau_harness.scheduler.parts import plan_parts
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.plan import Plan, count_episodes
 from seatau_harness.scheduler.progress import Progress
 from seatau_harness.scheduler.registration import (
     PENDING,
-    Statuses,
     cached_elsewhere,
     job_for,
     register,
@@ -118,10 +117,13 @@ async def run_plan(
         session.interrupted = interrupt
         assert session.store
         before = session.store.sweep(settings.name)
-        sweep, statuses = register(session.store, plan)
+        sweep, is_done = register(session.store, plan)
         session.coordinator.record.keep_in(sweep, before, plan.roles.routes)
         calls_before = session.coordinator.spent.calls
-        summary = await _run(plan, session, statuses, detector, observer)
+        if is_done and not plan.roles.reviewer:  # whose route `_run` makes ready
+            summary = RunSummary(plan, complete=True)
+        else:
+            summary = await _run(plan, session, detector, observer)
         if summary.reused:
             session.coordinator.record.inherit(session.store.sweeps())
         yield session, summary
@@ -133,12 +135,12 @@ async def run_plan(
 async def _run(
     plan: Plan,
     session: CallSession,
-    statuses: Statuses,
     detector: LanguageDetector | None,
     observer: Observer,
 ) -> RunSummary:
     store, coordinator, reviewer = session.store, session.coordinator, plan.roles.reviewer
     assert store
+    statuses = store.statuses(plan.settings.name)
     left = remaining(plan, statuses)
     routes = routes_for(plan, left, statuses)
     session.add([*routes, *([reviewer] if reviewer else [])])
@@ -236,7 +238,8 @@ async def _runners(
 def _within_file_limit(plan: Plan, observer: Observer) -> SweepSettings:
     settings = plan.settings
     hosts = {route.host for route in plan.roles.routes if route.provider != SCRIPTED}
-    each = -(-min(settings.max_concurrency, len(plan.asked)) // settings.workers)
+    asked = count_episodes(one for one in plan.trials if one.is_asked)
+    each = -(-min(settings.max_concurrency, asked) // settings.workers)
     if not hosts or settings.ray or (room := room_for(each * len(hosts))) >= each * len(hosts):
         return settings
     concurrency = max(1, room // len(hosts)) * settings.workers

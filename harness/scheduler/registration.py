@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
@@ -19,10 +19,10 @@ from seatau_harness.providers.services import retrieval_of
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Job
 from seatau_harness.settings.sweep import RuleSettings, SweepSettings
-from seatau_harness.store.records import Status, Sweep
-from seatau_harness.store.rows import episode_row, sweep_row
+from seatau_harness.store.records import Status, Sweep, digest_of
+from seatau_harness.store.rows import Row, episode_row, sweep_row
 from seatau_harness.store.schema import Episodes, Planned, Scores, Sweeps, col
-from seatau_harness.store.store import Store, of_sweep
+from seatau_harness.store.store import STATUS, Store, of_sweep
 from seatau_harness.studies.attempts import first_identities, follow_redos
 from seatau_harness.studies.continuity import (
     extend_sweep,
@@ -74,17 +74,42 @@ def describe(plan: Plan) -> Sweep:
     )
 
 
-def register(store: Store, plan: Plan) -> tuple[Sweep, Statuses]:
-    """Add the plan's new episodes to its sweep. Raises InputError if they do not belong there."""
+def register(store: Store, plan: Plan) -> tuple[Sweep, bool]:
+    """Add the plan's new episodes to its sweep. Raises InputError if they do not belong there.
+
+    Returns the sweep, and whether the plan is known to have no work left.
+    """
     sweep, splits = merge_plan(store, plan)
-    forget_unplayed(store, sweep.name, {episode.episode_id for episode in plan.episodes})
-    statuses = store.statuses(sweep.name)
-    new = [episode_row(e) for e in plan.episodes if e.episode_id not in statuses]
+    new: list[Row] = []
+    if not (is_done := _is_done(store, plan)):
+        forget_unplayed(store, sweep.name, {episode.episode_id for episode in plan.episodes})
+        stored = store.statuses(sweep.name)
+        new = [episode_row(e) for e in plan.episodes if e.episode_id not in stored]
+        follow_redos(store, sweep.name, plan.episodes)
     with store.transaction():
-        store.insert([sweep_row(sweep), *(plan.documents.values() if new else ()), *new])
+        store.insert([*(plan.documents.values() if new else ()), *new])
+        sweep.plan_digest = _plan_digest(store, plan)
+        store.insert([sweep_row(sweep)])
         record(store, sweep.name, splits)
-    follow_redos(store, sweep.name, plan.episodes)
-    return sweep, statuses
+    return sweep, is_done
+
+
+def _is_done(store: Store, plan: Plan) -> bool:
+    """Whether the sweep holds this whole plan and is all scored. No episode is listed."""
+    stored = store.sweep(plan.settings.name)
+    if not stored or stored.plan_digest != _plan_digest(store, plan):
+        return False
+    return not store.read(of_sweep(stored.name, STATUS).where(STATUS != "scored").limit(1))
+
+
+def _plan_digest(store: Store, plan: Plan) -> str:
+    """Returns a digest of the plan and of the sweep's stored episodes.
+
+    It is stored once those include the whole plan. Nothing has to clear it: it stops matching when
+    the plan changes, or when any command adds, removes or renames an episode.
+    """
+    ids = select(func.group_concat(Episodes.episode_id)).filter_by(sweep=plan.settings.name)
+    return digest_of([plan.digest, store.read(ids)[0][0]])
 
 
 def merge_plan(store: Store, plan: Plan) -> tuple[Sweep, Splits]:
