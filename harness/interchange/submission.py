@@ -6,7 +6,8 @@ with the reasons in its notes, since upstream's own validator cannot tell.
 
 import json
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
@@ -29,7 +30,6 @@ from seatau_harness.localization.packs.upstream import upstream
 from seatau_harness.metrics.passk import pass_hat
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.reader import Results
-from seatau_harness.results.tables.batches import snapshot
 from seatau_harness.settings.submission import SubmissionSettings
 from seatau_harness.store.records import UNKNOWN, total_cost
 from seatau_harness.store.store import Store
@@ -56,46 +56,41 @@ class Submission:
 
 
 def export_submissions(
-    store_path: Path,
-    names: Sequence[str],
-    folder: Path,
-    only: Set[str] | None,
-    settings: SubmissionSettings,
+    results: Results, folder: Path, settings: SubmissionSettings
 ) -> Iterator[str]:
-    """Write the folders, and yield lines to print. `only` holds the chosen episodes' ids."""
-    with Store(store_path) as store, snapshot(store):
-        runs = _chosen_runs(store, names, only)
-        wanted = [run for run in runs if _is_on_the_leaderboard(run)]
-        if not wanted:
-            raise InputError(
-                f"There is nothing to submit: the leaderboard takes English runs of "
-                f"{', '.join(DOMAINS)}."
-            )
-        by_contestant = grouped(wanted, lambda run: run[0].plan.run[1:])
-        submissions = [_checked(some, settings) for some in by_contestant.values()]
-        places = {folder / _folder_name(one, settings): one for one in submissions}
-        if len(places) < len(submissions):
-            raise InputError(
-                "Several contestants have the same model, and so the same folder. Choose one with "
-                "--contestants or --name."
-            )
-        if len(wanted) < len(runs):
-            left_out = counted(len(runs) - len(wanted), "run")
-            yield f"Left out, since the leaderboard has no such domain or language: {left_out}."
-        for place, submission in places.items():
-            yield from _write(store, submission, place, settings)
+    """Write the folders, and yield lines to print."""
+    runs = _chosen_runs(results)
+    wanted = [run for run in runs if _is_on_the_leaderboard(run)]
+    if not wanted:
+        raise InputError(
+            f"There is nothing to submit: the leaderboard takes English runs of "
+            f"{', '.join(DOMAINS)}."
+        )
+    by_contestant = grouped(wanted, lambda run: run[0].plan.run[1:])
+    submissions = [_checked(some, settings) for some in by_contestant.values()]
+    places = {folder / _folder_name(one, settings): one for one in submissions}
+    if len(places) < len(submissions):
+        raise InputError(
+            "Several contestants have the same model, and so the same folder. Choose one with "
+            "--contestants or --name."
+        )
+    if len(wanted) < len(runs):
+        left_out = counted(len(runs) - len(wanted), "run")
+        yield f"Left out, since the leaderboard has no such domain or language: {left_out}."
+    for place, submission in places.items():
+        yield from _write(results.store, submission, place, settings)
 
 
-def _chosen_runs(store: Store, names: Sequence[str], only: Set[str] | None) -> list[Run]:
+def _chosen_runs(results: Results) -> list[Run]:
     runs: list[Run] = []
-    for sweep in store.sweeps(names):
-        for run in grouped(Results(store).episodes(sweep.name), lambda one: one.plan.run).values():
-            chosen = [only is None or one.plan.episode_id in only for one in run]
-            if any(chosen) and not all(chosen):
-                raise InputError(
-                    "A submission takes whole runs. Choose them by sweep, domain or contestant."
-                )
-            runs += [run] if any(chosen) else []
+    for sweep in results.sweeps():
+        chosen = grouped(results.episodes(sweep), lambda one: one.plan.run)
+        sizes = Counter(one.plan.run for one in results.whole().episodes(sweep))
+        if any(len(run) < sizes[key] for key, run in chosen.items()):
+            raise InputError(
+                "A submission takes whole runs. Choose them by sweep, domain or contestant."
+            )
+        runs += chosen.values()
     return runs
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from functools import partial
@@ -16,18 +16,15 @@ import pyarrow.parquet as pq
 
 from seatau_harness.common.atomic import replacing
 from seatau_harness.common.text import inert
+from seatau_harness.results.reader import Results
 from seatau_harness.results.tables.batches import batches
 from seatau_harness.results.tables.schemas import SCHEMAS
-from seatau_harness.store.records import Sweep
-from seatau_harness.store.store import Store
 
 Write = Callable[[pa.RecordBatch], None]
 ROW_GROUP_BYTES = 16 << 20
 
 
-def write_tables(
-    store: Store, sweeps: Sequence[Sweep], suffix: str, folder: Path
-) -> list[tuple[Path, int]]:
+def write_tables(results: Results, suffix: str, folder: Path) -> list[tuple[Path, int]]:
     """Returns each file with its number of rows."""
     paths = {table: folder / f"{table}.{suffix}" for table in SCHEMAS}
     counts: Counter[str] = Counter()
@@ -37,7 +34,7 @@ def write_tables(
             table: writers.enter_context(_WRITERS[suffix](file, SCHEMAS[table]))
             for table, file in opened.items()
         }
-        for table, batch in batches(store, sweeps, SCHEMAS):
+        for table, batch in batches(results, SCHEMAS):
             write[table](batch)
             counts[table] += len(batch)
     return [(path, counts[table]) for table, path in paths.items()]

@@ -29,18 +29,19 @@ from seatau_harness.localization.cells.tool_mix import ONE_LANGUAGE
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.editions import TAU2, UPSTREAM_2
 from seatau_harness.results.episode import StoredEpisode
-from seatau_harness.store.records import UNKNOWN, Sweep, digest_of
+from seatau_harness.results.reader import Results
+from seatau_harness.store.records import UNKNOWN, digest_of
 from seatau_harness.store.schema import Documents, Planned
 from seatau_harness.store.store import Store
 
 LONGEST_WORD = 50
 
 
-def write_runs(store: Store, sweeps: Sequence[Sweep], folder: Path) -> Iterator[tuple[Path, int]]:
+def write_runs(results: Results, folder: Path) -> Iterator[tuple[Path, int]]:
     """Yields each file when it is in place, with its number of simulations."""
     taken: set[str] = set()
-    for sweep in sweeps:
-        episodes = store.episodes(sweep.name)
+    for sweep in results.sweeps():
+        episodes = results.episodes(sweep)
         runs = grouped(episodes, lambda episode: (episode.plan.run, episode.plan.split))
         splits = Counter(run for run, _ in runs)
         for key in sorted(runs, key=str):
@@ -51,7 +52,7 @@ def write_runs(store: Store, sweeps: Sequence[Sweep], folder: Path) -> Iterator[
                 name += f"_{digest_of([sweep.name, str(run)])}"
             taken.add(name.lower())
             path = folder / "simulations" / for_system(name) / "results.json"
-            yield path, write_run(store, runs[key], path)
+            yield path, write_run(results.store, runs[key], path)
 
 
 def write_run(

@@ -29,18 +29,19 @@ Options = ExportOptions
 
 
 def run(options: ExportOptions) -> int:
-    from seatau_harness.analysis.select import chosen_ids
     from seatau_harness.common.terminal import say
+    from seatau_harness.results.reader import Results
 
-    store, names, only = options.store, options.name, chosen_ids(options)
-    if options.format == "submission":
-        from seatau_harness.interchange.submission import export_submissions
+    with Results(options.store, options) as results, results.snapshot():
+        results.require_match()
+        if options.format == "submission":
+            from seatau_harness.interchange.submission import export_submissions
 
-        lines = export_submissions(store, names, options.out, only, options)
-    else:
-        from seatau_harness.interchange.export import export
+            lines = export_submissions(results, options.out, options)
+        else:
+            from seatau_harness.interchange.export import export
 
-        lines = export(store, names, options.format, options.out, only, options.data)
-    for line in lines:
-        say(line)
+            lines = export(results, options.format, options.out, options.data)
+        for line in lines:
+            say(line)
     return DONE

@@ -33,6 +33,8 @@ def transposed(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str,
 def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     if kind == TIME:
         return pc.round(pc.multiply(pa.array(values, NUMBER), 1e6)).cast(COUNT).cast(TIME)
+    if values[0] is None and values.count(None) == len(values):
+        return pa.nulls(len(values), kind)
     try:
         return pa.array(values, kind)
     except UnicodeEncodeError:

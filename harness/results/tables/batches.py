@@ -1,14 +1,13 @@
 """A store as tidy Arrow tables, in batches, so that memory does not grow with the store."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
 import pyarrow as pa
 
 from seatau_harness.common.errors import unknown
-from seatau_harness.results.selection import Selection
+from seatau_harness.results.reader import Results
 from seatau_harness.results.tables.arrays import Columns, batch_of
 from seatau_harness.results.tables.calls import call_columns
 from seatau_harness.results.tables.findings import check_columns, review_columns
@@ -16,7 +15,6 @@ from seatau_harness.results.tables.messages import message_columns
 from seatau_harness.results.tables.pages import pages
 from seatau_harness.results.tables.schemas import SCHEMAS
 from seatau_harness.store.records import Sweep
-from seatau_harness.store.store import Store
 
 _FROM_PAGES = {"messages": message_columns, "checks": check_columns, "reviews": review_columns}
 
@@ -33,44 +31,30 @@ def read_tables(
         if table not in SCHEMAS:
             raise unknown("table", table, SCHEMAS)
     found: dict[str, list[pa.RecordBatch]] = {table: [] for table in tables}
-    with Store(Path(path).expanduser()) as store, snapshot(store):
-        for table, batch in batches(store, store.sweeps(names), tables):
+    with Results(Path(path).expanduser(), names=names) as results, results.snapshot():
+        for table, batch in batches(results, tables):
             found[table].append(batch)
     return {table: pa.Table.from_batches(parts, SCHEMAS[table]) for table, parts in found.items()}
 
 
-def batches(
-    store: Store, sweeps: Iterable[Sweep], tables: Collection[str]
-) -> Iterator[tuple[str, pa.RecordBatch]]:
+def batches(results: Results, tables: Collection[str]) -> Iterator[tuple[str, pa.RecordBatch]]:
     """Yields the batches of these tables in one pass, each with its table's name."""
-    for sweep in sweeps:
-        for table, columns in _columns(store, sweep, tables):
+    for sweep in results.sweeps():
+        for table, columns in _columns(results, sweep, tables):
             if columns["episode_id"]:
                 yield table, batch_of(table, sweep.name, columns)
 
 
-def _columns(store: Store, sweep: Sweep, tables: Collection[str]) -> Iterator[tuple[str, Columns]]:
-    episode_ids = {one.plan.identity: one.plan.episode_id for one in store.episodes(sweep.name)}
+def _columns(
+    results: Results, sweep: Sweep, tables: Collection[str]
+) -> Iterator[tuple[str, Columns]]:
     if "episodes" in tables:
-        rows = [one.columns._asdict() for one in store.episodes(sweep.name)]
-        names = SCHEMAS["episodes"].names[1:]
-        yield "episodes", {name: [row.get(name) for row in rows] for name in names}
+        for columns in results.cursor(sweep, SCHEMAS["episodes"].names):
+            yield "episodes", columns
     builders = {table: build for table, build in _FROM_PAGES.items() if table in tables}
-    for page in pages(store, list(episode_ids.values())) if builders else ():
+    for page in pages(results, sweep) if builders else ():
         for table, build in builders.items():
-            yield table, build(store, page)
+            yield table, build(results.store, page)
     if "calls" in tables:
-        is_narrowed = isinstance(store, Selection)
-        for columns in call_columns(store, sweep.name, episode_ids, only_theirs=is_narrowed):
-            yield "calls", columns
-
-
-@contextmanager
-def snapshot(store: Store) -> Iterator[None]:
-    """Make all reads see one moment of a running sweep, unless that would block its writer."""
-    if store.query("PRAGMA journal_mode") != [("wal",)]:
-        yield
-        return
-    store.connection.execute("BEGIN")
-    with store.connection:
-        yield
+        for some in call_columns(results, sweep.name):
+            yield "calls", some

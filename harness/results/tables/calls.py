@@ -1,8 +1,9 @@
 """The `calls` table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.jsontext import encode
+from seatau_harness.results.reader import Results
 from seatau_harness.results.tables.arrays import Columns, transposed
 from seatau_harness.results.tables.schemas import SCHEMAS
 from seatau_harness.store.connection import StoreError
@@ -12,15 +13,16 @@ from seatau_harness.store.store import Store, earlier_attempts
 
 CALLS_A_PAGE = 1024
 BYTES_A_BATCH = 4 << 20  # of replies, as one of a reasoning model can be tens of kilobytes
+_PLAIN_END = b',[],{},"stop",null]'  # of a stored reply that is a text and nothing else
 _COPIED = [name for name in SCHEMAS["calls"].names[2:] if name in Call.__annotations__]
 _READ = ["id", "owner", "body", *_COPIED]
 _PAGE = f"SELECT {', '.join(_READ)} FROM calls WHERE sweep = ? AND id > ? ORDER BY id LIMIT ?"
 
 
-def call_columns(
-    store: Store, sweep: str, episode_ids: Mapping[str, str], *, only_theirs: bool
-) -> Iterator[Columns]:
-    """Yields a sweep's calls, oldest first. `episode_ids` are the chosen episodes', by identity."""
+def call_columns(results: Results, sweep: str) -> Iterator[Columns]:
+    """Yields a sweep's calls, oldest first. With filters, only those of the chosen episodes."""
+    store, only_theirs = results.store, results.is_narrowed
+    episode_ids = dict(results.select(sweep, "e.identity, e.episode_id"))
     chosen = set(episode_ids.values())
     attempts = store.read(earlier_attempts(sweep, Attempts.identity, Attempts.episode_id))
     set_aside = {owner: key for owner, key in attempts if key in chosen}
@@ -56,6 +58,8 @@ def _replies(
 
 
 def _reply(body: bytes) -> bytes:
+    if body.endswith(_PLAIN_END) and body.startswith(b'["'):  # most replies need no parsing
+        return b'{"content":%b,"tool_calls":[],"finish_reason":"stop"}' % body[1 : -len(_PLAIN_END)]
     content, calls, carried, finish_reason, _ = unpack_reply(body)
     calls = calls and [
         {"id": call_id, "name": name, "arguments": arguments, **(extra or {})}

@@ -1,16 +1,20 @@
 """The `checks` and `reviews` tables: why each episode ended as it did."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
+from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.explain import Check, explain, needs_transcript
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.results.tables.arrays import Columns, transposed
-from seatau_harness.results.tables.pages import Unpacked, body_of, messages_of
+from seatau_harness.results.tables.pages import Unpacked, body_of
 from seatau_harness.results.tables.schemas import SCHEMAS
+from seatau_harness.store.rows import messages_of
 from seatau_harness.store.store import Store
 
+_UNREAD = Message("tool")
 _REVIEWS = """SELECT episode_id, kind, review_llm, body FROM reviews
     WHERE episode_id IN ({}) ORDER BY rowid"""
 
@@ -19,10 +23,23 @@ def check_columns(store: Store, page: Sequence[Unpacked]) -> Columns:
     episode_ids: list[str] = []
     checks: list[Check] = []
     for one in page:
-        messages = messages_of(one.messages) if needs_transcript(one.info) else ()
+        messages = _agent_texts_and_calls(one.messages) if needs_transcript(one.info) else ()
         checks += (found := explain(one.info, one.differences, messages))
         episode_ids += [one.episode_id] * len(found)
     return transposed(Check._fields, checks) | {"episode_id": episode_ids}
+
+
+def _agent_texts_and_calls(packed: list[list[Any]]) -> list[Message]:
+    """Returns the transcript as far as checks read it. Other messages only keep their places."""
+    places = [
+        turn
+        for turn, fields in enumerate(packed)
+        if fields[0] == "assistant" or (fields[0] == "user" and fields[2])
+    ]
+    messages = [_UNREAD] * len(packed)
+    for turn, message in zip(places, messages_of([packed[turn] for turn in places]), strict=True):
+        messages[turn] = message
+    return messages
 
 
 def review_columns(store: Store, page: Sequence[Unpacked]) -> Columns:

@@ -6,9 +6,8 @@ from itertools import chain, zip_longest
 from json.encoder import encode_basestring as quoted
 from typing import Any
 
-from seatau_harness.metrics.language import is_greeted
 from seatau_harness.results.tables.arrays import Columns
-from seatau_harness.results.tables.pages import Unpacked, messages_of
+from seatau_harness.results.tables.pages import Unpacked
 from seatau_harness.store.store import Store
 
 _JSON = json.JSONEncoder(ensure_ascii=False)  # which keeps every number as the model wrote it
@@ -24,9 +23,8 @@ def message_columns(store: Store, page: Sequence[Unpacked]) -> Columns:
     languages, confidences, matches = (list[Any]([None]) * len(roles) for _ in range(3))
     for one in page:
         first, count = len(turns), len(one.messages)
-        if count and one.user_strategy is not None:
-            opening = messages_of(one.messages[:1])
-            greetings[first] = is_greeted(store.task(one.task_digest), opening)
+        if count:
+            greetings[first] = one.greeted
         for turn, language, confidence in one.labels:
             if turn < count:
                 at = first + turn

@@ -1,28 +1,29 @@
 """Pages of episodes with their bodies unpacked, which several tables are built from."""
 
-import json
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
-from seatau_harness.common.jsontext import Json
-from seatau_harness.domains.messages import Message, ToolCall
+from isal import isal_zlib
+
+from seatau_harness.common.jsontext import Json, decode
+from seatau_harness.results.reader import Results
 from seatau_harness.store.connection import StoreError
-from seatau_harness.store.rows import unpack
+from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
 
 EPISODES_A_PAGE = 64
-_PAGE = """SELECT episode_id, user_strategy, task_digest, context_digest, reward, t.body, s.body
-    FROM episodes e LEFT JOIN transcripts t USING (episode_id) LEFT JOIN scores s USING (episode_id)
-    WHERE episode_id IN ({}) ORDER BY e.rowid"""
+_COLUMNS = ("episode_id", "greeted", "context_digest", "reward")
+_BODIES = """SELECT episode_id, t.body, s.body FROM episodes
+    LEFT JOIN transcripts t USING (episode_id) LEFT JOIN scores s USING (episode_id)
+    WHERE episode_id IN ({})"""
 
 
 class Unpacked(NamedTuple):
     """One episode's bodies as they are stored: objects for each message would cost too much."""
 
     episode_id: str
-    user_strategy: str | None
-    task_digest: str
+    greeted: bool
     context_digest: str
     reward: float | None
     messages: list[list[Any]]
@@ -31,36 +32,26 @@ class Unpacked(NamedTuple):
     labels: list[tuple[int, str, float]]
 
 
-def pages(store: Store, episode_ids: Sequence[str]) -> Iterator[list[Unpacked]]:
-    """Yields these episodes, with one query for each page."""
-    for start in range(0, len(episode_ids), EPISODES_A_PAGE):
-        keys = episode_ids[start : start + EPISODES_A_PAGE]
-        rows = store.query(_PAGE.format(",".join("?" * len(keys))), *keys)
-        yield [
-            Unpacked._make(
-                [
-                    *columns,
-                    body_of(store, transcript, columns[0], "transcripts") or [],
-                    *(body_of(store, score, columns[0], "scores") or (None, [], [])),
-                ]
+def pages(results: Results, sweep: Sweep) -> Iterator[list[Unpacked]]:
+    """Yields a sweep's chosen episodes, with one query for the bodies of each page."""
+    store = results.store
+    rows = (
+        row for part in results.cursor(sweep, _COLUMNS) for row in zip(*part.values(), strict=True)
+    )
+    while page := {row[0]: row for row in islice(rows, EPISODES_A_PAGE)}:
+        found = store.query(_BODIES.format(",".join("?" * len(page))), *page)
+        bodies = {
+            key: (
+                body_of(store, transcript, key, "transcripts") or [],
+                *(body_of(store, score, key, "scores") or (None, [], [])),
             )
-            for *columns, transcript, score in rows
-        ]
+            for key, transcript, score in found
+        }
+        yield [Unpacked(*row, *bodies[key]) for key, row in page.items() if key in bodies]
 
 
 def body_of(store: Store, body: bytes | None, episode_id: str, table: str) -> Any:
     try:
-        return None if body is None else unpack(body)
-    except (zlib.error, ValueError):
+        return None if body is None else decode(isal_zlib.decompress(body))
+    except (isal_zlib.error, ValueError):
         raise StoreError(f"The store {store.path} is damaged: {episode_id} in {table}.") from None
-
-
-def messages_of(packed: list[list[Any]]) -> list[Message]:
-    return [
-        Message(role, content, (), *rest)
-        if role == "tool"
-        else Message(
-            role, content, tuple(ToolCall(i, n, json.loads(a), r) for i, n, a, r in rest[0])
-        )
-        for role, content, *rest in packed
-    ]
