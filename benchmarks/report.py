@@ -1,13 +1,12 @@
-"""Time and memory of `report`, and of its page, on a store of the paper's size: 42,534 episodes.
+"""Times the report's page in Chromium, on a store of the paper's size: 42,534 episodes.
 
     python benchmarks/report.py [--data PACK] [--keep DIR]
     python benchmarks/report.py --store FILE
 
 The store is simulated. A scripted sweep is played once, and its episodes are copied for three
-contestants, each copy grown to 30 model calls with tool results and text of its own. The audit is
-part of the time only with a `--data` that has the paper's number of tasks.
+contestants, each copy grown to 30 model calls with tool results and text of its own.
 
-The page is then timed in Chromium, from a freshly opened tab each time.
+Each search starts from a freshly opened tab. `reading.py` times the making of the report.
 """
 
 import argparse
@@ -16,17 +15,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import psutil
 from playwright.sync_api import sync_playwright
 
-from rig.measure import usage_of
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.metrics.simulated import DRIFTING
 from seatau_harness.reports.published.paper import TASKS, TRIALS
@@ -156,29 +151,6 @@ def exchange(said: list[Message], dice: random.Random) -> list[Message]:
     ]
 
 
-def measure(path: Path, out: Path) -> None:
-    with Store(path) as store:
-        sizes = [len(zlib.decompress(b)) for (b,) in store.query("SELECT body FROM transcripts")]
-    print(f"{len(sizes):,} transcripts of {sum(sizes) / len(sizes) / 1e3:.1f} KB on average")
-    started = time.perf_counter()
-    command = [*COMMAND, "report", "--store", path, "--out", out]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
-    cpu, peak = 0.0, 0
-    while process.poll() is None:
-        used, memory = usage_of(process)
-        cpu, peak = max(cpu, used), max(peak, memory)
-        time.sleep(0.1)
-    seconds = time.perf_counter() - started
-    if process.returncode:
-        sys.exit("The report failed.")
-    written = sum(file.stat().st_size for file in out.rglob("*") if file.is_file())
-    page = (out / "index.html").stat().st_size
-    print(
-        f"report: {seconds:.1f} s; over all its processes {cpu:.0f} s of CPU, {peak / 1e6:.0f} MB"
-    )
-    print(f"index.html: {page / 1e6:.1f} MB; the folder: {written / 1e6:.0f} MB")
-
-
 def browse(index: Path) -> None:
     """Until the first episode is listed, or the page says that there is none."""
     with sync_playwright() as playwright:
@@ -205,7 +177,8 @@ def main() -> None:
             path = folder / "paper-size.db"
             path.unlink(missing_ok=True)
             build(play(Path(scratch), options.data), path)
-        measure(path, folder / "report")
+        command = [*COMMAND, "report", "--store", path, "--out", folder / "report"]
+        subprocess.run(command, check=True, capture_output=True)
         browse(folder / "report/index.html")
 
 
