@@ -3,70 +3,64 @@
 The reward comes after the transcript because a terminal shows the end of what it is given.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
-from seatau_harness.metrics.explain import Check
 from seatau_harness.metrics.review.errors import is_critical, source_of
+from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.reports.terminal.episode_notes import ending_notes, heading_lines
 from seatau_harness.reports.terminal.episode_text import Cutter, Hanging, facts, heading, text
+from seatau_harness.results.episode import StoredEpisode
 
 SIDES = {"assistant": ("agent", "cyan"), "user": ("user", "green")}
 LONGEST_TURN, LONGEST_RESULT, LONGEST_VALUE, MOST_DIFFERENCES = 4000, 240, 400, 12
 GUTTER = 11
 
 
-@dataclass(frozen=True)
-class EpisodeView:
-    episode_id: str
-    facts: Mapping[str, str]
-    scenario: str
-    messages: Sequence[Message]
-    labels: Mapping[int, tuple[str, float, bool]]  # by turn: language, confidence, as expected
-    verdict: str  # the reward, or why there is none
-    has_passed: bool
-    notes: Sequence[str]  # on how it ended and how it was scored
-    raw_reply: str | None  # the one that ended it
-    checks: Sequence[Check]
-    differences: Sequence[Json]
-    reviews: Sequence[tuple[str, str, Json]]  # kind, "simulated by MODEL" or the like, body
-
-
-def render_episode(view: EpisodeView, *, long: bool = False) -> Iterator[RenderableType]:
-    cut = Cutter(long)
-    yield heading(f"Episode {view.episode_id}")
-    yield from facts(view.facts)
+def render_episode(
+    episode: StoredEpisode, scenario: str, notes: Sequence[str], *, long: bool = False
+) -> Iterator[RenderableType]:
+    """`scenario` is what the user was told. `notes` are added to those on how it ended."""
+    cut, reward = Cutter(long), episode.reward
+    verdict = f"No reward: {episode.status}"
+    if reward is not None:
+        verdict = f"Reward {reward:.3g}{' (simulated)' if episode.simulated else ''}"
+    yield heading(f"Episode {episode.episode_id}")
+    yield from facts({name: value for name, value in heading_lines(episode) if value})
     yield from ("", heading("Task"))
-    for line in cut(view.scenario, LONGEST_TURN).splitlines():
+    for line in cut(scenario, LONGEST_TURN).splitlines():
         yield Hanging("  " * (len(line) - len(line.lstrip("\t"))), text(line.lstrip("\t")))
-    if view.messages:
+    if episode.messages:
         yield from ("", heading("Transcript"))
-        yield from _transcript(view, cut)
-    yield from ("", heading(view.verdict, "bold green" if view.has_passed else "bold red"))
-    yield from (Hanging("", text(note)) for note in view.notes)
-    if view.raw_reply is not None:
-        yield Hanging("Raw reply: ", text(cut(view.raw_reply, LONGEST_TURN)))
-    yield from _checks(view, cut)
-    for kind, reviewer, body in view.reviews:
+        yield from _transcript(episode, cut)
+    yield from ("", heading(verdict, "bold green" if episode.has_passed else "bold red"))
+    yield from (Hanging("", text(note)) for note in (*ending_notes(episode), *notes))
+    if (raw_reply := episode.raw_reply) is not None:
+        yield Hanging("Raw reply: ", text(cut(raw_reply, LONGEST_TURN)))
+    yield from _checks(episode, cut)
+    for _, kind, model, body in episode.reviews:
+        reviewer = f"{'simulated' if is_scripted(model) else 'model-labelled'} by {model}"
         yield from _review(kind, reviewer, body)
     if cut.has_cut:
         yield from ("", text("Long texts are cut at …; --long prints them whole.", "dim"))
 
 
-def _transcript(view: EpisodeView, cut: Cutter) -> Iterator[RenderableType]:
+def _transcript(episode: StoredEpisode, cut: Cutter) -> Iterator[RenderableType]:
     tagged: dict[int, dict[str, Json]] = {}
-    latest = {kind: body for kind, _, body in view.reviews}
+    latest = {review.kind: review.body for review in episode.reviews}
+    labels = {label.turn_idx: label for label in episode.score.labels}
     for error in (error for body in latest.values() for error in body.get("errors") or ()):
         tagged.setdefault(error.get("turn_idx"), {})[_tagged(error)] = error
-    for turn, message in enumerate(view.messages):
+    for turn, message in enumerate(episode.messages):
         name, style = SIDES.get(message.role, ("tool", "dim"))
         parts = list(_parts(message, cut))
-        if label := view.labels.get(turn):
-            language, confidence, is_expected = label
+        if label := labels.get(turn):
+            _, language, confidence = label
+            is_expected = language in episode.context.labels_of(message.role)
             note = f"[{language}:{confidence:.2f}{'' if is_expected else ', not as expected'}]"
             parts[0] = parts[0] + " " + text(note, "dim" if is_expected else "yellow")
         for error in tagged.get(turn, {}).values():
@@ -89,9 +83,9 @@ def _parts(message: Message, cut: Cutter) -> Iterator[Text]:
         yield text(cut(f"→ {call.name}({arguments})", LONGEST_TURN), "magenta")
 
 
-def _checks(view: EpisodeView, cut: Cutter) -> Iterator[RenderableType]:
+def _checks(episode: StoredEpisode, cut: Cutter) -> Iterator[RenderableType]:
     for counted, title in (True, "Counted"), (False, "Not counted: outside the task's basis"):
-        checks = [check for check in view.checks if check.counted == counted]
+        checks = [check for check in episode.checks if check.counted == counted]
         if checks:
             yield text(title, "bold")
         for check in checks:
@@ -109,7 +103,7 @@ def _checks(view: EpisodeView, cut: Cutter) -> Iterator[RenderableType]:
             if detail:
                 yield Hanging(" " * GUTTER, text(cut(detail, LONGEST_TURN), "dim"))
             if has_fields:
-                yield from _differences(view.differences, cut)
+                yield from _differences(episode.score.differences, cut)
 
 
 def _differences(differences: Sequence[Json], cut: Cutter) -> Iterator[RenderableType]:

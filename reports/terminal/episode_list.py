@@ -2,30 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 from rich.console import RenderableType
 from rich.text import Text
 
+from seatau_harness.reports.terminal.episode_notes import marked, why_not_passed
 from seatau_harness.reports.terminal.episode_text import Hanging, text
+from seatau_harness.results.episode import SHORT_ID, StoredEpisode
 
 
-class Listed(NamedTuple):
-    group: str
-    episode_id: str
-    task_id: str
-    trial: int
-    result: str  # the reward, or the status if there is none
-    has_passed: bool
-    why: str
-
-
-def render_list(rows: Sequence[Listed], width: int) -> Iterator[RenderableType]:
+def render_list(
+    episodes: Sequence[StoredEpisode], width: int, *, with_sweep: bool
+) -> Iterator[RenderableType]:
     """The reason gives way first; a task's id is cut only if it would leave no room for one."""
-    lengths = [text(row.task_id).cell_len for row in rows]
+    lengths = [text(one.task_id).cell_len for one in episodes]
     task_width = min(max([4, *lengths]), max(8, width - 56))
-    id_width = max(len(row.episode_id) for row in rows)
-    result_width = max(6, *(len(row.result) for row in rows))
+    id_width = max(len(one.episode_id[:SHORT_ID]) for one in episodes)
+    result_width = max(6, *(len(_result(one)) for one in episodes))
 
     def line(episode: str, task: str, trial: str, result: Text, why: str) -> Text:
         name = text(task)
@@ -37,11 +30,22 @@ def render_list(rows: Sequence[Listed], width: int) -> Iterator[RenderableType]:
         whole.truncate(width, overflow="ellipsis")
         return whole
 
+    def group_of(one: StoredEpisode) -> str:
+        names = marked(one.agent_label, one.agent_llm), str(one.plan.cell)
+        return "  ".join([one.sweep.name, *names] if with_sweep else names)
+
     header = line("episode", "task", "trial", Text("reward"), "why")
     header.stylize("dim")
     yield header
-    for group, members in groupby(rows, key=lambda row: row.group):
+    for group, members in groupby(episodes, key=group_of):
         yield Hanging("", text(group, "bold"))
-        for row in members:
-            result = text(row.result, "green" if row.has_passed else "red")
-            yield line(row.episode_id, row.task_id, str(row.trial), result, row.why)
+        for one in members:
+            result = text(_result(one), "green" if one.has_passed else "red")
+            why = "; ".join(
+                filter(None, [*one.warnings, "" if one.has_passed else why_not_passed(one)])
+            )
+            yield line(one.episode_id[:SHORT_ID], one.task_id, str(one.trial), result, why)
+
+
+def _result(episode: StoredEpisode) -> str:
+    return episode.status if episode.reward is None else f"{episode.reward:.3g}"

@@ -64,10 +64,10 @@ def next_release(folder):
     edits = {  # Declared in the middle, so that new and migrated stores order it differently.
         "schema.py": ("    stop_token:", "    note: str | None\n    stop_token:"),
         "migrations.py": ("VERSION = ", f"{migration}\nVERSION = "),
-        "columns.py": ("stop_token=", "note=TEXT, stop_token="),
+        "schemas.py": ("stop_token=", "note=TEXT, stop_token="),
     }
     for name, (old, new) in edits.items():
-        path = package / ("results" if name == "columns.py" else "store") / name
+        path = package / ("results/tables" if name == "schemas.py" else "store") / name
         path.write_text(path.read_text("utf-8").replace(old, new, 1), "utf-8")
 
     def run(*words):
