@@ -17,7 +17,7 @@ from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.hosts import unevenly_served
 from seatau_harness.results.judges import judges
 from seatau_harness.results.reader import Results
-from seatau_harness.results.tallies import Tally, counts_of
+from seatau_harness.results.tallies import Tally, counts_of, rewards_of
 from seatau_harness.store.records import Sweep, digest_of
 
 Episodes = dict[Run, list[StoredEpisode]]
@@ -45,9 +45,7 @@ def runs_of(results: Results, sweep: Sweep) -> tuple[SourceDescription, Episodes
         if not (own := chosen.get(key)):
             continue
         episodes = sorted(episodes_by_run[key], key=lambda e: (task_order(e.task_id), e.trial))
-        rewards: dict[str, list[float | None]] = {}
-        for tally in sorted(own, key=lambda one: task_order(one.task_id)):
-            rewards.setdefault(tally.task_id, []).extend(tally.rewards)
+        rewards = dict(sorted(rewards_of(own).items(), key=lambda item: task_order(item[0])))
         sums = counts_of(own)
         left_out = sum(one.planned for one in unfiltered) - sums.pop("planned")
         counts = Counts(

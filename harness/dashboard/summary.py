@@ -38,7 +38,8 @@ def print_summary(console: Console, store: Store, sweep: Sweep) -> None:
 
 
 def _table(cells: dict[CellId, list[Tally]]) -> Table:
-    trials = max(one.planned for own in cells.values() for one in own)
+    by_cell = {cell: rewards_of(own) for cell, own in cells.items()}
+    trials = max(len(some) for rewards in by_cell.values() for some in rewards.values())
     ks = range(1, min(trials, MOST_K) + 1)
     scores = [*(f"pass^{k}" for k in ks), "ρ³", "lang"]
     has_redone = any(one.redone for own in cells.values() for one in own)
@@ -47,7 +48,7 @@ def _table(cells: dict[CellId, list[Tally]]) -> Table:
     )
     scenarios = list(dict.fromkeys(cell.scenario for cell in cells))
     for cell in sorted(cells, key=lambda cell: (scenarios.index(cell.scenario), cell.domain)):
-        rewards, counts = rewards_of(cells[cell]), counts_of(cells[cell])
+        rewards, counts = by_cell[cell], counts_of(cells[cell])
         values = [*(pass_hat(rewards, k) for k in ks), rho(rewards), language_mean(cells[cell])]
         is_whole = counts["scored"] == counts["planned"]
         shown.add_row(

@@ -107,6 +107,7 @@ def prepare(store: Store, schema: str = "main") -> None:
             store.query(f"CREATE TABLE IF NOT EXISTS {schema}.facts ({columns})")
             for name in _missing(store, schema):
                 store.query(f"ALTER TABLE {schema}.facts ADD COLUMN {name}")
+                store.query(f"UPDATE {schema}.facts SET rules = NULL WHERE rules IS NOT NULL")
 
 
 def _missing(store: Store, schema: str) -> list[str]:

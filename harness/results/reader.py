@@ -124,7 +124,7 @@ class Results:
         return self._pages(found, columns)
 
     def tallies(self, sweep: Sweep | str) -> list[Tally]:
-        """Return a sweep's sums by contestant, cell and task, in the order of the plan."""
+        """Return a sweep's sums by contestant and cell, in the order of the plan."""
         name = sweep if isinstance(sweep, str) else sweep.name
         if name not in self._tallies:
             keys = ", ".join(f"e.{key}" for key in KEYS)

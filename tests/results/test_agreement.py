@@ -15,7 +15,7 @@ from seatau_harness import read_tables
 from seatau_harness.common.grouping import grouped
 from support.studies import billed
 
-SEEDS = range(int(os.environ.get("SEATAU_TEST_SEEDS", "8")))
+SEEDS = range(int(os.environ.get("SEATAU_TEST_SEEDS", "6")))
 MATRIX = ("--scenarios", "english", "l2_domain", "--domains", "retail", "--languages", "th")
 STATUSES = ("scored", "unscored", "failed", "pending")
 

@@ -45,7 +45,7 @@ def test_commands_that_write_leave_no_fact_for_a_reader_to_work_out(cli, played)
         "UPDATE transcripts SET warnings = 'loop' WHERE episode_id = ?",
         "DELETE FROM reviews WHERE episode_id = ?",
         "UPDATE episodes SET split = 'other' WHERE episode_id = ?",
-        "UPDATE calls SET cost = 1 WHERE owner = (SELECT identity FROM episodes WHERE episode_id = ?)",
+        "UPDATE calls SET cost = 1 WHERE (owner, ?) IN (SELECT identity, episode_id FROM episodes)",
     ],
 )
 def test_any_change_renews_the_stamp_and_facts_of_its_episode_alone(played, worked_out, change):

@@ -25,9 +25,11 @@ FORMATS = Path(__file__).with_name("formats")
 
 
 def shape(path):
-    """With the columns in their order."""
+    """With the columns in their order. The table of facts makes itself, and is no part of it."""
     with Store(path, create=True) as store:
-        names = list(store.query("SELECT name FROM sqlite_master WHERE sql IS NOT NULL"))
+        names = list(
+            store.query("SELECT name FROM sqlite_master WHERE sql IS NOT NULL AND name != 'facts'")
+        )
         return {name: store.query(f"PRAGMA table_info({name})") for (name,) in names}
 
 

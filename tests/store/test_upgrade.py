@@ -1,6 +1,5 @@
 """An older store gives the same values before and after its upgrade, which is all or nothing."""
 
-import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -9,10 +8,9 @@ import pytest
 
 from seatau_harness import read_tables
 from seatau_harness.results import fact_table
-from seatau_harness.store import connection
 from seatau_harness.store.store import Store
 from support.forked import Command
-from support.studies import OLD_SWEEP, contents, sql
+from support.studies import OLD_SWEEP, contents, dying_in_the_upgrade, sql
 
 HERE = Path(__file__).parent
 ZEROS = "samples/unchecked_zeros.sql"
@@ -45,14 +43,10 @@ def test_zeros_without_evidence_are_no_scores_even_before_the_upgrade(cli):
 
 
 def test_a_killed_upgrade_leaves_the_store_as_it_was(cli):
-    def dying_after_the_repairs():
-        repair = connection.repair
-        connection.repair = lambda opened: (repair(opened), os._exit(9))
-
     load(ZEROS)
     before = contents()
     words = ("rename", "--store", "s.db", "--name", "default", "--to", "other")
-    assert Command(*words, prepare=dying_after_the_repairs).finish()[0] == 9
+    assert Command(*words, prepare=dying_in_the_upgrade).finish()[0] == 9
     assert contents() == before and sql("PRAGMA user_version") == [(1,)]
     status, output = cli(*words)
     assert status == 0 and "Reopened 6 episodes" in output

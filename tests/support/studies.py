@@ -9,6 +9,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from seatau_harness.store import connection
 from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
 from support.server import completion, verdicts
@@ -37,14 +38,14 @@ def billed(call):
 
 def old_store(path="s.db"):
     dump = Path(__file__).parents[1] / "store/formats/1.sql"
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(dump.read_text("utf-8"))
-        connection.execute("PRAGMA journal_mode = wal")
+    with closing(sqlite3.connect(path)) as opened:
+        opened.executescript(dump.read_text("utf-8"))
+        opened.execute("PRAGMA journal_mode = wal")
 
 
 def sql(statement, *values, path="s.db"):
-    with closing(sqlite3.connect(path, timeout=60)) as connection, connection:
-        return connection.execute(statement, values).fetchall()
+    with closing(sqlite3.connect(path, timeout=60)) as opened, opened:
+        return opened.execute(statement, values).fetchall()
 
 
 def contents(path="s.db"):
@@ -93,3 +94,8 @@ def dying_before_the_commit():
         if text == "COMMIT" and store.connection.total_changes > 1  # the first is the claim
         else query(store, text, *values)
     )
+
+
+def dying_in_the_upgrade():
+    repair = connection.repair
+    connection.repair = lambda opened: (repair(opened), os._exit(9))
