@@ -10,10 +10,10 @@ import zlib
 from collections.abc import Iterable
 from functools import cache
 from hashlib import blake2b
+from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import seatau_harness
 from seatau_harness.common.jsontext import decode, encode
 
 FOLDER = "kept"
@@ -81,7 +81,7 @@ def _is_inside(name: str) -> bool:
 def _program() -> bytes:
     """A digest of the package's files. The version number would miss an edited checkout."""
     digest = blake2b()
-    for folder, folders, names in os.walk(Path(seatau_harness.__file__).parent, followlinks=True):
+    for folder, folders, names in os.walk(str(resources.files("seatau_harness")), followlinks=True):
         folders[:] = sorted(set(folders) - {"__pycache__"})
         for name in sorted(names):
             digest.update(Path(folder, name).read_bytes())

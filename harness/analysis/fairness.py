@@ -15,7 +15,8 @@ from seatau_harness.domains.domain import get_domain
 from seatau_harness.localization.cells.vocabulary import load_vocabulary
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.metrics.audit import flagged_tasks, idle_passes
+from seatau_harness.metrics.audit.run import flagged_tasks
+from seatau_harness.metrics.audit.scoring import idle_passes
 from seatau_harness.reports.kept import ReportFolder
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.scoring.stored import cell_of

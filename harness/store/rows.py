@@ -7,12 +7,15 @@ from dataclasses import asdict, fields
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from isal import isal_zlib
+
 from seatau_harness.common.jsontext import Json, decode, encode, well_formed
 from seatau_harness.domains.messages import Message, Termination, ToolCall, stop_token
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.store.records import Review, Sweep, digest_of
 from seatau_harness.store.schema import Call, Planned
 
+_read_json = json.JSONDecoder().raw_decode  # `json.loads` without its search for white space
 LONGEST_FAULT = 2000
 LONGEST_PLAIN_REPLY = 1000  # bytes
 PLAN_COLUMNS = tuple(one.name for one in fields(Planned))
@@ -50,7 +53,10 @@ def pack(value: Any) -> bytes:
 
 
 def unpack(body: bytes) -> Any:
-    return decode(zlib.decompress(body))
+    try:
+        return decode(isal_zlib.decompress(body))  # twice as fast as zlib
+    except isal_zlib.error as error:
+        raise ValueError(error) from None
 
 
 def pack_reply(content: Any, calls: Any, carried: Json, *ending: Any) -> bytes:
@@ -167,11 +173,17 @@ def unpack_messages(body: bytes) -> list[Message]:
 
 
 def messages_of(packed: list[Any]) -> list[Message]:
-    return [
-        Message(role, content, (), *rest)
-        if role == "tool"
-        else Message(
-            role, content, tuple(ToolCall(i, n, json.loads(a), r) for i, n, a, r in rest[0])
-        )
-        for role, content, *rest in packed
-    ]
+    messages = []
+    for one in packed:
+        if one[0] == "tool":
+            role, content, call_id, requestor, error = one
+            messages.append(Message(role, content, (), call_id, requestor, error))
+        else:
+            role, content, calls = one
+            messages.append(Message(role, content, tuple(map(_call_of, calls)) if calls else ()))
+    return messages
+
+
+def _call_of(packed: list[Any]) -> ToolCall:
+    call_id, name, arguments, requestor = packed
+    return ToolCall(call_id, name, _read_json(arguments)[0], requestor)
