@@ -10,8 +10,8 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics import power
 from seatau_harness.metrics.passk import tally
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.results.episode import StoredEpisode, rewards_by_task
 from seatau_harness.results.reader import Results
+from seatau_harness.results.tallies import Tally, rewards_of
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.store.records import Sweep
 from seatau_harness.store.schema import Sweeps, col
@@ -74,24 +74,19 @@ def _pilots(plan: Plan, store: Store) -> dict[str, tuple[power.Tasks, int]]:
     """For each contestant, from the sweep where its model has most tasks in two languages."""
     largest: dict[str, tuple[power.Tasks, int]] = {}
     domains = {cell.domain for cell in plan.cells}
+    results = Results(store)
     for sweep in stored_sweeps(store):
-        scored = (
-            e
-            for e in Results(store).episodes(sweep.name)
-            if e.reward is not None and e.domain in domains
-        )
-        for (theirs, _), episodes in grouped(scored, lambda one: one.plan.run[1:]).items():
-            first = episodes[0].plan
-            pairs = dict(_pairs(episodes))
+        tallies = (one for one in results.tallies(sweep) if one.domain in domains)
+        by_contestant = grouped(tallies, lambda one: (one.agent_label, one.user_strategy))
+        columns = "e.agent_label, e.user_strategy, e.agent_llm, e.agent_strategy, e.user_llm"
+        for theirs, user, model, strategy, user_llm in results.select(sweep, f"DISTINCT {columns}"):
+            pairs = dict(_pairs(by_contestant.get((theirs, user), [])))
             count = len({(domain, task) for domain, task, _ in pairs})
             if count < power.FEWEST_TASKS or not (tasks := power.fitted(list(pairs.values()))):
                 continue
             for label, agent in plan.roles.agents.items():
-                is_alike = (first.agent_llm, first.agent_strategy) == (
-                    agent.route.model,
-                    agent.strategy,
-                )
-                is_real = not is_scripted(first.user_llm) or is_scripted(plan.roles.user.model)
+                is_alike = (model, strategy) == (agent.route.model, agent.strategy)
+                is_real = not is_scripted(user_llm) or is_scripted(plan.roles.user.model)
                 is_other = theirs != label and theirs in plan.roles.agents
                 if (
                     is_alike
@@ -104,15 +99,16 @@ def _pilots(plan: Plan, store: Store) -> dict[str, tuple[power.Tasks, int]]:
 
 
 def _pairs(
-    episodes: list[StoredEpisode],
+    tallies: list[Tally],
 ) -> Iterator[tuple[tuple[str, str, str], tuple[power.Tally, power.Tally]]]:
     """A task's passes and trials in English and in one other cell, under domain, task and cell."""
-    by_cell = grouped(episodes, lambda one: one.plan.cell)
+    by_cell = grouped(tallies, lambda one: one.cell)
     english: dict[str, dict[str, list[float | None]]] = defaultdict(dict)
     for cell, own in by_cell.items():
         if cell.scenario == ENGLISH:
-            english[cell.domain] = rewards_by_task(own)
+            english[cell.domain] = rewards_of(own)
     for cell, own in by_cell.items():
-        for task, rewards in rewards_by_task(own).items() if cell.scenario != ENGLISH else ():
-            if baseline := english[cell.domain].get(task):
-                yield (cell.domain, task, str(cell)), (tally(baseline), tally(rewards))
+        for task, rewards in rewards_of(own).items() if cell.scenario != ENGLISH else ():
+            pair = tally(english[cell.domain].get(task, [])), tally(rewards)
+            if all(trials for _, trials in pair):
+                yield (cell.domain, task, str(cell)), pair

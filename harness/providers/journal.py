@@ -11,12 +11,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from hashlib import blake2b
-from itertools import filterfalse
 from typing import Any, TypeVar
 
 from seatau_harness.common.asking import Ask, EmptyReply, UnusableReply
 from seatau_harness.common.jsontext import Json
-from seatau_harness.conversation.chat import Chat, Reply, Request
+from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.messages import Termination
@@ -27,9 +26,8 @@ from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.overflow import is_the_users_doing, set_up_error
 from seatau_harness.providers.responses.completions import Answer
-from seatau_harness.providers.responses.evidence import lacks_evidence, read_stored
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.store.rows import call_row, pack_reply
+from seatau_harness.store.rows import call_row, pack_reply, unpack_reply
 from seatau_harness.store.schema import Call
 
 T = TypeVar("T")
@@ -67,7 +65,9 @@ class Journal:
         self._own: dict[tuple[int, bytes], Call] = {}
         self._others: dict[tuple[int, bytes, bytes], Call] = {}
         self._rejected: Counter[tuple[int, bytes]] = Counter()
-        for call in filterfalse(lacks_evidence, stored):
+        for call in stored:
+            if call.confirmed is False:  # a fault that store format 1 kept without evidence
+                continue
             if call.sweep == sweep and call.rejected:
                 self._rejected[call.number, call.digest] += 1
             elif call.sweep == sweep:
@@ -209,6 +209,13 @@ class Journal:
 def _is_refusal(call: Call) -> bool:
     """It cost nothing, and the server may since have been given a longer context."""
     return call.fault in ("context_overflow", "content_filter") and call.prompt_tokens is None
+
+
+def read_stored(call: Call) -> tuple[Reply, Fault | None]:
+    """Return a stored reply, and the fault that its response named, if any."""
+    content, calls, carried, finish_reason, fault = unpack_reply(call.body)
+    reply = Reply(content, tuple(RawCall(*call) for call in calls), carried, finish_reason)
+    return reply, Fault(*fault) if fault else None
 
 
 def stored_reply(call: Call) -> Reply:

@@ -1,11 +1,10 @@
 """The one record of an episode: its columns at once, and its texts when they are asked for."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar, cast
 
-from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import task_order
 from seatau_harness.domains.messages import Message, Termination
@@ -139,8 +138,3 @@ class StoredEpisode:
         rest = {"tool_calls": sent, **(carried or {}), "finish_reason": finish_reason}
         fields = {"content": content} | {name: value for name, value in rest.items() if value}
         return json.dumps(fields, ensure_ascii=False)
-
-
-def rewards_by_task(episodes: Iterable[StoredEpisode]) -> dict[str, list[float | None]]:
-    by_task = grouped(episodes, lambda one: one.columns.task_id)
-    return {task_id: [one.reward for one in trials] for task_id, trials in by_task.items()}

@@ -6,7 +6,7 @@ A function may use the episode's texts and the columns of its plan and stages, b
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from seatau_harness.metrics.failure_modes import failure_of
 from seatau_harness.metrics.language import is_greeted
 from seatau_harness.metrics.warnings import ReplyFacts, find_warnings
 from seatau_harness.results.episode import StoredEpisode
-from seatau_harness.store.records import Totals, total_cost
+from seatau_harness.store.records import total_cost
 from seatau_harness.store.rows import unpack_reply
 
 # Raise this when a rule changes, here or in what it calls. Stored facts are then worked out again.
@@ -108,7 +108,24 @@ def _tags(episode: StoredEpisode) -> tuple[list[str]]:
     return (list(dict.fromkeys(tag for error in errors for tag in error.get("error_tags") or ())),)
 
 
-class _Usage(NamedTuple):
+class Totals(NamedTuple):
+    """The sum of some calls."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    completion_tokens: int = 0
+    reasoning_tokens: int = 0
+    cost: float | None = 0.0  # None if any call's is unknown
+    spent: float | None = 0.0  # the same without reused calls
+
+    @classmethod
+    def sum(cls, parts: Iterable["Totals"]) -> "Totals":
+        *counts, costs, spent = zip(cls(), *parts, strict=True)
+        return cls._make([*map(sum, counts), total_cost(costs), total_cost(spent)])
+
+
+class _RoleUsage(NamedTuple):
     """What one role's calls in an episode come to."""
 
     totals: Totals = Totals()
@@ -122,15 +139,17 @@ _USAGE = """SELECT role, count(*), coalesce(sum(prompt_tokens), 0), coalesce(sum
         CASE WHEN min(reused OR cost IS NOT NULL) THEN total(cost) FILTER (WHERE NOT reused) END,
         group_concat(host, char(10)) FILTER (WHERE NOT rejected), max(reused)
     FROM calls WHERE owner = ? AND sweep = ? GROUP BY role"""
-_UNUSED = _Usage()
+_UNUSED = _RoleUsage()
 
 
 @lru_cache(1)
-def _usage(episode: StoredEpisode) -> list[_Usage]:
+def _usage(episode: StoredEpisode) -> list[_RoleUsage]:
     """Return the usage of each of `ROLES`."""
     rows = episode.store.query(_USAGE, episode.identity, episode.sweep.name)
     found = {
-        role: _Usage(Totals(*sums), tuple(sorted({*hosts.split("\n")})) if hosts else (), reused)
+        role: _RoleUsage(
+            Totals(*sums), tuple(sorted({*hosts.split("\n")})) if hosts else (), reused
+        )
         for role, *sums, hosts, reused in rows
     }
     return [found.get(role, _UNUSED) for role in ROLES]

@@ -95,23 +95,6 @@ def total_cost(costs: Iterable[float | None]) -> float | None:
     return None if None in listed else sum(filter(None, listed), 0.0)
 
 
-class Totals(NamedTuple):
-    """The sum of some calls."""
-
-    calls: int = 0
-    prompt_tokens: int = 0
-    cached_tokens: int = 0
-    completion_tokens: int = 0
-    reasoning_tokens: int = 0
-    cost: float | None = 0.0  # None if any call's is unknown
-    spent: float | None = 0.0  # the same without reused calls
-
-    @classmethod
-    def sum(cls, parts: Iterable["Totals"]) -> "Totals":
-        *counts, costs, spent = zip(cls(), *parts, strict=True)
-        return cls._make([*map(sum, counts), total_cost(costs), total_cost(spent)])
-
-
 class Spent(NamedTuple):
     """What a sweep has paid for in one role."""
 

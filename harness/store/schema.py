@@ -11,7 +11,7 @@ The table `facts` is not here: it holds only what `results/facts.py` works out f
 from collections.abc import Collection
 from dataclasses import dataclass
 from types import NoneType
-from typing import Any, ClassVar, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import sqlalchemy as sql
 from sqlalchemy import Column, ColumnElement, MetaData
@@ -29,17 +29,32 @@ _TYPES: dict[type, Any] = {
 }
 
 
+class _ColumnsOfARow(type):
+    """For a table whose columns are a dataclass's fields, which mypy sees only on instances."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(cls, column: str) -> Any: ...
+
+
 class Table:
-    """Each annotation of a subclass becomes a column. SQLAlchemy takes the class for its table."""
+    """The annotations of a subclass, and of its `row`, become columns.
+
+    SQLAlchemy takes the class for its table.
+    """
 
     metadata: ClassVar[MetaData] = MetaData()
     table: ClassVar[sql.Table]
 
     def __init_subclass__(
-        cls, key: Collection[str], indexed: Collection[str] = (), zeroed: Collection[str] = ()
+        cls,
+        key: Collection[str],
+        row: type = object,
+        indexed: Collection[str] = (),
+        zeroed: Collection[str] = (),
     ) -> None:
         cls.table = sql.Table(cls.__name__.lower(), cls.metadata)
-        for name, hint in get_type_hints(cls).items():
+        for name, hint in (get_type_hints(row) | get_type_hints(cls)).items():
             if get_origin(hint) is not ClassVar:
                 kind, *others = get_args(hint) or (hint,)
                 column: Column[Any] = Column(
@@ -130,7 +145,9 @@ class Planned:
         return self.cell, self.agent_label, self.user_strategy
 
 
-class Episodes(Table, Planned, key=["episode_id"], indexed=["sweep", "identity"]):
+class Episodes(
+    Table, metaclass=_ColumnsOfARow, row=Planned, key=["episode_id"], indexed=["sweep", "identity"]
+):
     stamp: int | None  # triggers draw a new one whenever anything about the episode changes
 
 
@@ -223,7 +240,7 @@ class Call:
     confirmed: bool | None = None  # of a fault: the model's own; False if without evidence
 
 
-class Calls(Table, Call, key=["id"], indexed=["owner"]):
+class Calls(Table, metaclass=_ColumnsOfARow, row=Call, key=["id"], indexed=["owner"]):
     """The journal of model replies: checkpoint, cache and account book at once."""
 
 

@@ -58,11 +58,6 @@ class Store(Database):
         found = filter(None, map(self.sweep, names or stored))
         return sorted(found, key=lambda sweep: sweep.created_at)
 
-    def episodes(self, name: str) -> Any:
-        from importlib import import_module
-
-        return import_module("seatau_harness.results.reader").Results(self).episodes(name)
-
     def plans(self, sweep: str) -> list[Planned]:
         statement = select(*Episodes.columns(without=("stamp",))).filter_by(sweep=sweep)
         rows = self.read(statement.order_by(literal_column("rowid")))
