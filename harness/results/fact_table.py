@@ -5,7 +5,6 @@ differs. So no crash, merge or other release can leave a wrong fact behind, only
 """
 
 import sqlite3
-import zlib
 from collections import namedtuple
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -85,10 +84,12 @@ def _facts_of(episode: StoredEpisode) -> Iterator[Any]:
     for columns, rule in facts.FACTS:
         try:
             values = rule(episode)
-        except (StoreError, zlib.error, ValueError) as error:
+        except (StoreError, ValueError) as error:
             if isinstance(error.__cause__, sqlite3.Error):  # the file has failed, not the episode
                 raise
-            values, damage = (None,) * len(columns), damage or well_formed(str(error))
+            where = f"The store {episode.store.path} is damaged: {episode.episode_id} ({error})."
+            damage = damage or well_formed(str(error) if isinstance(error, StoreError) else where)
+            values = (None,) * len(columns)
         for kind, value in zip(columns.values(), values, strict=True):
             if kind is list:
                 yield encode(value).decode() if value else "[]"

@@ -1,7 +1,6 @@
 """One connection to a store's file: writing rows, running statements, and reading by key."""
 
 import sqlite3
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from sqlalchemy import CursorResult, Executable, StaticPool, bindparam, create_engine, select
+from sqlalchemy import Table as SqlTable
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
@@ -44,10 +44,9 @@ _REVIEWS = "SELECT kind, review_llm, body FROM reviews WHERE episode_id = ? ORDE
 
 
 @cache
-def _by_key(table: type[Table], column: str) -> str:
+def _by_key(table: SqlTable, column: str) -> str:
     """Compiled once and run directly: going through SQLAlchemy costs ten times the look-up."""
-    columns = {column.name: column for column in table.columns()}
-    statement = select(columns[column]).where(table.columns()[0] == _KEY)
+    statement = select(table.columns[column]).where(table.columns[0] == _KEY)
     return str(statement.compile(dialect=sqlite.dialect()))
 
 
@@ -159,15 +158,15 @@ class Database:
 
     def body(self, table: type[Table], key: str, read: Callable[[bytes], Any] = unpack) -> Any:
         """The unpacked body of the row with this key, or None."""
-        found = self.query(_by_key(table, "body"), key)
+        found = self.query(_by_key(table.table, "body"), key)
         try:
             return read(found[0][0]) if found else None
-        except (zlib.error, ValueError):
+        except ValueError:
             where = f"{key} in {table.table.name}"
             raise StoreError(f"The store {self.path} is damaged: {where}.") from None
 
     def finished_transcript(self, episode_id: str) -> tuple[list[Message], Termination] | None:
-        found = self.query(_by_key(Transcripts, "termination_reason"), episode_id)
+        found = self.query(_by_key(Transcripts.table, "termination_reason"), episode_id)
         if found and (termination := found[0][0]):
             return self.body(Transcripts, episode_id, unpack_messages), termination
         return None

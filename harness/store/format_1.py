@@ -5,7 +5,6 @@ They are made once, with the upgrade to format 3. Like a migration, their rules 
 
 import re
 import sqlite3
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
@@ -120,11 +119,11 @@ def _rejudged(connection: sqlite3.Connection, schema: str) -> Iterator[tuple[str
         WHERE e.sweep = ? AND s.judge_llm IS NOT NULL AND s.reward IS NOT NULL"""
     for name, body in connection.execute(f"SELECT name, body FROM {schema}.sweeps").fetchall():
         with (
-            suppress(zlib.error, ValueError),
+            suppress(ValueError),
             closing(connection.execute(verdicts, [name])) as rows,
         ):
             sweep = unpack(body)
-            judges = (_judge(*row, sweep["judge"]) for row in rows)
+            judges = (_judge(model, score, sweep["judge"]) for model, score in rows)
             first = next(judges, sweep["judge"])
             is_other = sweep["origin"] == "sweep" and first != sweep["judge"]
             if is_other and all(judge == first for judge in judges):

@@ -55,7 +55,7 @@ def pack(value: Any) -> bytes:
 def unpack(body: bytes) -> Any:
     try:
         return decode(isal_zlib.decompress(body))  # twice as fast as zlib
-    except isal_zlib.error as error:
+    except isal_zlib.error as error:  # type: ignore[misc]
         raise ValueError(error) from None
 
 

@@ -29,7 +29,9 @@ def message_columns(store: Store, page: Sequence[Unpacked]) -> Columns:
             if turn < count:
                 at = first + turn
                 languages[at], confidences[at] = language, confidence
-                matches[at] = language in store.context(one.context_digest).labels_of(roles[at])
+                matches[at] = language in store.context(one.context_digest).labels_of(
+                    str(roles[at])
+                )
         episode_ids += [one.episode_id] * count
         turns += range(count)
     return {

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from isal import isal_zlib
-
-from seatau_harness.common.jsontext import Json, decode
+from seatau_harness.common.jsontext import Json
 from seatau_harness.results.reader import Results
 from seatau_harness.store.connection import StoreError
 from seatau_harness.store.records import Sweep
+from seatau_harness.store.rows import unpack
 from seatau_harness.store.store import Store
 
 EPISODES_A_PAGE = 64
@@ -52,6 +51,6 @@ def pages(results: Results, sweep: Sweep) -> Iterator[list[Unpacked]]:
 
 def body_of(store: Store, body: bytes | None, episode_id: str, table: str) -> Any:
     try:
-        return None if body is None else decode(isal_zlib.decompress(body))
-    except (isal_zlib.error, ValueError):
+        return None if body is None else unpack(body)
+    except ValueError:
         raise StoreError(f"The store {store.path} is damaged: {episode_id} in {table}.") from None
