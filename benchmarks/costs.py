@@ -21,8 +21,8 @@ from rig.measure import ENVIRONMENT, measure, running
 from seatau_harness.localization.packs.pack import open_pack
 from seatau_harness.metrics import power, statistics
 from seatau_harness.results.reader import Results
-from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Spent
 
 SWEEP = [sys.executable, "-m", "seatau_harness", "sweep"]
 CALLS_AN_EPISODE = 30

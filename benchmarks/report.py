@@ -28,9 +28,9 @@ from seatau_harness.reports.published.paper import TASKS, TRIALS
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.reader import Results
 from seatau_harness.store import rows
-from seatau_harness.store.records import digest_of
 from seatau_harness.store.schema import Call, Planned
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import digest_of
 
 COMMAND = [sys.executable, "-m", "seatau_harness"]
 CONTESTANTS = ("first", "second", "third")  # as in the paper, the last is not run in l2_tools

@@ -6,8 +6,8 @@ from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.prices.catalog import cost_of
 from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.store.records import Usage
 from seatau_harness.store.rows import call_row
+from seatau_harness.store.values import Usage
 
 
 class Account:

@@ -27,8 +27,8 @@ from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.scoring.episode import fault_of
-from seatau_harness.store.records import Usage
 from seatau_harness.store.schema import Planned
+from seatau_harness.store.values import Usage
 
 CLEAN_UP_SECONDS = 2.0  # for an agent that has been cancelled
 

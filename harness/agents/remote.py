@@ -30,7 +30,7 @@ from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.responses.failures import LONGEST_MESSAGE
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.store.records import Usage
+from seatau_harness.store.values import Usage
 
 BINDINGS = ["JSONRPC", "HTTP+JSON"]
 AT_WORK = (TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING)

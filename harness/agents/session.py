@@ -16,7 +16,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, validate_call
 
 from seatau_harness.common.jsontext import Json, well_formed
 from seatau_harness.domains.messages import Message
-from seatau_harness.store.records import Usage
+from seatau_harness.store.values import Usage
 
 Arguments = Mapping[str, Any] | str | None
 Serve = Callable[["AgentSession"], AbstractAsyncContextManager[str]]

@@ -24,8 +24,8 @@ from seatau_harness.reports.scores.observations import Observations
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.provenance import provenance, shared_replies
 from seatau_harness.results.reader import Results
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 
 
 class Stored(NamedTuple):

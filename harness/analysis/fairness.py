@@ -20,7 +20,7 @@ from seatau_harness.metrics.audit.scoring import idle_passes
 from seatau_harness.reports.kept import ReportFolder
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.scoring.stored import cell_of
-from seatau_harness.store.records import Sweep, digest_of
+from seatau_harness.store.values import Sweep, digest_of
 from seatau_harness.studies.sweep_pack import pack_of
 
 _WITHOUT = "no do-nothing floor, and no score without the tasks that the audit flags"

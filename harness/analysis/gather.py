@@ -18,7 +18,7 @@ from seatau_harness.results.hosts import unevenly_served
 from seatau_harness.results.judges import judges
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tallies import Tally, counts_of, rewards_of
-from seatau_harness.store.records import Sweep, digest_of
+from seatau_harness.store.values import Sweep, digest_of
 
 Episodes = dict[Run, list[StoredEpisode]]
 

@@ -17,9 +17,9 @@ from seatau_harness.providers.routing.routes import Route
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.judges import judged_by
 from seatau_harness.results.reader import Results
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import Row, score_row, sweep_row
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 
 
 class JudgeMove:

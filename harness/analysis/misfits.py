@@ -7,8 +7,8 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.task_fit import Misfit, are_ids_wrong, find_misfits
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.reader import Results
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 
 
 class MisfitRun(NamedTuple):

@@ -18,9 +18,9 @@ from seatau_harness.providers.routing.routes import Route
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import DEFAULT_JUDGE, Model
-from seatau_harness.store.records import Spent, Sweep
 from seatau_harness.store.schema import Episodes
 from seatau_harness.store.store import Store, of_sweep
+from seatau_harness.store.values import Spent, Sweep
 
 T = TypeVar("T")
 

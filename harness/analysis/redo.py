@@ -8,9 +8,9 @@ from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.reader import Results
 from seatau_harness.settings.episodes import Filters
 from seatau_harness.store.claims import refuse_running
-from seatau_harness.store.records import total_cost
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import total_cost
 from seatau_harness.studies.attempts import begun
 
 # The filters that could have been given before anything was played. All others look at outcomes.

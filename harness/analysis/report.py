@@ -24,7 +24,7 @@ from seatau_harness.results.provenance import provenance
 from seatau_harness.results.reader import Results
 from seatau_harness.settings.base import ReadSettings
 from seatau_harness.settings.episodes import Filters
-from seatau_harness.store.records import Sweep
+from seatau_harness.store.values import Sweep
 
 PAGE = "index.html"
 

@@ -22,7 +22,7 @@ from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.parts import Part
-from seatau_harness.store.records import Sweep
+from seatau_harness.store.values import Sweep
 
 # How and where one run was made, which changes no score.
 _LEFT_OUT = {

@@ -23,9 +23,9 @@ from seatau_harness.results.reader import Results
 from seatau_harness.scoring.stored import Rescorer, as_published, relabelled
 from seatau_harness.settings.episodes import ScoreSettings
 from seatau_harness.settings.models import Model
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import score_row
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 from seatau_harness.studies.sweep_pack import pack_of
 
 NO_DETECTOR = (

@@ -27,9 +27,9 @@ from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.fact_table import refresh
 from seatau_harness.results.reader import Results
 from seatau_harness.settings.episodes import ReviewSettings
-from seatau_harness.store.records import Review, Sweep
 from seatau_harness.store.rows import review_row
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Review, Sweep
 from seatau_harness.studies.sweep_pack import pack_of
 
 KINDS: dict[str, tuple[Kind, ...]] = {

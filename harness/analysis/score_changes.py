@@ -10,8 +10,8 @@ from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.results.episode import SHORT_ID, StoredEpisode
-from seatau_harness.store.records import UNKNOWN
 from seatau_harness.store.schema import Planned
+from seatau_harness.store.values import UNKNOWN
 
 MOST_FAILURES = 20
 LONGEST_REASON = 300

@@ -20,8 +20,8 @@ from seatau_harness.localization.cells.scenario_text import render_scenario
 from seatau_harness.reports.kept import ReportFolder
 from seatau_harness.reports.page.viewer.episodes import WrittenRun, write_episodes
 from seatau_harness.results.episode import StoredEpisode
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 
 EPISODES_A_PROCESS = 4000  # fewer do not pay for starting one
 MOST_PROCESSES = 4

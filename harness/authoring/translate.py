@@ -25,8 +25,8 @@ from seatau_harness.localization.translation.translator import Translations, bat
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
-from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Spent
 
 T = TypeVar("T")
 Work = Mapping[TranslationDraft, Sequence[Passage]]

@@ -17,9 +17,9 @@ from seatau_harness.results.standings import standings
 from seatau_harness.results.tallies import counts_of
 from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.store.claims import holder_of
-from seatau_harness.store.records import Spent, Sweep
 from seatau_harness.store.schema import Snapshots
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Spent, Sweep
 
 
 def print_status(console: Console, store: Store, sweeps: list[Sweep], *, in_detail: bool) -> None:

@@ -13,8 +13,8 @@ from seatau_harness.results.cautions import cautions
 from seatau_harness.results.reader import Results
 from seatau_harness.results.standings import MOST_K, standings
 from seatau_harness.results.tallies import Tally, counts_of, language_mean, rewards_of
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 
 
 def print_summary(console: Console, store: Store, sweep: Sweep) -> None:

@@ -21,9 +21,9 @@ from seatau_harness.scheduler.registration import (
     merge_plan,
     remaining,
 )
-from seatau_harness.store.records import Spent, Sweep
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Spent, Sweep
 from seatau_harness.studies.attempts import follow_redos
 
 JUDGE_PROMPT_TOKENS = 5000

@@ -13,9 +13,9 @@ from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tallies import Tally, rewards_of
 from seatau_harness.scheduler.plan import Plan
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.schema import Sweeps, col
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 
 ENGLISH = "english"
 ALL_DOMAINS = "all domains"

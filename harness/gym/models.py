@@ -29,7 +29,7 @@ from seatau_harness.providers.routing.routes import Route, resolve
 from seatau_harness.providers.services import DOCUMENTS, Services, play_and_serve
 from seatau_harness.scoring.episode import Judge
 from seatau_harness.settings.models import Model
-from seatau_harness.store.records import digest_of
+from seatau_harness.store.values import digest_of
 
 T = TypeVar("T")
 

@@ -24,7 +24,6 @@ from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.services import retrieval_of
 from seatau_harness.scheduler.plan import context_of
 from seatau_harness.store.identity import episode_id
-from seatau_harness.store.records import Sweep, digest_of
 from seatau_harness.store.rows import (
     document_row,
     episode_row,
@@ -33,6 +32,7 @@ from seatau_harness.store.rows import (
     transcript_row,
 )
 from seatau_harness.store.schema import Planned
+from seatau_harness.store.values import Sweep, digest_of
 from seatau_harness.studies.continuity import extend_sweep
 
 ORIGIN = "arena"

@@ -24,8 +24,8 @@ from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.journal import stored_reply
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.scoring.stored import cell_of
-from seatau_harness.store.records import digest_of
 from seatau_harness.store.schema import Call
+from seatau_harness.store.values import digest_of
 from seatau_harness.studies.sweep_pack import pack_of
 
 FILE = "chats.jsonl"

@@ -34,10 +34,10 @@ from seatau_harness.results.fact_table import refresh
 from seatau_harness.results.reader import Results
 from seatau_harness.store.claims import Claim
 from seatau_harness.store.identity import imported_id
-from seatau_harness.store.records import Sweep, digest_of
 from seatau_harness.store.rows import Row, document_row, episode_row, review_row, sweep_row
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep, digest_of
 
 
 def import_results(

@@ -12,7 +12,6 @@ from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, Simulation
 from seatau_harness.metrics.language import TurnLabel
 from seatau_harness.metrics.review.tags import with_normal_tags
 from seatau_harness.metrics.score import Fault, Score, stopped_early
-from seatau_harness.store.records import UNKNOWN, Review, digest_of
 from seatau_harness.store.rows import (
     Row,
     call_row,
@@ -21,6 +20,7 @@ from seatau_harness.store.rows import (
     transcript_row,
 )
 from seatau_harness.store.schema import Call, Planned
+from seatau_harness.store.values import UNKNOWN, Review, digest_of
 
 _IN_TABLES = {"task_id", "trial", "termination_reason", "messages", OURS}
 _IN_MESSAGES = {"role", "content", "tool_calls", "turn_idx", "id", "requestor", "error"}

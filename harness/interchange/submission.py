@@ -31,8 +31,8 @@ from seatau_harness.metrics.passk import pass_hat
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.reader import Results
 from seatau_harness.settings.submission import SubmissionSettings
-from seatau_harness.store.records import UNKNOWN, total_cost
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import UNKNOWN, total_cost
 from seatau_harness.studies.sweep_pack import pack_of
 
 DOMAINS = ("airline", "retail", "telecom", BANKING.name)

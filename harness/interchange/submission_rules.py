@@ -13,7 +13,7 @@ from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.routing import arguments
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.scoring.stored import cell_of
-from seatau_harness.store.records import digest_of
+from seatau_harness.store.values import digest_of
 
 Run = Sequence[StoredEpisode]
 _STANDARD_RULES = {

@@ -30,9 +30,9 @@ from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.editions import TAU2, UPSTREAM_2
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.reader import Results
-from seatau_harness.store.records import UNKNOWN, digest_of
 from seatau_harness.store.schema import Documents, Planned
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import UNKNOWN, digest_of
 
 LONGEST_WORD = 50
 

@@ -17,7 +17,7 @@ from seatau_harness.domains.messages import STOP
 from seatau_harness.interchange.sources import SourceFile
 from seatau_harness.interchange.tau2_shapes import Amount, Name, Share, Tau2Shape, Trial
 from seatau_harness.localization.packs.shapes import validate_foreign
-from seatau_harness.store.records import UNKNOWN
+from seatau_harness.store.values import UNKNOWN
 
 _DOMAIN = re.compile(r"[-_ ]?(airline|retail)", re.IGNORECASE)
 _RUN_NAME = re.compile(

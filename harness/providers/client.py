@@ -29,7 +29,7 @@ from seatau_harness.providers.responses.failures import MODEL_FAULTS, Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.adapter import Adapter
 from seatau_harness.providers.transports.pool import Pool
-from seatau_harness.store.records import Usage
+from seatau_harness.store.values import Usage
 
 
 class Client:

@@ -8,7 +8,7 @@ from seatau_harness.metrics import hosts, warnings
 from seatau_harness.results.hosts import unevenly_served
 from seatau_harness.results.provenance import provenance
 from seatau_harness.results.reader import Results
-from seatau_harness.store.records import Sweep
+from seatau_harness.store.values import Sweep
 
 
 def cautions(results: Results, *sweeps: Sweep) -> Iterator[str]:

@@ -15,9 +15,9 @@ from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.store.database import Database
-from seatau_harness.store.records import Context, Review, Status, Sweep
 from seatau_harness.store.rows import PLAN_COLUMNS, plan_values, unpack_messages, unpack_reply
 from seatau_harness.store.schema import Call, Originals, Planned, Scores, Transcripts
+from seatau_harness.store.values import Context, Review, Status, Sweep
 
 T = TypeVar("T")
 SHORT_ID = 10  # characters: enough to tell a million episodes apart

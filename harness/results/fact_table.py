@@ -18,10 +18,10 @@ from seatau_harness.results import facts
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.connection import StoreError, is_writable
 from seatau_harness.store.migrations import VERSION
-from seatau_harness.store.records import digest_of
 from seatau_harness.store.rows import PLAN_COLUMNS, Row
 from seatau_harness.store.schema import Scores, Transcripts
 from seatau_harness.store.store import STATUS_SQL, Store
+from seatau_harness.store.values import digest_of
 
 EPISODES_A_PAGE = 500
 PAGES_WORTH_A_BAR = 8

@@ -15,8 +15,8 @@ from seatau_harness.metrics.failure_modes import failure_of
 from seatau_harness.metrics.language import is_greeted
 from seatau_harness.metrics.warnings import ReplyFacts, find_warnings
 from seatau_harness.results.episode import StoredEpisode
-from seatau_harness.store.records import total_cost
 from seatau_harness.store.rows import unpack_reply
+from seatau_harness.store.values import total_cost
 
 # Raise this when a rule changes, here or in what it calls. Stored facts are then worked out again.
 RULES = 1

@@ -16,10 +16,10 @@ from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.metrics.review.tags import AGENT_TAGS
 from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.settings.episodes import Filters
-from seatau_harness.store.records import Status, Sweep
 from seatau_harness.store.rows import literal, literals, unpack_messages
 from seatau_harness.store.schema import Transcripts
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Status, Sweep
 
 MOST_NAMED = 5
 PASSED = f"(f.reward IS NOT NULL AND f.reward >= {1 - TOLERANCE!r})"

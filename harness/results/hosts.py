@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.metrics.hosts import served_unevenly
 from seatau_harness.results.reader import Results
-from seatau_harness.store.records import Sweep
+from seatau_harness.store.values import Sweep
 
 _KEYS = "e.agent_label, f.agent_hosts, f.user_hosts, e.scenario, e.domain, e.language, e.tool_mix"
 

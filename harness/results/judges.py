@@ -5,7 +5,7 @@ from collections import Counter
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.results.reader import Results
-from seatau_harness.store.records import UNKNOWN, Sweep
+from seatau_harness.store.values import UNKNOWN, Sweep
 
 _JUDGE = "f.judge_llm, f.judge_args"
 _IS_JUDGED = "f.judge_llm IS NOT NULL AND f.reward IS NOT NULL"

@@ -11,9 +11,9 @@ from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.judges import judge_counts
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tallies import Tally, counts_of
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.schema import Calls, col
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 
 NEW_REVISION = (
     "If the model behind that name and endpoint has changed, give it a --revision, and it is "

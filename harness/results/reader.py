@@ -17,9 +17,9 @@ from seatau_harness.results.filter import matching
 from seatau_harness.results.tallies import KEYS, SUMS, Tally
 from seatau_harness.settings.episodes import Filters
 from seatau_harness.store.connection import StoreError
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import PLAN_COLUMNS, literal, literals
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 
 ROWS_A_PAGE = 4096
 _STORED = {

@@ -14,8 +14,8 @@ from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.scheduler.roles import ModelRoles
 from seatau_harness.settings.sweep import SweepSettings
-from seatau_harness.store.records import digest_of
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import digest_of
 
 
 def with_stored_arguments(roles: ModelRoles, settings: SweepSettings) -> ModelRoles:

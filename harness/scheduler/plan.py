@@ -27,9 +27,9 @@ from seatau_harness.providers.services import services_for
 from seatau_harness.scheduler.roles import AgentSpec, ModelRoles
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.identity import condition_identity, episode_id, episode_identity
-from seatau_harness.store.records import Context, digest_of
 from seatau_harness.store.rows import Row, document_row
 from seatau_harness.store.schema import Planned
+from seatau_harness.store.values import Context, digest_of
 
 MOST_EPISODES = 5_000_000
 

@@ -12,8 +12,8 @@ from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import PENDING, Statuses
 from seatau_harness.scheduler.runner import Result
 from seatau_harness.scheduler.snapshot import Endpoint, Snapshot, Square, column_of
-from seatau_harness.store.records import Status
 from seatau_harness.store.schema import Planned
+from seatau_harness.store.values import Status
 
 RATE_SECONDS = 15.0
 FEWEST_TO_PROJECT = 3

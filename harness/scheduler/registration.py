@@ -19,10 +19,10 @@ from seatau_harness.providers.services import retrieval_of
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Job
 from seatau_harness.settings.sweep import RuleSettings, SweepSettings
-from seatau_harness.store.records import Status, Sweep, digest_of
 from seatau_harness.store.rows import Row, episode_row, sweep_row
 from seatau_harness.store.schema import Episodes, Planned, Scores, Sweeps, col
 from seatau_harness.store.store import STATUS, Store, of_sweep
+from seatau_harness.store.values import Status, Sweep, digest_of
 from seatau_harness.studies.attempts import first_identities, follow_redos
 from seatau_harness.studies.continuity import (
     extend_sweep,

@@ -20,9 +20,9 @@ from seatau_harness.scheduler.plan import rules_of
 from seatau_harness.scheduler.roles import ModelRoles
 from seatau_harness.scoring.episode import Judge, fault_of, score_episode
 from seatau_harness.settings.sweep import SweepSettings
-from seatau_harness.store.records import Status
 from seatau_harness.store.rows import score_row, transcript_row
 from seatau_harness.store.schema import Call, Planned
+from seatau_harness.store.values import Status
 
 Transcript = tuple[list[Message], Termination]
 

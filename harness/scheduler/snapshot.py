@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Self
 
 from seatau_harness.common.jsontext import Json
-from seatau_harness.store.records import Spent
 from seatau_harness.store.schema import Planned
+from seatau_harness.store.values import Spent
 
 
 @dataclass

@@ -28,9 +28,9 @@ from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.scoring.episode import Judge, fault_of, score_episode
 from seatau_harness.scoring.rewording import in_our_words
 from seatau_harness.settings.episodes import ScoreSettings
-from seatau_harness.store.records import UNKNOWN
 from seatau_harness.store.rows import Row, document_row
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import UNKNOWN
 
 OLDER_FORMAT = "tau-bench"
 

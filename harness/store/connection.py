@@ -16,7 +16,7 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.store.format_1 import repair
 from seatau_harness.store.migrations import VERSION, statements_from
 from seatau_harness.store.older import add_views
-from seatau_harness.store.records import digest_of
+from seatau_harness.store.values import digest_of
 
 T = TypeVar("T")
 OnLock = Callable[[float], bool]  # takes the seconds waited for a lock, and says whether to go on

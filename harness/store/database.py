@@ -24,7 +24,6 @@ from seatau_harness.store.connection import (
     for_a_minute,
     patiently,
 )
-from seatau_harness.store.records import Context, Review
 from seatau_harness.store.rows import Row, unpack, unpack_messages
 from seatau_harness.store.schema import (
     Call,
@@ -33,6 +32,7 @@ from seatau_harness.store.schema import (
     Table,
     Transcripts,
 )
+from seatau_harness.store.values import Context, Review
 
 T = TypeVar("T")
 _ROWS_A_STATEMENT = 200

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.jsontext import Json
-from seatau_harness.store.records import digest_of
+from seatau_harness.store.values import digest_of
 
 
 def condition_identity(

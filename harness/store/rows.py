@@ -1,4 +1,4 @@
-"""Records as rows to write. A row is plain data, so any process can make one for the writer."""
+"""Making rows to write, and packing their bodies. Any process can make one for the writer."""
 
 import json
 import zlib
@@ -12,8 +12,8 @@ from isal import isal_zlib
 from seatau_harness.common.jsontext import Json, decode, encode, well_formed
 from seatau_harness.domains.messages import Message, Termination, ToolCall, stop_token
 from seatau_harness.metrics.score import Fault, Score
-from seatau_harness.store.records import Review, Sweep, digest_of
 from seatau_harness.store.schema import Call, Planned
+from seatau_harness.store.values import Review, Sweep, digest_of
 
 _read_json = json.JSONDecoder().raw_decode  # `json.loads` without its search for white space
 LONGEST_FAULT = 2000

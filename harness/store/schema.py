@@ -17,7 +17,7 @@ import sqlalchemy as sql
 from sqlalchemy import Column, ColumnElement, MetaData
 
 from seatau_harness.common.cell_id import CellId
-from seatau_harness.store.records import FAILED, NO_USAGE
+from seatau_harness.store.values import FAILED, NO_USAGE
 
 T = TypeVar("T")
 _TYPES: dict[type, Any] = {

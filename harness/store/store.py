@@ -7,7 +7,6 @@ from sqlalchemy import Select, String, literal_column, select
 
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.store.database import Database
-from seatau_harness.store.records import Spent, Status, Sweep
 from seatau_harness.store.schema import (
     Attempts,
     Episodes,
@@ -18,6 +17,7 @@ from seatau_harness.store.schema import (
     Transcripts,
     col,
 )
+from seatau_harness.store.values import Spent, Status, Sweep
 
 STAGES = Episodes.table.outerjoin(
     Transcripts.table, col(Transcripts.episode_id) == Episodes.episode_id

@@ -11,9 +11,9 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_secrets
 from seatau_harness.common.wording import listed
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.schema import Calls, Episodes, Planned, Transcripts, col
 from seatau_harness.store.store import Store, earlier_attempts, of_sweep
+from seatau_harness.store.values import Sweep
 
 MOST_SHOWN = 10
 _CHANGE_BACK = (

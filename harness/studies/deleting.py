@@ -12,7 +12,6 @@ from sqlalchemy import bindparam, delete, select
 from seatau_harness.common.wording import counted
 from seatau_harness.results.fact_table import forget_removed
 from seatau_harness.store.connection import StoreError
-from seatau_harness.store.records import Spent, Sweep
 from seatau_harness.store.rows import sweep_row
 from seatau_harness.store.schema import (
     SPENDING_OF_A_CALL,
@@ -26,6 +25,7 @@ from seatau_harness.store.schema import (
     col,
 )
 from seatau_harness.store.store import Store, earlier_attempts
+from seatau_harness.store.values import Spent, Sweep
 from seatau_harness.studies.renaming import episodes_of, tables_with
 
 _DIGEST = re.compile(rb'"([0-9a-f]{16})"')

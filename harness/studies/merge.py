@@ -13,10 +13,10 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.store.claims import refuse_running
 from seatau_harness.store.connection import address
 from seatau_harness.store.older import add_views
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import sweep_row
 from seatau_harness.store.schema import Table
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 from seatau_harness.studies import splits
 from seatau_harness.studies.attempts import STAGE_TABLES, keeping_attempts
 from seatau_harness.studies.continuity import Changed, extend_sweep, forget, played_labels

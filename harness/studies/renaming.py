@@ -15,10 +15,10 @@ from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.store import identity
 from seatau_harness.store.claims import refuse_running
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import sweep_row
 from seatau_harness.store.schema import Attempts, Calls, Episodes, Planned, Snapshots, Sweeps, Table
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 from seatau_harness.studies.attempts import first_identities
 
 T = TypeVar("T")

@@ -7,8 +7,8 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.localization.fetching.locate import fetched_folder, locate_pack
 from seatau_harness.localization.packs.editions import EDITIONS, SEATAU
 from seatau_harness.localization.packs.pack import Pack, means_starter
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 from seatau_harness.studies.continuity import played_labels
 
 

@@ -10,7 +10,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.reports.names import ENGLISH, ROLES
 from seatau_harness.results.episode import StoredEpisode
-from seatau_harness.store.records import Review
+from seatau_harness.store.values import Review
 
 ASSERTIONS = ("NL_ASSERTION", "ENV_ASSERTION", "COMMUNICATE")
 SEVERITIES = ("critical", "minor", "correct")

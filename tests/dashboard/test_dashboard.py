@@ -7,7 +7,7 @@ from seatau_harness.common.jsontext import decode, encode
 from seatau_harness.dashboard import display
 from seatau_harness.dashboard.screen import Screen
 from seatau_harness.scheduler.snapshot import Endpoint, Snapshot, Square
-from seatau_harness.store.records import Spent
+from seatau_harness.store.values import Spent
 from support.server import error
 
 COLUMNS = ("en", "th", "vi", "id", "zh", "tl", "mix2", "mix3", "mix4", "mix5")

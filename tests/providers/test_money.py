@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seatau_harness.providers.spending.implied_price import ImpliedPrice
-from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Spent
 from support.server import PRICES, USAGE, costing, default_reply
 from support.sweeps import calls
 

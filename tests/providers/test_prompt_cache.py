@@ -12,7 +12,7 @@ from seatau_harness.providers.sending.prompt_cache import WINDOW, CacheWatch, ma
 from seatau_harness.providers.transports.through_litellm import LiteLLMTransport
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import Model
-from seatau_harness.store.records import Usage
+from seatau_harness.store.values import Usage
 from support.server import USAGE, default_reply, error
 from support.sweeps import calls, episodes
 

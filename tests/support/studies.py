@@ -10,8 +10,8 @@ from contextlib import closing
 from pathlib import Path
 
 from seatau_harness.store import connection
-from seatau_harness.store.records import Spent
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Spent
 from support.server import completion, verdicts
 
 PRICE = 0.01

@@ -24,8 +24,8 @@ from seatau_harness.providers.sending.adapter import Form
 from seatau_harness.providers.spending.accounts import Accounts
 from seatau_harness.providers.spending.budget import Meter
 from seatau_harness.settings.calls import CallSettings, Limits
-from seatau_harness.store.records import Spent, Usage
 from seatau_harness.store.rows import Row
+from seatau_harness.store.values import Spent, Usage
 from seatau_harness.store.writer import Writer
 
 

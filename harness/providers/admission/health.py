@@ -21,7 +21,7 @@ from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.settings.calls import RetrySettings
-from seatau_harness.store.records import Usage
+from seatau_harness.store.values import Usage
 
 BURST = 3  # bad responses in a row
 CHANCE = 0.01  # of a run of bad responses, at the model's own rate, below which it is a spell

@@ -16,7 +16,7 @@ from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.responses.failures import Failure, classify, classify_reported
 from seatau_harness.providers.responses.usage import read_usage, usage_in_error
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.store.records import Usage
+from seatau_harness.store.values import Usage
 
 # What a model may need to see again: its reasoning, or a signature of it.
 CARRIED = (

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from seatau_harness.common.jsontext import decode
 from seatau_harness.providers.responses import wordings
 from seatau_harness.providers.routing.arguments import OPTIONAL
-from seatau_harness.store.records import Usage
+from seatau_harness.store.values import Usage
 
 Kind = Literal[
     "retry",  # may pass: try again, a limited number of times

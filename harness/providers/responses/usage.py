@@ -7,7 +7,7 @@ from typing import Any
 from seatau_harness.common.jsontext import Json, decode
 from seatau_harness.providers.prices.tariff import Tokens
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.store.records import Usage
+from seatau_harness.store.values import Usage
 
 
 def read_usage(route: Route, response: Json) -> Usage:

@@ -26,7 +26,7 @@ from seatau_harness.providers.routing.adaptations import RESPONSES, STREAM, adap
 from seatau_harness.providers.routing.addresses import endpoint_digest, urls_in
 from seatau_harness.settings.calls import CallSettings, Limits, Price
 from seatau_harness.settings.models import Model
-from seatau_harness.store.records import digest_of
+from seatau_harness.store.values import digest_of
 
 _OPENAI_HEADERS = {
     "OpenAI-Organization": ("OPENAI_ORGANIZATION", "OPENAI_ORG_ID"),

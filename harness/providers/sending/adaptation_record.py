@@ -7,8 +7,8 @@ from seatau_harness.providers.routing.adaptations import extend
 from seatau_harness.providers.routing.retirement import retirement_notice
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.adapter import Form
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import Row, sweep_row
+from seatau_harness.store.values import Sweep
 
 
 class AdaptationRecord:

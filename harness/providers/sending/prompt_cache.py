@@ -17,7 +17,7 @@ from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.replicas import Replicas
 from seatau_harness.providers.transports import Transport
-from seatau_harness.store.records import Usage
+from seatau_harness.store.values import Usage
 
 MARK = {"type": "ephemeral"}
 MOST_EPISODES = 100_000  # that are remembered

@@ -16,10 +16,10 @@ from seatau_harness.common.wording import counted
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.budget import Budget, Meter
-from seatau_harness.store.records import FAILED, NO_USAGE, Spent, Usage
 from seatau_harness.store.rows import Row, call_row
 from seatau_harness.store.schema import Call, Calls, col
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import FAILED, NO_USAGE, Spent, Usage
 
 CALLS_RECALLED = 2000
 MOST_UNBOUNDED = 3  # billed failures of a model whose calls could cost anything

@@ -7,7 +7,7 @@ import anyio
 
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.implied_price import ImpliedPrice
-from seatau_harness.store.records import Usage
+from seatau_harness.store.values import Usage
 
 BYTES_A_TOKEN = 4.0
 LIKELY_LONGEST_REPLY = 1024  # tokens, until a longer one is seen

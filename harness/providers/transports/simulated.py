@@ -10,7 +10,7 @@ from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
 from seatau_harness.providers.transports import Transport
-from seatau_harness.store.records import Usage
+from seatau_harness.store.values import Usage
 
 
 class SimulatedTransport(Transport):

@@ -14,7 +14,7 @@ from seatau_harness.results.tables.findings import check_columns, review_columns
 from seatau_harness.results.tables.messages import message_columns
 from seatau_harness.results.tables.pages import pages
 from seatau_harness.results.tables.schemas import SCHEMAS
-from seatau_harness.store.records import Sweep
+from seatau_harness.store.values import Sweep
 
 _FROM_PAGES = {"messages": message_columns, "checks": check_columns, "reviews": review_columns}
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from seatau_harness.common.jsontext import Json
 from seatau_harness.results.reader import Results
 from seatau_harness.store.connection import StoreError
-from seatau_harness.store.records import Sweep
 from seatau_harness.store.rows import unpack
 from seatau_harness.store.store import Store
+from seatau_harness.store.values import Sweep
 
 EPISODES_A_PAGE = 64
 _COLUMNS = ("episode_id", "greeted", "context_digest", "reward")

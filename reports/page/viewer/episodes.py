@@ -18,7 +18,7 @@ from seatau_harness.reports.scores.observations import (
     tagged_errors,
 )
 from seatau_harness.results.episode import StoredEpisode
-from seatau_harness.store.records import Review
+from seatau_harness.store.values import Review
 
 EPISODES_A_FILE = 60
 

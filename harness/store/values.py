@@ -1,4 +1,4 @@
-"""The values that the store keeps inside its rows, and the sums that it reports."""
+"""The values that the store keeps inside its rows, such as a sweep's description."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
