@@ -13,11 +13,11 @@ _IS_JUDGED = "f.judge_llm IS NOT NULL AND f.reward IS NOT NULL"
 
 def judge_counts(results: Results, sweep: Sweep) -> Counter[str]:
     """Return how many episodes each judge has judged, by its name."""
-    grouping = f"GROUP BY {_JUDGE} ORDER BY min(e.rowid)"
-    rows = results.select(sweep, f"{_JUDGE}, count(*)", _IS_JUDGED, grouping)
-    names, counts = _names(sweep, [row[:2] for row in rows]), Counter[str]()
-    for model, args, count in rows:
-        counts[names[model, args]] += count
+    judged = [one for one in results.tallies(sweep) if one.judge_llm and one.scored]
+    stored = [(str(one.judge_llm), one.judge_args) for one in judged]
+    names, counts = _names(sweep, list(dict.fromkeys(stored))), Counter[str]()
+    for judge, tally in zip(stored, judged, strict=True):
+        counts[names[judge]] += tally.scored
     return counts
 
 

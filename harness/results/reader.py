@@ -127,9 +127,8 @@ class Results:
         """Return a sweep's sums by contestant and cell, in the order of the plan."""
         name = sweep if isinstance(sweep, str) else sweep.name
         if name not in self._tallies:
-            keys = ", ".join(f"e.{key}" for key in KEYS)
-            columns = ", ".join([self._is_simulated(name), keys, *SUMS.values()])
-            rows = self.select(name, columns, rest=f"GROUP BY {keys} ORDER BY min(e.rowid)")
+            columns = ", ".join([self._is_simulated(name), KEYS, *SUMS.values()])
+            rows = self.select(name, columns, rest=f"GROUP BY {KEYS} ORDER BY min(e.rowid)")
             self._tallies[name] = [Tally(bool(row[0]), *row[1:]) for row in rows]
         return self._tallies[name]
 

@@ -9,7 +9,8 @@ from seatau_harness.common.cell_id import CellId
 from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.results.filter import PASSED
 
-KEYS = ("agent_label", "user_strategy", "split", "scenario", "domain", "language", "tool_mix")
+KEYS = """e.agent_label, e.user_strategy, e.split, e.scenario, e.domain, e.language, e.tool_mix,
+    f.judge_llm, f.judge_args, f.agent_hosts, f.user_hosts, f.warnings, f.damage"""
 SUMS = {
     "planned": "count(*)",
     "pending": "sum(f.status = 'pending')",
@@ -29,7 +30,10 @@ COUNTS = ("planned", "pending", "unscored", "scored", "failed", "redone", "redon
 
 
 class Tally(NamedTuple):
-    """One contestant's episodes of one split in one cell. Its fields follow `KEYS` and `SUMS`."""
+    """A contestant's episodes in one cell that are alike in split, judge, hosts and warnings.
+
+    Its fields follow `KEYS` and `SUMS`.
+    """
 
     simulated: bool
     agent_label: str
@@ -39,6 +43,12 @@ class Tally(NamedTuple):
     domain: str
     language: str
     tool_mix: str | None
+    judge_llm: str | None
+    judge_args: str | None  # JSON, as are the three lists that follow
+    agent_hosts: str
+    user_hosts: str
+    warnings: str
+    damage: str | None
     planned: int
     pending: int
     unscored: int
