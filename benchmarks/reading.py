@@ -31,7 +31,13 @@ from seatau_harness.metrics.simulated import DRIFTING
 CONTESTANTS = ("first", "second", "third")  # as in the paper, the last is not run in l2_tools
 WITHOUT_L2_TOOLS = ("--scenarios", "english", "l2_interaction", "l2_domain")
 ONE_MORE_CELL = ("--scenarios", "l2_tools", "--domains", "retail", "--languages", "th")
-UPGRADE = "import sys, seatau_harness.store.store as s; s.Store(sys.argv[1], create=True).close()"
+UPGRADE = """
+import sys
+from seatau_harness.results.reader import Results
+from seatau_harness.store.store import Store
+with Store(sys.argv[1], create=True) as store:  # which migrates the tables
+    Results(store)  # which works out the facts
+"""
 GOLD = "scripted/gold"
 LAUNCHES = 5
 MOST_SIZE = 1.15
