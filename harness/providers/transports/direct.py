@@ -1,10 +1,9 @@
 """OpenAI-compatible routes, posted as bytes that were serialised when each message was made."""
 
 import asyncio
+from dataclasses import dataclass
 from functools import cache
 
-from aiohttp import Payload
-from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
 from seatau_harness.common.jsontext import Json, encode
@@ -16,25 +15,16 @@ from seatau_harness.providers.transports import Transport, streams
 from seatau_harness.providers.transports.pool import Pool
 
 
-class _Body(Payload):
+@dataclass(slots=True)
+class _Body:
     """Joined only while it is written, so that a waiting call holds no copy of its history."""
 
-    _autoclose = True
+    head: bytes
+    messages: list[bytes]
+    tail: tuple[bytes, ...]
 
-    def __init__(self, head: bytes, messages: list[bytes], tail: tuple[bytes, ...]) -> None:
-        super().__init__(None, content_type="application/json")
-        self._head, self._messages, self._tail = head, messages, tail
-        commas = len(messages) - 1
-        self._size = len(head) + sum(map(len, messages)) + commas + sum(map(len, tail))
-
-    def _joined(self) -> bytes:
-        return b"".join((self._head, b",".join(self._messages), *self._tail))
-
-    async def write(self, writer: AbstractStreamWriter) -> None:
-        await writer.write(self._joined())
-
-    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
-        return self._joined().decode(encoding, errors)
+    def __bytes__(self) -> bytes:
+        return b"".join((self.head, b",".join(self.messages), *self.tail))
 
 
 class DirectTransport(Transport):

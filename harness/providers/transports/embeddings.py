@@ -7,7 +7,6 @@ import base64
 from typing import Any
 
 import numpy as np
-from aiohttp import BytesPayload
 from numpy.typing import NDArray
 
 from seatau_harness.common.jsontext import Json, decode, encode
@@ -31,9 +30,8 @@ class EmbeddingTransport(Transport):
     async def send(self, route: Route, request: Request, args: Json, log: AttemptLog) -> Answer:
         texts = [decode(part)["content"] for part in request.chat.parts]
         body = encode({"input": texts, "model": route.bare_model, **args})
-        payload = BytesPayload(body, content_type="application/json")
         url, headers = address(route, "/embeddings")
-        response = await self._pool.post(url, headers, payload, log, LARGEST_RESPONSE)
+        response = await self._pool.post(url, headers, body, log, LARGEST_RESPONSE)
         document = read_response(route, *response)
         try:
             content = _packed(document["data"], len(texts))
