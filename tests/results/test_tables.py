@@ -126,6 +126,14 @@ def test_an_export_that_fails_leaves_the_old_file_whole(played):
     assert {path.name: path.read_bytes() for path in Path("export").iterdir()} == before
 
 
+@pytest.mark.parametrize("body", [b"[0", b'["\xff",[],{},"stop",null]'])
+def test_a_damaged_reply_is_named(played, body):
+    with Store("seatau.db") as store:
+        store.connection.execute("UPDATE calls SET body = ? WHERE id = 2", [body])
+    status, output = played("export")
+    assert status == 3 and "damaged: call 2" in output
+
+
 def test_bad_requests_are_named(played):
     Path("taken").touch()
     assert played("export", "--out", "taken") == (

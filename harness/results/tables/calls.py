@@ -59,6 +59,7 @@ def _replies(
 
 def _reply(body: bytes) -> bytes:
     if body.endswith(_PLAIN_END) and body.startswith(b'["'):  # most replies need no parsing
+        body.decode()  # which refuses damaged text
         return b'{"content":%b,"tool_calls":[],"finish_reason":"stop"}' % body[1 : -len(_PLAIN_END)]
     content, calls, carried, finish_reason, _ = unpack_reply(body)
     calls = calls and [
