@@ -163,22 +163,15 @@ def wide(bench: Bench) -> None:
 
 
 def scale(bench: Bench) -> None:
-    """The paper's size beside a tenth of it; then that store, resumed and exported."""
+    """The paper's size beside a tenth of it; then that store, resumed with more work."""
     large = Load(42_534)
     with bench.table("4,000 and 42,534 episodes"):
         bench.row("4,000", bench.sweep(Load(4000)))
         bench.row("42,534", bench.sweep(large))
     with serving(bench.data) as server:
         more = replace(large, episodes=large.episodes + 200)
-        finished = measure(bench.command_line(large, server.url), bench.folder)
         resumed = measure(bench.command_line(more, server.url), bench.folder, server)
-    flags = ["--store", str(bench.store), "--format", "parquet", "--out", "tables"]
-    export = measure([*HARNESS, "export", *flags], bench.folder)
-    console.print(
-        f"With nothing left to do it ends in {finished.seconds:.1f} s; with more, the first "
-        f"request leaves after {resumed.first_request:.1f} s.\n"
-        f"Export: {export.seconds:.0f} s, {max(export.memory) / 1e6:,.0f} MB.\n"
-    )
+    console.print(f"On a resume, the first request leaves after {resumed.first_request:.1f} s.\n")
 
 
 def start(bench: Bench) -> None:

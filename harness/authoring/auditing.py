@@ -6,7 +6,8 @@ from pathlib import Path
 from seatau_harness.common.terminal import say
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack, open_pack
-from seatau_harness.metrics.audit import Finding, audit
+from seatau_harness.metrics.audit.finding import Finding
+from seatau_harness.metrics.audit.run import audit
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.reports.terminal.audit import print_findings
 

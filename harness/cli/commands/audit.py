@@ -13,7 +13,7 @@ from seatau_harness.settings.retrieval import VariantSettings
 
 
 def _checks(names: tuple[str, ...]) -> tuple[str, ...]:
-    from seatau_harness.metrics.audit import CHECKS
+    from seatau_harness.metrics.audit.finding import CHECKS
 
     for name in names:
         if name not in CHECKS:
@@ -48,8 +48,8 @@ Options = AuditOptions
 def run(options: AuditOptions) -> int:
     from seatau_harness.localization.cells.protocol import Repairs
     from seatau_harness.localization.fetching.locate import locate_pack
-    from seatau_harness.metrics.audit import audit, measure
     from seatau_harness.metrics.audit.finding import write_findings
+    from seatau_harness.metrics.audit.run import audit, measure
     from seatau_harness.metrics.language import LanguageDetector, find_detector_file
     from seatau_harness.reports.terminal.audit import print_findings, print_measures
 

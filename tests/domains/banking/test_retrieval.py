@@ -13,7 +13,7 @@ from seatau_harness.domains.banking.retrieval.grep_process import Counter
 from seatau_harness.domains.banking.retrieval.variants import VARIANTS
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.localization.packs.pack import open_pack
-from seatau_harness.metrics.audit import audit
+from seatau_harness.metrics.audit.run import audit
 from support.banking import DOMAIN, FREEZE, banking_cell, hidden, task, write_pack
 
 TEXTS = ["Fee fee\nFEES, a fee.", "a b ab Ab [a] (a aaa", "", "— B.A $1"]

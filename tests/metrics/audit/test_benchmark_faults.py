@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from seatau_harness.metrics.audit import audit, measure
+from seatau_harness.metrics.audit.run import audit, measure
 
 pytestmark = pytest.mark.xdist_group("one audit of the real pack")
 LANGUAGES = ("en", "th", "zh", "tl")

@@ -11,7 +11,8 @@ from seatau_harness.common.cell_id import CellId
 from seatau_harness.localization.cells.cell import compile_cell
 from seatau_harness.localization.cells.protocol import Repairs
 from seatau_harness.localization.packs.pack import open_pack
-from seatau_harness.metrics.audit import audit, flagged_tasks, idle_passes
+from seatau_harness.metrics.audit.run import audit, flagged_tasks
+from seatau_harness.metrics.audit.scoring import idle_passes
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 
 COOKER = "หม้อหุงข้าว"
