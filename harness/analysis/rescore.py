@@ -91,10 +91,10 @@ class _Rescoring:
                 raise InputError(f"{problem} {advice}")
             self._changes.warnings.append(f"warning: {problem}")
         self._to_judge = set(filter(self._rescorer.needs_judge, episodes))
-        if self._to_judge and route.lacks and not settings.dry_run:
+        if self._to_judge and route.configuration_error and not settings.dry_run:
             raise InputError(
                 f"The judge is needed for {counted(len(self._to_judge), 'episode')} of {name!r}. "
-                f"{route.lacks} --no-nl-assertions and --stage languages need no judge."
+                f"{route.configuration_error} --no-nl-assertions and --stage languages need no judge."
             )
 
     async def run(self, session: CallSession) -> PassSummary:

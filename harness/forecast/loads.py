@@ -77,7 +77,7 @@ def measured(route: Route, samples: Iterable[Sample]) -> Load | None:
     total = Load()
     for calls, asked_to_cache in episodes:
         seen = expected = list(map(_tokens, calls))
-        if route.terms.needs_marks and route.terms.is_marked != asked_to_cache:
+        if route.billing.needs_marks and route.billing.is_marked != asked_to_cache:
             expected = _cached(route, [one.without_cache() for one in seen])
         for call, then, now in zip(calls, seen, expected, strict=True):
             costs = (_repriced(route, call, then, tokens) for tokens in (now, now.without_cache()))
@@ -96,7 +96,7 @@ def _tokens(call: Call) -> Tokens:
 
 def _repriced(route: Route, call: Call, then: Tokens, now: Tokens) -> float | None:
     """What the call cost, changed by as much as the listed price would change."""
-    tariff, listed = route.terms.likely_tariff, _cost(route, now)
+    tariff, listed = route.billing.likely_tariff, _cost(route, now)
     if call.cost is None:
         return listed if then.prompt else None
     if not tariff or listed is None:
@@ -106,19 +106,21 @@ def _repriced(route: Route, call: Call, then: Tokens, now: Tokens) -> float | No
 
 
 def _cost(route: Route, tokens: Tokens) -> float | None:
-    tariff = route.terms.likely_tariff
+    tariff = route.billing.likely_tariff
     return (
-        tariff.cost(tokens, route.terms.tier or route.args.get("service_tier")) if tariff else None
+        tariff.cost(tokens, route.billing.tier or route.args.get("service_tier"))
+        if tariff
+        else None
     )
 
 
 def _cached(route: Route, calls: list[Tokens]) -> list[Tokens]:
     """A conversation's calls, if each reads the prompt before it and writes the rest."""
-    is_unasked = route.terms.needs_marks and not route.terms.is_marked
+    is_unasked = route.billing.needs_marks and not route.billing.is_marked
     if is_unasked or route.role not in ("agent", "user"):
         return calls
     # Marks let episodes share the agent's opening. A key for each episode keeps them apart.
-    known = calls[0].prompt if route.terms.is_marked and route.role == "agent" else 0
+    known = calls[0].prompt if route.billing.is_marked and route.role == "agent" else 0
     expected = []
     for tokens in calls:
         if tokens.prompt >= SHORTEST_CACHED:

@@ -115,14 +115,16 @@ def _notes(plan: Plan, estimate: Forecast) -> Iterator[str]:
         yield "Give --prices for the models whose cost is unknown."
     if settings.review:
         yield "Reviews are not included: `review --dry-run` estimates them later."
-    yield from dict.fromkeys(route.lacks for route in estimate.loads if route.lacks)
+    yield from dict.fromkeys(
+        route.configuration_error for route in estimate.loads if route.configuration_error
+    )
 
 
 def _ceilings(estimate: Forecast) -> Iterator[str]:
     for route, load in estimate.loads.items():
-        cap, tariff = reply_cap(route), route.terms.likely_tariff
+        cap, tariff = reply_cap(route), route.billing.likely_tariff
         if cap and tariff and load.cost:
-            output = tariff.rates(route.terms.tier or route.args.get("service_tier")).output
+            output = tariff.rates(route.billing.tier or route.args.get("service_tier")).output
             if (unused := load.calls * cap - load.completion_tokens) >= 1:
                 cost = dollars(load.cost + unused * output)
                 yield f"With all {cap:,} max_tokens in every reply, the {route.name} costs {cost}."

@@ -16,15 +16,15 @@ from seatau_harness.providers.admission.coordinator import (
 )
 from seatau_harness.providers.admission.health import (
     BURST,
-    Probe,
-    Suspect,
+    BadResponse,
+    HealthCheck,
     longest_backoff,
     rank_as_control,
 )
 from seatau_harness.providers.admission.rate_limiter import ALONE, FIRST, Stopped
 from seatau_harness.providers.deadline import Deadline, DeadlineQueue
 from seatau_harness.providers.log import AttemptLog, CallLog
-from seatau_harness.providers.responses.completions import Answer, is_sound
+from seatau_harness.providers.responses.completions import Answer, is_usable
 from seatau_harness.providers.responses.failures import MODEL_FAULTS, Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.adapter import Adapter
@@ -90,12 +90,12 @@ class Client:
         """One attempt, whose fault is unchecked. Raises `Failure` if it is not the model's."""
         return _answer(route, (await self._attempt(route, request, seed, priority))[1])
 
-    async def resend(self, route: Route, control: Probe) -> Usage | None:
+    async def resend(self, route: Route, control: HealthCheck) -> Usage | None:
         """Send a control once, ahead of the queue. Returns what its reply used, if there is one."""
         _, outcome = await self._attempt(route, *control, FIRST)
         return outcome.usage if isinstance(outcome, Answer) else None
 
-    async def _hold(self, route: Route, suspect: Suspect) -> bool:
+    async def _hold(self, route: Route, suspect: BadResponse) -> bool:
         try:
             return await self.coordinator.hold(route.name, suspect)
         except Failure as failure:
@@ -117,13 +117,13 @@ class Client:
                 if failure.kind not in ("wait", "adapted"):
                     return ticket, failure
             else:
-                return None if answer.is_sound else ticket, answer
+                return None if answer.is_usable else ticket, answer
 
     def _offer(self, route: Route, request: Request, seed: int | None) -> None:
         rank = rank_as_control(request)
         if route not in self._control_ranks or rank < self._control_ranks[route]:
             self._control_ranks[route] = rank
-            self.coordinator.worked(route.name, Probe.of(request, seed))
+            self.coordinator.worked(route.name, HealthCheck.of(request, seed))
 
     async def _send(self, ticket: int, route: Route, request: Request, seed: int | None) -> Answer:
         result, started = AttemptResult(), time.monotonic()
@@ -136,9 +136,9 @@ class Client:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."
                 raise Failure("retry", late, is_billed=True) from None
             answer.seconds = time.monotonic() - started
-            answer.is_sound = is_sound(answer)
-            result = AttemptResult(answer.seconds, answer.usage, None, answer.is_sound)
-            if answer.is_sound:
+            answer.is_usable = is_usable(answer)
+            result = AttemptResult(answer.seconds, answer.usage, None, answer.is_usable)
+            if answer.is_usable:
                 self._offer(route, request, seed)
             log.answered(answer)
             return answer
@@ -169,13 +169,13 @@ def _most_retries(route: Route, outcome: Answer | Failure) -> int:
 
 def _suspect(
     ticket: int, request: Request, seed: int | None, outcome: Answer | Failure, is_final: bool
-) -> Suspect:
-    probe = Probe.of(request, seed)
+) -> BadResponse:
+    probe = HealthCheck.of(request, seed)
     if isinstance(outcome, Answer):
         message = outcome.fault.message if outcome.fault else "Its replies are empty or malformed."
-        return Suspect(ticket, probe, "model", message, usage=outcome.usage)
+        return BadResponse(ticket, probe, "model", message, usage=outcome.usage)
     kind = "model" if outcome.kind in MODEL_FAULTS else outcome.kind
-    return Suspect(ticket, probe, kind, outcome.message, is_final or kind == "stop_model")
+    return BadResponse(ticket, probe, kind, outcome.message, is_final or kind == "stop_model")
 
 
 def _answer(route: Route, outcome: Answer | Failure) -> Answer:
@@ -184,7 +184,7 @@ def _answer(route: Route, outcome: Answer | Failure) -> Answer:
     if outcome.kind not in MODEL_FAULTS:
         raise outcome
     fault = Fault(outcome.kind, route.role, outcome.message)
-    return Answer(Reply(), Usage(cost=0.0), route.host, fault, is_sound=False)
+    return Answer(Reply(), Usage(cost=0.0), route.host, fault, is_usable=False)
 
 
 def _described(route: Route, failure: Failure) -> str:

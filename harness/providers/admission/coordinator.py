@@ -15,12 +15,12 @@ import anyio
 from seatau_harness.common.asking import NoAnswer
 from seatau_harness.common.wording import duration
 from seatau_harness.metrics.score import Fault
-from seatau_harness.providers.admission.health import Health, Probe, Suspect
+from seatau_harness.providers.admission.health import BadResponse, Health, HealthCheck
 from seatau_harness.providers.admission.rate_limiter import ModelLimiter, RateLimiter, Stopped
 from seatau_harness.providers.responses.failures import MODEL_FAULTS, Failure
 from seatau_harness.providers.routing.routes import Route, table_name
 from seatau_harness.providers.sending.adaptation_record import AdaptationRecord
-from seatau_harness.providers.sending.adapter import Form
+from seatau_harness.providers.sending.adapter import RequestShape
 from seatau_harness.providers.spending.accounts import Accounts
 from seatau_harness.providers.spending.budget import Meter
 from seatau_harness.settings.calls import CallSettings, Limits
@@ -46,7 +46,7 @@ class AttemptResult(NamedTuple):
     seconds: float = 0.0
     usage: Usage | None = None
     failure: Failure | None = None
-    is_sound: bool = True  # a reply is not if it is empty, malformed or filtered
+    is_usable: bool = True  # a reply is not if it is empty, malformed or filtered
 
 
 class CoordinatorClient(Protocol):
@@ -55,16 +55,16 @@ class CoordinatorClient(Protocol):
 
     def settle(self, ticket: int, result: AttemptResult) -> None: ...
 
-    def worked(self, route: str, control: Probe) -> None:
+    def worked(self, route: str, control: HealthCheck) -> None:
         """Keep a request that got a sound reply, to try the server with later."""
 
-    async def hold(self, route: str, suspect: Suspect) -> bool:
+    async def hold(self, route: str, suspect: BadResponse) -> bool:
         """True if a bad response was the server's, which is now back. See `Health.hold`."""
 
     def stop_for_set_up(self, reason: str) -> None:
         """Stop all work, because a setting or a server has to be changed first."""
 
-    def adapted(self, route: str, form: Form) -> None:
+    def adapted(self, route: str, shape: RequestShape) -> None:
         """Record the form in which a route's requests are being answered."""
 
     def write(self, rows: Sequence[Row]) -> None: ...
@@ -73,7 +73,7 @@ class CoordinatorClient(Protocol):
         """Tell the user, unless that is the last thing that was said on this topic."""
 
 
-class _Line(NamedTuple):
+class RouteState(NamedTuple):
     """All that the coordinator keeps of one route."""
 
     route: Route
@@ -83,14 +83,16 @@ class _Line(NamedTuple):
 
 
 class _Ticket(NamedTuple):
-    line: _Line
+    line: RouteState
     size: int
     tokens: int
     reserved: float
 
 
 class Coordinator:
-    resend: Callable[[Route, Probe], Awaitable[Usage | None]]  # the session's client sends controls
+    resend: Callable[
+        [Route, HealthCheck], Awaitable[Usage | None]
+    ]  # the session's client sends controls
 
     def __init__(
         self,
@@ -110,7 +112,7 @@ class Coordinator:
         self._settings, self._writer = settings, writer
         self._announced: dict[str, str] = {}
         self._keys: dict[tuple[bytes, str | None], RateLimiter] = {}
-        self._lines: dict[str, _Line] = {}
+        self._lines: dict[str, RouteState] = {}
         self._tickets: dict[int, _Ticket] = {}
         self._next_ticket = 0
         self._has_several_jobs = False
@@ -127,7 +129,7 @@ class Coordinator:
             limits = tables.get(table_name(route.model), Limits())
             self.limiters[model] = ModelLimiter(name, limits, key)
         health = Health(route, settings, partial(self._send_control, route), self.notify)
-        self._lines[route.name] = _Line(
+        self._lines[route.name] = RouteState(
             route, self.accounts.meter(route), self.limiters[model], health
         )
         self.record.add(route)
@@ -216,15 +218,15 @@ class Coordinator:
             used = (usage.prompt_tokens or 0) + (usage.completion_tokens or 0) or tokens
             line.limiter.answered(result.seconds)
             line.health.answered()
-            line.health.record(ticket, self._next_ticket, result.is_sound)
+            line.health.record(ticket, self._next_ticket, result.is_usable)
         line.limiter.leave(used - tokens)
         if failure and failure.kind != "adapted":
             self._failed(line, ticket, failure)
 
-    def worked(self, route: str, control: Probe) -> None:
+    def worked(self, route: str, control: HealthCheck) -> None:
         self._lines[route].health.offer(control)
 
-    async def hold(self, route: str, suspect: Suspect) -> bool:
+    async def hold(self, route: str, suspect: BadResponse) -> bool:
         line, stands = self._lines[route], False
         # Only conversations wait an outage out: what a judge has to see is stored already.
         converses = line.route.role in ("agent", "user")
@@ -240,8 +242,8 @@ class Coordinator:
                 self.accounts.discard(line.route, suspect.usage)
         return not stands
 
-    def adapted(self, route: str, form: Form) -> None:
-        self.record.note(route, form)
+    def adapted(self, route: str, shape: RequestShape) -> None:
+        self.record.note(route, shape)
 
     def announce(self, topic: str, message: str) -> None:
         if self._announced.get(topic) != message:
@@ -256,11 +258,11 @@ class Coordinator:
         while self._writer and self._writer.is_behind and not self.stopped:
             await anyio.sleep(0.05)
 
-    async def _send_control(self, route: Route, control: Probe) -> None:
+    async def _send_control(self, route: Route, control: HealthCheck) -> None:
         if usage := await self.resend(route, control):
             self.accounts.discard(route, usage)
 
-    def _failed(self, line: _Line, ticket: int, failure: Failure) -> None:
+    def _failed(self, line: RouteState, ticket: int, failure: Failure) -> None:
         route, _, limiter, health = line
         message = f"{route.model} at {route.host}: {failure.message}"
         if message not in self.errors:
@@ -276,7 +278,7 @@ class Coordinator:
             if failure.status == 402:  # the credit is the key's
                 limiter.key.refused(failure.wait)
         if failure.kind != "wait":
-            health.record(ticket, self._next_ticket, is_sound=False)
+            health.record(ticket, self._next_ticket, is_usable=False)
         if failure.kind not in MODEL_FAULTS:
             health.failed(failure.message)
 

@@ -31,7 +31,7 @@ SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.05, 15.0  # between two controls in an o
 LONGEST_BACKOFF = 60.0
 
 
-class Probe(NamedTuple):
+class HealthCheck(NamedTuple):
     """A request that can be sent again later, and from another process."""
 
     request: Request
@@ -47,11 +47,11 @@ def rank_as_control(request: Request) -> tuple[bool, int]:
     return request.tools is None, request.size
 
 
-class Suspect(NamedTuple):
+class BadResponse(NamedTuple):
     """A bad response, which may be the request's or the server's."""
 
     ticket: int
-    probe: Probe
+    probe: HealthCheck
     kind: str  # "model" for what would be the model's own fault, or else the failure's kind
     message: str
     is_final: bool = True  # the call ends on it, if it stands
@@ -70,11 +70,11 @@ class Health:
         self,
         route: Route,
         settings: RetrySettings,
-        send: Callable[[Probe], Awaitable[None]],
+        send: Callable[[HealthCheck], Awaitable[None]],
         notify: Callable[[str], None],
     ) -> None:
         self.stopped: str | None = None
-        self.control: Probe | None = None
+        self.control: HealthCheck | None = None
         self.down_since: float | None = None
         self._route, self._settings, self._send, self._notify = route, settings, send, notify
         self._name = f"{route.model} at {route.host}"
@@ -90,13 +90,13 @@ class Health:
         self._was_tried_in_vain = False
         self._turn, self._news = anyio.Lock(), anyio.Event()
 
-    def offer(self, control: Probe) -> None:
+    def offer(self, control: HealthCheck) -> None:
         known = self.control or control
         self.control = min(known, control, key=lambda probe: rank_as_control(probe.request))
 
-    def record(self, ticket: int, now: int, is_sound: bool) -> None:
+    def record(self, ticket: int, now: int, is_usable: bool) -> None:
         """`now` is the next ticket."""
-        if not is_sound:
+        if not is_usable:
             if ticket >= self._recovered:
                 self._streak_began = self._streak_began if self._streak else now
                 self._streak += 1
@@ -119,7 +119,7 @@ class Health:
         self.stopped = self.stopped or f"{self._name}: {message}"
 
     async def hold(
-        self, suspect: Suspect, now: int, *, is_alone: bool, may_wait: Callable[[], bool]
+        self, suspect: BadResponse, now: int, *, is_alone: bool, may_wait: Callable[[], bool]
     ) -> bool:
         """True once a bad response has proved to be the server's, and the server is back.
 
@@ -148,7 +148,7 @@ class Health:
                     await self._wait_for_recovery(self.control, self.down_since, suspect, may_wait)
         return True
 
-    async def _check(self, control: Probe, suspect: Suspect, now: int) -> None:
+    async def _check(self, control: HealthCheck, suspect: BadResponse, now: int) -> None:
         await self._send(control)
         if self._newest_sound >= now:
             return
@@ -163,7 +163,7 @@ class Health:
             )
 
     async def _wait_for_recovery(
-        self, control: Probe, since: float, suspect: Suspect, may_wait: Callable[[], bool]
+        self, control: HealthCheck, since: float, suspect: BadResponse, may_wait: Callable[[], bool]
     ) -> None:
         now = time.monotonic()
         self._give_up_if_late(since, suspect.message)
@@ -177,7 +177,7 @@ class Health:
         else:
             await self._await_news(min(self._next_probe, since + self._settings.max_wait))
 
-    async def _stands_unchecked(self, suspect: Suspect, is_alone: bool) -> bool:
+    async def _stands_unchecked(self, suspect: BadResponse, is_alone: bool) -> bool:
         """No request has worked yet, so there is no control. False if there is more to find out."""
         if suspect.kind not in ("model", "stop_model"):
             return True
@@ -217,7 +217,7 @@ class Health:
         self._streak = 0
         self._wake()
 
-    async def _probe(self, probe: Probe) -> None:
+    async def _probe(self, probe: HealthCheck) -> None:
         await self._send(probe)
         self._probes += 1
         self._plan_probe()

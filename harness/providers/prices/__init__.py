@@ -1,1 +1,1 @@
-"""What models cost: LiteLLM's table, tiers and cache prices, and the terms of one route."""
+"""What models cost: LiteLLM's table, tiers and cache prices, and how one route is billed."""

@@ -46,7 +46,7 @@ class Answer:
     fault: Fault | None = None  # if the model itself is to blame
     seconds: float = 0.0
     has_blank_arguments: bool = False
-    is_sound: bool = True  # the client sets it, by the function of that name
+    is_usable: bool = True  # the client sets it, by the function of that name
 
 
 def read_response(route: Route, status: int, headers: Mapping[str, str], body: bytes) -> Json:
@@ -54,7 +54,7 @@ def read_response(route: Route, status: int, headers: Mapping[str, str], body: b
     if status != 200:
         failure = classify(status, headers, route.scrub(body.decode(errors="replace")))
         failure.usage = usage_in_error(route, body)
-        if status == 503 and route.terms.tier == "flex":  # Gemini's way to say "no capacity now"
+        if status == 503 and route.billing.tier == "flex":  # Gemini's way to say "no capacity now"
             failure.kind = "wait"
         raise failure
     try:
@@ -98,7 +98,7 @@ def was_generated(reply: Reply, usage: Usage) -> bool:
     return usage.completion_tokens is None and bool(reply.finish_reason)
 
 
-def is_sound(answer: Answer) -> bool:
+def is_usable(answer: Answer) -> bool:
     """No strategy would find fault with the reply's form."""
     if answer.fault or is_empty(answer.reply):
         return False

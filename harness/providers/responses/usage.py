@@ -26,7 +26,7 @@ def read_usage(route: Route, response: Json) -> Usage:
     tier = tier.lower() if isinstance(tier, str) and tier.isidentifier() else None
 
     cost, saved = _reported_cost(usage), None
-    if prompt and completion is not None and (tariff := route.terms.likely_tariff):
+    if prompt and completion is not None and (tariff := route.billing.likely_tariff):
         read = min(cached or 0, prompt)
         wrote = min(written or 0, prompt - read)
         lifetimes = details.get("cache_creation_token_details") if wrote else None
@@ -35,7 +35,7 @@ def read_usage(route: Route, response: Json) -> Usage:
         tokens = Tokens(prompt, completion, read, wrote, for_an_hour, thought)
         rates = tariff.rates(tier, prompt)
         listed = rates.cost(tokens)
-        if cost is None and route.terms.tariff:
+        if cost is None and route.billing.tariff:
             cost = listed
         if cost is not None and listed and (read or wrote):
             saved = cost * (rates.cost(tokens.without_cache()) / listed - 1)

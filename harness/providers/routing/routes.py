@@ -20,7 +20,7 @@ from seatau_harness.common.secrets import (
 from seatau_harness.conversation.chat import Role
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.prices import catalog
-from seatau_harness.providers.prices.terms import Terms, terms_of
+from seatau_harness.providers.prices.billing import BillingOptions, billing_options
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.routing.adaptations import RESPONSES, STREAM, adapted_args, left_out
 from seatau_harness.providers.routing.addresses import endpoint_digest, urls_in
@@ -72,12 +72,12 @@ class Route:
     identity: bytes  # a digest of the model and its arguments
     endpoint: bytes  # a digest of where it is served
     host: str  # safe to show
-    terms: Terms  # its prices, service tier and prompt cache
+    billing: BillingOptions  # its prices, service tier and prompt cache
     limits: Limits
     is_direct: bool
     max_retries: int
     timeout: float
-    lacks: str | None  # why it cannot be called, if it cannot
+    configuration_error: str | None  # why it cannot be called, if it cannot
     api_base: str | None = field(repr=False)
     api_key: str | None = field(repr=False)
     connection: Json = field(repr=False)  # headers and logins
@@ -87,12 +87,12 @@ class Route:
 
     @property
     def price(self) -> Price | None:
-        return self.terms.tariff.price if self.terms.tariff else None
+        return self.billing.tariff.price if self.billing.tariff else None
 
     @property
     def likely_price(self) -> Price | None:
         """For estimates only. OpenRouter passes on its hosts' prices, and the table lists few."""
-        return self.terms.likely_tariff.price if self.terms.likely_tariff else None
+        return self.billing.likely_tariff.price if self.billing.likely_tariff else None
 
     @property
     def provider_names(self) -> list[str]:
@@ -106,8 +106,8 @@ class Route:
         return query | {k: str(v) for k, v in (self.connection.get("extra_query") or {}).items()}
 
     def require(self) -> None:
-        if self.lacks:
-            raise InputError(self.lacks)
+        if self.configuration_error:
+            raise InputError(self.configuration_error)
 
     def scrub(self, text: str) -> str:
         return blanked(text, self.secrets)
@@ -138,17 +138,19 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
     key_name = model.api_key_env or key_name
     key = given_key or _first_set(*([key_name] if key_name else key_names))
 
-    lacks = None
+    configuration_error = None
     if provider == SCRIPTED:
         base = key = None
     elif key_name and not key:
-        lacks = f"The key variable of {model.model}, {_shown(key_name)}, is not set."
+        configuration_error = f"The key variable of {model.model}, {_shown(key_name)}, is not set."
     elif key and not (str(key).isascii() and str(key).isprintable()):
-        lacks = f"The key of {model.model} holds characters that no key has."
+        configuration_error = f"The key of {model.model} holds characters that no key has."
     elif provider == "hosted_vllm" and not base:
-        lacks = f"{model.model} needs an endpoint: give --api-base, or set HOSTED_VLLM_API_BASE."
+        configuration_error = (
+            f"{model.model} needs an endpoint: give --api-base, or set HOSTED_VLLM_API_BASE."
+        )
     elif provider in KEYED and not key and not base:
-        lacks = (
+        configuration_error = (
             f"The {role} model {model.model} needs a key: set {key_names[0]} in the environment "
             f"or in .env, or name an endpoint with --{role}-api-base."
         )
@@ -156,10 +158,12 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
     bases = urls_in(base) if base else []
     base = bases[0] if bases else None
     price = model.price or settings.prices.get(model.model)
-    terms = terms_of(provider, bare, base, args, price, settings)
+    billing = billing_options(provider, bare, base, args, price, settings)
     host = _host(base) if base else provider
     retries = connection.pop("num_retries", connection.pop("max_retries", settings.max_retries))
-    timeout = connection.pop("timeout", connection.pop("request_timeout", terms.timeout(settings)))
+    timeout = connection.pop(
+        "timeout", connection.pop("request_timeout", billing.timeout(settings))
+    )
     patience = CallSettings.parse({"max_retries": retries, "request_timeout": timeout}, model.model)
     route = Route(
         name=f"{role} {label}" if label else role,
@@ -168,17 +172,17 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
         provider=provider,
         bare_model=bare,
         args=args,
-        sent_args=adapted_args(provider, args, adaptations) | terms.tier_args,
+        sent_args=adapted_args(provider, args, adaptations) | billing.tier_args,
         adaptations=adaptations,
         identity=digest_of([model.model, args]).encode(),
         endpoint=endpoint_digest(bases or [provider]),
         host=host,
-        terms=terms,
+        billing=billing,
         limits=_limits(settings, _names(provider, bases)),
         is_direct=provider in DIRECT and settings.transport == "auto",
         max_retries=patience.max_retries,
         timeout=patience.request_timeout,
-        lacks=lacks,
+        configuration_error=configuration_error,
         api_base=base,
         api_key=str(key) if key else None,
         connection=connection,

@@ -6,7 +6,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.providers.routing.adaptations import extend
 from seatau_harness.providers.routing.retirement import retirement_notice
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.sending.adapter import Form
+from seatau_harness.providers.sending.adapter import RequestShape
 from seatau_harness.store.rows import Row, sweep_row
 from seatau_harness.store.values import Sweep
 
@@ -50,16 +50,16 @@ class AdaptationRecord:
                             self._sweep.sent_args.setdefault(route.name, other.sent_args[name])
         self._write([sweep_row(self._sweep)])
 
-    def note(self, name: str, form: Form) -> None:
+    def note(self, name: str, shape: RequestShape) -> None:
         route = self._routes[name]
         # One worker may not have met yet what another has, so what was left out stays out.
         earlier = self.sent_args.get(name, route.args)
         self.sent_args[name] = sent_args = {
             key: value
-            for key, value in form.sent_args.items()
+            for key, value in shape.sent_args.items()
             if key in earlier or key not in route.args
         }
-        if new := [a for a in form.adaptations if a not in self.adaptations.get(name, ())]:
+        if new := [a for a in shape.adaptations if a not in self.adaptations.get(name, ())]:
             self.adaptations.setdefault(name, []).extend(new)
             extend(route.adaptations, new)
             if not self.is_quiet:

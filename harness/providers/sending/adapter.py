@@ -39,7 +39,7 @@ NO_TOOLS = {
 }
 
 
-class Form(NamedTuple):
+class RequestShape(NamedTuple):
     """How the requests of a route go out. It is reported once a reply has come with it."""
 
     adaptations: list[str]
@@ -51,13 +51,13 @@ class Adapter:
         self,
         route: Route,
         pool: Pool,
-        report: Callable[[str, Form], None],
+        report: Callable[[str, RequestShape], None],
         announce: Callable[[str, str], None],
     ) -> None:
         self._caching = PromptCaching(route, announce)
         self._route, self._pool, self._report = route, pool, report
         self._keys = [secret for secret in route.secrets if looks_like_a_secret(secret)]
-        self._reported: Form | None = None
+        self._reported: RequestShape | None = None
         self._has_blank_arguments = False
         # A change to what the model reads is tried on the refused request before any other.
         self._trials: dict[bytes, list[str]] = {}
@@ -125,13 +125,13 @@ class Adapter:
     def _note(
         self, adaptations: list[str], args: Json, transport: Transport, answer: Answer
     ) -> None:
-        form = Form(*transport.as_sent(adaptations, args))
+        shape = RequestShape(*transport.as_sent(adaptations, args))
         self._has_blank_arguments |= answer.has_blank_arguments
         if self._has_blank_arguments:
-            form = Form([*form.adaptations, BLANK_ARGUMENTS], form.sent_args)
-        if form != self._reported:
-            self._reported = form
-            self._report(self._route.name, form)
+            shape = RequestShape([*shape.adaptations, BLANK_ARGUMENTS], shape.sent_args)
+        if shape != self._reported:
+            self._reported = shape
+            self._report(self._route.name, shape)
 
 
 def _transport_for(route: Route, pool: Pool, uses_responses: bool) -> Transport:

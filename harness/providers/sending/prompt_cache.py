@@ -38,12 +38,12 @@ class PromptCaching:
     async def send(
         self, transport: Transport, request: Request, args: Json, log: AttemptLog
     ) -> Answer:
-        route, terms, episode = self._route, self._route.terms, request.episode
+        route, billing, episode = self._route, self._route.billing, request.episode
         request = marked(route, request)
-        if episode and terms.episode_key == "session_id":  # LiteLLM keeps that name for itself
+        if episode and billing.episode_key == "session_id":  # LiteLLM keeps that name for itself
             args = args | {"extra_body": args.get("extra_body", {}) | {"session_id": episode}}
-        elif episode and terms.episode_key:
-            args = args | {terms.episode_key: episode}
+        elif episode and billing.episode_key:
+            args = args | {billing.episode_key: episode}
         if self._replicas:
             answer = await self._replicas.send(transport, request, args, log)
         else:
@@ -68,7 +68,7 @@ def marked(route: Route, request: Request) -> Request:
     The end of the request before is marked too: Claude looks back only 20 blocks from a mark, and
     one turn of parallel tool calls can add more.
     """
-    if not route.terms.is_marked:
+    if not route.billing.is_marked:
         return request
     parts, in_content = request.chat.parts, route.provider == "openrouter"
     if parts and parts[0].startswith(b'{"role":"system"'):
@@ -137,7 +137,7 @@ class CacheWatch:
         share = self._found / self._repeated
         self._calls = self._repeated = self._found = 0
         self._best = max(self._best, share)
-        collapse = OWN_COLLAPSE if route.terms.is_own_server else HOSTED_COLLAPSE
+        collapse = OWN_COLLAPSE if route.billing.is_own_server else HOSTED_COLLAPSE
         self._low_windows = self._low_windows + 1 if self._best - share > collapse else 0
         self._has_told = self._low_windows == 2
         return (self._best, share) if self._has_told else None
@@ -147,7 +147,7 @@ def _collapse(route: Route, best: float, share: float) -> str:
     cause = (
         "The concurrency is probably past what the server's cache holds: lower --max-concurrency, "
         "or add replicas."
-        if route.terms.is_own_server
+        if route.billing.is_own_server
         else "The concurrency is probably past what its cache keeps, as episodes wait too long "
         "between calls: lower --max-concurrency."
     )

@@ -43,13 +43,13 @@ class Meter:
         Reported costs leave a range of prices open. Calls in flight together assume the worst of
         it. A call that goes alone assumes what is likely, or a sweep might stop with little spent.
         """
-        args, terms, cap = self.route.args, self.route.terms, reply_cap(self.route)
+        args, billing, cap = self.route.args, self.route.billing, reply_cap(self.route)
         prompt = self.tokens(size) * PROMPT_MARGIN
         reply = cap or max(self.longest_reply, LIKELY_LONGEST_REPLY)
         costs = [] if self.dearest_call is None else [self.dearest_call]
-        if terms.tariff:
+        if billing.tariff:
             costs.append(
-                terms.tariff.most_cost(prompt, reply, terms.tier or args.get("service_tier"))
+                billing.tariff.most_cost(prompt, reply, billing.tier or args.get("service_tier"))
             )
         if is_alone:
             prompt = min(prompt, MOST_GROWTH * self.longest_prompt)
@@ -73,7 +73,7 @@ class Meter:
             return
         self.dearest_call = max(self.dearest_call or 0.0, usage.cost)
         # A host may charge more than is listed, and then only its own figures tell how much.
-        tariff = self.route.terms.tariff
+        tariff = self.route.billing.tariff
         listed = tariff.most_cost(prompt, reply, usage.service_tier) if tariff else 0.0
         if prompt and (self.implied.calls or usage.cost > listed * 1.001):
             self.implied.add(prompt, min(usage.cached_tokens or 0, prompt), reply, usage.cost)

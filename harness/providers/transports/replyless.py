@@ -1,4 +1,4 @@
-"""Responses on which LiteLLM raises, although they are sound and paid for: they hold no reply."""
+"""Responses on which LiteLLM raises, although they are well formed and paid for: they hold no reply."""
 
 from contextlib import suppress
 

@@ -20,7 +20,7 @@ from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.providers.admission.coordinator import AttemptResult, Unanswered
-from seatau_harness.providers.admission.health import Suspect
+from seatau_harness.providers.admission.health import BadResponse
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
@@ -127,10 +127,10 @@ class WorkerProxy:
         self._tickets.remove(ticket)
         self._coordinator.settle(ticket, result)
 
-    def hold(self, number: int, route: str, suspect: Suspect) -> None:
+    def hold(self, number: int, route: str, suspect: BadResponse) -> None:
         self._admissions.create_task(self._hold(number, route, suspect))
 
-    async def _hold(self, number: int, route: str, suspect: Suspect) -> None:
+    async def _hold(self, number: int, route: str, suspect: BadResponse) -> None:
         try:
             self.outbox.post("admitted", number, await self._coordinator.hold(route, suspect))
         except (Stopped, Unanswered, Failure) as refusal:

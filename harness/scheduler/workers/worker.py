@@ -14,10 +14,10 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.process import collecting_rarely, room_for
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.providers.admission.coordinator import AttemptResult
-from seatau_harness.providers.admission.health import Probe, Suspect
+from seatau_harness.providers.admission.health import BadResponse, HealthCheck
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.log import CallLog
-from seatau_harness.providers.sending.adapter import Form
+from seatau_harness.providers.sending.adapter import RequestShape
 from seatau_harness.scheduler.parts import all_cells
 from seatau_harness.scheduler.runner import Job, Runner
 from seatau_harness.scheduler.workers.messages import (
@@ -87,7 +87,7 @@ class Worker:
     async def admit(self, route: str, size: int, priority: int) -> int:
         return await self._ask("admit", route, size, priority)
 
-    async def hold(self, route: str, suspect: Suspect) -> bool:
+    async def hold(self, route: str, suspect: BadResponse) -> bool:
         return bool(await self._ask("hold", route, suspect))
 
     async def _ask(self, method: str, *arguments: object) -> int:
@@ -98,7 +98,7 @@ class Worker:
             raise answer
         return answer
 
-    def worked(self, route: str, control: Probe) -> None:
+    def worked(self, route: str, control: HealthCheck) -> None:
         self.outbox.post("worked", route, control)
 
     def stop_for_set_up(self, reason: str) -> None:
@@ -107,8 +107,8 @@ class Worker:
     def settle(self, ticket: int, result: AttemptResult) -> None:
         self.outbox.post("settle", ticket, result)
 
-    def adapted(self, route: str, form: Form) -> None:
-        self.outbox.post("adapted", route, form)
+    def adapted(self, route: str, shape: RequestShape) -> None:
+        self.outbox.post("adapted", route, shape)
 
     def announce(self, topic: str, message: str) -> None:
         self.outbox.post("announce", topic, message)

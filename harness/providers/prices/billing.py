@@ -1,4 +1,4 @@
-"""The terms on which a model is called: its prices, its service tier and its prompt cache.
+"""How a model is billed: its prices, its service tier and its prompt cache.
 
 None of them changes a reply, so none is part of an episode's identity or a request's digest.
 """
@@ -17,7 +17,7 @@ HOSTS_OF_CLAUDE = ("anthropic", "azure_ai", "bedrock", "openrouter", "vertex_ai"
 FREE = Price(input=0, output=0)
 
 
-class Terms(NamedTuple):
+class BillingOptions(NamedTuple):
     tariff: Tariff | None = None
     likely_tariff: Tariff | None = None  # for estimates only
     tier: str | None = None  # that --service-tier asks this model for
@@ -38,17 +38,17 @@ class Terms(NamedTuple):
         return FLEX_TIMEOUT if self.tier == "flex" and is_default else settings.request_timeout
 
 
-def terms_of(
+def billing_options(
     provider: str,
     name: str,
     base: str | None,
     args: Json,
     price: Price | None,
     settings: CallSettings,
-) -> Terms:
+) -> BillingOptions:
     """`name` is the model's without its provider, and `price` is the user's for it."""
     if provider == SCRIPTED:
-        return Terms(Tariff.given(FREE), Tariff.given(FREE))
+        return BillingOptions(Tariff.given(FREE), Tariff.given(FREE))
     facts, own = catalog.facts_about(provider, name), args.keys() | args.get("extra_body", {})
     is_claude = provider in HOSTS_OF_CLAUDE and (
         "claude" in name.lower() or provider == "anthropic"
@@ -63,7 +63,7 @@ def terms_of(
     can_cache = provider != "bedrock" or not facts or bool(facts.get("supports_prompt_caching"))
     has_tiers = "service_tier" not in own and "embed" not in name.lower()
     has_own_marks = bool(own & {"cache_control", "cache_control_injection_points"})
-    return Terms(
+    return BillingOptions(
         tariff=tariff,
         likely_tariff=likely,
         tier=_offered(settings.service_tier, provider, listed) if has_tiers else None,
