@@ -94,7 +94,8 @@ class _Rescoring:
         if self._to_judge and route.configuration_error and not settings.dry_run:
             raise InputError(
                 f"The judge is needed for {counted(len(self._to_judge), 'episode')} of {name!r}. "
-                f"{route.configuration_error} --no-nl-assertions and --stage languages need no judge."
+                f"{route.configuration_error} "
+                "--no-nl-assertions and --stage languages need no judge."
             )
 
     async def run(self, session: CallSession) -> PassSummary:
