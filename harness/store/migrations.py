@@ -82,6 +82,9 @@ MIGRATIONS: list[tuple[str, ...]] = [
     (
         "ALTER TABLE episodes ADD COLUMN stamp INTEGER",
         "UPDATE episodes SET stamp = random()",
+        """CREATE TABLE reservations (
+            sweep VARCHAR NOT NULL, dollars FLOAT NOT NULL, PRIMARY KEY (sweep)
+        )""",
         "CREATE INDEX ix_episodes_identity ON episodes (identity)",
         *_STAMP_TRIGGERS,
     ),

@@ -92,6 +92,10 @@ def snapshot_row(sweep: str, snapshot: Json) -> Row:
     return _row("snapshots", sweep=sweep, body=pack(snapshot))
 
 
+def reservation_row(sweep: str, dollars: float) -> Row:
+    return _row("reservations", sweep=sweep, dollars=dollars)
+
+
 def document_row(document: Json) -> tuple[str, Row]:
     """The digest by which episodes name this document, and its row."""
     digest = digest_of(document)

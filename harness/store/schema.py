@@ -98,6 +98,13 @@ class Claims(Table, key=["sweep"]):
     is_checkpoint: bool | None  # true only in a file that has lost its write-ahead log
 
 
+class Reservations(Table, key=["sweep"]):
+    """The most that a sweep under a budget can have been billed in all, open calls included."""
+
+    sweep: str
+    dollars: float
+
+
 class Snapshots(Table, key=["sweep"]):
     """What the dashboard last showed, for `status`."""
 

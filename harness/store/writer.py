@@ -44,7 +44,7 @@ class Writer:
             self._files = {file: file.stat() for file in files}
             self._opened = opened.pop_all()
         self._waiting: list[Row] = []
-        self._given = self._committed = 0
+        self.given = self.committed = 0  # rows
         self._turn_started, self._has_started = time.monotonic(), True
         self._lock = threading.Lock()
         self._closing = threading.Event()
@@ -70,7 +70,7 @@ class Writer:
         with self._lock:
             before = len(self._waiting)
             self._waiting.extend(rows)
-            self._given += len(self._waiting) - before
+            self.given += len(self._waiting) - before
 
     @property
     def is_alive(self) -> bool:
@@ -80,12 +80,12 @@ class Writer:
     @property
     def is_behind(self) -> bool:
         is_late = time.monotonic() - self._turn_started > LATE_SECONDS
-        return is_late or self._given - self._committed > MOST_WAITING
+        return is_late or self.given - self.committed > MOST_WAITING
 
     async def flushed(self) -> None:
         """Return once the rows given so far can be read."""
-        given = self._given
-        while self._committed < given and not self.error:
+        given = self.given
+        while self.committed < given and not self.error:
             await anyio.sleep(COMMIT_SECONDS / 5)
 
     def _work(self) -> None:
@@ -109,7 +109,7 @@ class Writer:
             rows, self._waiting = self._waiting, []
         if rows:
             self._store.write(rows)
-            self._committed += len(rows)
+            self.committed += len(rows)
             self._unlocked()
 
     def _beat(self) -> None:
