@@ -1,6 +1,7 @@
 """The judge: one request for each episode, and one verdict for each of its task's assertions.
 
-A reply with too few or too many verdicts is unusable. It is never a pass.
+A reply is unusable, and never a pass, unless each assertion has a verdict of its own. The judge may
+reword, translate or reorder the assertions.
 """
 
 import re
@@ -11,14 +12,15 @@ from typing import Any, TypedDict
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from seatau_harness.common.asking import Ask, EmptyReply, UnusableReply
-from seatau_harness.common.jsontext import Json, decode
+from seatau_harness.common.answers import json_answer
+from seatau_harness.common.asking import Ask, UnusableReply
+from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell
+from seatau_harness.metrics.restatements import pair_up
 
 NORMAL_ENDINGS = ("user_stop", "agent_stop")
-_FENCE = "```"
 _SLOTS = re.compile(r"\{(trajectory_str|nl_assertions)\}")
 
 
@@ -60,9 +62,10 @@ async def judge(ask: Ask, cell: Cell, task: Task, messages: Sequence[Message]) -
     assertions = judged_assertions(task)
     if not assertions:
         return []
+    request = judge_request(cell, messages, assertions)
     return await ask(
-        judge_request(cell, messages, assertions),
-        partial(read_verdicts, expected=len(assertions)),
+        request,
+        partial(read_verdicts, assertions=assertions, instructions=request[0]["content"]),
         subject=JudgeSubject(cell, task, messages, assertions),
     )
 
@@ -80,33 +83,25 @@ def judge_request(cell: Cell, messages: Sequence[Message], assertions: list[str]
     ]
 
 
-def read_verdicts(text: str, expected: int) -> list[Verdict]:
-    reply = read_json(text)
-    entries = reply.get("results") if isinstance(reply, dict) else reply
-    if not isinstance(entries, list):
-        raise UnusableReply("The judge's reply has no list of results")
-    if len(entries) != expected:
-        raise UnusableReply(f"The judge gave {len(entries)} of {expected} verdicts")
+def read_verdicts(text: str, assertions: Sequence[str], instructions: str = "") -> list[Verdict]:
+    """Return the verdicts in the order of the assertions. Raises `UnusableReply`."""
+    entries = _entries(json_answer(text, lambda one: bool(_entries(one)), "a list of results"))
+    if len(entries) != len(assertions):
+        raise UnusableReply(f"The judge gave {len(entries)} of {len(assertions)} verdicts")
     try:
         results = [_Result.model_validate(entry) for entry in entries]
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "a verdict"
         raise UnusableReply(f"In the judge's reply, {place}: {problem['msg']}") from None
+    order = pair_up([result.expectedOutcome for result in results], assertions, instructions)
     return [
         Verdict(nl_assertion=r.expectedOutcome, met=r.metExpectation, justification=r.reasoning)
-        for r in results
+        for r in (results[index] for index in order)
     ]
 
 
-def read_json(text: str) -> Any:
-    """The JSON that a model's reply is, or that it holds in a code fence."""
-    if not text.strip():
-        raise EmptyReply("The reply is empty")
-    fenced = text.partition(_FENCE)[2].rpartition(_FENCE)[0]
-    for candidate in (text, fenced.lstrip("jsonJSON ")):
-        try:
-            return decode(candidate)
-        except ValueError:
-            continue
-    raise UnusableReply("The reply is not JSON")
+def _entries(answer: Any) -> list[Any]:
+    if isinstance(answer, list):
+        return answer if "metExpectation" in answer[0] else []
+    return results if isinstance(results := answer.get("results"), list) else []

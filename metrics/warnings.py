@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from seatau_harness.common.answers import THINKING
 from seatau_harness.domains.messages import Message, Side, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.language import is_greeted
@@ -18,6 +19,9 @@ ADVICE = {
     "that suits this model (--tool-call-parser in vLLM and SGLang, --jinja in llama.cpp).",
     "reasoning_in_message": "Reasoning was left in messages: start the server with the reasoning "
     "parser that suits this model (--reasoning-parser), or give --repairs strip_reasoning.",
+    "unparsed_channels": "Markers of the chat format were left in tool names or messages: update "
+    "the server, and start it with this model's parsers (for gpt-oss in vLLM, --tool-call-parser "
+    "openai and --reasoning-parser openai_gptoss).",
     "dropped_history": "Prompts stopped growing, so the server drops old messages: give it a "
     "longer context (OLLAMA_CONTEXT_LENGTH or num_ctx in Ollama).",
     "loop": "A model repeated itself until --max-steps: check its chat template, and try the "
@@ -40,10 +44,11 @@ _CALL = re.compile(
     r"""|\A\s*\[\w+\((?:\w+=.*)?\)\]\s*\Z""",
     re.IGNORECASE,
 )
-_TAGS = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
-_OPENS = rf"(?:<{_TAGS}>|\[THINK\]|◁think▷|<\|channel\|?>(?:analysis|thought))"
-_CLOSES = rf"(?:</{_TAGS}>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>|<channel\|>)"
-_REASONING = re.compile(f"{_OPENS}|{_CLOSES}", re.IGNORECASE)
+# What a server's parser should have taken off a tool's name, and gpt-oss's channels run together.
+_MARKED_NAME = re.compile(
+    r"<[|｜]|[|｜]>|\[TOOL_CALLS\]|\Afunctions\.|[a-z](?:commentary|assistantanalysis)"
+)
+_JOINED_CHANNELS = re.compile(r"assistant(?:final|commentary|analysis)")
 _MARKUP = re.compile(r"[<\[{◁`=]")  # most messages have none, and this search is the quick one
 
 FEWEST_PROMPT_TOKENS = 1000  # no server's window is smaller, but mock servers report such counts
@@ -91,19 +96,6 @@ def find_warnings(
     return [code for code, is_shown_by in _SIGNS.items() if is_shown_by(evidence)]
 
 
-def without_reasoning(text: str) -> str:
-    """A template may open the block itself, and a token limit may leave it unclosed."""
-    kept, is_inside, start = "", False, 0
-    for tag in _REASONING.finditer(text):
-        if re.fullmatch(_OPENS, tag[0], re.IGNORECASE):
-            kept, is_inside = kept if is_inside else kept + text[start : tag.start()], True
-        else:
-            kept, is_inside, start = kept if is_inside else "", False, tag.end()
-    if not (start or is_inside):
-        return text
-    return (kept if is_inside else kept + text[start:]).strip()
-
-
 def _cut_off(evidence: _Evidence) -> bool:
     return any(str(reply.finish_reason).lower() in CUT_OFF_REASONS for reply in evidence.replies)
 
@@ -115,7 +107,16 @@ def _tool_call_as_text(evidence: _Evidence) -> bool:
 
 def _reasoning_in_message(evidence: _Evidence) -> bool:
     # Text beside a tool call reaches nobody, and some models are meant to think aloud there.
-    return _holds(_REASONING, [one for one in evidence.written_by() if not one.tool_calls])
+    return _holds(THINKING, [one for one in evidence.written_by() if not one.tool_calls])
+
+
+def _unparsed_channels(evidence: _Evidence) -> bool:
+    return any(
+        any(_MARKED_NAME.search(call.name) for call in message.tool_calls)
+        if message.tool_calls
+        else _JOINED_CHANNELS.search(message.content or "")
+        for message in evidence.written_by()
+    )
 
 
 def _holds(pattern: re.Pattern[str], messages: list[Message]) -> bool:
@@ -181,6 +182,7 @@ _SIGNS: dict[str, Callable[[_Evidence], bool]] = {
     "cut_off": _cut_off,
     "tool_call_as_text": _tool_call_as_text,
     "reasoning_in_message": _reasoning_in_message,
+    "unparsed_channels": _unparsed_channels,
     "dropped_history": _dropped_history,
     "loop": _loop,
     "agent_silent": _agent_silent,

@@ -2,6 +2,8 @@
 
 import re
 
+from seatau_harness.common.answers import without_thinking
+
 
 def label(name: str) -> re.Pattern[str]:
     """Also in bold, with the full-width colon of Chinese, and in any case at a line's start."""
@@ -13,5 +15,5 @@ THOUGHT = label("Thought")
 
 
 def after_thinking(text: str) -> str:
-    """Drop the reasoning that a server without a reasoning parser leaves in the text."""
-    return text.rpartition("</think>")[2].partition("<think>")[0].strip()
+    """Return the answer in a text, without its thinking or the space around it."""
+    return without_thinking(text).strip()

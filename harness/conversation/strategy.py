@@ -11,6 +11,7 @@ from dataclasses import replace
 from hashlib import blake2b
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
+from seatau_harness.common.answers import without_thinking
 from seatau_harness.common.asking import EmptyReply
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json, encode
@@ -20,7 +21,6 @@ from seatau_harness.conversation.wire import Draft, from_wire, to_wire
 from seatau_harness.domains.messages import Message, Side
 from seatau_harness.domains.tasks import Task, UserScenario
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics.warnings import without_reasoning
 
 T = TypeVar("T")
 
@@ -140,7 +140,7 @@ class Strategy:
 
     def _read_nonempty(self, reply: Reply) -> Message:
         if self.cell.repairs.strip_reasoning and reply.content:
-            reply = replace(reply, content=without_reasoning(reply.content))
+            reply = replace(reply, content=without_thinking(reply.content))
         if not reply.tool_calls and not (reply.content or "").strip():
             raise EmptyReply("The reply has neither text nor a tool call")
         if is_empty(message := self.read(reply)):

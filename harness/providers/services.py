@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import anyio
 from anyio.lowlevel import RunVar
 
+from seatau_harness.common.answers import json_answer
 from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.jsontext import Json, decode
+from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Role
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.domain import Knowledge
@@ -204,10 +205,11 @@ async def _grade(journal: Journal, route: Route, prompt: str) -> int:
 
 
 def _read_grade(content: str) -> int:
+    answer = json_answer(content, lambda one: isinstance(one, dict) and _GRADE in one, _GRADE)
     try:
-        return int(decode(content)[_GRADE])
-    except (ValueError, TypeError, LookupError, OverflowError):
-        raise UnusableReply(f"The reranker's reply has no {_GRADE}: {content[:100]!r}") from None
+        return int(answer[_GRADE])
+    except (ValueError, TypeError, OverflowError):
+        raise UnusableReply(f"The reranker's {_GRADE} is no number: {content[:100]!r}") from None
 
 
 async def _in_thread(call: BlockingCall) -> Any:

@@ -4,8 +4,11 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from seatau_harness.common.jsontext import Json, decode
+from seatau_harness.common.answers import json_answer
+from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.jsontext import Json
 from seatau_harness.localization.translation.passage import Passage
 from seatau_harness.localization.translation.slots import Kind
 
@@ -76,23 +79,25 @@ def messages(brief: Brief, batch: Sequence[Passage]) -> list[Json]:
 
 
 def read_reply(reply: str) -> dict[str, str]:
-    """The texts by id. Prose or a fence around the JSON is passed over, and so is a repeated id."""
-    reply = reply.rpartition("</think>")[2]
-    for opening, closing in "{}", "[]":
-        try:
-            parsed = decode(reply[reply.index(opening) : reply.rindex(closing) + 1])
-        except ValueError:
-            continue
-        entries = parsed.get("translations", [parsed]) if isinstance(parsed, dict) else parsed
-        pairs = [
-            (str(entry.get("id")), entry["text"])
-            for entry in (entries if isinstance(entries, list) else ())
-            if isinstance(entry, dict) and isinstance(entry.get("text"), str)
-        ]
-        texts = dict(pairs)
-        doubtful = {key for key, text in pairs if texts[key] != text}
-        return {key: text for key, text in texts.items() if key not in doubtful}
-    return {}
+    """Return the texts by id, without an id that has two texts or only the example's."""
+    try:
+        pairs = _pairs(json_answer(reply, lambda one: bool(_pairs(one)), "translations"))
+    except UnusableReply:
+        return {}
+    texts = dict(pairs)
+    if "0" in texts:  # it has numbered the items itself, so no id can be trusted
+        return {}
+    doubtful = {key for key, text in pairs if texts[key] != text or text == "..."}
+    return {key: text for key, text in texts.items() if key not in doubtful}
+
+
+def _pairs(answer: Any) -> list[tuple[str, str]]:
+    entries = answer.get("translations", [answer]) if isinstance(answer, dict) else answer
+    return [
+        (str(entry.get("id")), entry["text"])
+        for entry in (entries if isinstance(entries, list) else ())
+        if isinstance(entry, dict) and isinstance(entry.get("text"), str)
+    ]
 
 
 def _item(brief: Brief, number: int, passage: Passage) -> Json:

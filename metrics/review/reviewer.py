@@ -1,17 +1,27 @@
 """One review is one request: a system message, a user message, and a JSON object in reply."""
 
-from functools import partial
-
-from seatau_harness.common.asking import Ask
+from seatau_harness.common.answers import is_placeholder
+from seatau_harness.common.asking import Ask, UnusableReply
 from seatau_harness.common.jsontext import Json
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.review import attribution, errors
 from seatau_harness.metrics.review.subject import ReviewSubject
 
+_EXPLANATIONS = ("summary", "description", "reasoning")
+
 
 async def review(ask: Ask, pack: Pack, subject: ReviewSubject) -> Json:
     request = review_request(pack, subject)
-    return await ask(request, partial(read_review, subject=subject), subject=subject)
+
+    def read(text: str) -> Json:
+        found = read_review(text, subject)
+        for part in found, *found.get("errors", ()):
+            for key in _EXPLANATIONS:
+                if is_placeholder(part.get(key) or "", request[0]["content"]):
+                    raise UnusableReply(f"In the reply, {key} is only copied from the example")
+        return found
+
+    return await ask(request, read, subject=subject)
 
 
 def review_request(pack: Pack, subject: ReviewSubject) -> list[Json]:

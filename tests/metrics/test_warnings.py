@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seatau_harness.common.answers import without_thinking
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.domains.tasks import Task, UserScenario
 from seatau_harness.metrics.hosts import served_unevenly
-from seatau_harness.metrics.warnings import ReplyFacts, find_warnings, without_reasoning
+from seatau_harness.metrics.warnings import ReplyFacts, find_warnings
 
 TASK = Task(id="1", user_scenario=UserScenario(instructions=""))
 GREETING = Message("assistant", "Hi! How can I help you today?")
@@ -54,12 +55,12 @@ def test_a_call_left_as_text_is_found_unless_the_strategy_asks_for_it(text):
 )
 def test_reasoning_in_a_message_is_found_and_can_be_stripped(text):
     assert found(text, "Yes?") == ["reasoning_in_message"]
-    assert without_reasoning(text) == "Hello"
+    assert without_thinking(text) == "Hello"
 
 
 @given(st.text(st.characters(exclude_characters="<[◁")))
 def test_other_text_is_left_as_it_is(text):
-    assert without_reasoning(text) == text
+    assert without_thinking(text) == text
 
 
 def test_ordinary_talk_raises_nothing():

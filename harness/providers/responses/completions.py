@@ -14,26 +14,16 @@ from seatau_harness.conversation.chat import RawCall, Reply, Tools
 from seatau_harness.conversation.wire import parse_arguments
 from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.responses.failures import Failure, classify, classify_reported
+from seatau_harness.providers.responses.messages import merged_reply
 from seatau_harness.providers.responses.usage import read_usage, usage_in_error
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.store.values import Usage
 
-# What a model may need to see again: its reasoning, or a signature of it.
-CARRIED = (
-    "reasoning",
-    "reasoning_content",
-    "reasoning_details",
-    "reasoning_items",
-    "thinking_blocks",
-    "thought_signature",
-    "extra_content",
-)
-_ORDINARY = {"role", "content", "tool_calls", "id", "type", "function"}  # in a message or a call
 # Parts of finish reasons
 MALFORMED = ("malformed", "unexpected_tool_call", "too_many_tool_calls")
 FILTERED = (
     *("content_filter", "safety", "prohibited_content", "refusal", "sensitive", "recitation"),
-    *("blocklist", "spii", "toxic"),
+    *("blocklist", "spii", "toxic", "guardrail"),
 )
 BROKEN_OFF = ("error", "abort", "insufficient_system_resource", "timeout", "cancel", "signature")
 
@@ -76,7 +66,7 @@ def read_response(route: Route, status: int, headers: Mapping[str, str], body: b
 def read_completion(route: Route, completion: Json) -> Answer:
     usage = read_usage(route, completion)
     try:
-        reply, fault = _first_choice(route, completion)
+        reply, fault = _read_choices(route, completion)
         if not fault and is_empty(reply) and not was_generated(reply, usage):
             raise Failure("retry", "The response is empty, and shows no generated token.")
     except Failure as failure:
@@ -131,10 +121,11 @@ def fill_blank_arguments(answer: Answer, tools: Tools | None) -> None:
     reply.tool_calls = filled
 
 
-def _first_choice(route: Route, completion: Json) -> tuple[Reply, Fault | None]:
+def _read_choices(route: Route, completion: Json) -> tuple[Reply, Fault | None]:
     try:
-        if completion.get("choices"):
-            return _choice(route, completion["choices"][0])
+        if choices := completion.get("choices"):
+            # Choices are alternatives only if several were asked for.
+            return _merged(route, choices[:1] if route.args.get("n", 1) != 1 else choices)
         if named := _prompt_filter(completion):
             return Reply(), Fault("content_filter", route.role, f"The prompt was blocked: {named}.")
         if "choices" in completion:
@@ -157,62 +148,38 @@ def _prompt_filter(completion: Json) -> str:
     )
 
 
-def _choice(route: Route, choice: Json) -> tuple[Reply, Fault | None]:
+def _merged(route: Route, choices: list[Json]) -> tuple[Reply, Fault | None]:
+    messages: list[Json] = []
+    finish_reason = fault = None
+    for choice in choices:
+        named = _named_fault(route, choice)
+        fault = fault or named
+        if finish_reason in (None, "stop", "tool_calls"):  # any other says more
+            finish_reason = choice.get("finish_reason") or finish_reason
+        if (choice.get("message") or not named) and choice["message"] not in messages:
+            messages.append(choice["message"])
+    return merged_reply(messages, finish_reason) if messages else Reply(), fault
+
+
+def _named_fault(route: Route, choice: Json) -> Fault | None:
+    """Return the model's fault that a choice names. Raises `Failure` for the provider's."""
     # LiteLLM turns reasons that it does not know into `stop`, and keeps the original aside.
     aside = choice.get("provider_specific_fields") or choice
-    finish_reason = choice.get("finish_reason")
-    reasons = f"{finish_reason} {aside.get('native_finish_reason')}".lower()
+    reasons = f"{choice.get('finish_reason')} {aside.get('native_finish_reason')}".lower()
     message = choice.get("message")
-    fault = None
     if error := choice.get("error") or aside.get("error") or (message and message.get("error")):
         raise classify_reported(error, {}, route.scrub(json.dumps({"error": error})))
-    if reasons not in ("stop none", "tool_calls none"):
-        cause = f"The reply ended with the reason {reasons.removesuffix(' none')!r}."
-        if any(word in reasons for word in MALFORMED):
-            fault = Fault("malformed", route.role, cause)
-        elif "context_window" in reasons:
-            fault = Fault("context_overflow", route.role, cause)
-        elif reasons == "content_filter other":  # Gemini's "unknown reason", as LiteLLM reads it
-            raise Failure("retry", cause)
-        elif any(word in reasons for word in FILTERED):
-            fault = Fault("content_filter", route.role, cause)
-        elif any(word in reasons for word in BROKEN_OFF):
-            raise Failure("retry", cause)
-    if fault and not message:
-        return Reply(), fault
-    return _reply(choice["message"], finish_reason), fault
-
-
-def _reply(message: Json, finish_reason: str | None) -> Reply:
-    content = message.get("content")
-    if isinstance(content, list):
-        content = "".join(part.get("text") or "" for part in content)
-    elif not isinstance(content, str | None):
-        raise TypeError("content is not text")
-    calls = tuple(_call(call, index) for index, call in enumerate(message.get("tool_calls") or ()))
-    if content is None and not calls and isinstance(message.get("refusal"), str):
-        content = message["refusal"]
-    return Reply(content, calls, _carried(message), finish_reason)
-
-
-def _call(call: Json, index: int) -> RawCall:
-    function = call["function"]
-    arguments = function.get("arguments")
-    return RawCall(
-        str(call.get("id") or f"call_{index}"),
-        str(function.get("name") or ""),
-        arguments if isinstance(arguments, str) else json.dumps(arguments),
-        _carried(call) or None,
-    )
-
-
-def _carried(fields: Json) -> Json:
-    if fields.keys() <= _ORDINARY:
-        return {}
-    carried = {name: fields[name] for name in CARRIED if fields.get(name)}
-    aside = fields.get("provider_specific_fields") or {}
-    if signatures := {
-        name: value for name, value in aside.items() if value and "signature" in name
-    }:
-        carried["provider_specific_fields"] = signatures
-    return carried
+    if reasons in ("stop none", "tool_calls none"):
+        return None
+    cause = f"The reply ended with the reason {reasons.removesuffix(' none')!r}."
+    if any(word in reasons for word in MALFORMED):
+        return Fault("malformed", route.role, cause)
+    if "context_window" in reasons:
+        return Fault("context_overflow", route.role, cause)
+    if reasons == "content_filter other":  # Gemini's "unknown reason", as LiteLLM reads it
+        raise Failure("retry", cause)
+    if any(word in reasons for word in FILTERED):
+        return Fault("content_filter", route.role, cause)
+    if any(word in reasons for word in BROKEN_OFF):
+        raise Failure("retry", cause)
+    return None

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, groupby
+from typing import Any
 
 from seatau_harness.common.jsontext import Json, decode, encode
 from seatau_harness.providers.responses.failures import Failure
 
 _STARTS = (b"data:", b"event:", b":", b"id:", b"retry:")
 _DONE = b"[DONE]"
-_TEXTS = ("content", "reasoning", "reasoning_content", "refusal")
+_TEXTS = ("reasoning", "reasoning_content", "refusal")
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -60,35 +62,50 @@ def _response(events: list[Json]) -> Json | None:
 
 def _completion(chunks: list[Json], is_done: bool) -> Json | None:
     completion: Json = {}
-    choice: Json = {}
-    deltas: list[Json] = []
+    choices: dict[int, Json] = {}
+    deltas: dict[int, list[Json]] = {}
+    is_finished = False
     for chunk in chunks:
         completion |= {key: value for key, value in chunk.items() if value}
         for part in chunk.get("choices") or ():
-            if not part.get("index"):
-                choice |= {key: value for key, value in part.items() if value}
-                deltas.append(part.get("delta") or {})
-    if not (choice.get("finish_reason") or is_done):
+            index, delta = part.get("index") or 0, part.get("delta") or {}
+            fields = {key: value for key, value in part.items() if value and key != "delta"}
+            choices.setdefault(index, {"index": index}).update(fields)
+            deltas.setdefault(index, []).append(delta)
+            if part.get("finish_reason") or delta.get("content") or delta.get("tool_calls"):
+                is_finished = "finish_reason" in choices[index]
+    if not (is_finished or is_done):
         return None
-    choice.pop("delta", None)
-    choices = [{"index": 0, "message": _message(deltas)} | choice] if deltas else []
-    return completion | {"object": "chat.completion", "choices": choices}
+    joined = [{"message": _message(deltas[index])} | choices[index] for index in sorted(choices)]
+    return completion | {"object": "chat.completion", "choices": joined}
 
 
 def _message(deltas: list[Json]) -> Json:
     message = {key: value for delta in deltas for key, value in delta.items() if value}
-    message |= {"role": "assistant", "content": None}
-    for name in _TEXTS:
-        if text := "".join(_text(delta.get(name)) for delta in deltas):
-            message[name] = text
+
+    def pieces(name: str) -> list[Any]:
+        return [delta[name] for delta in deltas if delta.get(name)]
+
+    message |= {"role": "assistant", "content": _content(pieces("content"))}
+    message |= {name: "".join(pieces(name)) for name in _TEXTS if name in message}
     for name, join in (("tool_calls", _tool_calls), ("reasoning_details", _reasoning_details)):
         if name in message:
-            message[name] = join([piece for delta in deltas for piece in delta.get(name) or ()])
+            message[name] = join([piece for some in pieces(name) for piece in some])
+    if "function_call" in message:
+        [call] = _tool_calls([{"function": piece} for piece in pieces("function_call")])
+        message["function_call"] = call["function"]
     return message
 
 
-def _text(piece: str | list[Json] | None) -> str:
-    return "".join(p.get("text") or "" for p in piece) if isinstance(piece, list) else piece or ""
+def _content(pieces: list[Any]) -> str | list[Json] | None:
+    """Mistral sends its thinking as lists of parts, and then its answer as plain text."""
+    parts: list[Json] = []
+    for is_text, group in groupby(pieces, lambda piece: isinstance(piece, str)):
+        run = list(group)
+        parts += [{"type": "text", "text": "".join(run)}] if is_text else chain(*run)
+    if any(part.keys() - {"type", "text"} or part.get("type") != "text" for part in parts):
+        return parts
+    return "".join(part.get("text") or "" for part in parts) or None
 
 
 def _tool_calls(pieces: list[Json]) -> list[Json]:

@@ -31,8 +31,12 @@ from seatau_harness.providers.routing.adaptations import STREAM
 from seatau_harness.providers.routing.arguments import OPTIONAL
 from seatau_harness.providers.routing.routes import KEYED, Route
 from seatau_harness.providers.transports import NeedsResponses, Transport, streams, wire_check
+from seatau_harness.providers.transports.native import (
+    restored,
+    with_refusals_as_text,
+    without_a_reply,
+)
 from seatau_harness.providers.transports.pool import Pool
-from seatau_harness.providers.transports.replyless import without_a_reply
 
 ENVIRONMENT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # it would download these three
@@ -88,7 +92,8 @@ class _Attempt:
         status, self.headers, reply = await self.pool.post(url, headers, content, self.log)
         if status != 200:  # LiteLLM may have found a login that the route does not know
             reply = blanked(reply.decode(errors="replace"), logins_of(url, headers)).encode()
-        return read_response(route, status, self.headers, streams.whole(status, reply))
+        response = read_response(route, status, self.headers, streams.whole(status, reply))
+        return with_refusals_as_text(response) if is_responses else response
 
 
 _attempt: ContextVar[_Attempt | None] = ContextVar("attempt", default=None)
@@ -207,19 +212,16 @@ class LiteLLMTransport(Transport):
                 log.through_litellm("gave LiteLLM", asked)
         if attempt.body:
             self._wire = args, wire_check.on_the_wire(args, attempt.body)
-        # A response that is in OpenAI's form already says more than LiteLLM's copy of it.
-        if attempt.response and "choices" in attempt.response:
-            return read_completion(route, attempt.response)
         if attempt.response and response is None:
             return read_completion(route, without_a_reply(attempt.response))
         completion = response.model_dump()
         if log.shows_bodies and not attempt.response:
             log.through_litellm("LiteLLM returned", completion)
-        if attempt.response and (tier := attempt.response.get("service_tier")):
-            completion["service_tier"] = tier
+        if attempt.response:
+            completion = restored(completion, attempt.response)
         answer = read_completion(route, completion)
-        if self._responses and completion.get("choices"):
-            _carry_phase(answer, completion["choices"][0]["message"])
+        for choice in (completion.get("choices") or ()) if self._responses else ():
+            _carry_phase(answer, choice["message"])
         return answer
 
     def _arguments(self, route: Route, request: Request, args: Json) -> Json:
