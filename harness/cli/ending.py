@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from seatau_harness.cli.main import PROGRAM
 from seatau_harness.cli.status import DONE, INCOMPLETE, INTERRUPTED
-from seatau_harness.common.secrets import secrets_in
+from seatau_harness.common.secrets import safe_error, secrets_in
 from seatau_harness.common.text import printable
 
 _MAY_HOLD_A_KEY = re.compile(
@@ -27,7 +27,7 @@ def conclude(
     if complete:
         return DONE
     lines = [*reasons, "Not all the work is done. Nothing stored is lost; to go on, run:"]
-    print(printable("\n".join(lines)), file=sys.stderr)
+    print(printable(safe_error("\n".join(lines))), file=sys.stderr)
     print(f"  {printable(resume_command([*sys.argv[1:], *added]))}", file=sys.stderr)
     return INTERRUPTED if received == signal.SIGINT else INCOMPLETE
 

@@ -13,7 +13,7 @@ from typing import NoReturn
 from seatau_harness.cli.from_tau2 import refuse_their_command, with_store_of_run
 from seatau_harness.cli.status import BAD_INPUT, INCOMPLETE, INTERRUPTED
 from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.common.process import importing
+from seatau_harness.common.process import exit_despite_threads, importing
 from seatau_harness.common.streams import open_closed_streams, outliving_readers
 
 PROGRAM = "seatau-harness"
@@ -103,6 +103,13 @@ def dispatch(words: Sequence[str]) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    status = _run(arguments)
+    if arguments is None:  # this is the program, and no caller's
+        exit_despite_threads(status)
+    return status
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     open_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -122,7 +129,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _complain(error: Exception, status: int) -> int:
+    from seatau_harness.common.secrets import safe_error
     from seatau_harness.common.text import printable
 
-    print(f"error: {printable(str(error))}", file=sys.stderr)
+    print(f"error: {printable(safe_error(str(error)))}", file=sys.stderr)
     return status

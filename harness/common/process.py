@@ -4,12 +4,14 @@ import gc
 import os
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import wraps
 
 Block = Callable[[], AbstractContextManager[None]]
 SPARE_FILES = 128
+EXIT_SECONDS = 3.0  # for threads to end, once the work is done
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
@@ -93,6 +95,22 @@ def importing() -> Iterator[None]:
         yield
         gc.freeze()  # with the next line, this moves all objects to the oldest generation
         gc.unfreeze()
+
+
+def exit_despite_threads(status: int) -> None:
+    """End the process soon, should Python wait at exit for an own agent's or a plug-in's thread."""
+
+    def end() -> None:
+        frame = sys._current_frames().get(threading.main_thread().ident or 0)
+        if frame and traceback.extract_stack(frame)[0].filename == threading.__file__:
+            names = ", ".join(one.name for one in threading.enumerate()[1:] if one is not timer)
+            print(f"These threads never ended, and were left: {names}.", file=sys.stderr)
+            sys.stdout.flush()
+            os._exit(status)
+
+    timer = threading.Timer(EXIT_SECONDS, end)
+    timer.daemon = True
+    timer.start()
 
 
 def python_child(module: str) -> tuple[list[str], dict[str, str]]:

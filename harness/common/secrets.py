@@ -1,5 +1,6 @@
 """Telling keys and addresses from ordinary text, so that they stay out of what is kept or shown."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -21,7 +22,14 @@ _KEY = re.compile(
     r"\b(?:sk[-_]|gsk_|hf_|xai-|nvapi-|AIza|AKIA|eyJ)[\w.-]{16,}|(?<=Bearer )[\w.~+/=-]{12,}",
     re.ASCII,
 )
+# As in `x-api-key: ...`, `token='...'` and `"Authorization": "Basic ..."`.
+_NAMED_VALUE = re.compile(
+    r"(?:key|token|secret|password|authorization)\\?[\"']?\s?[:=]\s?b?\\?[\"']?(?:[a-z]{5,6} )?"
+    r"([\w.~+/=-]{12,})",
+    re.IGNORECASE | re.ASCII,
+)
 _URL = re.compile(r"\b[a-z][a-z0-9+.-]{1,15}://[^\s\"'<>]+", re.IGNORECASE)
+_URL_LOGIN = re.compile(r"://[^\s/:@]{0,200}:([^\s/@]{4,200})@")
 _HOST = r"(?:\[[\da-fA-F:]+\]|\w[\w.-]{0,252})"
 # Our messages begin `MODEL at HOST: `, and aiohttp's say `host HOST:PORT`.
 _NAMED_HOST = re.compile(
@@ -42,7 +50,7 @@ def snake_case(name: str) -> str:
 
 def looks_like_a_secret(text: str) -> bool:
     """True if it is too long to occur in a reply by chance, as `not-needed` could."""
-    return len(text) >= (12 if any(map(str.isdigit, text)) and not text.isdigit() else 20)
+    return len(text) >= (12 if _has_digit(text) and not text.isdigit() else 20)
 
 
 def without_secrets(value: Any) -> Any:
@@ -122,6 +130,28 @@ def blanked(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):  # one may hold another
         text = text.replace(secret, BLANK)
     return text
+
+
+def keys_in_environment() -> list[str]:
+    """The keys that an own agent or a plug-in may have read, and that no route knows of."""
+    named = (text.strip() for name, text in os.environ.items() if _is_secret(name.lower(), text))
+    return [text for text in named if looks_like_a_secret(text) and not os.path.exists(text)]
+
+
+def safe_error(text: str, secrets: Iterable[str] = ()) -> str:
+    """An error's text with its keys blanked. Every stored or printed error passes here.
+
+    A key is known as one of `secrets`, by the environment, by its shape, or by its name.
+    """
+    found = [*secrets, *keys_in_environment(), *_KEY.findall(text), *_URL_LOGIN.findall(text)]
+    found += (
+        one for one in _NAMED_VALUE.findall(text) if looks_like_a_secret(one) and _has_digit(one)
+    )
+    return blanked(text, found)
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def without_addresses(text: str) -> str:

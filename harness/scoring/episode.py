@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seatau_harness.common.asking import Ask
+from seatau_harness.common.secrets import safe_error
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell
@@ -68,7 +69,7 @@ def fault_of(error: Exception) -> Fault:
     if isinstance(error, Unanswered):
         return error.fault
     if isinstance(error, ScoringError):
-        return Fault("scoring", None, str(error))
+        return Fault("scoring", None, safe_error(str(error)))
     place = traceback.extract_tb(error.__traceback__)[-1]
     where = f"{Path(place.filename).name}, line {place.lineno}"
-    return Fault("exception", None, f"{type(error).__name__}: {error} ({where})")
+    return Fault("exception", None, safe_error(f"{type(error).__name__}: {error} ({where})"))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from isal import isal_zlib
 
 from seatau_harness.common.jsontext import Json, decode, encode, well_formed
+from seatau_harness.common.secrets import safe_error
 from seatau_harness.domains.messages import Message, Termination, ToolCall, stop_token
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.store.schema import Call, Planned
@@ -160,7 +161,7 @@ def score_row(episode_id: str, score: Score) -> Row:
 
 def _fault_columns(fault: Fault | None) -> dict[str, Any]:
     kind, role, message = fault or (None, None, None)
-    text = message and well_formed(message[:LONGEST_FAULT])
+    text = message and well_formed(safe_error(message)[:LONGEST_FAULT])
     return {"fault": kind, "fault_role": role, "fault_message": text}
 
 
