@@ -110,7 +110,7 @@ def cli(capsys, tmp_path, monkeypatch):
 @pytest.fixture
 def short_holds(monkeypatch):
     """A server that stays down is given up after a moment, not after five seconds."""
-    monkeypatch.setattr("seatau_harness.providers.admission.health.SHORTEST_HOLD", 0.2)
+    monkeypatch.setattr("seatau_harness.providers.policy.health.SHORTEST_HOLD", 0.2)
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ from collections.abc import (
     Callable,
     Coroutine,
     Iterable,
+    Iterator,
     Mapping,
     Sequence,
 )
@@ -44,12 +45,16 @@ from seatau_harness.jobs.signals import on_signals
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.admission.coordinator import Coordinator
 from seatau_harness.providers.admission.rate_limiter import Stopped
+from seatau_harness.providers.admission.stop_switch import StopSwitch
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.log import CallLog, open_log
+from seatau_harness.providers.notices import Notices
 from seatau_harness.providers.preflight import Preflight
 from seatau_harness.providers.rehearsal import Opening
 from seatau_harness.providers.routing.routes import Route, resolve
+from seatau_harness.providers.sending.adaptation_record import AdaptationRecord
+from seatau_harness.providers.spending.accounts import Accounts
 from seatau_harness.results.keeping import FactKeeper
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import Model
@@ -99,12 +104,23 @@ class CallSession:
         self.settings, self.name, self.store, self.writer = settings, name, store, writer
         self.facts = FactKeeper(store, writer) if store and writer else None
         spent = store.spending(name) if store else {}
-        self.coordinator = Coordinator(settings, writer, spent, notify)
+        self.notices, self.switch = Notices(notify), StopSwitch()
+        self.accounts = Accounts(settings.budget, spent, self.write, notify)
         if store:
-            self.coordinator.accounts.open(store, name)
+            self.accounts.open(store, name)
+        self.adaptations = AdaptationRecord(notify, self.write)
+        self._pending: Iterator[object] = iter(())
+        self.coordinator = Coordinator(
+            settings,
+            writer,
+            self.accounts,
+            self.adaptations,
+            self.notices,
+            self.switch,
+            queued=lambda: length_hint(self._pending),
+        )
         self.log = log
         self.client = Client(self.coordinator, settings.retry_delay, log)
-        self.coordinator.resend = self.client.resend
         self.signal: signal.Signals | None = None
         self.interrupted: threading.Event | None = None  # set by another thread, on Ctrl-C
         self._tried: set[Route] = set()
@@ -133,7 +149,8 @@ class CallSession:
 
     def write(self, rows: Sequence[Row]) -> None:
         """The rows are committed together, within a tenth of a second."""
-        self.coordinator.write(rows)
+        if self.writer:
+            self.writer.write(rows)
 
     def stored_calls(self, owner: str) -> list[Call]:
         calls = self.store.journal(owner) if self.store else []
@@ -166,12 +183,12 @@ class CallSession:
             try:
                 await preflight.try_route(route, gets_tools[route])
             except Stopped as error:
-                self.coordinator.stop(str(error))
+                self.switch.stop(str(error))
 
         async def explain_a_long_wait() -> None:
             await anyio.sleep(GRACE_SECONDS)
-            cause = self.coordinator.errors[-1] if self.coordinator.errors else "No reply yet."
-            self.coordinator.notify(f"The preflight is waiting. {cause}")
+            cause = self.notices.errors[-1] if self.notices.errors else "No reply yet."
+            self.notices.notify(f"The preflight is waiting. {cause}")
 
         if self.settings.preflight:
             with preflight.announcing():
@@ -189,15 +206,14 @@ class CallSession:
         A job is taken only when there is room for it. `Stopped` ends a job quietly. `beside`,
         such as a display's loop, runs meanwhile.
         """
-        pending = iter(jobs)
-        self.coordinator.queued = partial(length_hint, pending)
+        self._pending = pending = iter(jobs)
 
         async def work_through(first: T) -> None:
             for job in itertools.chain([first], pending):
                 with suppress(Stopped):
                     await work(job)
                 await anyio.sleep(0)  # a job that is replayed from the journal never waits
-                if self.coordinator.stopped:
+                if self.switch.reason:
                     return
 
         async with background_tasks() as background:
@@ -208,35 +224,31 @@ class CallSession:
                 background.start_soon(beside)
             async with anyio.create_task_group() as group:
                 firsts = itertools.islice(pending, self.settings.max_concurrency)
-                for count, job in enumerate(() if self.coordinator.stopped else firsts, 1):
+                for count, job in enumerate(() if self.switch.reason else firsts, 1):
                     group.start_soon(work_through, job)
                     if count % RAMP_JOBS == 0:
                         await anyio.sleep(RAMP_SECONDS)
-        if self.coordinator.is_set_up_wrongly:
-            raise InputError(self.coordinator.stopped)
+        if self.switch.is_set_up_wrongly:
+            raise InputError(self.switch.reason)
 
     def interrupt(self, received: signal.Signals) -> None:
         self.signal = self.signal or received
         self._give_up_at = min(self._give_up_at, time.monotonic() + self._grace)
-        self.coordinator.stop(
-            f"Stopped by {'Ctrl-C' if received == signal.SIGINT else received.name}."
-        )
-        self.coordinator.notify(
-            "Stopping: saving the replies in flight. Ctrl-C again quits at once."
-        )
+        self.switch.stop(f"Stopped by {'Ctrl-C' if received == signal.SIGINT else received.name}.")
+        self.notices.notify("Stopping: saving the replies in flight. Ctrl-C again quits at once.")
 
     async def _cancel_once_stopped(self, scope: anyio.CancelScope) -> None:
-        while not self.coordinator.stopped:
+        while not self.switch.reason:
             await anyio.sleep(0.05)
             if self.writer and self.writer.error:
-                self.coordinator.stop(str(self.writer.error))
+                self.switch.stop(str(self.writer.error))
                 # Without a writer, the replies in flight could not be saved.
                 grace = self._grace if self.writer.is_alive else 0
                 self._give_up_at = min(self._give_up_at, time.monotonic() + grace)
             if self.interrupted and self.interrupted.is_set():
                 self.interrupt(signal.SIGINT)
             if self.seconds_left < self._grace:
-                self.coordinator.stop("The time given by --max-time is nearly up.")
+                self.switch.stop("The time given by --max-time is nearly up.")
         while self.coordinator.in_flight and self.seconds_left > 0:
             await anyio.sleep(0.05)
         await anyio.sleep(0.05)
@@ -273,5 +285,5 @@ async def open_session(
         if signals:
             stack.enter_context(on_signals(session.interrupt))
         yield session
-        if session.facts and not session.coordinator.stopped:
+        if session.facts and not session.switch.reason:
             await session.facts.finish()

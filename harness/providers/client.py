@@ -1,10 +1,8 @@
-"""One model call: as many attempts as it takes, each admitted by the coordinator."""
+"""One model call: as many attempts as the policy asks for, each admitted by the coordinator."""
 
-import random
 import time
-from collections.abc import Sequence
-
-import anyio
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass
 
 from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.metrics.score import Fault
@@ -12,20 +10,19 @@ from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.admission.coordinator import (
     AttemptResult,
     CoordinatorClient,
-    Unanswered,
-)
-from seatau_harness.providers.admission.health import (
-    BURST,
-    BadResponse,
     HealthCheck,
-    longest_backoff,
-    rank_as_control,
+    Unanswered,
+    rank_as_check,
 )
 from seatau_harness.providers.admission.rate_limiter import ALONE, FIRST, Stopped
 from seatau_harness.providers.deadline import Deadline, DeadlineQueue
 from seatau_harness.providers.log import AttemptLog, CallLog
+from seatau_harness.providers.policy.decide import Blame, History, Stop
+from seatau_harness.providers.policy.health import BadResponse
+from seatau_harness.providers.policy.loop import obey
 from seatau_harness.providers.responses.completions import Answer, is_usable
-from seatau_harness.providers.responses.failures import MODEL_FAULTS, Failure
+from seatau_harness.providers.responses.failures import OWN_FAULTS, Failure
+from seatau_harness.providers.responses.uncounted import UncountedReplies
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.adapter import Adapter
 from seatau_harness.providers.transports.pool import Pool
@@ -37,111 +34,100 @@ class Client:
         self.coordinator = coordinator
         self._retry_delay, self._log = retry_delay, log
         self._pool = Pool()
-        self._adapters: dict[Route, Adapter] = {}
-        self._deadlines: dict[Route, DeadlineQueue] = {}
-        self._control_ranks: dict[Route, tuple[bool, int]] = {}
+        self._senders: dict[Route, _Sender] = {}
 
     def add(self, routes: Sequence[Route]) -> None:
         """Add routes before any call is open: importing LiteLLM blocks the loop for seconds."""
         for route in routes:
-            self._deadlines[route] = DeadlineQueue(route.timeout)
-            self._adapters[route] = Adapter(
-                route, self._pool, self.coordinator.adapted, self.coordinator.announce
+            self._senders[route] = _Sender(
+                route,
+                self.coordinator,
+                self._log,
+                Adapter(route, self._pool, self.coordinator.adapted, self.coordinator.announce),
+                DeadlineQueue(route.timeout),
+                UncountedReplies(),
+                History(route.max_retries),
             )
 
     async def close(self) -> None:
         await self._pool.close()
 
-    async def call(
+    def call(
         self, route: Route, request: Request, seed: int | None = None, priority: int = 0
-    ) -> Answer:
-        """An answer's fault is the model's own: it has been checked against the server's health.
+    ) -> Awaitable[Answer]:
+        """Return an answer. Its fault, if it has one, is confirmed as the model's own.
 
         Raises `Unanswered` when the retries are used up, and `Stopped` if no call can work.
         """
-        retries, has_overflowed = 0, False
-        while True:
-            ticket, outcome = await self._attempt(route, request, seed, priority)
-            if ticket is None or route.provider == SCRIPTED:
-                return _answer(route, outcome)
-            if isinstance(outcome, Failure) and outcome.kind == "stop":
-                raise Stopped(_described(route, outcome))
-            if has_overflowed and _is_true_overflow(outcome, priority):
-                return _answer(route, outcome)
-            is_final = retries >= _most_retries(route, outcome)
-            if await self._hold(route, _suspect(ticket, request, seed, outcome, is_final)):
-                has_overflowed = False  # the server was down, so that attempt does not count
-            elif isinstance(outcome, Answer):
-                return outcome
-            elif outcome.kind == "context_overflow":  # it has to repeat
-                has_overflowed, priority = True, ALONE if outcome.may_be_crowding else priority
-            elif outcome.kind in MODEL_FAULTS:
-                return _answer(route, outcome)
-            elif is_final:
-                raise _unanswered(route, outcome)
-            else:
-                longest = longest_backoff(self._retry_delay, retries)
-                await anyio.sleep(random.uniform(min(self._retry_delay / 2, longest), longest))
-                retries += 1
+        sender = self._senders[route]
+        return obey(_Call(sender, request, seed, priority), sender.fresh, self._retry_delay)
 
-    async def call_once(
+    def call_once(
         self, route: Route, request: Request, seed: int | None = None, priority: int = 0
-    ) -> Answer:
-        """One attempt, whose fault is unchecked. Raises `Failure` if it is not the model's."""
-        return _answer(route, (await self._attempt(route, request, seed, priority))[1])
+    ) -> Awaitable[Answer]:
+        """Return an answer whose fault is unchecked. Raises any other `Failure`, with no retry."""
+        return obey(_SingleCall(self._senders[route], request, seed, priority), _ONCE, 0)
 
-    async def resend(self, route: Route, control: HealthCheck) -> Usage | None:
-        """Send a control once, ahead of the queue. Returns what its reply used, if there is one."""
-        _, outcome = await self._attempt(route, *control, FIRST)
-        return outcome.usage if isinstance(outcome, Answer) else None
 
-    async def _hold(self, route: Route, suspect: BadResponse) -> bool:
-        try:
-            return await self.coordinator.hold(route.name, suspect)
-        except Failure as failure:
-            raise _unanswered(route, failure) from None
+_ONCE = History(max_retries=0)
 
-    async def _attempt(
-        self, route: Route, request: Request, seed: int | None, priority: int
-    ) -> tuple[int | None, Answer | Failure]:
-        """Being told to wait, or to adapt the request, does not count as an attempt.
 
-        The ticket is returned only with a bad response, which may have to be held.
-        """
-        while True:
-            await self._adapters[route].ready()
-            ticket = await self.coordinator.admit(route.name, request.size, priority)
-            try:
-                answer = await self._send(ticket, route, request, seed)
-            except Failure as failure:
-                if failure.kind not in ("wait", "adapted"):
-                    return ticket, failure
-            else:
-                return None if answer.is_usable else ticket, answer
+@dataclass(slots=True)
+class _Sender:
+    """What one process keeps for the calls of one route."""
 
-    def _offer(self, route: Route, request: Request, seed: int | None) -> None:
-        rank = rank_as_control(request)
-        if route not in self._control_ranks or rank < self._control_ranks[route]:
-            self._control_ranks[route] = rank
-            self.coordinator.worked(route.name, HealthCheck.of(request, seed))
+    route: Route
+    coordinator: CoordinatorClient
+    log: CallLog
+    adapter: Adapter
+    deadlines: DeadlineQueue
+    uncounted: UncountedReplies
+    fresh: History
+    best_rank: tuple[bool, int] | None = None  # of the health checks that it has offered
 
-    async def _send(self, ticket: int, route: Route, request: Request, seed: int | None) -> Answer:
+    def offer_as_check(self, request: Request, seed: int | None) -> None:
+        rank = rank_as_check(request)
+        if self.best_rank is None or rank < self.best_rank:
+            self.best_rank = rank
+            self.coordinator.worked(self.route.name, HealthCheck.of(request, seed))
+
+
+@dataclass(slots=True)
+class _Call:
+    """A model call, as work for the policy's loop."""
+
+    sender: _Sender
+    request: Request
+    seed: int | None
+    priority: int
+    is_discarded: bool = False
+    ticket: int = -1  # of the last attempt
+    answer: Answer | None = None  # of the last attempt, if it was unusable
+
+    async def attempt(self, history: History) -> Answer:
+        sender, request = self.sender, self.request
+        route, coordinator, adapter = sender.route, sender.coordinator, sender.adapter
+        if adapter.is_behind:
+            await adapter.catch_up()
+        priority = ALONE if history.is_alone else self.priority
+        ticket = await coordinator.admit(route.name, request.size, priority)
+        self.ticket, self.answer = ticket, None
         result, started = AttemptResult(), time.monotonic()
-        log = AttemptLog(self._log, ticket, route)
+        log = AttemptLog(sender.log, ticket, route)
         try:
             try:
-                with Deadline(self._deadlines[route]):
-                    answer = await self._adapters[route].send(request, seed, log)
+                with Deadline(sender.deadlines):
+                    answer = await adapter.send(request, self.seed, log)
             except TimeoutError:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."
                 raise Failure("retry", late, is_billed=True) from None
+            sender.uncounted.check(answer)
             answer.seconds = time.monotonic() - started
-            answer.is_usable = is_usable(answer)
-            result = AttemptResult(answer.seconds, answer.usage, None, answer.is_usable)
-            if answer.is_usable:
-                self._offer(route, request, seed)
+            answer.is_usable = usable = is_usable(answer)
+            result = AttemptResult(answer.seconds, answer.usage, None, usable, self.is_discarded)
+            if usable:
+                sender.offer_as_check(request, self.seed)
             log.answered(answer)
-            return answer
         except Failure as failure:
             failure.message = route.scrub(failure.message)
             result = AttemptResult(failure=failure)
@@ -151,45 +137,52 @@ class Client:
             log.abandoned()
             raise
         finally:
-            self.coordinator.settle(ticket, result)
+            coordinator.settle(ticket, result)
+        if usable or route.provider == SCRIPTED:
+            return answer
+        self.answer = answer
+        message = answer.fault.message if answer.fault else "Its replies are empty or malformed."
+        raise Failure("unusable", message)
+
+    async def hold(self, failure: Failure, is_final: bool) -> bool:
+        bad = BadResponse(self.ticket, failure.kind, failure.message, is_final)
+        usage = self.answer.usage if self.answer else None
+        return await self.sender.coordinator.hold(self.sender.route.name, bad, usage, self._check)
+
+    def end(self, failure: Failure, decision: Blame | Stop) -> Answer:
+        route = self.sender.route
+        described = f"{route.model} at {route.host}: {failure.message}"
+        if isinstance(decision, Stop):
+            raise Stopped(described)
+        if not decision.is_own:
+            raise Unanswered(Fault("provider", route.role, described))
+        fault = Fault(failure.kind, route.role, failure.message)
+        return self.answer or Answer(Reply(), Usage(cost=0.0), route.host, fault, is_usable=False)
+
+    async def _check(self, check: HealthCheck | None) -> bool:
+        request, seed = check or (self.request, self.seed)
+        call = _SingleCall(self.sender, request, seed, FIRST, is_discarded=True)
+        try:
+            return (await obey(call, _ONCE, 0)).is_usable
+        except Failure:
+            return False
 
 
-def _is_true_overflow(outcome: Answer | Failure, priority: int) -> bool:
-    """Other open requests cannot have caused it."""
-    if isinstance(outcome, Answer) or outcome.kind != "context_overflow":
+class _SingleCall(_Call):
+    """A call that ends on its first failure. Being told to wait or to adapt is none."""
+
+    __slots__ = ()
+
+    async def attempt(self, history: History) -> Answer:
+        try:
+            return await _Call.attempt(self, history)
+        except Failure as failure:
+            if failure.kind not in OWN_FAULTS:
+                raise
+            return _Call.end(self, failure, Blame(is_own=True))
+
+    async def hold(self, failure: Failure, is_final: bool) -> bool:
         return False
-    return priority == ALONE or not outcome.may_be_crowding
 
-
-def _most_retries(route: Route, outcome: Answer | Failure) -> int:
-    if isinstance(outcome, Answer) or outcome.kind not in ("retry", "stop_model"):
-        return 0
-    return route.max_retries if outcome.kind == "retry" else min(route.max_retries, BURST - 1)
-
-
-def _suspect(
-    ticket: int, request: Request, seed: int | None, outcome: Answer | Failure, is_final: bool
-) -> BadResponse:
-    probe = HealthCheck.of(request, seed)
-    if isinstance(outcome, Answer):
-        message = outcome.fault.message if outcome.fault else "Its replies are empty or malformed."
-        return BadResponse(ticket, probe, "model", message, usage=outcome.usage)
-    kind = "model" if outcome.kind in MODEL_FAULTS else outcome.kind
-    return BadResponse(ticket, probe, kind, outcome.message, is_final or kind == "stop_model")
-
-
-def _answer(route: Route, outcome: Answer | Failure) -> Answer:
-    if isinstance(outcome, Answer):
-        return outcome
-    if outcome.kind not in MODEL_FAULTS:
-        raise outcome
-    fault = Fault(outcome.kind, route.role, outcome.message)
-    return Answer(Reply(), Usage(cost=0.0), route.host, fault, is_usable=False)
-
-
-def _described(route: Route, failure: Failure) -> str:
-    return f"{route.model} at {route.host}: {failure.message}"
-
-
-def _unanswered(route: Route, failure: Failure) -> Unanswered:
-    return Unanswered(Fault("provider", route.role, _described(route, failure)))
+    def end(self, failure: Failure, decision: Blame | Stop) -> Answer:
+        raise failure

@@ -218,7 +218,7 @@ def test_a_resume_reopens_old_zeros_that_lack_evidence(sweep, provider, old_stor
 def test_an_old_zero_that_proves_true_is_reopened_only_once(
     sweep, provider, old_store, monkeypatch
 ):
-    monkeypatch.setattr("seatau_harness.providers.admission.health.SHORTEST_HOLD", 0)
+    monkeypatch.setattr("seatau_harness.providers.policy.health.SHORTEST_HOLD", 0)
     provider.behaviour = at_turn(1, overflow)
     assert sweep(*TEN)[0] == 0
     assert [e.fault.kind for e in episodes()] == ["context_overflow"] * 6 + WITH_EVIDENCE

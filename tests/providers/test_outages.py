@@ -153,13 +153,13 @@ def test_the_dashboard_shows_an_outage_which_outlasts_the_retries(sweep, provide
             spell.seconds = 0.5
         return error(503)
 
-    monkeypatch.setattr("seatau_harness.providers.admission.health.SHORTEST_HOLD", 0.1)
+    monkeypatch.setattr("seatau_harness.providers.policy.health.SHORTEST_HOLD", 0.1)
     provider.behaviour = spell = Spell(until_it_shows, start=4, seconds=math.inf)
     assert (sweep(*EIGHT, "--max-wait", 30)[0], endings()) == (0, ALL_WELL)
 
 
 def test_with_no_queue_a_lasting_outage_leaves_failures_and_no_zero(sweep, provider, monkeypatch):
-    monkeypatch.setattr("seatau_harness.providers.admission.health.SHORTEST_HOLD", 0.1)
+    monkeypatch.setattr("seatau_harness.providers.policy.health.SHORTEST_HOLD", 0.1)
     provider.behaviour = Spell(BAD["empty"], start=4, seconds=math.inf)
     status, output = sweep("--num-trials", 4, "--max-retries", 0)
     assert (status, set(statuses())) == (3, {"failed"})
@@ -196,7 +196,7 @@ def test_after_one_resume_outages_have_changed_nothing(cli, seed, monkeypatch):
             patience = ("--max-retries", chance.randrange(3), "--max-wait", 2, "--preflight")
             return cli("sweep", *provider.flags(), *flags, *transport, *patience, "--store", store)
 
-    monkeypatch.setattr("seatau_harness.providers.admission.health.SHORTEST_HOLD", 0.5)
+    monkeypatch.setattr("seatau_harness.providers.policy.health.SHORTEST_HOLD", 0.5)
     chance, concurrency = random.Random(seed), [6, 3, 12, 4][seed % 4]
     kinds = [*BAD.values(), *LIKE_THE_MODELS_OWN.values(), *STOPPING.values()]
     roles = itertools.islice(itertools.cycle(["agent", "user", "agent", "judge"]), seed, seed + 3)

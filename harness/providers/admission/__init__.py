@@ -1,1 +1,1 @@
-"""Which calls may start and when: rate limits, and holding calls while a server is down."""
+"""Which calls may start and when: rate limits and the budget."""

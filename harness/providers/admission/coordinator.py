@@ -5,19 +5,21 @@ methods.
 """
 
 import time
-from collections import deque
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, Self
 
 import anyio
 
 from seatau_harness.common.asking import NoAnswer
 from seatau_harness.common.wording import duration
+from seatau_harness.conversation.chat import Request
 from seatau_harness.metrics.score import Fault
-from seatau_harness.providers.admission.health import BadResponse, Health, HealthCheck
 from seatau_harness.providers.admission.rate_limiter import ModelLimiter, RateLimiter, Stopped
-from seatau_harness.providers.responses.failures import MODEL_FAULTS, Failure
+from seatau_harness.providers.admission.stop_switch import StopSwitch
+from seatau_harness.providers.notices import Notices
+from seatau_harness.providers.policy.health import BadResponse, Health, SendCheck
+from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route, table_name
 from seatau_harness.providers.sending.adaptation_record import AdaptationRecord
 from seatau_harness.providers.sending.adapter import RequestShape
@@ -47,6 +49,23 @@ class AttemptResult(NamedTuple):
     usage: Usage | None = None
     failure: Failure | None = None
     is_usable: bool = True  # a reply is not if it is empty, malformed or filtered
+    is_discarded: bool = False  # it is a health check, whose reply is in no journal
+
+
+class HealthCheck(NamedTuple):
+    """A request that has worked, and can be sent again later and from another process."""
+
+    request: Request
+    seed: int | None
+
+    @classmethod
+    def of(cls, request: Request, seed: int | None) -> Self:
+        return cls(replace(request, chat=request.chat.fork(), subject=None), seed)
+
+
+def rank_as_check(request: Request) -> tuple[bool, int]:
+    """The lowest is best: with tools, so that it tries the server's tool parser too, and small."""
+    return request.tools is None, request.size
 
 
 class CoordinatorClient(Protocol):
@@ -55,11 +74,13 @@ class CoordinatorClient(Protocol):
 
     def settle(self, ticket: int, result: AttemptResult) -> None: ...
 
-    def worked(self, route: str, control: HealthCheck) -> None:
-        """Keep a request that got a sound reply, to try the server with later."""
+    def worked(self, route: str, check: HealthCheck) -> None:
+        """Keep a request that got a usable reply, to try the server with later."""
 
-    async def hold(self, route: str, suspect: BadResponse) -> bool:
-        """True if a bad response was the server's, which is now back. See `Health.hold`."""
+    async def hold(
+        self, route: str, bad: BadResponse, usage: Usage | None, send: SendCheck[HealthCheck]
+    ) -> bool:
+        """As `Health.hold`. A reply's `usage` counts as discarded, unless it is confirmed."""
 
     def stop_for_set_up(self, reason: str) -> None:
         """Stop all work, because a setting or a server has to be changed first."""
@@ -79,40 +100,37 @@ class RouteState(NamedTuple):
     route: Route
     meter: Meter
     limiter: ModelLimiter
-    health: Health
+    health: Health[HealthCheck]
 
 
 class _Ticket(NamedTuple):
-    line: RouteState
+    state: RouteState
     size: int
     tokens: int
     reserved: float
 
 
 class Coordinator:
-    resend: Callable[
-        [Route, HealthCheck], Awaitable[Usage | None]
-    ]  # the session's client sends controls
-
     def __init__(
         self,
         settings: CallSettings,
         writer: Writer | None,
-        spent: Mapping[str, Spent],
-        notify: Callable[[str], None],
+        accounts: Accounts,
+        record: AdaptationRecord,
+        notices: Notices,
+        switch: StopSwitch,
+        queued: Callable[[], int],
     ) -> None:
-        self.notify = notify
+        """`queued` says how many jobs have yet to start."""
         self.limiters: dict[tuple[RateLimiter, str], ModelLimiter] = {}
-        self.record = AdaptationRecord(notify, self.write)
-        self.errors: deque[str] = deque(maxlen=8)
-        self.stopped: str | None = None
-        self.is_set_up_wrongly = False
-        self.queued: Callable[[], int] = int  # how many jobs have yet to start
-        self.accounts = Accounts(settings.budget, spent, self.write, notify)
-        self._settings, self._writer = settings, writer
-        self._announced: dict[str, str] = {}
+        self.accounts, self.record = accounts, record
+        self.notify, self.announce, self.errors = notices.notify, notices.announce, notices.errors
+        self.stop, self.stop_for_set_up = switch.stop, switch.stop_for_set_up
+        self._settings, self._writer, self._queued = settings, writer, queued
+        self._notices, self._switch = notices, switch
+        switch.on_stop(self._stop_every_key)
         self._keys: dict[tuple[bytes, str | None], RateLimiter] = {}
-        self._lines: dict[str, RouteState] = {}
+        self._states: dict[str, RouteState] = {}
         self._tickets: dict[int, _Ticket] = {}
         self._next_ticket = 0
         self._has_several_jobs = False
@@ -128,8 +146,9 @@ class Coordinator:
             name = f"{route.bare_model.rpartition('/')[2]} at {route.host}"
             limits = tables.get(table_name(route.model), Limits())
             self.limiters[model] = ModelLimiter(name, limits, key)
-        health = Health(route, settings, partial(self._send_control, route), self.notify)
-        self._lines[route.name] = RouteState(
+        name = f"The {route.role} model {route.model} at {route.host}"
+        health = Health[HealthCheck](name, route.max_retries, settings, self._notices.notify)
+        self._states[route.name] = RouteState(
             route, self.accounts.meter(route), self.limiters[model], health
         )
         self.record.add(route)
@@ -146,49 +165,48 @@ class Coordinator:
     def in_flight(self) -> int:
         return len(self._tickets)
 
+    @property
+    def stopped(self) -> str | None:
+        return self._switch.reason
+
     def why_stopped(self, route: str) -> str | None:
-        line = self._lines[route]
-        return self.stopped or line.limiter.stopped or line.health.stopped
+        state = self._states[route]
+        return self._switch.reason or state.limiter.stopped or state.health.breaker.reason
 
     @property
     def reasons(self) -> list[str]:
         """Why the work, or some model's part of it, was stopped."""
-        parts = (part for line in self._lines.values() for part in (line.limiter, line.health))
-        return list(dict.fromkeys(filter(None, [self.stopped, *(part.stopped for part in parts)])))
+        reasons = [self._switch.reason]
+        for state in self._states.values():
+            reasons += state.limiter.stopped, state.health.breaker.reason
+        return list(dict.fromkeys(filter(None, reasons)))
 
     def state_of(self, limiter: ModelLimiter) -> str:
         """In a word or two, why a model's calls are not leaving. Empty if they are."""
-        healths = [line.health for line in self._lines.values() if line.limiter is limiter]
+        breakers = [
+            state.health.breaker for state in self._states.values() if state.limiter is limiter
+        ]
         now = time.monotonic()
-        if limiter.stopped or any(health.stopped for health in healths):
+        if limiter.stopped or any(breaker.reason for breaker in breakers):
             return "stopped"
-        if outages := [health.down_since for health in healths if health.down_since]:
+        if outages := [breaker.opened_at for breaker in breakers if breaker.is_down]:
             return f"down {duration(now - min(outages))}"
         waiting = max(limiter.paused_until, limiter.key.paused_until) - now
         return f"wait {waiting:.0f}s" if waiting > 0.5 else ""
 
-    def stop(self, reason: str) -> None:
-        self.stopped = self.stopped or reason
-        for key in self._keys.values():
-            self._stop_key(key, self.stopped)
-
-    def stop_for_set_up(self, reason: str) -> None:
-        self.is_set_up_wrongly |= not self.stopped
-        self.stop(reason)
-
     async def admit(self, route: str, size: int, priority: int) -> int:
         if reason := self.why_stopped(route):
             raise Stopped(reason)
-        _, meter, limiter, _ = line = self._lines[route]
+        _, meter, limiter, _ = state = self._states[route]
         self._has_several_jobs |= priority > 0
         tokens = meter.tokens(size)
         for tpm in limiter.limits.tpm, limiter.key.limits.tpm:
             if tpm and tokens > tpm:
                 message = (
-                    f"A request of about {tokens:,} tokens to {line.route.model} can never fit in "
+                    f"A request of about {tokens:,} tokens to {state.route.model} can never fit in "
                     f"{tpm:,} tokens a minute. Raise --tpm."
                 )
-                raise Unanswered(Fault("provider", line.route.role, message))
+                raise Unanswered(Fault("provider", state.route.role, message))
         await self._store_keeps_up()
         await limiter.enter(tokens, priority)
         try:
@@ -199,74 +217,69 @@ class Coordinator:
             raise
         if reserved is None:
             limiter.leave()
-            self.stop(self.accounts.over_budget)
-            raise Stopped(self.stopped)
+            self._switch.stop(self.accounts.over_budget)
+            raise Stopped(self._switch.reason)
         number, self._next_ticket = self._next_ticket, self._next_ticket + 1
-        self._tickets[number] = _Ticket(line, size, tokens, reserved)
+        self._tickets[number] = _Ticket(state, size, tokens, reserved)
+        state.health.begin(number)
         if reason := self.why_stopped(route):  # it stopped while this call was waiting
             self.settle(number, AttemptResult(), was_sent=False)
             raise Stopped(reason)
         return number
 
     def settle(self, ticket: int, result: AttemptResult, was_sent: bool = True) -> None:
-        line, size, tokens, reserved = self._tickets.pop(ticket)
+        state, size, tokens, reserved = self._tickets.pop(ticket)
         usage, failure, used = result.usage, result.failure, tokens
-        self.accounts.settle(line.meter, size, reserved, usage, failure, was_sent)
+        self.accounts.settle(state.meter, size, reserved, usage, failure, was_sent)
         if self.accounts.unpriced:
-            self.stop_for_set_up(self.accounts.unpriced)
+            self._switch.stop_for_set_up(self.accounts.unpriced)
         if usage:
             used = (usage.prompt_tokens or 0) + (usage.completion_tokens or 0) or tokens
-            line.limiter.answered(result.seconds)
-            line.health.answered()
-            line.health.record(ticket, self._next_ticket, result.is_usable)
-        line.limiter.leave(used - tokens)
+            state.limiter.answered(result.seconds)
+            state.health.record(ticket, None if result.is_usable else "unusable")
+            if result.is_discarded:
+                self.accounts.discard(state.route, usage)
+        state.limiter.leave(used - tokens)
         if failure and failure.kind != "adapted":
-            self._failed(line, ticket, failure)
+            self._failed(state, ticket, failure)
 
-    def worked(self, route: str, control: HealthCheck) -> None:
-        self._lines[route].health.offer(control)
+    def worked(self, route: str, check: HealthCheck) -> None:
+        health = self._states[route].health
+        health.check = min(health.check or check, check, key=lambda c: rank_as_check(c.request))
 
-    async def hold(self, route: str, suspect: BadResponse) -> bool:
-        line, stands = self._lines[route], False
+    async def hold(
+        self, route: str, bad: BadResponse, usage: Usage | None, send: SendCheck[HealthCheck]
+    ) -> bool:
+        state, is_confirmed = self._states[route], False
         # Only conversations wait an outage out: what a judge has to see is stored already.
-        converses = line.route.role in ("agent", "user")
+        converses = state.route.role in ("agent", "user")
         try:
-            stands = not await line.health.hold(
-                suspect,
-                self._next_ticket,
+            is_confirmed = not await state.health.hold(
+                bad,
+                send,
                 is_alone=not self._has_several_jobs,
-                may_wait=lambda: converses and self.queued() > 0,
+                may_wait=lambda: converses and self._queued() > 0,
             )
         finally:
-            if suspect.usage and not stands:
-                self.accounts.discard(line.route, suspect.usage)
-        return not stands
+            if usage and not is_confirmed:
+                self.accounts.discard(state.route, usage)
+        return not is_confirmed
 
     def adapted(self, route: str, shape: RequestShape) -> None:
         self.record.note(route, shape)
-
-    def announce(self, topic: str, message: str) -> None:
-        if self._announced.get(topic) != message:
-            self._announced[topic] = message
-            self.notify(message)
 
     def write(self, rows: Sequence[Row]) -> None:
         if self._writer:
             self._writer.write(rows)
 
     async def _store_keeps_up(self) -> None:
-        while self._writer and self._writer.is_behind and not self.stopped:
+        while self._writer and self._writer.is_behind and not self._switch.reason:
             await anyio.sleep(0.05)
 
-    async def _send_control(self, route: Route, control: HealthCheck) -> None:
-        if usage := await self.resend(route, control):
-            self.accounts.discard(route, usage)
-
-    def _failed(self, line: RouteState, ticket: int, failure: Failure) -> None:
-        route, _, limiter, health = line
+    def _failed(self, state: RouteState, ticket: int, failure: Failure) -> None:
+        route, _, limiter, health = state
         message = f"{route.model} at {route.host}: {failure.message}"
-        if message not in self.errors:
-            self.errors.append(message)
+        self._notices.add_error(message)
         if failure.kind == "retry":
             limiter.traffic.retries += 1
         elif failure.kind == "stop":
@@ -277,10 +290,11 @@ class Coordinator:
             limiter.refused(failure.wait)
             if failure.status == 402:  # the credit is the key's
                 limiter.key.refused(failure.wait)
-        if failure.kind != "wait":
-            health.record(ticket, self._next_ticket, is_usable=False)
-        if failure.kind not in MODEL_FAULTS:
-            health.failed(failure.message)
+        health.record(ticket, failure.kind, failure.message)
+
+    def _stop_every_key(self, reason: str) -> None:
+        for key in self._keys.values():
+            self._stop_key(key, reason)
 
     def _stop_key(self, key: RateLimiter, reason: str) -> None:
         for limiter in key, *(one for one in self.limiters.values() if one.key is key):

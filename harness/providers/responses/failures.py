@@ -21,11 +21,14 @@ Kind = Literal[
     "argument",  # an optional argument was refused: send the request without it
     "adapted",  # the request's form has been changed: send it again
     "refused",  # this request can never work
-    "context_overflow",  # this and the next two may be the model's own faults
+    "context_overflow",  # this and the rest may be the contestant's own faults
     "content_filter",
     "malformed",
+    "empty",
+    "unusable",  # a whole reply came, with one of the faults above
+    "crash",  # an outside agent raised an exception, or made no move
 ]
-MODEL_FAULTS = ("context_overflow", "content_filter", "malformed")
+OWN_FAULTS = ("context_overflow", "content_filter", "malformed", "empty", "unusable", "crash")
 PASSING = (408, 409, 424, 425, 498, 499)  # statuses below 500 that a retry may get past
 LONGEST_MESSAGE = 400
 LONGEST_READ = 20_000
@@ -62,7 +65,7 @@ def classify(status: int, headers: Mapping[str, str], body: str) -> Failure:
     if status in (402, 429):
         failure = _limit(status, body, message, asks_to_wait)
     elif wordings.MALFORMED.search(body):
-        failure = Failure("malformed", message)
+        failure = Failure("malformed", f"The server's parser cannot read the reply. {message}")
     elif status in (400, 413, 422, 500) and wordings.OVERFLOW.search(body):
         failure = Failure("context_overflow", message)
     elif status in (503, 529) and asks_to_wait:

@@ -34,6 +34,14 @@ GUARDRAIL = _any_of(r"guardrail|request blocked|prompt injection")
 MALFORMED = _any_of(
     r"tool_use_failed|output_parse_failed|error parsing tool call",
     r"invalid sequence as part of ToolUse",
+    r"does not match the expected [\w -]{0,40}format|failed to parse input at pos",  # llama.cpp
+    r"XML syntax error|failed to parse (the )?(model('s)? output|generated)",  # Ollama and others
+    r"unexpected tokens remaining in message header|token \d+ while expecting",  # Harmony
+)
+# What a gateway writes in place of a reply. It is looked for only in text that counts no token.
+GATEWAY_NOTICE = _any_of(
+    r"^\W*(\w+ )?error\b|overloaded|upstream|rate.?limit|too many requests|bad gateway",
+    r"(service|model|server) (is )?(\w+ )?(unavailable|busy)|gateway time-?out|\bquota\b",
 )
 
 OUT_OF_MONEY = _any_of(

@@ -63,14 +63,17 @@ class Adapter:
         self._trials: dict[bytes, list[str]] = {}
         self._adapt()
 
-    async def ready(self) -> None:
-        """Wait for this before each attempt, so that loading LiteLLM counts against no deadline."""
-        if self._adaptations != self._route.adaptations:
-            if RESPONSES in self._route.adaptations:
-                from seatau_harness.providers.transports.through_litellm import LiteLLMTransport
+    @property
+    def is_behind(self) -> bool:
+        return self._adaptations != self._route.adaptations
 
-                await anyio.to_thread.run_sync(LiteLLMTransport.load)
-            self._adapt()
+    async def catch_up(self) -> None:
+        """Take on new adaptations before an attempt, so that no deadline counts loading LiteLLM."""
+        if RESPONSES in self._route.adaptations:
+            from seatau_harness.providers.transports.through_litellm import LiteLLMTransport
+
+            await anyio.to_thread.run_sync(LiteLLMTransport.load)
+        self._adapt()
 
     def _adapt(self) -> None:
         route = self._route

@@ -19,9 +19,9 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault, Score
-from seatau_harness.providers.admission.coordinator import AttemptResult, Unanswered
-from seatau_harness.providers.admission.health import BadResponse
+from seatau_harness.providers.admission.coordinator import AttemptResult, HealthCheck, Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
+from seatau_harness.providers.policy.health import BadResponse
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.scheduler.plan import Plan
@@ -37,6 +37,7 @@ from seatau_harness.scheduler.workers.messages import (
 from seatau_harness.scheduler.workers.processes import open_process
 from seatau_harness.scheduler.workers.ray_actors import connected, open_actor
 from seatau_harness.store.rows import score_row, transcript_row
+from seatau_harness.store.values import Usage
 
 MOST_RESTARTS = 5  # in a row, for one worker that is lost before it gets an episode
 START_SECONDS = 20.0  # how long the first worker that is ready waits for the rest
@@ -61,6 +62,7 @@ class WorkerProxy:
         self.worked, self.stop_for_set_up = coordinator.worked, coordinator.stop_for_set_up
         self._pool, self._coordinator = pool, coordinator
         self._tickets: set[int] = set()
+        self._checks: dict[int, anyio.Future[bool | Exception]] = {}
         self._silence = 0.0
 
     def has_room(self, limit: float) -> bool:
@@ -127,12 +129,23 @@ class WorkerProxy:
         self._tickets.remove(ticket)
         self._coordinator.settle(ticket, result)
 
-    def hold(self, number: int, route: str, suspect: BadResponse) -> None:
-        self._admissions.create_task(self._hold(number, route, suspect))
+    def hold(self, number: int, route: str, bad: BadResponse, usage: Usage | None) -> None:
+        self._admissions.create_task(self._hold(number, route, bad, usage))
 
-    async def _hold(self, number: int, route: str, suspect: BadResponse) -> None:
+    def checked(self, number: int, outcome: bool | Exception) -> None:
+        self._checks.pop(number).return_value = outcome
+
+    async def _hold(self, number: int, route: str, bad: BadResponse, usage: Usage | None) -> None:
+        async def send(check: HealthCheck | None) -> bool:
+            self._checks[number] = pending = anyio.Future[bool | Exception]()
+            self.outbox.post("send_check", number, check)
+            if isinstance(outcome := await pending, Exception):
+                raise outcome
+            return outcome
+
         try:
-            self.outbox.post("admitted", number, await self._coordinator.hold(route, suspect))
+            was_outage = await self._coordinator.hold(route, bad, usage, send)
+            self.outbox.post("admitted", number, was_outage)
         except (Stopped, Unanswered, Failure) as refusal:
             self.outbox.post("admitted", number, refusal)
 

@@ -13,10 +13,11 @@ from seatau_harness.common.background import background_tasks
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.process import collecting_rarely, room_for
 from seatau_harness.metrics.language import LanguageDetector
-from seatau_harness.providers.admission.coordinator import AttemptResult
-from seatau_harness.providers.admission.health import BadResponse, HealthCheck
+from seatau_harness.providers.admission.coordinator import AttemptResult, HealthCheck, Unanswered
+from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.log import CallLog
+from seatau_harness.providers.policy.health import BadResponse, SendCheck
 from seatau_harness.providers.sending.adapter import RequestShape
 from seatau_harness.scheduler.parts import all_cells
 from seatau_harness.scheduler.runner import Job, Runner
@@ -27,12 +28,14 @@ from seatau_harness.scheduler.workers.messages import (
     WorkerMessage,
 )
 from seatau_harness.store.rows import Row
+from seatau_harness.store.values import Usage
 
 
 class Worker:
     def __init__(self) -> None:
         self.outbox = Mailbox()
         self._admissions: dict[int, anyio.Future[int | Exception]] = {}
+        self._held: dict[int, SendCheck[HealthCheck]] = {}
         self._numbers = itertools.count()
 
     async def serve(self, receive: Callable[[], Awaitable[list[WorkerMessage]]]) -> None:
@@ -69,6 +72,16 @@ class Worker:
     def admitted(self, number: int, ticket: int | Exception) -> None:
         self._admissions.pop(number).return_value = ticket
 
+    def send_check(self, number: int, check: HealthCheck | None) -> None:
+        self._tasks.start_soon(self._send_check, number, check)
+
+    async def _send_check(self, number: int, check: HealthCheck | None) -> None:
+        try:  # the call may have been cancelled since it was held
+            outcome: bool | Exception = number in self._held and await self._held[number](check)
+        except (Stopped, Unanswered) as refusal:
+            outcome = refusal
+        self.outbox.post("checked", number, outcome)
+
     async def _stay_ready(self) -> None:
         with collecting_rarely():
             self.outbox.post("ready")
@@ -85,21 +98,26 @@ class Worker:
     # The methods of a `CoordinatorClient`
 
     async def admit(self, route: str, size: int, priority: int) -> int:
-        return await self._ask("admit", route, size, priority)
+        return await self._ask("admit", next(self._numbers), route, size, priority)
 
-    async def hold(self, route: str, suspect: BadResponse) -> bool:
-        return bool(await self._ask("hold", route, suspect))
+    async def hold(
+        self, route: str, bad: BadResponse, usage: Usage | None, send: SendCheck[HealthCheck]
+    ) -> bool:
+        self._held[number := next(self._numbers)] = send
+        try:
+            return bool(await self._ask("hold", number, route, bad, usage))
+        finally:
+            del self._held[number]
 
-    async def _ask(self, method: str, *arguments: object) -> int:
-        number = next(self._numbers)
+    async def _ask(self, method: str, number: int, *arguments: object) -> int:
         self._admissions[number] = admission = anyio.Future[int | Exception]()
         self.outbox.post(method, number, *arguments)
         if isinstance(answer := await admission, Exception):
             raise answer
         return answer
 
-    def worked(self, route: str, control: HealthCheck) -> None:
-        self.outbox.post("worked", route, control)
+    def worked(self, route: str, check: HealthCheck) -> None:
+        self.outbox.post("worked", route, check)
 
     def stop_for_set_up(self, reason: str) -> None:
         self.outbox.post("stop_for_set_up", reason)
