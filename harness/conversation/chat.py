@@ -110,6 +110,7 @@ class Request:
     tool_choice: Literal["auto", "required"] = "auto"
     subject: object = None  # what it is about: never sent, but scripted models look at it
     episode: str | None = None  # whose conversation it is part of: that stays on one cache
+    replica: str | None = None  # the host that has to answer it, in a rehearsal
 
     @property
     def digest(self) -> bytes:

@@ -13,7 +13,7 @@ _EVENTS = {"insert": "new", "update": "new", "delete": "old"}
 _STAMP_TRIGGERS = (
     *(
         _STAMP.format(table, event, f"{event} ON {table}", f"WHERE episode_id = {row}.episode_id")
-        for table in ("transcripts", "scores", "reviews", "attempts", "originals")
+        for table in ("transcripts", "scores", "reviews", "attempts", "originals", "starts")
         for event, row in _EVENTS.items()
     ),
     *(
@@ -86,6 +86,10 @@ MIGRATIONS: list[tuple[str, ...]] = [
             sweep VARCHAR NOT NULL, dollars FLOAT NOT NULL, PRIMARY KEY (sweep)
         )""",
         "CREATE INDEX ix_episodes_identity ON episodes (identity)",
+        "ALTER TABLE attempts ADD COLUMN reason VARCHAR",
+        """CREATE TABLE starts (
+            episode_id VARCHAR NOT NULL, times INTEGER NOT NULL, PRIMARY KEY (episode_id)
+        )""",
         *_STAMP_TRIGGERS,
     ),
 ]

@@ -194,7 +194,7 @@ class Reviews(Table, key=["episode_id", "kind", "review_llm"]):
 
 
 class Attempts(Table, key=["episode_id", "identity"]):
-    """An earlier attempt at an episode, which `redo` has set aside."""
+    """An earlier attempt at an episode, which `redo` or the sweep has set aside."""
 
     episode_id: str
     identity: str  # owns its calls
@@ -205,6 +205,14 @@ class Attempts(Table, key=["episode_id", "identity"]):
     reward: float | None
     transcript: bytes | None  # the bodies of its rows in `transcripts` and `scores`
     score: bytes | None
+    reason: str | None  # the outlier that it met, if the sweep itself set it aside
+
+
+class Starts(Table, key=["episode_id"]):
+    """How often an own agent's episode has begun."""
+
+    episode_id: str
+    times: int
 
 
 class Originals(Table, key=["episode_id"]):

@@ -27,12 +27,13 @@ STAGE_TABLES = [
 def keeping_attempts(source: str, where: str) -> str:
     """SQL that copies episodes from the tables named `source`* to `attempts`.
 
-    Its parameters are the time, whether they were chosen by outcome, and then those of `where`.
+    Its parameters are the time, whether they were chosen by outcome, the reason, and then those of
+    `where`.
     """
     return f"""INSERT OR IGNORE INTO main.attempts (episode_id, identity, number, redone_at,
-            by_outcome, termination_reason, reward, transcript, score)
+            by_outcome, reason, termination_reason, reward, transcript, score)
         SELECT episode_id, e.identity,
-            (SELECT count(*) FROM {source}attempts a WHERE a.episode_id = e.episode_id), ?, ?,
+            (SELECT count(*) FROM {source}attempts a WHERE a.episode_id = e.episode_id), ?, ?, ?,
             t.termination_reason, s.reward, t.body, s.body
         FROM {source}episodes e LEFT JOIN {source}transcripts t USING (episode_id)
             LEFT JOIN {source}scores s USING (episode_id)
@@ -46,13 +47,21 @@ def begun(store: Store, sweep: str) -> set[str]:
     return {key for (key,) in store.read(of_sweep(sweep, Episodes.episode_id).where(has_begun))}
 
 
-def set_aside(store: Store, episodes: Sequence[Planned], *, by_outcome: bool) -> None:
-    """Inside a transaction, with their sweeps claimed."""
+def set_aside(
+    store: Store, episodes: Sequence[Planned], *, by_outcome: bool, reason: str | None = None
+) -> None:
+    """Inside a transaction, with their sweeps claimed.
+
+    A `reason` names the outlier that they met. Their replies are then never served again.
+    """
     keep, now = keeping_attempts("main.", "episode_id = ? AND e.identity = ?"), time.time()
     for episode in episodes:
-        values = now, by_outcome, episode.episode_id, episode.identity
+        values = now, by_outcome, reason, episode.episode_id, episode.identity
         if not store.query(f"{keep} RETURNING 1", *values):
             raise InputError(f"{episode.sweep!r} has changed meanwhile. Nothing was redone.")
+        if reason:
+            reject = "UPDATE calls SET rejected = 1 WHERE owner = ? AND sweep = ?"
+            store.query(reject, episode.identity, episode.sweep)
     keys = [{"key": one.episode_id, "new": os.urandom(8).hex()} for one in episodes]
     is_chosen: dict[str, Any] = {"episode_id": bindparam("key")}
     store.execute(update(Episodes).filter_by(**is_chosen).values(identity=bindparam("new")), keys)

@@ -38,6 +38,8 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
     if stored is None or not played:
         return sweep
     contestants = {label: who for label, who in stored.contestants.items() if label in played}
+    code = {label: digest for label, digest in stored.code.items() if label in played}
+    edited = [label for label, digest in sweep.code.items() if code.get(label, digest) != digest]
     judge = stored.judge if store.is_judged(sweep.name) else sweep.judge
     judge_changes = _differences("judge ", judge, sweep.judge)
     found = [
@@ -46,6 +48,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         *_differences("", stored.retrieval or sweep.retrieval, sweep.retrieval or stored.retrieval),
         *_differences("", stored.conditions, sweep.conditions),
         *_differences("contestant ", contestants, sweep.contestants, additions=True),
+        *(f"contestant {label}: its code differs" for label in edited),
         *judge_changes,
         *(
             f"{name}: its texts or data differ"
@@ -56,6 +59,11 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
     ]
     if found:
         advice = [_CHANGE_BACK]
+        if edited:
+            advice.append(
+                "To measure the new code beside the old, give it its own --revision, and its own "
+                "--label if it has one."
+            )
         if judge_changes:
             advice.append(
                 f"A sweep has one judge, and this one's is {judge.get('model')}. `seatau-harness "
@@ -78,6 +86,14 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         },
         adaptations=stored.adaptations | sweep.adaptations,
         endpoints=sorted({*stored.endpoints, *sweep.endpoints}),
+        code=code | sweep.code,
+        runs=sorted({(start, plan) for start, plan in (*stored.runs, *sweep.runs)}),
+        left_out={
+            route: sorted({*stored.left_out.get(route, ()), *sweep.left_out.get(route, ())})
+            for route in stored.left_out | sweep.left_out
+        },
+        blended=stored.blended | sweep.blended,
+        compared=stored.compared,
     )
 
 

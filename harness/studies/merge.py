@@ -94,7 +94,7 @@ def _keep_rival_attempts(target: Store) -> None:
     is_rival = "e.identity != (SELECT identity FROM {0}episodes WHERE episode_id = e.episode_id)"
     for loser, winner, lost in ("main.", "other_", _TAKEN), ("other_", "main.", f"NOT {_TAKEN}"):
         where = f"{lost} AND {is_rival.format(winner)} AND {has_begun.format(loser)}"
-        target.query(keeping_attempts(loser, where), time.time(), False)
+        target.query(keeping_attempts(loser, where), time.time(), False, None)
     target.query(
         f"""UPDATE main.episodes SET identity = (SELECT identity FROM temp.taken
             WHERE taken.episode_id = episodes.episode_id) WHERE {_TAKEN}"""

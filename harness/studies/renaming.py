@@ -62,6 +62,9 @@ def rename_contestant(store: Store, name: str, label: str, new: str) -> int:
         contestants=_with_key(sweep.contestants, label, new),
         sent_args=_with_key(sweep.sent_args, f"agent {label}", f"agent {new}"),
         adaptations=_with_key(sweep.adaptations, f"agent {label}", f"agent {new}"),
+        code=_with_key(sweep.code, label, new),
+        left_out=_with_key(sweep.left_out, f"agent {label}", f"agent {new}"),
+        blended=_with_key(sweep.blended, label, new),
         renamed={old: now for old, now in (earlier | {label: new}).items() if old != new},
     )
     store.insert([sweep_row(renamed)])

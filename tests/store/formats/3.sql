@@ -9,6 +9,7 @@ CREATE TABLE attempts (
 	reward FLOAT, 
 	transcript BLOB, 
 	score BLOB, 
+	reason VARCHAR, 
 	PRIMARY KEY (episode_id, identity)
 );
 CREATE TABLE calls (
@@ -152,6 +153,11 @@ INSERT INTO "spending" VALUES('demo','user',3,0,1669,105,0.0,0,0.0,0,0.0);
 INSERT INTO "spending" VALUES('demo','agent',6,0,19237,204,0.0,0,0.0,0,0.0);
 INSERT INTO "spending" VALUES('demo','judge',1,0,1189,46,0.0,0,0.0,0,0.0);
 INSERT INTO "spending" VALUES('demo','review',2,0,4251,48,0.0,0,0.0,0,0.0);
+CREATE TABLE starts (
+	episode_id VARCHAR NOT NULL, 
+	times INTEGER NOT NULL, 
+	PRIMARY KEY (episode_id)
+);
 CREATE TABLE sweeps (
 	name VARCHAR NOT NULL, 
 	body BLOB NOT NULL, 
@@ -197,6 +203,9 @@ CREATE TRIGGER stamp_attempts_delete AFTER delete ON attempts BEGIN UPDATE episo
 CREATE TRIGGER stamp_originals_insert AFTER insert ON originals BEGIN UPDATE episodes SET stamp = random() WHERE episode_id = new.episode_id; END;
 CREATE TRIGGER stamp_originals_update AFTER update ON originals BEGIN UPDATE episodes SET stamp = random() WHERE episode_id = new.episode_id; END;
 CREATE TRIGGER stamp_originals_delete AFTER delete ON originals BEGIN UPDATE episodes SET stamp = random() WHERE episode_id = old.episode_id; END;
+CREATE TRIGGER stamp_starts_insert AFTER insert ON starts BEGIN UPDATE episodes SET stamp = random() WHERE episode_id = new.episode_id; END;
+CREATE TRIGGER stamp_starts_update AFTER update ON starts BEGIN UPDATE episodes SET stamp = random() WHERE episode_id = new.episode_id; END;
+CREATE TRIGGER stamp_starts_delete AFTER delete ON starts BEGIN UPDATE episodes SET stamp = random() WHERE episode_id = old.episode_id; END;
 CREATE TRIGGER stamp_calls_insert AFTER insert ON calls BEGIN UPDATE episodes SET stamp = random() WHERE identity = new.owner AND +sweep = new.sweep; END;
 CREATE TRIGGER stamp_calls_update AFTER update ON calls BEGIN UPDATE episodes SET stamp = random() WHERE identity = new.owner AND +sweep = new.sweep; END;
 CREATE TRIGGER stamp_calls_delete AFTER delete ON calls BEGIN UPDATE episodes SET stamp = random() WHERE identity = old.owner AND +sweep = old.sweep; END;
