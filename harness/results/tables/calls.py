@@ -1,11 +1,12 @@
 """The `calls` table."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
-from seatau_harness.common.jsontext import encode
+from seatau_harness.common.jsontext import decode, encode
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tables.arrays import Columns, transposed
-from seatau_harness.results.tables.schemas import SCHEMAS
+from seatau_harness.results.tables.schemas import NUMBER, SCHEMAS, TIME
 from seatau_harness.store.connection import StoreError
 from seatau_harness.store.rows import unpack_reply
 from seatau_harness.store.schema import Attempts, Call
@@ -14,9 +15,13 @@ from seatau_harness.store.store import Store, earlier_attempts
 CALLS_A_PAGE = 1024
 BYTES_A_BATCH = 4 << 20  # of replies, as one of a reasoning model can be tens of kilobytes
 _PLAIN_END = b',[],{},"stop",null]'  # of a stored reply that is a text and nothing else
-_COPIED = [name for name in SCHEMAS["calls"].names[2:] if name in Call.__annotations__]
-_READ = ["id", "owner", "body", *_COPIED]
-_PAGE = f"SELECT {', '.join(_READ)} FROM calls WHERE sweep = ? AND id > ? ORDER BY id LIMIT ?"
+_SCHEMA = SCHEMAS["calls"]
+_COPIED = [name for name in _SCHEMA.names[2:] if name in Call.__annotations__]
+# SQLite hands over one JSON array sooner than its values one by one, but would round fractions.
+_ALONE = ["id", "body", *(name for name in _COPIED if _SCHEMA.field(name).type in (NUMBER, TIME))]
+_TOGETHER = ["owner", *(name for name in _COPIED if name not in _ALONE)]
+_PAGE = f"""SELECT {", ".join(_ALONE)}, json_array({", ".join(_TOGETHER)}) FROM calls
+    WHERE sweep = ? AND id > ? ORDER BY id LIMIT ?"""
 
 
 def call_columns(results: Results, sweep: str) -> Iterator[Columns]:
@@ -29,7 +34,11 @@ def call_columns(results: Results, sweep: str) -> Iterator[Columns]:
     owners, last = {**episode_ids, **set_aside}, 0
     while page := store.query(_PAGE, sweep, last, CALLS_A_PAGE):
         last = page[-1][0]
-        stored = transposed(_READ, [r for r in page if r[1] in owners] if only_theirs else page)
+        stored = transposed([*_ALONE, "together"], page)
+        stored |= transposed(_TOGETHER, decode(f"[{','.join(stored.pop('together'))}]"))
+        if only_theirs:
+            kept = list(map(owners.__contains__, stored["owner"]))
+            stored = {name: list(compress(values, kept)) for name, values in stored.items()}
         stored["episode_id"] = list(map(owners.get, stored["owner"]))
         stored["set_aside"] = list(map(set_aside.__contains__, stored["owner"]))
         start = 0
