@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message, ToolCall
-from seatau_harness.metrics.near_misses import FORMAT_ONLY, argument_miss, state_miss
+from seatau_harness.metrics.near_misses import FORMAT_ONLY, UNICODE_ONLY, argument_miss, state_miss
 from seatau_harness.metrics.numbers import find_number
 
 MOST_FIELDS = 5
@@ -104,7 +104,8 @@ def _database(info: Json, differences: Sequence[Json], calls: list[ToolCall]) ->
             if one.get("tool_type") != "read" and not one["action_match"]
         ]
         same_calls = all(any(_misses(_without_words(write), calls)) for write in writes)
-        miss = state_miss(differences, same_calls=same_calls)
+        is_unicode = (info.get("info") or {}).get(UNICODE_ONLY)
+        miss = FORMAT_ONLY if is_unicode else state_miss(differences, same_calls=same_calls)
         detail = _marked(miss, f"{count}: {', '.join(paths)}{more}")
     yield _Finding("final state", check["db_match"], detail)
 

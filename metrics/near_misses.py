@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.numbers import ascii_digits
 
 ORDER_ONLY = "order only"
 FORMAT_ONLY = "format only"
+UNICODE_ONLY = "unicode_form_only"  # a note in a score, where that alone spoilt the state
 _POSITION = re.compile(r"/\d{1,3}(?=/|$)")  # longer numbers are ids
 
 
@@ -57,7 +59,7 @@ def _paired(arguments: Json) -> Json:
 
 
 def _spelt_alike(value: Any) -> Hashable:
-    """Equal for values that differ in letter case, outer spaces, digits' script or 1 and 1.0."""
+    """Equal for values that differ in case, outer spaces, Unicode form, digits or 1 and 1.0."""
     return _frozen(value, tuple, _plain)
 
 
@@ -77,7 +79,7 @@ def _frozen(
 
 def _plain(value: Any) -> Hashable:
     if isinstance(value, str):
-        return ascii_digits(value).strip().casefold()
+        return ascii_digits(normalize("NFKC", value)).strip().casefold()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return None if value is None else str(value).casefold()

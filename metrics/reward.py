@@ -5,6 +5,7 @@ and imported episodes are scored exactly like live ones. Checks outside the basi
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 
 from seatau_harness.common.jsontext import Json
@@ -20,6 +21,7 @@ from seatau_harness.metrics.checks import (
 )
 from seatau_harness.metrics.judge import NORMAL_ENDINGS, Verdict, judged_assertions
 from seatau_harness.metrics.language import TurnLabel, is_greeted, language_correctness
+from seatau_harness.metrics.near_misses import UNICODE_ONLY
 from seatau_harness.metrics.score import Score, stopped_early
 
 _CHECKS = ("db_check", "env_assertions", "action_checks", "nl_assertions", "communicate_checks")
@@ -50,6 +52,8 @@ def score(
         info["env_assertions"] = assertions
         info |= _check_transcript(cell, task, criteria, messages, verdicts)
         info |= _combine(info, criteria, agent["score"])
+        if differences and _passes_respelt(cell, task, messages):
+            info["info"][UNICODE_ONLY] = True
     if cell.edition.notes_language:
         info["info"]["language_correctness"] = agent
     early_stop = stopped_early(messages, info)
@@ -80,6 +84,24 @@ def _check_state(
     final = final_environment(cell, task, messages)
     differences = final.differences(cell.expected_environment(task))
     return differences, [check_assertion(final, one) for one in criteria.env_assertions or ()]
+
+
+def _passes_respelt(cell: Cell, task: Task, messages: Sequence[Message]) -> bool:
+    """Tell whether the state would be right, had labels been written in the pack's Unicode form."""
+    writes = [
+        call
+        for message in messages[len(task.history) :]
+        for call in message.tool_calls
+        if (tool := cell.domain.tool(call.name)) and tool.changes_state
+    ]
+    respelt = [replace(call, arguments=cell.as_labels_are_written(call)) for call in writes]
+    if respelt == writes:
+        return False
+    environment = starting_environment(cell, task, messages)
+    for call in respelt:
+        environment.execute(call)
+    environment.synchronize()
+    return not environment.differences(cell.expected_environment(task))
 
 
 def _check_transcript(

@@ -36,7 +36,7 @@ TEXTUAL_AGENTS = ("act", "react")  # which are asked to write their calls as tex
 CUT_OFF_REASONS = ("length", "max_tokens", "max_output_tokens", "model_length")
 
 # How the open models' templates write a call, from Hermes and Llama to DeepSeek and gpt-oss.
-_CALL = re.compile(
+CALL_AS_TEXT = re.compile(
     r"<[|｜]?(?:\w+:)?(?:tool[_▁]?calls?|function_?calls?|python_tag|tool_use|tools>|start_function)"
     r"|<(?:function|invoke)(?:=| name=)|\[TOOL_(?:CALLS|REQUEST)\]"
     r"|to=functions\.|```tool_(?:code|call)"
@@ -102,7 +102,7 @@ def _cut_off(evidence: _Evidence) -> bool:
 
 def _tool_call_as_text(evidence: _Evidence) -> bool:
     written = evidence.written_by("user" if evidence.calls_as_text else None)
-    return _holds(_CALL, [message for message in written if not message.tool_calls])
+    return _holds(CALL_AS_TEXT, [message for message in written if not message.tool_calls])
 
 
 def _reasoning_in_message(evidence: _Evidence) -> bool:

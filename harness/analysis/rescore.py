@@ -3,6 +3,7 @@
 A stored score is replaced only by a whole new one: when scoring fails, the old score stays.
 """
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,6 +19,7 @@ from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.score import Score
 from seatau_harness.providers.routing.routes import resolve
 from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.judges import NO_JUDGE, judged_by
 from seatau_harness.results.provenance import mixed_judges
 from seatau_harness.results.reader import Results
 from seatau_harness.scoring.stored import Rescorer, as_published, relabelled
@@ -70,7 +72,22 @@ class _Rescoring:
             self._changes.warnings += warnings
             self._changes.total -= len(self._skipped)
             if scorable := [one for one in played if one not in self._skipped]:
+                self._refuse_two_rules(results, scorable)
                 self._prepare_rewards(store, scorable)
+
+    def _refuse_two_rules(self, results: Results, episodes: list[StoredEpisode]) -> None:
+        """Refuse to count NL assertions in one part of a sweep and leave them out in another."""
+        counts, name = self._settings.nl_assertions, self.sweep.name
+        chosen = {one.episode_id for one in episodes}
+        judged = judged_by(results.whole(), self.sweep)
+        unlike = {key for key, judge in judged.items() if (judge != NO_JUDGE) != counts}
+        if unlike & chosen and (others := unlike - chosen):
+            raise InputError(
+                f"A sweep is scored by one rule, and this would leave "
+                f"{counted(len(others), 'episode')} of {name!r} "
+                f"{'without' if counts else 'with'} their NL assertions. Score all of it, "
+                f"with --name {shlex.quote(name)} and no other filter."
+            )
 
     def _prepare_rewards(self, store: Store, episodes: list[StoredEpisode]) -> None:
         settings, name = self._settings, self.sweep.name

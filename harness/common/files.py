@@ -13,14 +13,22 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import nests_deeper
 
+T = TypeVar("T")
 MEGABYTE = 1_000_000
 FILE_LIMIT = 200 * MEGABYTE
+NESTING_LIMIT = 100  # of settings and TOML files
+# tomllib takes memory by the square of a key's parts, so they are counted before it sees them.
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_LONG_KEY = re.compile(
+    rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}\.[ \t]*+){{{NESTING_LIMIT}}}", re.MULTILINE
+)
 
 # What copying from a web page, a word processor or a Windows path leaves on a line.
 _TOML_SLIPS = {
@@ -117,13 +125,27 @@ def parse_json(data: bytes, name: str) -> Any:
 
 def parse_toml(data: bytes, name: str) -> dict[str, Any]:
     text = decode_text(data, name)
+    if _LONG_KEY.search(text):
+        raise _too_deep(name)
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+        return _shallow(tomllib.loads(text), name)
+    except RecursionError:
+        raise _too_deep(name) from None
+    except ValueError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else ""
         hint = next((hint for slip, hint in _TOML_SLIPS.items() if re.search(slip, line)), "")
         raise InputError(f"{name} is not valid TOML: {error}. {hint}".rstrip()) from None
+
+
+def _shallow(value: T, name: str) -> T:
+    if nests_deeper(value, NESTING_LIMIT):
+        raise _too_deep(name)
+    return value
+
+
+def _too_deep(name: str) -> InputError:
+    return InputError(f"{name} is nested more deeply than the limit of {NESTING_LIMIT} levels.")
 
 
 def for_system(text: str) -> str:

@@ -40,3 +40,18 @@ def decode(data: bytes | str) -> Any:
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which SQLite, Arrow, fastText and terminals all refuse."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def nests_deeper(value: Any, limit: int) -> bool:
+    """Tell whether lists and objects nest more than `limit` deep, without recursion."""
+    level = [value] if isinstance(value, (dict, list)) else []
+    for _ in range(limit):
+        level = [
+            member
+            for one in level
+            for member in (one.values() if isinstance(one, dict) else one)
+            if isinstance(member, (dict, list))
+        ]
+        if not level:
+            return False
+    return True

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from seatau_harness.common.asking import UnusableReply
-from seatau_harness.common.jsontext import Json
+from seatau_harness.common.jsontext import Json, nests_deeper
 from seatau_harness.conversation.chat import Reply
 from seatau_harness.domains.messages import Message, Side, ToolCall
 
@@ -76,14 +76,6 @@ def checked_arguments(arguments: Any) -> Json:
     """An object shallow enough for everything that later walks or serialises it."""
     if not isinstance(arguments, dict):
         raise UnusableReply("A tool call's arguments are not a JSON object")
-    level: list[Any] = [arguments]
-    for _ in range(MAX_ARGUMENT_DEPTH):
-        level = [
-            member
-            for value in level
-            for member in (value.values() if isinstance(value, dict) else value)
-            if isinstance(member, (dict, list))
-        ]
-        if not level:
-            return arguments
-    raise UnusableReply(f"A tool call's arguments nest more than {MAX_ARGUMENT_DEPTH} deep")
+    if nests_deeper(arguments, MAX_ARGUMENT_DEPTH):
+        raise UnusableReply(f"A tool call's arguments nest more than {MAX_ARGUMENT_DEPTH} deep")
+    return arguments

@@ -1,22 +1,26 @@
 """From what a caller passes to `step` to a message. Nothing is ever evaluated.
 
 A string is a call if it is a JSON object with `name` and `arguments`, or `name(key=value)` on one
-line. Any other string is text. Structured actions are calls, or chat-completion messages.
+line, or holds calls as a chat template writes them. Any other string is text. Thinking is left out.
+Structured actions are calls, or chat-completion messages.
 """
 
 import ast
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from pydantic import BaseModel
 
+from seatau_harness.common.answers import without_thinking
 from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.conversation import is_empty
 from seatau_harness.conversation.wire import checked_arguments, parse_arguments
 from seatau_harness.domains.messages import Message, Side, ToolCall
+from seatau_harness.gym.written_calls import split_calls, without_end_token
 
 Action = str | Json | ToolCall | BaseModel | list[Any] | tuple[Any, ...] | None
 
@@ -28,9 +32,9 @@ class InvalidAction(Exception):
     """An action that takes no turn."""
 
 
-def message_of(action: Action, side: Side, turn_idx: int) -> Message:
+def message_of(action: Action, side: Side, turn_idx: int, tools: Sequence[Json] = ()) -> Message:
     try:
-        message = _message(action, side, turn_idx)
+        message = _message(action, side, turn_idx, tools)
     except (UnusableReply, TypeError, ValueError, RecursionError) as error:
         raise InvalidAction(str(error)) from None
     if is_empty(message):
@@ -38,15 +42,21 @@ def message_of(action: Action, side: Side, turn_idx: int) -> Message:
     return message
 
 
-def _message(action: Any, side: Side, turn_idx: int) -> Message:
+def _message(action: Any, side: Side, turn_idx: int, tools: Sequence[Json]) -> Message:
     if action is None or isinstance(action, str):
-        if not (written := _written_call((action or "").strip())):
-            return Message(side, action)
-        content, calls = None, [written]
+        content, calls = _written(action or "", tools)
     else:  # copied through JSON, so that the transcript shares nothing with the caller
         content, calls = _parts(json.loads(json.dumps(action, default=_plain)))
     made = [_call(call, side, f"call_{turn_idx + number}") for number, call in enumerate(calls)]
     return Message(side, content, tuple(made))
+
+
+def _written(text: str, tools: Sequence[Json]) -> tuple[str | None, list[Any]]:
+    """A string's text and calls. A call's arguments may quote a tag, so it is tried whole first."""
+    answer = without_thinking(without_end_token(text))
+    if call := _written_call(text.strip()) or _written_call(answer.strip()):
+        return None, [call]
+    return split_calls(answer, tools)
 
 
 def _parts(action: Any) -> tuple[str | None, list[Any]]:

@@ -80,7 +80,7 @@ class Episode:
         message = None
         if not conversation.termination:  # else the other side ended it before the first turn
             try:
-                message = message_of(action, self._stage.side, start)
+                message = message_of(action, self._stage.side, start, self._config["tools"])
             except InvalidAction as error:
                 self.observation, self.info = f"Invalid action with error: {error}", self._info([])
                 return Step(self.observation, 0.0, False, False, self.info)

@@ -12,7 +12,7 @@ from pathlib import Path
 from seatau_harness.common.atomic import replacing
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
-from seatau_harness.common.jsontext import Json, encode
+from seatau_harness.common.jsontext import Json, decode, encode
 from seatau_harness.common.wording import counted
 from seatau_harness.conversation.agents.outside import UNPLAYED
 from seatau_harness.conversation.conversation import Rules, visible
@@ -37,12 +37,12 @@ class LeftOut(Exception):
 
 
 def write_chats(
-    episodes: Iterable[StoredEpisode], folder: Path, data: Path | None = None
+    episodes: Iterable[StoredEpisode], folder: Path, data: Path | None = None, greeting: bool = True
 ) -> Iterator[str]:
     """Write the file, and yield lines about it. `data` is the pack, if not each sweep's own."""
     splits: Counter[str | None] = Counter()
     left_out: Counter[str] = Counter()
-    simulated = imported = 0
+    simulated = imported = greeted = 0
     with replacing(folder / FILE) as file:
         for episode, cell in _with_cells(episodes, data):
             try:
@@ -53,7 +53,10 @@ def write_chats(
             about = _about(episode, cell)
             tools = agent.tools.encoded if agent.tools else b"[]"
             rest = encode(about).removeprefix(b"{")
-            file.write(b'{"messages":%b,"tools":%b,%b\n' % (agent.chat.to_json(), tools, rest))
+            parts, opening = list(agent.chat.parts), _greeting(agent.chat.parts)
+            messages = b",".join(p for at, p in enumerate(parts) if greeting or at not in opening)
+            file.write(b'{"messages":[%b],"tools":%b,%b\n' % (messages, tools, rest))
+            greeted += greeting and bool(opening)
             splits[about["split"]] += 1
             simulated += about["simulated"]
             imported += episode.sweep.is_imported and episode.plan.agent_strategy not in UNPLAYED
@@ -63,11 +66,23 @@ def write_chats(
     yield f"{folder / FILE}: {counted(splits.total(), 'chat')}, {splits['test']:,} from test tasks"
     if splits["test"]:
         yield "A model that is trained on test tasks cannot be measured on them: filter by `split`."
+    if greeted:
+        yield "For a trainer or template that needs the user to speak first, give --no-greeting."
     if simulated:
         yield f"{counted(simulated, 'chat')}: simulated, since a scripted model took part."
     if imported:
         yield f"{counted(imported, 'chat')}: rebuilt from transcripts, with the pack's prompts."
     yield from notes
+
+
+def _greeting(parts: Iterable[bytes]) -> list[int]:
+    """Return the places of what the agent said before the user's first message, if there is one."""
+    places = []
+    for place, part in enumerate(parts):
+        if (role := decode(part)["role"]) == "user":
+            return places
+        places += [place] * (role != "system")
+    return []
 
 
 def _with_cells(

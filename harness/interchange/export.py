@@ -11,12 +11,14 @@ from seatau_harness.interchange.tau2_files import write_runs
 from seatau_harness.results.reader import Results
 
 
-def export(results: Results, form: str, folder: Path, data: Path | None = None) -> Iterator[str]:
+def export(
+    results: Results, form: str, folder: Path, data: Path | None = None, greeting: bool = True
+) -> Iterator[str]:
     """Write the files, and yield a line about each."""
     with collecting_rarely():
         if form == "chat":
             episodes = (one for sweep in results.sweeps() for one in results.episodes(sweep))
-            yield from write_chats(episodes, folder, data)
+            yield from write_chats(episodes, folder, data, greeting)
             return
         written: Iterable[tuple[Path, int]]
         if form == "tau2":

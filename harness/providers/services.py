@@ -82,7 +82,7 @@ class Services:
     async def prepare(self, journal: Journal, *, preflight: bool) -> None:
         """Embed the documents, unless the journal of `DOCUMENTS` has them, and try the reranker."""
         if self.embedding and not self.is_prepared:
-            self._vectors = await _embed(journal, self.embedding, self.documents)
+            self._vectors = await _embed_in_batches(journal, self.embedding, self.documents)
         if self.reranker and preflight:
             await _grade(journal, self.reranker, f"Give the {_GRADE} 0.")
 
@@ -164,6 +164,26 @@ def services_for(
     return services
 
 
+async def _embed_in_batches(
+    journal: Journal, route: Route, texts: Sequence[str]
+) -> "NDArray[np.float64]":
+    """Servers word their limits in many ways, so any refusal halves the batch, down to one text."""
+    import numpy as np
+
+    batches: list[NDArray[np.float64]] = []
+    done, count = 0, len(texts)
+    while done < len(texts):
+        batch, size = texts[done : done + count], batches[0].shape[1] if batches else None
+        try:
+            batches.append(await _embed(journal, route, batch, size))
+            done += len(batch)
+        except Unanswered:
+            if len(batch) == 1:
+                raise
+            count = (len(batch) + 1) // 2
+    return np.concatenate(batches)
+
+
 async def _embed(
     journal: Journal, route: Route, texts: Sequence[str], size: int | None = None
 ) -> "NDArray[np.float64]":
@@ -173,7 +193,7 @@ async def _embed(
         vectors = unit_vectors(content, len(texts))
         if size not in (None, vectors.shape[1]):
             raise UnusableReply(
-                f"{route.model} gave a query {vectors.shape[1]:,} numbers, but each document "
+                f"{route.model} gave a text {vectors.shape[1]:,} numbers, but each document "
                 f"{size:,}. Is another model being served under its name?"
             )
         return vectors

@@ -19,8 +19,9 @@ from seatau_harness.store.rows import unpack_reply
 from seatau_harness.store.values import total_cost
 
 # Raise this when a rule changes, here or in what it calls. Stored facts are then worked out again.
-RULES = 1
+RULES = 2
 ROLES = ("agent", "user", "judge")
+LEFT_OUT = "false"  # as `judge_args`: the task's NL assertions do not count
 
 Rule = Callable[[StoredEpisode], tuple[Any, ...]]
 
@@ -97,6 +98,8 @@ def _drift(episode: StoredEpisode) -> tuple[bool, bool]:
 @fact(judge_args=str)
 def _judge_args(episode: StoredEpisode) -> tuple[str | None]:
     """The judge's arguments as JSON, unless they are those of the sweep's judge."""
+    if not episode.score.rescored.nl_assertions:
+        return (LEFT_OUT,)
     args = episode.score.rescored.judge_llm_args if episode.judge_llm else None
     return (None if args is None else json.dumps(args, sort_keys=True),)
 

@@ -1,19 +1,26 @@
-"""Who gave a sweep's verdicts. A judge is a model with its arguments, and a sweep has one."""
+"""Who gave a sweep's verdicts. A judge is a model with its arguments, and a sweep has one.
+
+Leaving the assertions out counts as a judge of its own.
+"""
 
 import json
 from collections import Counter
 
 from seatau_harness.common.jsontext import Json
+from seatau_harness.results.facts import LEFT_OUT
 from seatau_harness.results.reader import Results
 from seatau_harness.store.values import UNKNOWN, Sweep
 
 _JUDGE = "f.judge_llm, f.judge_args"
-_IS_JUDGED = "f.judge_llm IS NOT NULL AND f.reward IS NOT NULL"
+NO_JUDGE = {"model": "none, with --no-nl-assertions", "args": None}
+_IS_JUDGED = "coalesce(f.judge_llm, f.judge_args) IS NOT NULL AND f.reward IS NOT NULL"
 
 
 def judge_counts(results: Results, sweep: Sweep) -> Counter[str]:
     """Return how many episodes each judge has judged, by its name."""
-    judged = [one for one in results.tallies(sweep) if one.judge_llm and one.scored]
+    judged = [
+        one for one in results.tallies(sweep) if (one.judge_llm or one.judge_args) and one.scored
+    ]
     stored = [(str(one.judge_llm), one.judge_args) for one in judged]
     names, counts = _names(sweep, list(dict.fromkeys(stored))), Counter[str]()
     for judge, tally in zip(stored, judged, strict=True):
@@ -35,6 +42,8 @@ def judged_by(results: Results, sweep: Sweep) -> dict[str, Json]:
 
 
 def _judge(sweep: Sweep, model: str, args: str | None) -> Json:
+    if args == LEFT_OUT:
+        return NO_JUDGE
     return {"model": model, "args": sweep.judge.get("args") if args is None else json.loads(args)}
 
 

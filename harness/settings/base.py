@@ -11,6 +11,8 @@ from typing import Annotated, Any, ClassVar, NoReturn, Self, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.files import NESTING_LIMIT
+from seatau_harness.common.jsontext import nests_deeper
 from seatau_harness.common.names import normalised
 
 
@@ -67,12 +69,16 @@ def _no_number(word: str) -> NoReturn:
 
 
 def json_object(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
+    too_deep = ValueError(f"is nested more deeply than the limit of {NESTING_LIMIT} levels")
     try:
-        return json.loads(value, parse_constant=_no_number)
+        value = json.loads(value, parse_constant=_no_number) if isinstance(value, str) else value
+    except RecursionError:
+        raise too_deep from None
     except ValueError as error:
         raise ValueError(f"should be a JSON object ({error})") from None
+    if nests_deeper(value, NESTING_LIMIT):
+        raise too_deep
+    return value
 
 
 def _expanded(value: Any) -> Any:

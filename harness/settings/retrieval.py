@@ -1,5 +1,7 @@
 """How the agent reaches the documents of `banking_knowledge`."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from seatau_harness.domains.retrieval import Retrieval
@@ -19,9 +21,18 @@ class VariantSettings(Settings):
         {}, description="The variant's top_k, grep_top_k, case_sensitive and reranker_min_score"
     )
 
+    embedding_model: Annotated[str | None, Section.MODELS] = Field(
+        None, min_length=1, description="The model of banking's embeddings (default: the variant's)"
+    )
+    reranker_model: Annotated[str | None, Section.MODELS] = Field(
+        None, min_length=1, description="The model of banking's reranker (default: the variant's)"
+    )
+
     @property
     def retrieval(self) -> Retrieval:
-        return Retrieval(self.retrieval_config, self.retrieval_config_kwargs or None)
+        """The models are options of the variant, so that an episode's identity covers them."""
+        models = self.model_dump(include={"embedding_model", "reranker_model"}, exclude_none=True)
+        return Retrieval(self.retrieval_config, self.retrieval_config_kwargs | models or None)
 
 
 class RetrievalSettings(VariantSettings):

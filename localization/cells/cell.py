@@ -193,6 +193,11 @@ class Cell:
         """As the tool receives them."""
         return self.mapping.arguments(call)
 
+    def as_labels_are_written(self, call: ToolCall) -> Json:
+        """With each label in the pack's Unicode form."""
+        tool = self._tools.get(call.name)
+        return tool.as_labels_are_written(call.arguments) if tool else call.arguments
+
     def localized_arguments(self, action: Action) -> Json:
         """As a model that follows the schemas' enums writes them."""
         tool = self._tools.get(action.name)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
@@ -39,6 +40,7 @@ class LocalTool:
 
     def canonical_arguments(self, arguments: Json, *, documented: bool) -> Json:
         words = self.spoken if documented else self.mapped
+        arguments = self.as_labels_are_written(arguments) if documented else arguments
 
         def convert(text: str, allowed: list[Any]) -> str:
             meanings = [value for value in words.reverse.get(text, ()) if value in allowed]
@@ -47,6 +49,20 @@ class LocalTool:
         if words.reverse and self._has_enums:
             arguments = map_enums(arguments, self.tool.parameters, convert, unions=documented)
         return _respell(arguments, self._spellings) if documented else arguments
+
+    def as_labels_are_written(self, arguments: Json) -> Json:
+        """Return the arguments with each label in the pack's Unicode form, such as NFC for NFD."""
+
+        def convert(text: str) -> str:
+            if text.isascii() or text in self.spoken.reverse:
+                return text
+            # An id such as `gift_card_1` opens with a label.
+            whole, (opening, _, rest) = normalize("NFKC", text), text.rpartition("_")
+            label = self._labels.get(normalize("NFKC", opening))
+            return self._labels.get(whole, f"{label}_{rest}" if label else text)
+
+        converted: Json = map_strings(arguments, convert) if self._labels else arguments
+        return converted
 
     def localized_arguments(self, arguments: Json) -> Json:
         def convert(text: str, allowed: list[Any]) -> str:
@@ -60,6 +76,11 @@ class LocalTool:
         texts = self.doc.parameters
         offered = {name: s.inverted(texts.get(name, "")) for name, s in self._spellings.items()}
         return _respell(self.localized_arguments(arguments), offered)
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
+        documented = (label for one in self._spellings.values() for label in one.values)
+        return {normalize("NFKC", label): label for label in (*documented, *self.spoken.reverse)}
 
     @cached_property
     def _has_enums(self) -> bool:

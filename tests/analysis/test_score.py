@@ -240,3 +240,16 @@ def test_a_failure_that_becomes_a_pass_is_nobodys_fault(cli):
     assert cli("score", "--judge-llm", "scripted/gold")[0] == 0
     assert "scripted/gold" not in report()
     assert read_tables("seatau.db")["reviews"].num_rows == 0 < blamed
+
+
+def test_assertions_are_left_out_of_a_whole_sweep_or_of_none_of_it(cli):
+    sweep(cli, "--judge-llm", "scripted/idle")
+    before = rows("scores")
+    status, output = cli("score", "--no-nl-assertions", "--task-ids", 1)
+    assert status == 2 and "one rule" in output and rows("scores") == before
+    assert cli("score", "--no-nl-assertions")[0] == 0
+    assert cli("score", "--task-ids", 1)[0] == 2
+    status, output = sweep(
+        cli, "--judge-llm", "scripted/idle", "--num-trials", 2, "--fail-under", 0
+    )
+    assert status != 0 and "mixes judges" in flowing(output)

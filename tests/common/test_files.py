@@ -68,3 +68,25 @@ def test_an_oversized_or_missing_file_is_refused(tmp_path):
         read_bytes(tmp_path / "f", 4)
     with pytest.raises(InputError, match=r"Cannot read .*absent"):
         read_bytes(tmp_path / "absent")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a." * 30_000 + "a = 1",
+        "[" + '"a" . ' * 30_000 + "a]",
+        "b = {c = 1, " + "'a'." * 30_000 + "a = 1}",
+        "a = " + "[" * 101 + "]" * 101,
+        "a = " + "[" * 5000 + "]" * 5000,
+    ],
+    ids=range(5),
+)
+def test_toml_past_the_limit_of_nesting_is_refused(text):
+    with pytest.raises(InputError, match="limit of 100 levels"):
+        parse_toml(text.encode(), "f")
+
+
+@pytest.mark.parametrize("depth", [101, 5000])
+def test_arguments_past_the_limit_of_nesting_are_refused(sweep, depth):
+    status, output = sweep("--agent-llm-args", '{"a":' * depth + "1" + "}" * depth)
+    assert status == 2 and "limit of 100 levels" in " ".join(output.split())

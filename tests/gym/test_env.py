@@ -282,3 +282,41 @@ def test_any_other_action_is_text(action):
 def test_an_invalid_action_is_refused(action):
     with pytest.raises(InvalidAction):
         message_of(action, "assistant", 0)
+
+
+CALL = '{"name": "f", "arguments": {"id": "7", "n": 7}}'
+TOOLS = [{"function": {"name": "f", "parameters": {"properties": {"id": {"type": "string"}}}}}]
+
+
+@pytest.mark.parametrize(
+    "thinking", ["", '<think>Or <tool_call>{"name": "g"}</tool_call>?</think>\n']
+)
+@pytest.mark.parametrize(
+    "written",
+    [
+        CALL,
+        "f(id='7', n=7)",
+        f"<tool_call>\n{CALL}\n</tool_call><|im_end|>",
+        f"[TOOL_CALLS][{CALL}]",
+        '[TOOL_CALLS]f[ARGS]{"id": "7", "n": 7}',
+        "<|python_tag|>" + CALL.replace("arguments", "parameters"),
+        '<|channel|>commentary to=functions.f <|constrain|>json<|message|>{"id": "7", "n": 7}',
+        "<tool_call>\n<function=f>\n<parameter=id>\n7\n</parameter>\n<parameter=n>\n7\n"
+        "</parameter>\n</function>\n</tool_call>",
+        "<tool_call>f\n<arg_key>id</arg_key><arg_value>7</arg_value>\n"
+        "<arg_key>n</arg_key><arg_value>7</arg_value>\n</tool_call>",
+    ],
+)
+def test_a_call_in_a_raw_completion_is_read(thinking, written):
+    message = message_of(thinking + written, "assistant", 0, TOOLS)
+    assert [(c.name, c.arguments) for c in message.tool_calls] == [("f", {"id": "7", "n": 7})]
+    assert message.content is None
+
+
+def test_neither_thinking_nor_a_broken_call_is_said_to_the_user():
+    assert message_of("<think>Hm.</think> Hello", "assistant", 0).content == "Hello"
+    both = message_of(f"Wait. <tool_call>{CALL}</tool_call>" * 2, "assistant", 0)
+    assert (both.content, len(both.tool_calls)) == ("Wait.", 2)
+    for broken in "<think>Hm.", f"<tool_call>{CALL[:-1]}", "<tool_call>?</tool_call>":
+        with pytest.raises(InvalidAction):
+            message_of(broken, "assistant", 0)

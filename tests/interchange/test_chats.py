@@ -42,7 +42,12 @@ def test_a_chat_is_the_agents_last_request_and_its_reply(cli, strategy):
     with Provider(talkative) as provider:
         words = ["--agent", strategy, "--num-tasks", 1, "--max-concurrency", 1]
         assert cli("sweep", *provider.flags(THAI), *words)[0] == 0
-    assert cli(*EXPORT) == (0, f"{Path('export/chats.jsonl')}: 3 chats, 0 from test tasks\n")
+    assert "--no-greeting" not in cli(*EXPORT, "--no-greeting")[1]
+    ungreeted = [chat["messages"] for chat in chats()]
+    status, output = cli(*EXPORT)
+    assert status == 0 and "3 chats, 0 from test tasks" in output and "--no-greeting" in output
+    assert ungreeted == [[chat["messages"][0], *chat["messages"][2:]] for chat in chats()]
+    assert {messages[1]["role"] for messages in ungreeted} == {"user"}
     last = {call.messages[0]["content"]: call for call in provider.calls_to("agent")}
     assert {chat["cell"].split("/")[1] for chat in chats()} == {"airline", "retail", "telecom"}
     for chat in chats():

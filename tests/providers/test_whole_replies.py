@@ -158,7 +158,7 @@ def test_a_judges_draft_is_not_scored(on_both, provider):
 
 
 def first_turn():
-    [(*_, messages)] = results().values()
+    [messages] = (said for status, *_, said in results().values() if status == "scored")
     return messages[2]
 
 

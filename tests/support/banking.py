@@ -130,6 +130,6 @@ def service_reply(call):
             for at, v in enumerate(vectors)
         ]
         return {"data": data[::-1], "usage": {"prompt_tokens": 1000, "total_tokens": 1000}}
-    if call.model == "gpt-5.2":
+    if call.model in ("gpt-5.2", "grades"):
         return completion(json.dumps({"relevance_score": grade(call.messages[0]["content"])}))
     return None

@@ -16,7 +16,6 @@ from seatau_harness.domains.banking.retrieval.policy import Policy
 from seatau_harness.domains.banking.retrieval.sandbox import Sandbox, check_sandbox
 from seatau_harness.domains.banking.retrieval.shell import shell_files
 from seatau_harness.domains.banking.retrieval.variants import (
-    RERANKER,
     VARIANTS,
     options_of,
     variant_name,
@@ -56,10 +55,11 @@ class KnowledgeBase:
         prompts = [self._policy.template, self._reranker_prompt, self._instruction]
         digest = hashlib.sha256(encode([self._name, options, prompts, documents, texts]))
         embedded = self._documents.contents if variant.embedder else ()
+        embedder = variant.embedder
         needs = Needs(
-            embedding_model=variant.embedder.model if variant.embedder else None,
+            embedding_model=embedder and (self._options.embedding_model or embedder.model),
             documents=[self._instruction + content for content in embedded],
-            reranker_model=RERANKER if variant.reranks else None,
+            reranker_model=self._options.reranker_model if variant.reranks else None,
             check=partial(check_sandbox, self._name) if "shell" in variant.tools else None,
         )
         retrieval = Retrieval(self._name, options or None)

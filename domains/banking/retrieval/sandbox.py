@@ -126,8 +126,9 @@ def check_sandbox(variant: str) -> None:
         raise InputError(
             f"The retrieval variant {variant} lets a model run commands, so it needs bubblewrap "
             f"0.8 or later, on Linux. {error} Install it, as with `apt install bubblewrap`, and "
-            "allow it user namespaces, or choose a variant without a shell, such as "
-            "--retrieval-config bm25_grep."
+            "allow it user namespaces. Ubuntu 24.04 and later refuse those through AppArmor "
+            "(kernel.apparmor_restrict_unprivileged_userns), until bwrap has a profile with "
+            "`userns,`. Or choose a variant without a shell, such as --retrieval-config bm25_grep."
         ) from None
 
 

@@ -66,6 +66,8 @@ class RetrievalOptions(BaseModel):
     grep_top_k: int = Field(10, ge=0)
     case_sensitive: bool = False
     reranker_min_score: float = 5.0
+    embedding_model: str | None = None  # None stands for the variant's own
+    reranker_model: str = RERANKER
 
 
 def variant_name(given: str | None) -> str:

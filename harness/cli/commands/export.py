@@ -23,6 +23,9 @@ class ExportOptions(SubmissionSettings, Filters):
     data: UserPath | None = Field(
         None, description="For chats: the pack that was played, if it has moved"
     )
+    greeting: bool = Field(
+        True, description="For chats: keep what comes before the user's first message"
+    )
 
 
 Options = ExportOptions
@@ -41,7 +44,7 @@ def run(options: ExportOptions) -> int:
         else:
             from seatau_harness.interchange.export import export
 
-            lines = export(results, options.format, options.out, options.data)
+            lines = export(results, options.format, options.out, options.data, options.greeting)
         for line in lines:
             say(line)
     return DONE

@@ -245,3 +245,25 @@ def test_run_repeats_a_recording_with_upstreams_requests_to_services(cli, shared
             assert len(ours.get("input", ())) == theirs.get("inputs_sent", 0)
             assert set(theirs["body"].get("input", ())) <= set(ours.get("input", ()))
     assert sent.keys() <= {"agent", "user", "judge"}
+
+
+@pytest.mark.parametrize("status", [400, 413, 422])
+def test_documents_go_in_the_batches_that_a_server_takes(cli, small_folder, status):
+    def strict(call):
+        if len(call.body.get("input", ())) > 1:
+            return error(status, "The batch is too large.")
+        return playing(SEARCH)(call)
+
+    with Provider(playing(SEARCH)) as whole, Provider(strict) as limited:
+        assert sweep(cli, whole, small_folder, "openai_embeddings")[0] == 0
+        assert sweep(cli, limited, small_folder, "openai_embeddings", "--name", "small")[0] == 0
+    assert tool_replies("small") == tool_replies()
+
+
+def test_the_models_of_services_can_be_named_and_a_sweep_keeps_them(cli, small_folder):
+    named = "--embedding-model", "hosted_vllm/vectors", "--reranker-model", "hosted_vllm/grades"
+    with Provider(playing(SEARCH)) as provider:
+        assert sweep(cli, provider, small_folder, RERANKED, *named)[0] == 0
+        assert {call.model for call in provider.calls} == {"agent", "user", "vectors", "grades"}
+        status, output = sweep(cli, provider, small_folder, RERANKED)
+    assert status == 2 and "embedding_model" in output

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import fields
+from unicodedata import normalize
 
 import pytest
 
@@ -16,6 +17,8 @@ from seatau_harness.localization.cells.protocol import REPAIRS, Repairs
 from seatau_harness.localization.cells.vocabulary import Vocabulary, load_vocabulary
 from seatau_harness.metrics.reward import score
 from support.packs import RETAIL, edited
+from support.server import Provider, completion
+from support.sweeps import episodes
 
 LANGUAGES = ["th", "vi", "id", "zh", "tl"]
 
@@ -223,3 +226,32 @@ def test_every_value_that_the_real_docs_offer_is_mapped_back_when_repaired(real_
             assert cell.canonical_arguments(call) == action.arguments
             respelt += call.arguments != cell.localized_arguments(action)
     assert respelt >= 18
+
+
+@pytest.mark.parametrize("protocol, reward", [("reference", 0), ("repaired", 1)])
+def test_a_label_with_combining_accents_is_the_same_label(cli, starter, protocol, reward):
+    cell = compile_cell(starter, CellId("l2_domain", "airline", "vi"))
+    task = next(t for t in cell.tasks() if any("cabin" in a.arguments for a in t.actions))
+    written = [
+        (a.name, normalize("NFD", json.dumps(cell.localized_arguments(a), ensure_ascii=False)))
+        for a in task.actions
+    ]
+
+    def agent(call):
+        told = " ".join(["Xong.", *(task.evaluation_criteria.communicate_info or ())])
+        return completion(told) if call.turn else completion(None, written)
+
+    where = [
+        "--data",
+        "starter",
+        "--scenarios",
+        "l2_domain",
+        "--domains",
+        "airline",
+        "--languages",
+        "vi",
+    ]
+    with Provider(lambda call: agent(call) if call.role == "agent" else None) as provider:
+        cli("sweep", *provider.flags(where), "--task-ids", task.id, "--protocol", protocol)
+    assert [episode.reward for episode in episodes()] == [reward]
+    assert ("format only" in cli("show", "--store", "s.db", "--each")[1]) == (not reward)
