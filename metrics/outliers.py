@@ -1,0 +1,271 @@
+"""Finding the host, moment or run of a sweep whose episodes do worse than chance allows.
+
+Which host an episode meets, and when it begins, do not depend on how it will end. So they should
+make no difference to its symptoms. Tasks differ and run together, so each test either stays within
+a task, or counts each task once. All the tests of one kind share that kind's chance of a false
+alarm.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
+
+from seatau_harness.common.grouping import grouped
+from seatau_harness.metrics.chance import Stratum, densest_span, least_p_value, p_value
+
+# For each kind of outlier, once for replies' texts and once for all other symptoms.
+FALSE_ALARM = 0.001
+SMALLEST_EFFECT = 0.05  # the difference in the share of episodes that have a symptom
+SMALLEST_EFFECT_A_CALL = 0.01
+FEWEST_EPISODES = 8  # with fewer, nothing can be beyond chance
+EARLY_CALLS = 4  # where hosts change within an episode, those of these first calls are compared too
+MOST_RUNS = 20  # only the latest are tried as the run at which something changed
+
+ZERO, NO_TOOL, BAD_REPLY = "scored 0", "called no tool", "got a reply that could not be used"
+# A symptom is a phrase, or a checksum of something that was said in an episode that scored 0.
+Symptom = str | int
+
+
+class Trail(NamedTuple):
+    """The hosts that answered one role in an episode."""
+
+    hosts: Sequence[tuple[str, int]]  # in order, each with its number of calls in a row
+    first_bad: int | None  # the index of the first call whose reply could not be used
+
+    def host_of(self, call: int) -> str | None:
+        for host, count in self.hosts:
+            if (call := call - count) < 0:
+                return host
+        return None
+
+
+class Outcome(NamedTuple):
+    """What the comparisons know of one episode that has been played."""
+
+    episode_id: str
+    contestant: str
+    condition: Hashable  # its cell and its user
+    task: Hashable
+    batch: Hashable  # episodes that were planned together, and so have their tasks in random order
+    run: int  # the run of the sweep in which it began
+    attempt: int  # how often it was set aside before
+    began: float
+    ended: float
+    symptoms: frozenset[Symptom] | None  # None if it failed, and has no score
+    trails: Mapping[str, Trail]  # by the route's name
+
+    def has_met(self, route: str, hosts: Collection[str]) -> bool:
+        return route in self.trails and any(host in hosts for host, _ in self.trails[route].hosts)
+
+    def shows(self, symptom: Symptom) -> bool:
+        return symptom in (self.symptoms or ())
+
+
+class Outlier(NamedTuple):
+    kind: Literal["host", "moment", "run"]
+    owner: str  # a host's route, or else the contestant
+    host: str | None
+    symptom: Symptom
+    group: list[Outcome]  # those that were found to stand out
+    others: list[Outcome]  # those that they were compared with
+    met: list[Outcome]  # all that it may have touched, whatever their outcome
+
+
+class _Test(NamedTuple):
+    symptom: Symptom
+    strata: list[Stratum]
+    outlier: Callable[[], Outlier]
+    smallest_effect: float = SMALLEST_EFFECT
+    choices: int = 1  # how many groups this one was picked from
+
+
+_Unit = tuple[Collection[Any], Collection[Symptom]]  # the groups that it is in, and its symptoms
+
+
+def find_outlier(outcomes: Sequence[Outcome], caution: float = 1) -> Outlier | None:
+    """Return the clearest outlier, if any. `caution` divides the chance of a false alarm.
+
+    A bad host makes moments and runs differ too, and a bad moment runs, so they go in that order.
+    """
+    for tests in _host_tests, _moment_tests, _run_tests:
+        families = grouped(tests(outcomes), lambda test: isinstance(test.symptom, int))
+        for _, family in sorted(families.items()):
+            if found := _clearest(family, FALSE_ALARM / caution):
+                return found.outlier()
+    return None
+
+
+def _clearest(tests: list[_Test], level: float) -> _Test | None:
+    """Bonferroni's bound, without the tests that could never reach it (Tarone) or that repeat."""
+    possible = [test for test in tests if least_p_value(test.strata) * test.choices <= level]
+    different = len({tuple(test.strata) for test in possible})
+    found = [(p_value(test.strata) * test.choices, test) for test in possible if _is_large(test)]
+    chance, test = min(found, key=lambda pair: pair[0], default=(1, None))
+    return test if test and chance * different <= level else None
+
+
+def _is_large(test: _Test) -> bool:
+    weight = sum(one.weight for one in test.strata)
+    return sum(one.excess for one in test.strata) >= test.smallest_effect * weight
+
+
+def _contrasts(strata: Iterable[Sequence[_Unit]]) -> Iterator[tuple[Any, Symptom, list[Stratum]]]:
+    """Yield each group with each symptom that it shows, and the strata that can tell."""
+    sizes: dict[Any, list[tuple[int, int, Counter[Symptom], Counter[Symptom]]]] = defaultdict(list)
+    for units in strata:
+        members: dict[Any, list[Collection[Symptom]]] = defaultdict(list)
+        for groups, symptoms in units:
+            for group in groups:
+                members[group].append(symptoms)
+        if divided := {group: own for group, own in members.items() if len(own) < len(units)}:
+            marked = Counter(symptom for _, symptoms in units for symptom in symptoms)
+            for group, own in divided.items():
+                inside = Counter(symptom for symptoms in own for symptom in symptoms)
+                sizes[group].append((len(units), len(own), marked, inside))
+    for group, rows in sizes.items():
+        shown = Counter[Symptom]()
+        found: dict[Symptom, list[Stratum]] = defaultdict(list)
+        for *_, inside in rows:
+            shown.update(inside)
+        for units_count, size, marked, inside in rows:
+            for symptom, count in marked.items():
+                if shown[symptom] > 1 or isinstance(symptom, str):  # most texts are said once
+                    found[symptom].append(Stratum(units_count, size, count, inside[symptom]))
+        for symptom in sorted(found, key=str):
+            yield group, symptom, found[symptom]
+
+
+def _within_tasks(outcomes: Iterable[Outcome], *more: str) -> list[list[Outcome]]:
+    return list(grouped(outcomes, attrgetter("contestant", "condition", "task", *more)).values())
+
+
+def _across_tasks(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
+    """Return strata that hold only one episode of each task, chosen blindly."""
+    by_task = grouped(outcomes, attrgetter("task", "batch")).values()
+    firsts = (min(own, key=lambda one: (str(one.condition), one.episode_id)) for own in by_task)
+    return list(grouped(firsts, attrgetter("contestant", "condition", "batch")).values())
+
+
+def _host_tests(outcomes: Sequence[Outcome]) -> Iterator[_Test]:
+    hosts: dict[str, set[str]] = defaultdict(set)
+    for one in outcomes:
+        for route, trail in one.trails.items():
+            hosts[route].update(host for host, _ in trail.hosts)
+    for route in sorted(route for route in hosts if len(hosts[route]) > 1):
+        served = [one for one in outcomes if route in one.trails]
+        blame = partial(_host_outlier, route, served)
+        depths = (1, EARLY_CALLS) if _changes_host(route, served) else (1,)
+        for strata in _within_tasks(served, "batch"), _across_tasks(served):
+            calls = (units for own in strata for units in _calls_at_risk(route, own))
+            for host, symptom, counts in _contrasts(calls):
+                yield _Test(symptom, counts, partial(blame, host, symptom), SMALLEST_EFFECT_A_CALL)
+            for depth in depths:
+                episodes = (_by_early_hosts(route, own, depth) for own in strata)
+                for host, symptom, counts in _contrasts(episodes):
+                    yield _Test(symptom, counts, partial(blame, host, symptom))
+
+
+def _by_early_hosts(route: str, outcomes: list[Outcome], depth: int) -> list[_Unit]:
+    """A long episode meets more hosts, so only a fixed number of first calls is looked at."""
+    return [
+        ({one.trails[route].host_of(call) for call in range(depth)}, one.symptoms)
+        for one in outcomes
+        if one.symptoms is not None and one.trails[route].host_of(depth - 1)
+    ]
+
+
+def _calls_at_risk(route: str, outcomes: list[Outcome]) -> Iterator[list[_Unit]]:
+    """Compare a first bad reply with the same call of the episodes that have had none yet."""
+    trails = [one.trails[route] for one in outcomes]
+    for call in sorted({trail.first_bad for trail in trails if trail.first_bad is not None}):
+        yield [
+            ((host,), (BAD_REPLY,) if trail.first_bad == call else ())
+            for trail in trails
+            if (trail.first_bad is None or trail.first_bad >= call)
+            and (host := trail.host_of(call))
+        ]
+
+
+def _changes_host(route: str, served: list[Outcome]) -> bool:
+    """Return whether it is usual for an episode to meet several of the route's hosts."""
+    return 5 * sum(len(one.trails[route].hosts) > 1 for one in served) > len(served)
+
+
+def _host_outlier(route: str, served: list[Outcome], host: str, symptom: Symptom) -> Outlier:
+    sides = grouped(served, lambda one: one.has_met(route, [host]))
+    # Keeping those that happened to miss it would favour short episodes.
+    met = served if _changes_host(route, served) else sides[True]
+    return Outlier("host", route, host, symptom, sides[True], sides.get(False, []), met)
+
+
+def _moment_tests(outcomes: Sequence[Outcome]) -> Iterator[_Test]:
+    scored = sorted((one for one in outcomes if one.symptoms is not None), key=attrgetter("began"))
+    for own in grouped(scored, attrgetter("contestant")).values():
+        for batch in grouped(own, attrgetter("batch")).values():
+            for trials in _within_tasks(batch):
+                yield from _span_tests([[one] for one in trials], own)
+            tasks = list(grouped(batch, attrgetter("task", "attempt")).values())
+            yield from _span_tests(tasks, own, ignored=(ZERO, NO_TOOL))
+
+
+def _span_tests(
+    units: list[list[Outcome]], around: list[Outcome], ignored: Collection[Symptom] = ()
+) -> Iterator[_Test]:
+    """Test each symptom for a span of the units, which are in order of time, where it gathers."""
+    if len(units) < FEWEST_EPISODES:
+        return
+    places: dict[Symptom, set[int]] = defaultdict(set)
+    for index, unit in enumerate(units):
+        for one in unit:
+            for symptom in one.symptoms or ():
+                places[symptom].add(index)
+    kinds = [(len(unit), frozenset(one.condition for one in unit)) for unit in units]
+    sizes = Counter(kinds)
+    for symptom in sorted((s for s in places if 2 < len(places[s]) < len(units)), key=str):
+        if symptom in ignored:
+            continue
+        marks = [index in places[symptom] for index in range(len(units))]
+        marked = Counter(kinds[index] for index in places[symptom])
+        tests = []
+        for span in dict.fromkeys(densest_span(marks, purity) for purity in (0.98, 0.5)):
+            inside = Counter(kinds[index] for index in span)
+            both = Counter(kinds[index] for index in span if marks[index])
+            strata = [Stratum(sizes[k], inside[k], marked[k], both[k]) for k in marked]
+            outlier = partial(_moment_outlier, units, span, symptom, around)
+            tests.append(_Test(symptom, strata, outlier, choices=2 * len(units)))
+        yield min(tests, key=lambda test: p_value(test.strata))
+
+
+def _moment_outlier(
+    units: list[list[Outcome]], span: range, symptom: Symptom, around: list[Outcome]
+) -> Outlier:
+    group = [one for index in span for one in units[index]]
+    others = [one for index, unit in enumerate(units) if index not in span for one in unit]
+    hit = [one for one in group if one.shows(symptom)]
+    # The shortest time that touches all of them.
+    start, end = sorted([min(one.ended for one in hit), max(one.began for one in hit)])
+    within = {one.episode_id for one in group}
+    met = [o for o in around if o.episode_id in within or (o.began <= end and o.ended >= start)]
+    return Outlier("moment", group[0].contestant, None, symptom, group, others, met)
+
+
+def _run_tests(outcomes: Sequence[Outcome]) -> Iterator[_Test]:
+    scored = (one for one in outcomes if one.symptoms is not None)
+    for own in grouped(scored, attrgetter("contestant")).values():
+        runs = sorted({one.run for one in own})
+        changes = runs[1:][-MOST_RUNS:]
+        sides = {run: [(change, run >= change) for change in changes] for run in runs}
+        for strata in (_within_tasks(own), _across_tasks(own)) if changes else ():
+            units = ([(sides[one.run], one.symptoms or ()) for one in alike] for alike in strata)
+            for side, symptom, counts in _contrasts(units):
+                yield _Test(symptom, counts, partial(_run_outlier, strata, side, symptom))
+
+
+def _run_outlier(strata: list[list[Outcome]], side: tuple[int, bool], symptom: Symptom) -> Outlier:
+    change, is_later = side
+    divided = (grouped(alike, lambda one: (one.run >= change) == is_later) for alike in strata)
+    pairs = [sides for sides in divided if len(sides) > 1]
+    group, others = ([one for sides in pairs for one in sides[key]] for key in (True, False))
+    return Outlier("run", group[0].contestant, None, symptom, group, others, [])
