@@ -1,6 +1,7 @@
 """A call costs what the table says for the tier, the cache and the length that are reported."""
 
 import json
+from datetime import datetime
 
 import pytest
 
@@ -32,6 +33,7 @@ def cost(route, prompt, tier=None, thought=0, **details):
         ("gpt-5-mini", 2000, {"tier": "default"}, 2000 * 0.25 + 1000 * 2),
         ("gpt-5-mini", 2000, {"tier": "flex", "cached_tokens": 1000}, 125 + 12.5 + 1000 * 1),
         ("gpt-5-mini", 2000, {"tier": "priority"}, 2000 * 0.45 + 1000 * 3.6),
+        ("gpt-5-mini", 2000, {"tier": "fast"}, 2000 * 0.45 + 1000 * 3.6),
         ("gpt-5.6", 2000, {"cached_tokens": 1500, "cache_write_tokens": 400}, 33_750),
         ("gpt-5.6", 272_000, {}, 272_000 * 5 + 1000 * 30),
         ("gpt-5.6", 272_001, {"tier": "flex"}, 272_001 * 5 + 1000 * 22.5),
@@ -52,6 +54,67 @@ def cost(route, prompt, tier=None, thought=0, **details):
 )  # fmt: skip
 def test_a_call_is_priced_from_the_table(model, prompt, reported, expected):
     assert cost(route_of(model), prompt, **reported) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "args", "served", "factor"),
+    [
+        ("anthropic/claude-opus-5", {"speed": "fast"}, {}, 2),
+        ("anthropic/claude-opus-5", {"speed": "fast"}, {"speed": "standard"}, 1),
+        ("anthropic/claude-opus-5", {}, {"speed": "fast", "inference_geo": "us"}, 2.2),
+        ("vertex_ai/gemini-3.5-flash", {"vertex_location": "europe-west4"}, {}, 1.1),
+        ("vertex_ai/gemini-3.5-flash", {"vertex_location": "global"}, {}, 1),
+        ("openai/gpt-5.6", {"api_base": "https://eu.api.openai.com/v1"}, {}, 1.1),
+    ],
+)
+def test_speed_and_region_multiply_the_listed_price(model, args, served, factor):
+    route = resolve("agent", Model(model=model, args=args), CallSettings())
+    facts = catalog.facts_about(route.provider, route.bare_model)
+    listed = 100 * facts["input_cost_per_token"] + 10 * facts["output_cost_per_token"]
+    usage = {"prompt_tokens": 100, "completion_tokens": 10} | served
+    assert read_usage(route, {"usage": usage}).cost == pytest.approx(listed * factor)
+
+
+@pytest.mark.parametrize(
+    ("moment", "factor"),
+    [
+        ("2026-12-30T00:59Z", 0.5),
+        ("2026-12-30T01:00Z", 1),
+        ("2026-12-30T09:59Z", 1),
+        ("2026-12-30T23:59Z", 0.5),
+        ("2026-12-27T02:00Z", 0.5),  # a Sunday
+    ],
+)
+def test_deepseek_is_cheaper_off_peak(moment, factor):
+    tariff = route_of("deepseek/deepseek-v4-pro").billing.tariff
+    rates = tariff.rates_at(datetime.fromisoformat(moment), None, 100)
+    assert rates.output == pytest.approx(tariff.rates().output * factor)
+
+
+@pytest.mark.parametrize(
+    ("more", "prompt", "reply"),
+    [
+        ({"total_tokens": 610, "completion_tokens_details": {"reasoning_tokens": 500}}, 100, 510),
+        ({"total_tokens": 115, "completion_tokens_details": {"reasoning_tokens": 5}}, 100, 15),
+        ({"total_tokens": 110, "completion_tokens_details": {"reasoning_tokens": 5}}, 100, 10),
+        ({"completion_tokens_details": {"reasoning_tokens": 500}}, 100, 510),
+        ({"total_tokens": 610}, 100, 510),
+        ({"total_tokens": 610, "cache_read_input_tokens": 500}, 600, 10),
+    ],
+)
+def test_tokens_are_counted_wherever_the_totals_show_them(more, prompt, reply):
+    usage = {"prompt_tokens": 100, "completion_tokens": 10} | more
+    read = read_usage(route_of("gpt-5-mini"), {"usage": usage})
+    assert (read.prompt_tokens, read.completion_tokens) == (prompt, reply)
+
+
+@pytest.mark.parametrize("model", ["openai/user", "xai/user"])
+def test_xais_reasoning_and_ticks_are_stored(sweep, provider, model):
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 610}
+    usage |= {"completion_tokens_details": {"reasoning_tokens": 500}, "cost_in_usd_ticks": 10**8}
+    provider.behaviour = lambda call: completion("###STOP###", usage=usage)
+    assert sweep("--user-llm", model)[0] == 0
+    assert (calls()[0].completion_tokens, calls()[0].cost) == (510, 0.01)
 
 
 def test_a_given_price_has_claudes_ratios_unless_it_says_otherwise():

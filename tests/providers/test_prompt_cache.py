@@ -13,7 +13,7 @@ from seatau_harness.providers.transports.through_litellm import LiteLLMTransport
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import Model
 from seatau_harness.store.values import Usage
-from support.server import USAGE, default_reply, error
+from support.server import USAGE, completion, default_reply, error
 from support.sweeps import calls, episodes
 
 ROUTED = "openrouter/anthropic/claude-agent"
@@ -149,21 +149,66 @@ def test_marks_reach_back_past_parallel_calls_and_avoid_empty_text():
     assert request.chat.to_json() == before
 
 
-@pytest.mark.parametrize("transport", ["auto", "litellm"])
-def test_openai_itself_gets_a_key_for_each_episode(provider, transport, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "key-of-openai")
-    settings = CallSettings(transport=transport)
-    route = replace(resolve("user", Model(model="openai/gpt-4.1"), settings), api_base=provider.url)
+def call_in_two_episodes(provider, model, transport="auto"):
+    """Return the bodies that reach the server, which stands in for the provider's own address."""
+    settings = CallSettings(transport=transport, max_retries=0)
+    provider.behaviour = provider.behaviour or (lambda call: completion("Hello."))
+    route = resolve("user", Model(model=model, args={"api_key": "a-key"}), settings)
+    route = replace(route, api_base=provider.url)
 
     async def call_twice():
         async with open_session(settings, signals=False) as session:
             session.add([route])
-            for episode in "one", None:
+            for episode in "one", "two":
                 chat = Chat("Policy.", [{"role": "user", "content": "Hello."}])
                 await session.client.call(route, Request("user", chat, episode=episode))
 
     run_loop(call_twice)
-    assert [call.body.get("prompt_cache_key") for call in provider.calls] == ["one", None]
+    return [call.body for call in provider.calls]
+
+
+@pytest.mark.parametrize("transport", ["auto", "litellm"])
+def test_openais_older_models_get_no_key_to_split_their_cache(provider, transport):
+    assert "prompt_cache" not in str(call_in_two_episodes(provider, "openai/gpt-4.1", transport))
+
+
+@pytest.mark.parametrize("transport", ["auto", "litellm"])
+def test_from_gpt_5_6_episodes_share_one_key_and_a_breakpoint(provider, transport):
+    one, two = call_in_two_episodes(provider, "openai/gpt-5.6", transport)
+    assert one["prompt_cache_key"] == two["prompt_cache_key"]
+    system, question = one["messages"]
+    assert system["content"][-1]["prompt_cache_breakpoint"] == {"mode": "explicit"}
+    assert question["content"] == "Hello."
+
+
+@pytest.mark.parametrize(
+    ("model", "transport"),
+    [
+        ("litellm_proxy/claude-opus-4-5", "auto"),
+        ("vercel_ai_gateway/anthropic/claude-opus-4.5", "auto"),
+        ("databricks/databricks-claude-opus-4-5", "auto"),
+        ("openrouter/qwen/qwen3-max", "auto"),
+        ("openrouter/qwen/qwen3-max", "litellm"),
+    ],
+)
+def test_marks_reach_every_host_that_needs_them(provider, model, transport):
+    for message in call_in_two_episodes(provider, model, transport)[0]["messages"]:
+        assert "cache_control" in json.dumps(message)
+
+
+def test_an_inference_profile_gets_marks_until_it_refuses_them(provider, monkeypatch):
+    def bedrock(call):
+        if "cachePoint" in json.dumps(call.body):
+            return error(403, "You invoked an unsupported model or did not allow prompt caching.")
+        message = {"role": "assistant", "content": [{"text": "Hello."}]}
+        usage = {"inputTokens": 5, "outputTokens": 10, "totalTokens": 15}
+        return {"output": {"message": message}, "stopReason": "end_turn", "usage": usage}
+
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    provider.behaviour = bedrock
+    arn = "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abc123"
+    sent = call_in_two_episodes(provider, f"bedrock/converse/{arn}")
+    assert ["cachePoint" in json.dumps(body) for body in sent] == [True, False, False]
 
 
 @pytest.mark.parametrize("model", ["openai/claude-agent", "hosted_vllm/claude-agent"])

@@ -1,14 +1,17 @@
-"""What a model's tokens cost: by kind of token, by service tier and by length of prompt."""
+"""What a model's tokens cost: by kind of token, service tier, length of prompt and time of day."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json
+from seatau_harness.providers.prices.off_peak import is_off_peak
 from seatau_harness.settings.calls import Price
 
 MILLION = 1_000_000
 STANDARD = ""
+SYNONYMS = {"fast": "priority"}  # of tiers
 CLAUDE_READ, CLAUDE_WRITE, CLAUDE_HOUR_WRITE = 0.1, 1.25, 2.0  # times the input price
 _KEYS = (  # LiteLLM's names for the fields of `Rates`
     "input_cost_per_token",
@@ -43,6 +46,9 @@ class Rates(NamedTuple):
     hour_write: float
     reasoning: float
 
+    def times(self, factor: float) -> "Rates":
+        return Rates._make(rate * factor for rate in self)
+
     def cost(self, tokens: Tokens) -> float:
         prompt, completion, cached, written, for_an_hour, reasoning = tokens
         return (
@@ -59,6 +65,7 @@ class Rates(NamedTuple):
 class Tariff:
     # For each tier, the rates for prompts above so many tokens, shortest first.
     tiers: dict[str, list[tuple[int, Rates]]]
+    off_peak: Json = field(default_factory=dict)  # its hours and prices, as in the table
 
     @classmethod
     def given(cls, price: Price, *, is_claude: bool = False) -> Self:
@@ -92,7 +99,19 @@ class Tariff:
                 above = f"_above_{thousands}k_tokens" if thousands else ""
                 if rates := _rates(facts, above + ending, above or ending, ending):
                     listed.append((thousands * 1000, rates))
-        return cls(tiers)
+        return cls(tiers, facts.get("off_peak_pricing") or {})
+
+    def times(self, factor: float) -> Self:
+        tiers = {
+            tier: [(above, rates.times(factor)) for above, rates in bands]
+            for tier, bands in self.tiers.items()
+        }
+        return replace(self, tiers=tiers)
+
+    def rates_at(self, moment: datetime, tier: str | None, prompt_tokens: float) -> Rates:
+        """Return the rates of a call that is billed at this moment."""
+        is_cheaper = self.off_peak and is_off_peak(self.off_peak, moment)
+        return (_rates(self.off_peak) if is_cheaper else None) or self.rates(tier, prompt_tokens)
 
     @property
     def price(self) -> Price:
@@ -107,7 +126,8 @@ class Tariff:
 
     def rates(self, tier: str | None = None, prompt_tokens: float = 0) -> Rates:
         """A long prompt puts all the tokens of its call into the dearer band."""
-        bands = self.tiers.get(tier or STANDARD) or self.tiers[STANDARD]
+        tier = tier or STANDARD
+        bands = self.tiers.get(SYNONYMS.get(tier, tier)) or self.tiers[STANDARD]
         return next((rates for above, rates in bands[::-1] if prompt_tokens > above), bands[0][1])
 
     def cost(self, tokens: Tokens, tier: str | None = None) -> float:

@@ -2,6 +2,8 @@
 
 import re
 from hashlib import blake2b
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from seatau_harness.common.errors import InputError
 
@@ -20,6 +22,19 @@ def urls_in(endpoint: str) -> list[str]:
     if len(found) > MOST_REPLICAS:
         raise InputError(f"An endpoint may have {MOST_REPLICAS:,} replicas, not {len(found):,}.")
     return list({url.rstrip("/"): url for url in found}.values())
+
+
+def is_in_the_clear(url: str) -> bool:
+    """Say whether a request to this URL leaves the machine unencrypted."""
+    if not url.lower().startswith("http://"):
+        return False
+    host = ""
+    try:
+        host = urlsplit(url).hostname or ""
+        address = ip_address(host)
+    except ValueError:
+        return host != "localhost"
+    return not (address.is_loopback or address.is_unspecified)
 
 
 def endpoint_digest(urls: list[str]) -> bytes:

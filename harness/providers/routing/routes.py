@@ -12,8 +12,8 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import (
     LOGIN,
     SHORTEST_SECRET,
-    blanked,
     logins_in,
+    safe_error,
     secrets_in,
     url_secrets,
 )
@@ -23,9 +23,9 @@ from seatau_harness.providers.prices import catalog
 from seatau_harness.providers.prices.billing import BillingOptions, billing_options
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.routing.adaptations import RESPONSES, STREAM, adapted_args, left_out
-from seatau_harness.providers.routing.addresses import endpoint_digest, urls_in
+from seatau_harness.providers.routing.addresses import endpoint_digest, is_in_the_clear, urls_in
 from seatau_harness.settings.calls import CallSettings, Limits, Price
-from seatau_harness.settings.models import Model
+from seatau_harness.settings.models import FUNCTION, REMOTE, Model
 from seatau_harness.store.values import digest_of
 
 _OPENAI_HEADERS = {
@@ -57,6 +57,12 @@ KEYED = DIRECT | {
     "moonshot": Provider(),
     "xai": Provider(),
 }
+# Their variables hold the key of the user's own server, or they sign requests and send no key.
+OWN_LOGINS = (
+    *("hosted_vllm", "litellm_proxy", "llamafile", "lm_studio", "ollama", "ollama_chat"),
+    *("openai_like", "xinference", "bedrock", "sagemaker", "sagemaker_chat", FUNCTION, REMOTE),
+)
+NO_KEY = "none"  # for a server that needs none; LiteLLM would refuse to start
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +90,7 @@ class Route:
     secret_args: Json = field(repr=False)  # those of `args` that hold a secret, with it
     secrets: tuple[str, ...] = field(repr=False)
     replicas: tuple["Route", ...] = ()  # this route at each of its addresses, if it has several
+    withheld_key: str | None = None  # the variable of a key that would have gone unencrypted
 
     @property
     def price(self) -> Price | None:
@@ -110,7 +117,7 @@ class Route:
             raise InputError(self.configuration_error)
 
     def scrub(self, text: str) -> str:
-        return blanked(text, self.secrets)
+        return safe_error(text, self.secrets)
 
 
 def resolve(role: Role, model: Model, settings: CallSettings, label: str | None = None) -> Route:
@@ -157,8 +164,12 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
     base = base or known.default_base
     bases = urls_in(base) if base else []
     base = bases[0] if bases else None
+    sent_key, is_named = key, bool(given_key or key_name)
+    withholds_key = not is_named and provider not in OWN_LOGINS and any(map(is_in_the_clear, bases))
+    if withholds_key:  # given no key at all, LiteLLM would look the provider's up by itself
+        sent_key = None if provider in DIRECT else NO_KEY
     price = model.price or settings.prices.get(model.model)
-    billing = billing_options(provider, bare, base, args, price, settings)
+    billing = billing_options(provider, bare, base, args, connection, price, settings)
     host = _host(base) if base else provider
     retries = connection.pop("num_retries", connection.pop("max_retries", settings.max_retries))
     timeout = connection.pop(
@@ -184,10 +195,11 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
         timeout=patience.request_timeout,
         configuration_error=configuration_error,
         api_base=base,
-        api_key=str(key) if key else None,
+        api_key=str(sent_key) if sent_key else None,
         connection=connection,
         secret_args=secret_args,
         secrets=_secrets(model.model, key, bases, connection, secret_args),
+        withheld_key=key_names[0] if withholds_key and key else None,
     )
     if len(bases) < 2:
         return route

@@ -1,10 +1,12 @@
 """Asking a provider to cache prompts, and noticing when its cache stops working.
 
-Nearly all of a conversation's prompt repeats the call before. Claude caches only up to a mark.
-OpenAI and OpenRouter cache by themselves, but need a key to send an episode's calls to one place.
+Nearly all of a conversation's prompt repeats the call before. Claude and Alibaba's Qwen cache only
+up to a mark. From GPT-5.6, OpenAI marks a prompt's end by itself, but not the start that episodes
+share. OpenRouter needs an id to keep an episode's calls on one host.
 """
 
 import math
+import re
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,12 +16,14 @@ from seatau_harness.common.jsontext import Json, decode, encode
 from seatau_harness.conversation.chat import Request
 from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.responses.completions import Answer
+from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.replicas import Replicas
 from seatau_harness.providers.transports import Transport
 from seatau_harness.store.values import Usage
 
-MARK = {"type": "ephemeral"}
+MARKS = {"cache_control": {"type": "ephemeral"}, "prompt_cache_breakpoint": {"mode": "explicit"}}
+_REFUSED = re.compile(r"cache_?(control|point)|prompt.cach", re.IGNORECASE)
 MOST_EPISODES = 100_000  # that are remembered
 WINDOW = 40  # calls
 # The rise in the share of repeated tokens that are missed which counts as a collapse. It is larger
@@ -34,20 +38,30 @@ class PromptCaching:
         self._route, self._announce = route, announce
         self._replicas = Replicas(route, announce) if route.replicas else None
         self._watch = CacheWatch()
+        self._takes_marks = route.billing.is_marked
 
     async def send(
         self, transport: Transport, request: Request, args: Json, log: AttemptLog
     ) -> Answer:
         route, billing, episode = self._route, self._route.billing, request.episode
-        request = marked(route, request)
-        if episode and billing.episode_key == "session_id":  # LiteLLM keeps that name for itself
+        if has_marks := self._takes_marks:
+            request = marked(route, request)
+        if episode and billing.has_sessions:  # LiteLLM keeps that name for itself
             args = args | {"extra_body": args.get("extra_body", {}) | {"session_id": episode}}
-        elif episode and billing.episode_key:
-            args = args | {billing.episode_key: episode}
-        if self._replicas:
-            answer = await self._replicas.send(transport, request, args, log)
-        else:
-            answer = await transport.send(route, request, args, log)
+        elif has_marks and billing.cache_key:
+            args = args | {"prompt_cache_key": billing.cache_key}
+        try:
+            if self._replicas:
+                answer = await self._replicas.send(transport, request, args, log)
+            else:
+                answer = await transport.send(route, request, args, log)
+        except Failure as failure:
+            if has_marks and failure.status in (400, 403, 422) and _REFUSED.search(failure.body):
+                self._takes_marks = False
+                notice = f"{route.model} refuses cache marks, so it is called without them."
+                self._announce(f"marks of {route.name}", notice)
+                raise Failure("adapted", failure.message) from None
+            raise
         if (
             episode
             and _goes_on(request)
@@ -70,14 +84,16 @@ def marked(route: Route, request: Request) -> Request:
     """
     if not route.billing.is_marked:
         return request
-    parts, in_content = request.chat.parts, route.provider == "openrouter"
+    parts, mark = request.chat.parts, route.billing.mark
+    marks_the_end = mark == "cache_control" and _goes_on(request)
+    in_content = route.provider == "openrouter" or mark != "cache_control"
     if parts and parts[0].startswith(b'{"role":"system"'):
-        parts[0] = _marked_system(parts[0], in_content)
+        parts[0] = _marked_system(parts[0], mark, in_content)
     wants_mark, marks = True, 0
-    for index in range(len(parts) - 1, 0, -1) if _goes_on(request) else ():
+    for index in range(len(parts) - 1, 0, -1) if marks_the_end else ():
         if parts[index].startswith(b'{"role":"assistant"'):
             wants_mark = True
-        elif wants_mark and (part := _with_mark(parts[index], in_content)):
+        elif wants_mark and (part := _with_mark(parts[index], mark, in_content)):
             parts[index], wants_mark, marks = part, False, marks + 1
             if marks == 2:
                 break
@@ -85,25 +101,23 @@ def marked(route: Route, request: Request) -> Request:
 
 
 @lru_cache(maxsize=512)
-def _marked_system(part: bytes, in_content: bool) -> bytes:
-    return _with_mark(part, in_content) or part
+def _marked_system(part: bytes, mark: str, in_content: bool) -> bytes:
+    return _with_mark(part, mark, in_content) or part
 
 
-def _with_mark(part: bytes, in_content: bool) -> bytes | None:
+def _with_mark(part: bytes, mark: str, in_content: bool) -> bytes | None:
     """None for a message without text, on which a mark is refused.
 
-    OpenRouter reads marks on a part of the content. LiteLLM reads them on the message, and puts
-    them where each of Claude's hosts wants them.
+    OpenAI and OpenRouter read marks on a part of the content. LiteLLM reads them on the message,
+    and puts them where each of Claude's hosts wants them.
     """
     message = decode(part)
     text = message.get("content")
     if not isinstance(text, str) or not text.strip():
         return None
     if in_content:
-        return encode(
-            message | {"content": [{"type": "text", "text": text, "cache_control": MARK}]}
-        )
-    return encode(message | {"cache_control": MARK})
+        return encode(message | {"content": [{"type": "text", "text": text, mark: MARKS[mark]}]})
+    return encode(message | {mark: MARKS[mark]})
 
 
 class CacheWatch:

@@ -29,7 +29,7 @@ from seatau_harness.providers.responses.completions import Answer, read_completi
 from seatau_harness.providers.responses.failures import Failure, classify
 from seatau_harness.providers.routing.adaptations import STREAM
 from seatau_harness.providers.routing.arguments import OPTIONAL
-from seatau_harness.providers.routing.routes import KEYED, Route
+from seatau_harness.providers.routing.routes import KEYED, NO_KEY, Route
 from seatau_harness.providers.transports import NeedsResponses, Transport, streams, wire_check
 from seatau_harness.providers.transports.native import (
     restored,
@@ -52,7 +52,8 @@ ENVIRONMENT = {
 }
 # These would refuse an argument in OpenAI's spelling, so only LiteLLM's translation is sent.
 OWN_PROTOCOL = ("anthropic", "bedrock", "cohere", "gemini", "ollama", "vertex_ai")
-NO_KEY = "none"  # for a server that needs none; LiteLLM would refuse to start
+# LiteLLM takes cache marks off some models' messages, which these gateways read as they are.
+GATEWAYS = ("openrouter", "vercel_ai_gateway")
 _STREAMING = ("stream", "stream_options")
 _OURS_TO_SET = ("host", "content-length", "accept-encoding", "connection")
 _PASSED_ON = ("x-gemini-service-tier",)
@@ -86,6 +87,9 @@ class _Attempt:
             # LiteLLM is not told: it gets the reply whole, as on the direct transport.
             names = _STREAMING[:1] if is_responses else _STREAMING
             body = body | {name: self.args[name] for name in names if name in self.args}
+            content = encode(body)
+        if route.billing.is_marked and route.provider in GATEWAYS and not is_responses:
+            body = body | {"messages": _messages(self.request)}
             content = encode(body)
         self.body = body
         headers = {k: v for k, v in outgoing.headers.items() if k not in _OURS_TO_SET}
