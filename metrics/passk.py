@@ -55,6 +55,18 @@ def rho(rewards_by_task: RewardsByTask, k: int = 3) -> float | None:
     return sum(chance(*one, k) for one in tallies) / once if once else None
 
 
+def open_range(rewards_by_task: RewardsByTask) -> tuple[float, float]:
+    """Return pass^1 if every trial without a score fails, and if every one passes.
+
+    Errors seldom strike at random, so the mean of the scored trials can be far from the truth.
+    """
+    tallies = [(*tally(rewards), len(rewards)) for rewards in rewards_by_task.values()]
+    return (
+        fmean(passes / planned for passes, _, planned in tallies),
+        fmean((passes + planned - scored) / planned for passes, scored, planned in tallies),
+    )
+
+
 def coverage(rewards_by_task: RewardsByTask) -> Coverage:
     scored = [tally(rewards)[1] for rewards in rewards_by_task.values()]
     return Coverage(sum(scored), sum(map(len, rewards_by_task.values())), len(set(scored)) <= 1)

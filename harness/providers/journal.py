@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from hashlib import blake2b
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from seatau_harness.common.asking import Ask, EmptyReply, UnusableReply
 from seatau_harness.common.jsontext import Json
@@ -25,13 +25,17 @@ from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.overflow import is_the_users_doing, set_up_error
+from seatau_harness.providers.policy.decide import History, Retry, decide
 from seatau_harness.providers.responses.completions import Answer
+from seatau_harness.providers.responses.failures import Failure, Kind
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.store.rows import call_row, pack_reply, unpack_reply
 from seatau_harness.store.schema import Call
 
 T = TypeVar("T")
 REDRAWS = 3  # for anyone but the agent, whose faults count against it
+# The client has held the fault, and has repeated an overflow.
+CONFIRMED = History(max_retries=0, is_confirmed=True, has_overflowed=True)
 FORFEITS: dict[str, Termination] = {
     "empty": "too_many_errors",
     "malformed": "agent_error",
@@ -150,13 +154,10 @@ class Journal:
             except UnusableReply as error:
                 fault = fault or _fault(route, reply, error)
                 counts = route.role == "agent" and fault.kind in self._forfeits
-                if counts:
-                    is_last = fault.kind != "malformed" or draw >= self._agent_redraws
-                else:
-                    may_redraw = fault.kind in ("malformed", "empty")
-                    is_last = not may_redraw or draw >= first_draw + REDRAWS
+                redraws = self._agent_redraws if counts else first_draw + REDRAWS
+                is_last = not _is_redrawn(fault, counts, redraws - draw)
             finally:  # whatever reading it did, it has been paid for
-                # The agent's last word stands, so that a resume ends the same way.
+                # The agent's last word is kept, so that a resume ends the same way.
                 rejected = bool(fault) and not (counts and is_last)
                 if call is not own:
                     self._keep(call, fault, rejected=rejected)
@@ -204,6 +205,11 @@ class Journal:
             confirmed = call.confirmed if call.reused else True
             call = replace(call, fault=fault.kind, rejected=rejected, confirmed=confirmed)
         self._client.coordinator.write([call_row(call)])
+
+
+def _is_redrawn(fault: Fault, is_contestants: bool, redraws_left: int) -> bool:
+    history = CONFIRMED._replace(is_contestant=is_contestants, redraws_left=redraws_left)
+    return isinstance(decide(Failure(cast(Kind, fault.kind), fault.message), history), Retry)
 
 
 def _is_refusal(call: Call) -> bool:

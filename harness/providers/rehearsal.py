@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import anyio
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_fixed
 
 from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.errors import InputError
@@ -51,7 +52,9 @@ class Opening(NamedTuple):
 class Refused(InputError):
     """The endpoint takes this request in no form that we know."""
 
-    reason = ""  # in the server's words
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason  # in the server's words
 
 
 def asking_for_a_call(tools: Tools) -> str:
@@ -193,27 +196,27 @@ class Rehearsal:
 
     async def _call(self, request: Request) -> Answer:
         route, settings = self.route, self._settings
-        for failures in itertools.count():
-            try:
-                answer = await self._client.call_once(route, request)
-                break
-            except Unanswered as error:
-                raise InputError(f"{self._failed} {error}") from None
-            except Failure as failure:
-                message = f"{self._failed} {failure.message}"
-                if failure.kind in ("refused", "argument"):
-                    refusal = Refused(message)
-                    refusal.reason = failure.message
-                    raise refusal from None
-                if failure.kind != "retry":
-                    raise InputError(message) from None
-                if (
-                    failures >= min(route.max_retries, MOST_RETRIES)
-                    and time.monotonic() > self._deadline
-                ):
-                    advice = "If the server is still starting, give --preflight-wait."
-                    raise Stopped(f"{message} {advice}") from None
-                await anyio.sleep(1 if settings.preflight_wait else min(settings.retry_delay, 1))
+        retries = stop_after_attempt(min(route.max_retries, MOST_RETRIES) + 1)
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(lambda e: isinstance(e, Failure) and e.kind == "retry"),
+            stop=lambda state: retries(state) and time.monotonic() > self._deadline,
+            wait=wait_fixed(1 if settings.preflight_wait else min(settings.retry_delay, 1)),
+            reraise=True,
+        )
+        try:
+            async for attempt in retrying:
+                with attempt:
+                    answer = await self._client.call_once(route, request)
+        except Unanswered as error:
+            raise InputError(f"{self._failed} {error}") from None
+        except Failure as failure:
+            message = f"{self._failed} {failure.message}"
+            if failure.kind in ("refused", "argument"):
+                raise Refused(message, failure.message) from None
+            if failure.kind != "retry":
+                raise InputError(message) from None
+            advice = "If the server is still starting, give --preflight-wait."
+            raise Stopped(f"{message} {advice}") from None
         self._client.coordinator.write([call_row(self._journal.record_of(route, answer))])
         self._reports_cost |= bool(answer.usage.prompt_tokens) and answer.usage.cost is not None
         return answer

@@ -13,6 +13,7 @@ from seatau_harness.reports.scores.means import (
     LeaderboardRow,
     contrast,
     floor,
+    open_range,
     score,
     standings,
     unflagged_score,
@@ -30,6 +31,8 @@ def leader(group: ComparisonGroup) -> Iterator[KeyFinding]:
     counts = total(best.runs)
     episodes = "" if counts.unknown and counts.is_sound else f"; {counts}"
     text = f"The mean of {counted(best.cells, 'cell')}{_interval(found)}{episodes}."
+    if ends := open_range(best.runs):
+        text += f" Those without a score leave it between {' and '.join(map(percent, ends))}."
     headline = f"pass^1 of {best.contestant}"
     if others and others[0].rank:
         headline = f"{best.contestant} {'shares the lead' if others[0].rank == 1 else 'leads'}"

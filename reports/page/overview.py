@@ -30,6 +30,7 @@ from seatau_harness.reports.scores.groups import ComparisonGroup, ReportData
 from seatau_harness.reports.scores.means import (
     Gaps,
     LeaderboardRow,
+    open_range,
     standings,
     value,
 )
@@ -66,6 +67,7 @@ def render_page(results: ReportData, sections: Sequence[PageSection]) -> str:
         finalize=lambda shown: printable(shown) if type(shown) is str else shown,
     )
     functions = (address, counted, findings, gap_bars, heat_map, points, shade, total, value)
+    environment.globals |= {"open_range": open_range, "percent": percent}
     environment.globals |= {function.__name__: function for function in functions} | {
         "asset": lambda name: (web / name).read_text("utf-8"),
         "shown": _SCORE.shown,

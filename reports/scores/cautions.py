@@ -14,6 +14,10 @@ PLANTED = (
     f"The language gap of {DRIFTING} is planted: it is scripted to slip and drift more as more of "
     "a cell is translated, alike in every language."
 )
+OPEN_RANGE = (
+    "An error that repeats for one request may be the model's own, so the scored episodes can "
+    "flatter it. At least and at most give pass^1 if all those without a score fail, or all pass."
+)
 FEWER_TASKS = (
     "pass^2, pass^3 and ρ³ count only the tasks that have that many scored trials, which here are "
     "not all of them. So they can be above pass^1."
@@ -32,6 +36,8 @@ def about_counts(runs: Sequence[Run]) -> Iterator[str]:
     if lacking := sum(not run.counts.complete for run in runs):
         episodes = "" if counts.unknown else f" Episodes: {counts}."
         yield f"Incomplete cells: {lacking:,} of {len(runs):,}.{episodes}"
+    if counts.failed or counts.unscored:
+        yield OPEN_RANGE
     for own in grouped(runs, lambda run: run.contestant).values():
         once, *more = (sum(len(r.ratios[f"pass_hat_{k}"].terms) for r in own) for k in (1, 2, 3))
         if any(0 < tasks < once for tasks in more):

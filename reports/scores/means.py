@@ -76,6 +76,15 @@ def score(
     return estimate([run.ratios[metric]._replace(weight=one) for run, one in weights.items()])
 
 
+def open_range(runs: Sequence[Run]) -> tuple[float, float] | None:
+    """Return the least and the most that pass^1 can be, if errors left episodes without a score."""
+    counts = total(runs)
+    if not (counts.failed or counts.unscored) or not all(run.rewards for run in runs):
+        return None
+    least, most = zip(*(passk.open_range(run.rewards) for run in runs), strict=True)
+    return fmean(least), fmean(most)
+
+
 def unflagged_score(runs: Sequence[Run]) -> Estimate | None:
     """pass^1 without the tasks that the audit flags. None unless all the runs were audited."""
     if any(run.flagged is None for run in runs):

@@ -11,6 +11,7 @@ from seatau_harness.reports.scores.means import (
     Gaps,
     contrast,
     floor,
+    open_range,
     score,
     standings,
     unflagged_score,
@@ -33,6 +34,10 @@ INTERVALS = f"In percent.{BRACKETS}"
 SCENARIO = Column("scenario", "Scenario", names.scenario_title)
 DOMAIN = Column("domain", "Domain")
 SCORES = [Column(key, heading, percent, interval=True) for key, heading in METRICS.items()]
+RANGE = [
+    Column("pass_hat_1_least", "At least", percent),
+    Column("pass_hat_1_most", "At most", percent),
+]
 TEST = [
     Column("tasks", "Tasks", whole),
     Column("p", "p", p_value),
@@ -41,6 +46,7 @@ TEST = [
 ]
 _TASKS = {metric: Column(f"{metric}_tasks") for metric in METRICS if metric != names.RHO}
 _RANKED = [
+    *RANGE,
     Column("rank", "Rank", whole),
     Column("cells"),
     Column("cells_missing", "Cells missing", whole),
@@ -96,6 +102,7 @@ def cells(group: ComparisonGroup) -> ReportTable:
         where(run)
         | {metric: score([run], metric) for metric in METRICS}
         | _tasks([run])
+        | _range([run])
         | {
             "pass_hat_1_unflagged": unflagged_score([run]),
             "flagged_tasks": None if run.flagged is None else len(run.flagged),
@@ -104,7 +111,7 @@ def cells(group: ComparisonGroup) -> ReportTable:
         for run in group.runs
     ]
     columns = [
-        *(MODEL, SCENARIO, DOMAIN, language_column(group), *SCORES),
+        *(MODEL, SCENARIO, DOMAIN, language_column(group), *SCORES, *RANGE),
         Column("pass_hat_1_unflagged", "pass^1, unflagged", percent, interval=True),
         Column("flagged_tasks", "Flagged", whole),
         Column("floor", "Floor", percent),
@@ -189,7 +196,12 @@ def _ranked(runs: Sequence[Run]) -> Iterator[Row]:
                 "episodes": total(one.runs),
             }
             | _tasks(one.runs)
+            | _range(one.runs)
         )
+
+
+def _range(runs: Sequence[Run]) -> Row:
+    return dict(zip((column.key for column in RANGE), open_range(runs) or (), strict=False))
 
 
 def _tasks(runs: Sequence[Run]) -> Row:

@@ -64,7 +64,7 @@ def decide(fault: Failure, history: History) -> Decision:
     kind, afresh = fault.kind, history._replace(is_confirmed=False)
     if kind == "adapted":
         return Adapt()
-    if kind == "wait":  # the rate limiter does the waiting
+    if kind == "wait" or fault.can_move:  # the rate limiter does any waiting
         return Retry(afresh)
     if kind == "stop":
         return Stop()

@@ -45,6 +45,7 @@ class Failure(Exception):
     is_billed: bool = False  # the provider has probably done the work all the same
     usage: Usage | None = None  # if the response reports any
     lacks_tools: bool = False  # the server does no tool calling
+    can_move: bool = False  # another replica, which this call has not tried, is up
     status: int = 0
     body: str = ""  # of the response, without what it quotes of the conversation
 
