@@ -15,6 +15,7 @@ from seatau_harness.metrics.failure_modes import failure_of
 from seatau_harness.metrics.language import is_greeted
 from seatau_harness.metrics.warnings import ReplyFacts, find_warnings
 from seatau_harness.results.episode import StoredEpisode
+from seatau_harness.results.symptoms import observed
 from seatau_harness.store.rows import unpack_reply
 from seatau_harness.store.values import total_cost
 
@@ -187,6 +188,11 @@ def _agent_usage(episode: StoredEpisode) -> tuple[Any, ...]:
 def _user_usage(episode: StoredEpisode) -> tuple[Any, ...]:
     totals, hosts, _ = _usage(episode)[1]
     return totals.calls, totals.prompt_tokens, totals.completion_tokens, hosts
+
+
+@fact(observed=str)
+def _observed(episode: StoredEpisode) -> tuple[str | None]:
+    return (observed(episode),)
 
 
 @fact(reused=bool)

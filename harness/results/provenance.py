@@ -11,8 +11,8 @@ from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.judges import judge_counts
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tallies import Tally, counts_of
-from seatau_harness.store.schema import Calls, col
-from seatau_harness.store.store import Store
+from seatau_harness.store.schema import Attempts, Calls, Episodes, col
+from seatau_harness.store.store import Store, earlier_attempts
 from seatau_harness.store.values import Sweep
 
 NEW_REVISION = (
@@ -24,7 +24,10 @@ NEW_REVISION = (
 def provenance(results: Results, sweep: Sweep) -> Iterator[str]:
     """Yield sentences on redone episodes, mixed judges, splits and reused replies."""
     tallies = results.tallies(sweep)
+    yield from sweep.blended.values()
     yield from redone_lines(sweep, tallies)
+    if any(one.redone for one in tallies):
+        yield from _outlier_lines(results.store, sweep)
     notes = mixed_judges(results, sweep), _splits(sweep, tallies), _reused(sweep, tallies)
     yield from filter(None, notes)
 
@@ -43,6 +46,14 @@ def redone_lines(sweep: Sweep, tallies: Sequence[Tally]) -> Iterator[str]:
             f"{', which biases the scores' if by_outcome else ''}. Of those, {at_first:,} passed "
             f"at the first attempt and {at_last:,} at the latest."
         )
+
+
+def _outlier_lines(store: Store, sweep: Sweep) -> Iterator[str]:
+    met = Episodes.agent_label, Attempts.reason
+    counts = earlier_attempts(sweep.name, *met, func.count(col(Attempts.episode_id).distinct()))
+    for label, reason, count in store.read(counts.group_by(*met)):
+        if reason:
+            yield f"The sweep itself redid {counted(count, 'episode')} of {label}, for {reason}."
 
 
 def mixed_judges(results: Results, sweep: Sweep) -> str | None:

@@ -63,6 +63,7 @@ OWN_LOGINS = (
     *("openai_like", "xinference", "bedrock", "sagemaker", "sagemaker_chat", FUNCTION, REMOTE),
 )
 NO_KEY = "none"  # for a server that needs none; LiteLLM would refuse to start
+_LOCAL = ("ollama", "ollama_chat", "lm_studio", "llamafile", "docker_model_runner", "vllm")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,13 @@ class Route:
     secret_args: Json = field(repr=False)  # those of `args` that hold a secret, with it
     secrets: tuple[str, ...] = field(repr=False)
     replicas: tuple["Route", ...] = ()  # this route at each of its addresses, if it has several
+    left_out: set[str] = field(default_factory=set)  # the hosts that were found to be bad
+
+    @property
+    def has_custom_address(self) -> bool:
+        """Whether its name says nothing sure of its weights, as a provider's own catalogue does."""
+        usual = KEYED.get(self.provider, Provider()).default_base
+        return self.api_base not in (None, usual) or self.provider in _LOCAL
     withheld_key: str | None = None  # the variable of a key that would have gone unencrypted
 
     @property
@@ -203,7 +211,11 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
     )
     if len(bases) < 2:
         return route
-    replicas = tuple(replace(route, api_base=url, host=_host(url)) for url in bases)
+    hosts = [_host(url) for url in bases]
+    if len(set(hosts)) < len(hosts):  # they differ in their paths, which may hold a key
+        hosts = [f"{_host(url)}/{digest_of(url.rstrip('/'))[:4]}" for url in bases]
+    pairs = zip(bases, hosts, strict=True)
+    replicas = tuple(replace(route, api_base=url, host=name) for url, name in pairs)
     return replace(route, host=f"{host} +{len(bases) - 1}", replicas=replicas)
 
 
