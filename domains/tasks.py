@@ -5,9 +5,10 @@ Unknown keys are ignored. A missing list and an empty one are different things t
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from seatau_harness.common.jsontext import Json
+from seatau_harness.common.files import NESTING_LIMIT
+from seatau_harness.common.jsontext import Json, nests_deeper
 from seatau_harness.domains.messages import Message, Side
 
 Component = Literal[
@@ -92,6 +93,13 @@ class Task(_Frozen):
     issues: list[Any] | None = None
     required_documents: list[str] | None = None
     user_tools: list[str] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_shallow(cls, fields: Any) -> Any:
+        if nests_deeper(fields, NESTING_LIMIT):
+            raise ValueError(f"it is nested more deeply than the limit of {NESTING_LIMIT} levels")
+        return fields
 
     @property
     def actions(self) -> list[Action]:

@@ -23,7 +23,7 @@ from seatau_harness.common.jsontext import nests_deeper
 T = TypeVar("T")
 MEGABYTE = 1_000_000
 FILE_LIMIT = 200 * MEGABYTE
-NESTING_LIMIT = 100  # of settings and TOML files
+NESTING_LIMIT = 100  # of settings, tasks and TOML files
 # tomllib takes memory by the square of a key's parts, so they are counted before it sees them.
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _LONG_KEY = re.compile(

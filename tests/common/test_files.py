@@ -13,6 +13,7 @@ from seatau_harness.common.files import (
     parse_yaml,
     read_bytes,
 )
+from seatau_harness.domains.tasks import Task
 
 SAVED_AS = {
     "bom": lambda text: codecs.BOM_UTF8 + text.encode(),
@@ -90,3 +91,9 @@ def test_toml_past_the_limit_of_nesting_is_refused(text):
 def test_arguments_past_the_limit_of_nesting_are_refused(sweep, depth):
     status, output = sweep("--agent-llm-args", '{"a":' * depth + "1" + "}" * depth)
     assert status == 2 and "limit of 100 levels" in " ".join(output.split())
+
+
+def test_a_task_past_the_limit_of_nesting_is_refused():
+    deep = parse_json(b"[" * 600 + b"]" * 600, "f")
+    with pytest.raises(ValueError, match="limit of 100 levels"):
+        Task.model_validate({"id": "0", "user_scenario": {"instructions": ""}, "issues": deep})
