@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from seatau_harness.common.asking import EmptyReply, UnusableReply
+from seatau_harness.common.jsontext import decode
 
 _TAGS = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
 _OPENS = (
@@ -52,6 +53,18 @@ def json_answer(text: str, fits: Callable[[Any], bool], wanted: str) -> Any:
     if any(other != found[0] for other in found):
         raise UnusableReply(f"The reply holds {len(found)} answers that differ")
     return found[0]
+
+
+def finished_answer(cut_off: str) -> str:
+    """Return the answer of a reply that met the token limit, or "" unless it is whole JSON.
+
+    Anything else may be thinking that the template opened, with a draft in it.
+    """
+    try:
+        decode(answer := without_thinking(cut_off))
+    except ValueError:
+        return ""
+    return answer
 
 
 def is_placeholder(text: str, instructions: str = "") -> bool:

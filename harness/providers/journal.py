@@ -13,6 +13,7 @@ from dataclasses import replace
 from hashlib import blake2b
 from typing import Any, TypeVar, cast
 
+from seatau_harness.common.answers import finished_answer
 from seatau_harness.common.asking import Ask, EmptyReply, UnusableReply
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request
@@ -112,7 +113,8 @@ class Journal:
             def read_text(reply: Reply) -> T:
                 if not reply.content or reply.content.isspace():
                     raise EmptyReply("The reply is empty.")
-                return read(reply.content)
+                is_cut_off = str(reply.finish_reason).lower() in CUT_OFF_REASONS
+                return read(finished_answer(reply.content) if is_cut_off else reply.content)
 
             request = Request(route.role, Chat(messages=messages), subject=subject)
             return await self._draw(route, request, read_text)

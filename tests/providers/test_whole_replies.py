@@ -157,6 +157,16 @@ def test_a_judges_draft_is_not_scored(on_both, provider):
         assert {one["met"] for one in stored.episodes("default")[0].score.verdicts} == {False}
 
 
+def test_a_draft_in_thinking_that_was_cut_off_is_not_scored(sweep, provider):
+    def thinking(call):
+        draft = json.dumps({"results": verdicts(call)})
+        return completion(f"A draft: {draft} But wait,", finish_reason="length")
+
+    provider.behaviour = lambda call: thinking(call) if call.role == "judge" else None
+    assert sweep("--task-ids", 1)[0] == 3
+    assert episodes()[0].reward is None and "max_tokens" in episodes()[0].fault.message
+
+
 def first_turn():
     [messages] = (said for status, *_, said in results().values() if status == "scored")
     return messages[2]

@@ -98,6 +98,7 @@ class Route:
         """Whether its name says nothing sure of its weights, as a provider's own catalogue does."""
         usual = KEYED.get(self.provider, Provider()).default_base
         return self.api_base not in (None, usual) or self.provider in _LOCAL
+
     withheld_key: str | None = None  # the variable of a key that would have gone unencrypted
 
     @property
