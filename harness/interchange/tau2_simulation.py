@@ -35,7 +35,7 @@ def simulation_of(episode: StoredEpisode) -> Json:
         message=without_addresses(episode.fault.message)
     )
     ours: Json = {"fault": fault and list(fault)}
-    original = episode.original
+    original = dict(episode.original)  # the episode keeps its own
     if not original and episode.status != "scored":
         return fields | _failure(fault) | {OURS: ours}
 

@@ -20,6 +20,7 @@ from seatau_harness.cli.commands import sweep
 from seatau_harness.interchange.export import export
 from seatau_harness.interchange.importing import import_results
 from seatau_harness.interchange.runs import Hints
+from seatau_harness.results.reader import Results
 from seatau_harness.settings.files import load_dotenv
 from support.results import results, simulation, trajectory
 
@@ -127,7 +128,9 @@ def import_and_use(folder, data):
         assert not store.exists()
         return
     read_tables(store)
-    if list(export(store, (), "tau2", folder / "out")):
+    with Results(store) as results:
+        written = list(export(results, "tau2", folder / "out"))
+    if written:
         list(import_results([folder / "out"], store, "again", Hints()))
 
 
