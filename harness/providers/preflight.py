@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from io import StringIO
 
 from seatau_harness.common.terminal import UNRULED, plain_console, table
@@ -9,6 +10,7 @@ from seatau_harness.providers.admission.coordinator import Coordinator
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.rehearsal import Opening, Rehearsal, stand_in
+from seatau_harness.providers.replica_rehearsal import rehearse_replicas
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.settings.calls import CallSettings
 
@@ -36,9 +38,15 @@ class Preflight:
 
     async def try_route(self, route: Route, with_tools: bool) -> None:
         """Raises `InputError` if a setting must change, and `Stopped` if the server is down."""
-        rehearsal = Rehearsal(self._client, self._journal, route, self._settings)
-        self._rehearsals.append(rehearsal)
-        await rehearsal.run((self._openings or {}).get(route) or [stand_in(route, with_tools)])
+        openings = (self._openings or {}).get(route) or [stand_in(route, with_tools)]
+        rehearsal = partial(Rehearsal, self._client, self._journal, route, self._settings)
+        if route.replicas:
+            patience = self._settings.preflight_wait
+            notify = self._coordinator.notify
+            chosen = await rehearse_replicas(route, rehearsal, openings, patience, notify)
+        else:
+            await (chosen := rehearsal(None)).run(openings)
+        self._rehearsals.append(chosen)
 
     @contextmanager
     def announcing(self) -> Iterator[None]:

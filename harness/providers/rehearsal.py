@@ -81,14 +81,23 @@ def _saying(text: str) -> Chat:
 
 class Rehearsal:
     def __init__(
-        self, client: Client, journal: Journal, route: Route, settings: CallSettings
+        self,
+        client: Client,
+        journal: Journal,
+        route: Route,
+        settings: CallSettings,
+        replica: str | None = None,
     ) -> None:
+        """With a `replica`, only that host is asked, and nothing is guessed from its refusals."""
+        self.replica = replica
+        self.went_well = True
+        self._last_test: Request | None = None
         self.route, self.who = route, f"{route.role} model {route.model}"
         self.tools = "none needed"
         self.notices: list[str] = []
         self._client, self._journal, self._settings = client, journal, settings
         self._deadline = time.monotonic() + settings.preflight_wait
-        self._failed = f"The preflight of the {self.who} at {route.host} failed."
+        self._failed = f"The preflight of the {self.who} at {replica or route.host} failed."
         self._reports_cost = False
 
     @property
@@ -105,6 +114,17 @@ class Rehearsal:
             if opening.request.tools and not has_tried_tools:
                 await self._try_tools(opening, opening.request.tools, answer)
                 has_tried_tools = True
+            elif not has_tried_tools:
+                self._note_test(opening.request, answer)
+
+    async def passes(self, times: int) -> int:
+        """Repeat the last test, and return how often its reply was as it should be."""
+        assert self._last_test
+        answers = [await self._ask(self._last_test) for _ in range(times)]
+        return sum(_is_as_asked(self._last_test, answer) for answer in answers)
+
+    def _note_test(self, request: Request, answer: Answer) -> None:
+        self._last_test, self.went_well = request, _is_as_asked(request, answer)
 
     async def _try_tools(self, opening: Opening, tools: Tools, first: Answer) -> None:
         request, answer = opening.request, first
@@ -112,6 +132,7 @@ class Rehearsal:
             request = replace(request, chat=_saying(asking_for_a_call(tools)))
             answer = await self._ask(request)
             self._look_at(answer, has_tools=True)
+        self._note_test(request, answer)
         self.tools = "called"
         with suppress(UnusableReply):
             if answer.reply.tool_calls:
@@ -180,7 +201,7 @@ class Rehearsal:
         try:
             return await self._call(request)
         except Refused:
-            if not guess:
+            if not guess or self.replica:
                 raise
         try:
             return await self._call(request)  # a passing refusal must not be taken for a demand
@@ -196,6 +217,7 @@ class Rehearsal:
 
     async def _call(self, request: Request) -> Answer:
         route, settings = self.route, self._settings
+        request = replace(request, replica=self.replica)
         retries = stop_after_attempt(min(route.max_retries, MOST_RETRIES) + 1)
         retrying = AsyncRetrying(
             retry=retry_if_exception(lambda e: isinstance(e, Failure) and e.kind == "retry"),
@@ -220,6 +242,12 @@ class Rehearsal:
         self._client.coordinator.write([call_row(self._journal.record_of(route, answer))])
         self._reports_cost |= bool(answer.usage.prompt_tokens) and answer.usage.cost is not None
         return answer
+
+
+def _is_as_asked(request: Request, answer: Answer) -> bool:
+    reply = answer.reply
+    has_text = not request.tools and bool((reply.content or "").strip())
+    return not answer.fault and (has_text or bool(reply.tool_calls))
 
 
 def _guesses(request: Request, learnt: list[str]) -> Iterator[tuple[str, ...]]:

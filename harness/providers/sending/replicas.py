@@ -11,7 +11,7 @@ import asyncio
 import random
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from seatau_harness.common.jsontext import Json
@@ -48,7 +48,7 @@ class Replicas:
     def __init__(self, route: Route, announce: Callable[[str, str], None]) -> None:
         self._route, self._announce = route, announce
         self._replicas = list(map(Replica, route.replicas))
-        random.Random().shuffle(self._replicas)  # or every worker would start with the first
+        self._dice = random.Random()
         self._homes: OrderedDict[str, Replica] = OrderedDict()
         self._tried: dict[tuple[str | None, bytes], list[Replica]] = {}  # in vain, by open calls
 
@@ -57,7 +57,11 @@ class Replicas:
     ) -> Answer:
         route, episode, call = self._route, request.episode, (request.episode, request.digest)
         tried = self._tried.pop(call, [])
-        untried = [one for one in self._replicas if one not in tried]
+        if request.replica:
+            untried = [one for one in self._replicas if one.route.host == request.replica]
+        else:
+            allowed = [one for one in self._replicas if one.route.host not in route.left_out]
+            untried = [one for one in allowed if one not in tried] or allowed
         replica, started = self._choose(untried, episode), time.monotonic()
         replica.in_flight += 1
         replica.breaker.begin_check()
@@ -77,6 +81,7 @@ class Replicas:
             raise
         else:
             self._answered(replica, episode)
+            answer.host = replica.route.host  # whatever host it names itself
             return answer
         finally:
             replica.in_flight -= 1
@@ -87,7 +92,8 @@ class Replicas:
         if home and home.is_up and home in untried:
             return home
         usable = [one for one in untried if one.is_usable] or untried
-        replica = min(usable, key=lambda one: (one.in_flight, one.episodes))
+        # Strict turns could fall in step with the trials, or with another model's replicas.
+        replica = min(usable, key=lambda one: (one.in_flight, one.episodes, self._dice.random()))
         replica.episodes += 1
         return replica
 
@@ -111,3 +117,14 @@ class Replicas:
 
     def _tell(self, replica: Replica, message: str) -> None:
         self._announce(f"replica {replica.route.host}", message)
+
+
+def leave_out(route: Route, hosts: Collection[str]) -> None:
+    """Send no more calls to these replicas, and ask OpenRouter to pass over these of its hosts."""
+    route.left_out.update(hosts)
+    if route.provider == "openrouter" and not route.replicas and hosts:
+        args = route.sent_args
+        if "provider" not in args:
+            args = route.sent_args["extra_body"] = dict(args.get("extra_body", {}))
+        wishes = args.get("provider") or {}
+        args["provider"] = wishes | {"ignore": sorted({*wishes.get("ignore", ()), *hosts})}
