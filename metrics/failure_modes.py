@@ -1,20 +1,22 @@
 """Why an episode did not pass: exactly one mode, from its transcript and its expected actions.
 
-The first of these that applies is the mode: a fault, a limit, a user who left early, a write that
-went wrong, something not said, an assertion missed. No model is asked, and no pack is needed.
+The first of these that applies is the mode: a decisive slip of the user's, a fault, a limit, a user
+who left early, a write that went wrong, something not said, an assertion missed. No model is asked,
+and no pack is needed.
 """
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.domains.domain import get_domain
-from seatau_harness.domains.messages import STOP, Message, Termination, stop_token
+from seatau_harness.domains.messages import Message, Termination, stop_token
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import explain
+from seatau_harness.metrics.go_ahead import agreed_and_left
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.score import Score
+from seatau_harness.metrics.user_checks import UserSlip
 from seatau_harness.metrics.writes import FailureCause, wrong_write
 
 MODES = {
@@ -25,19 +27,14 @@ MODES = {
     "not_said": "Something not said",
     "assertion_missed": "Assertion missed",
     "user_left_early": "User left early",
+    "user_fault": "User's fault",
     "limit": "Limit reached",
     "fault": "Fault",
     "other": "No specific mode",
 }
+USERS_MODES = ("user_left_early", "user_fault")
 LIMITS = ("max_steps", "too_many_errors", "timeout")
 STATE_COMPONENTS = ("DB", "ENV_ASSERTION", "ACTION")
-# A go-ahead, as against a goodbye, in the benchmark's six languages.
-_GO_AHEAD = re.compile(
-    r"^\W*(?:yes|yeah|yep|vâng|ya|iya|oo|opo|sige)\b|^\W*(?:ใช่|ตกลง|是的|对)"
-    r"|\b(?:go ahead|please proceed|i confirm|đồng ý|hãy tiến hành|lanjutkan|ituloy)\b"
-    r"|ดำเนินการได้เลย|ดำเนินการต่อ|请继续|我确认",
-    re.IGNORECASE,
-)
 
 
 def failure_of(
@@ -48,8 +45,14 @@ def failure_of(
     score: Score,
     *,
     has_fault: bool = False,
+    slips: Sequence[UserSlip] = (),
 ) -> FailureCause:
-    """Return the failure mode of a scored episode that did not pass."""
+    """Return the failure mode of a scored episode that did not pass.
+
+    For `user_fault`, the check's name stands in the place of a tool's.
+    """
+    if check := next((slip.check for slip in slips if slip.is_decisive), None):
+        return FailureCause("user_fault", check)
     if has_fault or termination not in (*NORMAL_ENDINGS, *LIMITS):
         return FailureCause("fault")
     if termination in LIMITS:
@@ -90,4 +93,4 @@ def _left_early(messages: Sequence[Message], termination: Termination, lacks_a_w
         return True
     if stop_token(last) == "###OUT-OF-SCOPE###":
         return True
-    return lacks_a_write and stop_token(last) == STOP and bool(_GO_AHEAD.search(last.content or ""))
+    return lacks_a_write and agreed_and_left(messages)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json
-from seatau_harness.domains.messages import Message, stop_token
+from seatau_harness.domains.messages import Message
+from seatau_harness.metrics.go_ahead import agreed_and_left
 from seatau_harness.metrics.judge import Verdict
 from seatau_harness.metrics.language import TurnLabel
 
@@ -66,17 +67,11 @@ class Score:
 
 
 def stopped_early(messages: Sequence[Message], reward_info: Json) -> bool:
-    """Did the user say something and stop at once, with an expected write of the agent's untried?
-
-    That is "Yes, go ahead. ###STOP###" in any language: the agent never gets to go ahead. A
-    goodbye to an agent that skipped the write looks the same, so counts are upper bounds.
-    """
-    last = messages[-1] if messages else None
-    token = stop_token(last) if last and last.role == "user" else None
-    if not (last and last.content and token and last.content.replace(token, "").strip()):
+    """Whether the user said yes and left at once, with an expected write of the agent's untried."""
+    if reward_info["reward"] >= 1 or not agreed_and_left(messages):
         return False
     tried = {call.name for message in messages for call in message.tool_calls}
-    return reward_info["reward"] < 1 and any(
+    return any(
         check.get("tool_type") == "write"
         and check["action"].get("requestor", "assistant") == "assistant"
         and check["action"]["name"] not in tried

@@ -42,6 +42,7 @@ MODE_COLOURS = {  # in the figure and on the page alike
     "not_said": "#00896f",
     "assertion_missed": "#8b4fbf",
     "user_left_early": "#5cbbe8",
+    "user_fault": "#c9b400",
     "limit": "#9a6a3a",
     "fault": "#5c6670",
     "other": "#b3bac4",

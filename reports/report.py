@@ -11,7 +11,7 @@ from seatau_harness.reports.page.overview import PageSection, render_page
 from seatau_harness.reports.page.viewer.runs import write_runs
 from seatau_harness.reports.scores.groups import ReportData
 from seatau_harness.reports.scores.means import Gaps
-from seatau_harness.reports.tables import failures, grids, performance, published
+from seatau_harness.reports.tables import failures, grids, owners, performance, published
 from seatau_harness.reports.tables.conversations import Conversations
 from seatau_harness.reports.tables.latex import latex
 from seatau_harness.reports.tables.table import ReportTable
@@ -64,9 +64,14 @@ def _tables(gaps: Gaps) -> dict[str, list[ReportTable]]:
             published.perf_by_language(group),
             published.en_vs_l2_perf(group),
         ],
-        "Gaps": [*performance.gap_tables(gaps), failures.gap_by_mode(gaps)],
+        "Gaps": [
+            *performance.gap_tables(gaps),
+            owners.gap_by_owner(gaps),
+            failures.gap_by_mode(gaps),
+        ],
         "Outcomes": [
             failures.failure_modes(group),
+            owners.user_checks(talk),
             failures.warnings(group),
             talk.causes(),
             talk.endings(),
@@ -75,11 +80,18 @@ def _tables(gaps: Gaps) -> dict[str, list[ReportTable]]:
         ],
         "Languages": [
             talk.language_correctness(),
+            talk.language_kinds(),
             talk.language_confusions(),
             talk.language_drift(),
             published.metric_correlations(group),
         ],
-        "Reviews (model-labelled)": [talk.error_breakdown(), talk.error_tags(), talk.attribution()],
+        "Reviews (model-labelled)": [
+            talk.error_breakdown(),
+            talk.error_tags(),
+            talk.attribution(),
+            owners.owner_agreement(talk),
+            talk.language_ratings(),
+        ],
         "Cost": [talk.cost()],
         "Grids for a paper": list(grids.grids(group)),
     }

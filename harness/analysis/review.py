@@ -14,6 +14,7 @@ from seatau_harness.common.jsontext import encode
 from seatau_harness.common.wording import amount, counted, dollars
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.metrics.review.manner import own_words
 from seatau_harness.metrics.review.reviewer import review, review_request
 from seatau_harness.metrics.review.subject import Kind, ReviewSubject
 from seatau_harness.metrics.review.tally import ReviewTally
@@ -36,9 +37,10 @@ KINDS: dict[str, tuple[Kind, ...]] = {
     "full": ("full", "auth", "attribution"),
     "user": ("user",),
     "attribution": ("attribution",),
+    "language": ("language",),
 }
 MOST_REASONS = 5
-LIKELY_REPLY_TOKENS = {"full": 600, "user": 300, "auth": 60, "attribution": 120}
+LIKELY_REPLY_TOKENS = {"full": 600, "user": 300, "auth": 60, "attribution": 120, "language": 300}
 
 
 class _Job(NamedTuple):
@@ -191,8 +193,9 @@ class _Reviewing:
         assert episode.termination_reason
         played = episode.task, episode.messages, episode.termination_reason
         texts = episode.context.policy, episode.context.user_guidelines
-        checks, differences = episode.checks, episode.score.differences
-        return [ReviewSubject(kind, *played, *texts, checks, differences) for kind in job.kinds]
+        outcome = episode.checks, episode.score.differences
+        language = episode.language if "agent_system" in episode.context.components else "en"
+        return [ReviewSubject(kind, *played, *texts, *outcome, language) for kind in job.kinds]
 
 
 def _applies(kind: Kind, episode: StoredEpisode) -> bool:
@@ -201,4 +204,7 @@ def _applies(kind: Kind, episode: StoredEpisode) -> bool:
         return False
     if kind == "attribution":
         return episode.reward is not None and not episode.has_passed
-    return kind != "user" or episode.plan.user_strategy is not None
+    has_user = episode.plan.user_strategy is not None
+    if kind == "language":
+        return has_user and bool(own_words(episode.task, episode.messages))
+    return kind != "user" or has_user

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.failure_modes import failure_of
 from seatau_harness.metrics.language import is_greeted
+from seatau_harness.metrics.turn_kinds import drifted_turns
+from seatau_harness.metrics.user_checks import UserEvidence, UserSlip, check_user
 from seatau_harness.metrics.warnings import ReplyFacts, find_warnings
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.symptoms import observed
@@ -20,7 +22,7 @@ from seatau_harness.store.rows import unpack_reply
 from seatau_harness.store.values import total_cost
 
 # Raise this when a rule changes, here or in what it calls. Stored facts are then worked out again.
-RULES = 2
+RULES = 3
 ROLES = ("agent", "user", "judge")
 LEFT_OUT = "false"  # as `judge_args`: the task's NL assertions do not count
 
@@ -43,24 +45,37 @@ def fact(**columns: type) -> Callable[[Rule], Rule]:
     return register
 
 
-@fact(failure_mode=str, failure_tool=str, failure_argument=str)
-def _failure(episode: StoredEpisode) -> tuple[str | None, ...]:
-    ending = episode.termination_reason
+@fact(failure_mode=str, failure_tool=str, failure_argument=str, user_checks=list)
+def _failure(episode: StoredEpisode) -> tuple[Any, ...]:
+    ending, slips = episode.termination_reason, _user_slips(episode)
+    checks = [slip.check for slip in slips]
     if episode.reward is None or episode.has_passed or not ending:
-        return None, None, None
+        return None, None, None, checks
     played = episode.task, episode.messages, ending, episode.score
-    return failure_of(episode.domain, *played, has_fault=bool(episode.fault))
+    return *failure_of(episode.domain, *played, has_fault=bool(episode.fault), slips=slips), checks
 
 
-@fact(warnings=list, own_language_correctness=float)
-def _warnings(episode: StoredEpisode) -> tuple[list[str], float | None]:
-    """An agent that never spoke has no language score, whatever the scripted greeting got."""
+def _user_slips(episode: StoredEpisode) -> list[UserSlip]:
+    if episode.user_strategy is None or not episode.messages:
+        return []
+    context = episode.context
+    evidence = UserEvidence(
+        *(episode.task, episode.messages, episode.termination_reason),
+        *(episode.score.labels, context.user_labels),
+        reads_its_language=("tasks" in context.components) == ("user_system" in context.components),
+        is_imported=episode.sweep.is_imported,
+    )
+    return check_user(evidence)
+
+
+@fact(warnings=list)
+def _warnings(episode: StoredEpisode) -> tuple[list[str]]:
     if episode.noted_warnings is not None or episode.status == "pending":
         codes = (episode.noted_warnings or "").split()
     else:  # it was imported, or played in store format 1
         played = episode.task, episode.messages, episode.termination_reason
         codes = find_warnings(*played, _reply_facts(episode), episode.agent_strategy)
-    return codes, None if "agent_silent" in codes else episode.agent_language_correctness
+    return (codes,)
 
 
 def _reply_facts(episode: StoredEpisode) -> list[ReplyFacts]:
@@ -82,18 +97,23 @@ def _finish_reason(raw: Any) -> str | None:
     return None
 
 
-@fact(greeted=bool, drifted=bool)
-def _drift(episode: StoredEpisode) -> tuple[bool, bool]:
-    """An agent has drifted if a turn of its own is in an unexpected language."""
+@fact(greeted=bool, drifted=bool, own_language_correctness=float)
+def _agent_language(episode: StoredEpisode) -> tuple[bool, bool, float | None]:
+    """The agent's drift and its strict score, both without the scripted greeting."""
     if not (messages := episode.messages):
-        return False, False
+        return False, False, None
     greeted = episode.user_strategy is not None and is_greeted(episode.task, messages)
-    accepted = episode.context.agent_labels
-    return greeted, any(
-        label not in accepted and messages[turn].role == "assistant"
-        for turn, label, _ in episode.score.labels
-        if turn < len(messages) and (turn or not greeted)
-    )
+    labels, accepted = episode.score.labels, episode.context.agent_labels
+    if not labels:  # an imported file gives only the score
+        has_spoken = any(m.role == "assistant" and m.content for m in messages[greeted:])
+        return greeted, False, episode.agent_language_correctness if has_spoken else None
+    own = [
+        label in accepted
+        for turn, label, _ in labels
+        if greeted <= turn < len(messages) and messages[turn].role == "assistant"
+    ]
+    drifted = any(turn >= greeted for turn in drifted_turns(messages, labels, accepted))
+    return greeted, drifted, sum(own) / len(own) if own else None
 
 
 @fact(judge_args=str)

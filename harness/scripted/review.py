@@ -13,6 +13,7 @@ from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.domains.messages import ToolCall
 from seatau_harness.metrics.explain import Check
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
+from seatau_harness.metrics.review.manner import ASPECTS, own_words
 from seatau_harness.metrics.review.subject import ReviewSubject
 from seatau_harness.scripted.acting import phrasebook
 
@@ -42,6 +43,8 @@ def answer(model: str, request: Request) -> Reply:
         reply = _authentication(subject)
     elif subject.kind == "attribution":
         reply = _attribution(_findings(subject))
+    elif subject.kind == "language":
+        reply = _ratings(subject)
     else:
         found = [one for one in _findings(subject) if subject.kind in ("full", one.source)]
         reply = _review(found, model)
@@ -56,6 +59,13 @@ def _review(findings: list[_ScriptedError], model: str) -> Json:
     ]
     summary = f"{SIMULATED} scripted/{model} reads {count} from the episode's checks."
     return {"summary": summary, "errors": errors}
+
+
+def _ratings(subject: ReviewSubject) -> Json:
+    first, *_ = own_words(subject.task, subject.messages).values()
+    reasoning = f"{SIMULATED} a script cannot judge manners, so it gives the middle rating."
+    rating = {"quote": first[:60], "reasoning": reasoning, "rating": 3}
+    return {"summary": reasoning, **dict.fromkeys(ASPECTS, rating)}
 
 
 def _attribution(findings: list[_ScriptedError]) -> Json:

@@ -4,7 +4,7 @@ from seatau_harness.common.answers import is_placeholder
 from seatau_harness.common.asking import Ask, UnusableReply
 from seatau_harness.common.jsontext import Json
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.metrics.review import attribution, errors
+from seatau_harness.metrics.review import attribution, errors, manner
 from seatau_harness.metrics.review.subject import ReviewSubject
 
 _EXPLANATIONS = ("summary", "description", "reasoning")
@@ -15,7 +15,7 @@ async def review(ask: Ask, pack: Pack, subject: ReviewSubject) -> Json:
 
     def read(text: str) -> Json:
         found = read_review(text, subject)
-        for part in found, *found.get("errors", ()):
+        for part in found, *found.get("errors", ()), *found.get("ratings", ()):
             for key in _EXPLANATIONS:
                 if is_placeholder(part.get(key) or "", request[0]["content"]):
                     raise UnusableReply(f"In the reply, {key} is only copied from the example")
@@ -27,6 +27,8 @@ async def review(ask: Ask, pack: Pack, subject: ReviewSubject) -> Json:
 def review_request(pack: Pack, subject: ReviewSubject) -> list[Json]:
     if subject.kind == "attribution":
         system, question = attribution.prompts(subject)
+    elif subject.kind == "language":
+        system, question = manner.prompts(pack, subject)
     else:
         system, question = errors.prompts(pack, subject)
     return [{"role": "system", "content": system}, {"role": "user", "content": question}]
@@ -35,6 +37,8 @@ def review_request(pack: Pack, subject: ReviewSubject) -> list[Json]:
 def read_review(text: str, subject: ReviewSubject) -> Json:
     if subject.kind == "attribution":
         return attribution.read_attribution(text)
+    if subject.kind == "language":
+        return manner.read_ratings(text, subject)
     if subject.kind == "auth":
         return errors.read_authentication(text)
     return errors.read_errors(text, subject)

@@ -13,7 +13,7 @@ from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import Check
 
-Kind = Literal["full", "user", "auth", "attribution"]
+Kind = Literal["full", "user", "auth", "attribution", "language"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,7 @@ class ReviewSubject:
     # Only attribution shows these: as in the reference, errors are tagged blind to the reward.
     checks: Sequence[Check] = ()
     differences: Sequence[Json] = ()
+    language: str = "en"  # that the agent was to speak
 
 
 def conversation_text(messages: Sequence[Message], *, users_view: bool = False) -> str:

@@ -21,6 +21,7 @@ class ReviewTally:
     authentication: Counter[str] = field(default_factory=Counter)
     owners: Counter[str] = field(default_factory=Counter)
     fault_types: Counter[str] = field(default_factory=Counter)
+    ratings: Counter[tuple[str, int]] = field(default_factory=Counter)  # aspect, rating
     # Source, the reviewer's tag, and what it became.
     retagged: Counter[tuple[str, str, str | None]] = field(default_factory=Counter)
 
@@ -30,6 +31,8 @@ class ReviewTally:
         elif kind == "attribution":
             self.owners[review["owner"]] += 1
             self.fault_types.update(filter(None, [review["fault_type"]]))
+        elif kind == "language":
+            self.ratings.update((one["aspect"], one["rating"]) for one in review["ratings"])
         else:
             errors = review.get("errors") or []
             for error in errors:

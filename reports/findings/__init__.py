@@ -14,6 +14,7 @@ def findings(found: Gaps) -> list[KeyFinding]:
         *gaps.taken_apart(found),
         *gaps.cells(found),
         *scores.fairness(found),
+        *conversations.users(group),
         *conversations.languages(group),
         *conversations.reviews(group),
         *conversations.faults(group),

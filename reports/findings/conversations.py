@@ -1,8 +1,11 @@
 """Findings on what happened in the conversations: languages, reviews, faults and cost."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from seatau_harness.common.grouping import grouped
+from seatau_harness.metrics.turn_kinds import TURN_KINDS
+from seatau_harness.metrics.user_checks import CHECKS
 from seatau_harness.reports import names
 from seatau_harness.reports.findings.finding import KeyFinding, Link, address
 from seatau_harness.reports.names import scenario_title
@@ -21,6 +24,9 @@ def languages(group: ComparisonGroup) -> Iterator[KeyFinding]:
     if (own := Observations.joined(pooled.values()).on_target("agent")) is None:
         return
     text = "Every turn counts once, and the scripted greeting is left out."
+    kinds = Observations.joined(pooled.values()).kinds("agent")
+    if others := [f"{percent(kinds[k] / kinds.total())}% {k}" for k in TURN_KINDS[1:] if kinds[k]]:
+        text += f" That is the strict score. Without ids and numbers, {', '.join(others)}."
     worst, link = min(shares, key=shares.__getitem__), None
     if strays := pooled[worst].strays("agent").most_common(1):
         language = group.variant_title(strays[0][0])
@@ -30,6 +36,19 @@ def languages(group: ComparisonGroup) -> Iterator[KeyFinding]:
         link = Link("Episodes that drifted", address(find=group.id, drifted="yes"))
     headline = "of agents' own turns are in the user's second language"
     yield KeyFinding(f"{percent(own)}%", headline, text, link)
+
+
+def users(group: ComparisonGroup) -> Iterator[KeyFinding]:
+    found = Counter[str]()
+    for run in group.runs:
+        for (_, failure), count in run.seen.failures.items():
+            if failure.mode == "user_fault":
+                found[CHECKS[failure.tool or ""]] += count
+    if found:
+        text = "; ".join(f"in {count:,} it {what}" for what, count in found.most_common())
+        text = f"They still score 0, as in the benchmark: {text}."
+        link = Link("See the episodes", address(find=group.id, mode="user_fault"))
+        yield KeyFinding(f"{found.total():,}", "failures are the simulated user's", text, link)
 
 
 def reviews(group: ComparisonGroup) -> Iterator[KeyFinding]:
@@ -55,9 +74,8 @@ def faults(group: ComparisonGroup) -> Iterator[KeyFinding]:
         return
     kinds = [f"{n:,} × {kind.replace('_', ' ')}" for kind, n in seen.counted("fault").most_common()]
     if early := seen.counted("early_stop").total():
-        kinds.append(f"{early:,} × the user spoke and stopped at once, with a write still to come")
-    bound = " Early stops are an upper bound: a plain goodbye counts too." if early else ""
-    text = f"{'; '.join(kinds)}.{bound} The table of endings has them by language."
+        kinds.append(f"{early:,} × the user left before the agent could make the change")
+    text = f"{'; '.join(kinds)}. The table of endings has them by language."
     counts = {"faults": found.total() - early, "early stops": early}
     yield KeyFinding(
         f"{found.total():,}", " and ".join(name for name, n in counts.items() if n), text

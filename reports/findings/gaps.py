@@ -13,6 +13,7 @@ from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import Contrast, Gaps
 from seatau_harness.reports.scores.runs import Contestant
 from seatau_harness.reports.tables.breakdown import main_cause, parts_of
+from seatau_harness.reports.tables.owners import owners_of
 from seatau_harness.reports.tables.table import p_value, percent, points
 
 MOST_CONTESTANTS = 3  # with a finding on the main scenario
@@ -88,6 +89,9 @@ def taken_apart(gaps: Gaps) -> Iterator[KeyFinding]:
     text += _from_to(lost[run])
     if flagged := [one.points for one in parts if one.flagged]:
         text += f" Tasks that the audit flags make {points(sum(flagged))} of it."
+    if (owners := owners_of(parts)).user_part:
+        text += f" The simulated user makes {points(owners.user_part)} of it"
+        text += f", and the agent {points(owners.agent_part)}."
     link = Link("See the bars, and their episodes", address(run=run.id, part="gap"))
     text += _planted(group, run.contestant)
     yield KeyFinding(points(cause.points), headline, text, link)

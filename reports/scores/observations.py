@@ -7,6 +7,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json
+from seatau_harness.metrics.failure_modes import USERS_MODES
+from seatau_harness.metrics.turn_kinds import TurnKind, kind_of
 from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.reports.names import ENGLISH, ROLES
 from seatau_harness.results.episode import StoredEpisode
@@ -22,8 +24,9 @@ class LabelledTurn(NamedTuple):
     role: str  # agent or user
     turn_idx: int
     language: str
-    expected: bool
+    expected: bool  # by the reference's strict rule
     greeting: bool  # the scripted opening
+    kind: TurnKind
 
 
 _shared_turn = lru_cache(4096)(LabelledTurn)  # a million turns are a few hundred different ones
@@ -104,11 +107,19 @@ class Observations:
         return counts[True] / counts.total() if counts else None
 
     def strays(self, role: str) -> Counter[str]:
-        """The role's own turns that are in an unexpected language, by that language."""
+        """The role's own turns that are in a wrong or a neighbouring language, by their label."""
         found: Counter[str] = Counter()
         for turn, count in self.turns.items():
-            if turn.role == role and not turn.greeting and not turn.expected:
+            if turn.role == role and not turn.greeting and turn.kind in ("wrong", "neighbouring"):
                 found[turn.language] += count
+        return found
+
+    def kinds(self, role: str) -> Counter[TurnKind]:
+        """The role's own turns, by their kind."""
+        found: Counter[TurnKind] = Counter()
+        for turn, count in self.turns.items():
+            if turn.role == role and not turn.greeting:
+                found[turn.kind] += count
         return found
 
     def assertion_rates(self) -> Iterator[Json]:
@@ -150,7 +161,9 @@ class Observations:
             self.events["stop_token", episode.stop_token] += 1
         if not episode.score.rescored.nl_assertions:
             self.events["scoring", "unjudged"] += 1
-        if episode.early_stop:
+        for check in episode.user_checks:
+            self.events["user_check", check] += 1
+        if has_stopped_early(episode):
             self.events["early_stop", "user"] += 1
         if episode.fault:
             kind, role, _ = episode.fault
@@ -199,6 +212,30 @@ class Observations:
             elif kind == "attribution":
                 parts = filter(None, (body.get("owner"), body.get("fault_type")))
                 self.events["attribution", ": ".join(parts)] += 1
+            for one in body.get("ratings") or ():
+                self.measure(f"{one['aspect']}_rating", one["rating"])
+        if reviews and (who := _blaming_the_user(episode, reviews, errors)):
+            self.events["user_blamed_by", who] += 1
+
+
+def _blaming_the_user(
+    episode: StoredEpisode, reviews: Mapping[str, Review], errors: Mapping[str, list[Json]]
+) -> str | None:
+    """Return `both`, `checks`, `review` or `neither`, for a failure whose user was reviewed."""
+    if not episode.failure or not ("attribution" in reviews or "user" in errors):
+        return None
+    if "attribution" in reviews:
+        by_review = reviews["attribution"].body.get("owner") == "user"
+    else:
+        by_review = any(error.get("severity") == "critical_hindered" for error in errors["user"])
+    if episode.failure.mode in USERS_MODES:
+        return "both" if by_review else "checks"
+    return "review" if by_review else "neither"
+
+
+def has_stopped_early(episode: StoredEpisode) -> bool:
+    """Whether the user said yes and left. In older stores the column counts goodbyes too."""
+    return bool(episode.early_stop) and episode.failure_mode == "user_left_early"
 
 
 def outcome_of(episode: StoredEpisode) -> str:
@@ -214,11 +251,13 @@ def labelled_turns(episode: StoredEpisode) -> list[LabelledTurn]:
     messages, context, is_greeted = episode.messages, episode.context, episode.is_greeted
     agent, user = ("agent", context.agent_labels), ("user", context.user_labels)
     found = []
-    for turn, language, _ in labels:
+    for turn, language, confidence in labels:
         if turn < len(messages):
             role, expected = agent if messages[turn].role == "assistant" else user
             is_greeting = is_greeted and not turn
-            found.append(_shared_turn(role, turn, language, language in expected, is_greeting))
+            kind = kind_of(messages[turn].content or "", language, confidence, expected)
+            is_expected = language in expected
+            found.append(_shared_turn(role, turn, language, is_expected, is_greeting, kind))
     return found
 
 

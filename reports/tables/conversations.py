@@ -1,7 +1,9 @@
 """Tables of what happened in the conversations: languages, endings, reviews and cost."""
 
 from seatau_harness.common.grouping import grouped
+from seatau_harness.metrics.review.manner import ASPECTS
 from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.metrics.turn_kinds import TURN_KINDS
 from seatau_harness.reports.names import ROLES
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.observations import ASSERTIONS, SEVERITIES, Observations
@@ -27,7 +29,7 @@ TOKENS = {
 }
 _ROLE = Column("role", "Role")
 _COVERAGE = Column("coverage", "Reviewed")
-_MARKS = [Column("labelled_by"), Column("review_llm"), Column("review_simulated")]
+MARKS = [Column("labelled_by"), Column("review_llm"), Column("review_simulated")]
 
 
 class Conversations:
@@ -67,6 +69,37 @@ class Conversations:
         columns = [*self.key, *shares, EPISODES]
         return ReportTable("language_correctness", "Language correctness", note, columns, rows)
 
+    def language_kinds(self) -> ReportTable:
+        rows = [
+            row
+            | {"role": role, "turns": found.total()}
+            | {kind: found[kind] / found.total() for kind in TURN_KINDS}
+            for row, seen in self.pooled
+            for role in ROLES
+            if (found := seen.kinds(role))
+        ]
+        shares = [Column(kind, kind.title(), percent) for kind in TURN_KINDS]
+        columns = [*self.key, _ROLE, *shares, Column("turns", "Turns", whole)]
+        note = (
+            "The percentage of turns, without the greeting, once ids, numbers and tool names are "
+            "left out. A mixed turn has English too, and an undetermined one is too short to tell."
+        )
+        return ReportTable("language_kinds", "Turns by kind", note, columns, rows)
+
+    def language_ratings(self) -> ReportTable:
+        rows = [
+            row
+            | {aspect: seen.mean(f"{aspect}_rating") for aspect in ASPECTS}
+            | {"rated": rated}
+            | reviewers(seen)
+            for row, seen in self.pooled
+            if (rated := seen.sizes[f"{ASPECTS[0]}_rating"])
+        ]
+        means = [Column(aspect, aspect.title(), "{:.2f}".format) for aspect in ASPECTS]
+        columns = [*self.key, *means, Column("rated", "Rated", whole), EPISODES, *MARKS]
+        note = f"Mean ratings from 1 to 5, which change no reward. {labelled_by(self.group.seen)}"
+        return ReportTable("language_ratings", "How the agent speaks", note, columns, rows)
+
     def language_confusions(self) -> ReportTable:
         rows = []
         for row, seen in self.pooled:
@@ -90,7 +123,7 @@ class Conversations:
         ]
         keys = ("role", "turn_idx", "turns", "off_target", "share")
         columns = [*self.key, *map(Column, keys)]
-        note = "Turns in an unexpected language at each position, without the greeting."
+        note = "Turns in the wrong language at each position, without the greeting."
         return ReportTable("language_drift", "Drift by turn", note, columns, rows, printed=False)
 
     def endings(self) -> ReportTable:
@@ -102,8 +135,7 @@ class Conversations:
         }
         note = (
             "Episodes by how they ended, by the user's stop token and by fault. In an early stop "
-            "the user said something and stopped at once, with a write of the agent's still to "
-            "come. A goodbye to an agent that skipped a write counts too: it is an upper bound."
+            "the user said yes and left at once, with a write of the agent's still to come."
         )
         return self._events("endings", "Endings, stop tokens and faults", note, kinds)
 
@@ -141,13 +173,13 @@ class Conversations:
                     shares |= {f"{role}_{one}": found[one] / reviewed for one in SEVERITIES}
                     shares["reviewed"] = max(reviewed, shares.get("reviewed", 0))
             if shares:
-                rows.append(row | shares | {"coverage": coverage(seen)} | _reviewers(seen))
+                rows.append(row | shares | {"coverage": coverage(seen)} | reviewers(seen))
         columns = [
             Column(f"{role}_{severity}", f"{role.title()}, {severity}", percent)
             for role in ROLES
             for severity in SEVERITIES
         ]
-        columns = [*self.key, *columns, Column("reviewed"), _COVERAGE, *_MARKS]
+        columns = [*self.key, *columns, Column("reviewed"), _COVERAGE, *MARKS]
         note = "The percentage of reviewed episodes, by their worst error. "
         note += review_note(self.group.seen)
         return ReportTable("error_breakdown", "Errors by severity", note, columns, rows)
@@ -159,9 +191,9 @@ class Conversations:
             for role, tag in sorted({key[:2] for key in seen.tags}):
                 counts = {one: seen.tags[role, tag, one] for one in SEVERITIES[:2]}
                 row = {"model": contestant, "role": role, "tag": tag, "episodes": total(runs)}
-                rows.append(row | counts | {"coverage": coverage(seen)} | _reviewers(seen))
+                rows.append(row | counts | {"coverage": coverage(seen)} | reviewers(seen))
         counts_columns = [Column(one, one.title(), whole) for one in SEVERITIES[:2]]
-        columns = [MODEL, _ROLE, Column("tag", "Tag"), *counts_columns, _COVERAGE, *_MARKS]
+        columns = [MODEL, _ROLE, Column("tag", "Tag"), *counts_columns, _COVERAGE, *MARKS]
         note = f"Tagged errors in all cells. {review_note(self.group.seen)}"
         return ReportTable("error_tags", "Errors by tag", note, columns, rows)
 
@@ -208,25 +240,25 @@ class Conversations:
         rows = [
             row
             | {column.key: seen.events[event] for event, column in columns.items()}
-            | (_reviewers(seen) if reviewed else {})
+            | (reviewers(seen) if reviewed else {})
             for row, seen in self.pooled
             if found
         ]
-        last = _MARKS if reviewed else [EPISODES]
+        last = MARKS if reviewed else [EPISODES]
         return ReportTable(name, title, note, [*self.key, *columns.values(), *last], rows)
 
 
 def drift(seen: Observations, role: str) -> dict[int, tuple[int, int]]:
-    """For each position, the role's turns in an unexpected language, and all its turns."""
+    """For each position, the role's turns in the wrong language, and all its turns."""
     found: dict[int, tuple[int, int]] = {}
     for turn, count in seen.turns.items():
         if turn.role == role and not turn.greeting:
             off, turns = found.get(turn.turn_idx, (0, 0))
-            found[turn.turn_idx] = (off + (0 if turn.expected else count), turns + count)
+            found[turn.turn_idx] = (off + count * (turn.kind == "wrong"), turns + count)
     return dict(sorted(found.items()))
 
 
-def _reviewers(seen: Observations) -> Row:
+def reviewers(seen: Observations) -> Row:
     models = sorted(seen.counted("reviewer"))
     simulated = any(map(is_scripted, models))
     return {"labelled_by": "model", "review_llm": " ".join(models), "review_simulated": simulated}

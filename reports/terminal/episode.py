@@ -12,6 +12,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.review.errors import is_critical, source_of
 from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.metrics.turn_kinds import kind_of
 from seatau_harness.reports.terminal.episode_notes import ending_notes, heading_lines
 from seatau_harness.reports.terminal.episode_text import Cutter, Hanging, facts, heading, text
 from seatau_harness.results.episode import StoredEpisode
@@ -60,9 +61,11 @@ def _transcript(episode: StoredEpisode, cut: Cutter) -> Iterator[RenderableType]
         parts = list(_parts(message, cut))
         if label := labels.get(turn):
             _, language, confidence = label
-            is_expected = language in episode.context.labels_of(message.role)
-            note = f"[{language}:{confidence:.2f}{'' if is_expected else ', not as expected'}]"
-            parts[0] = parts[0] + " " + text(note, "dim" if is_expected else "yellow")
+            accepted = episode.context.labels_of(message.role)
+            kind = kind_of(message.content or "", language, confidence, accepted)
+            remark = {"right": "", "wrong": ", not as expected"}.get(kind, f", {kind}")
+            note = f"[{language}:{confidence:.2f}{remark}]"
+            parts[0] = parts[0] + " " + text(note, "yellow" if kind == "wrong" else "dim")
         for error in tagged.get(turn, {}).values():
             parts.append(text(f"! {_tagged(error)}", "red" if is_critical(error) else "yellow"))
         gutter = Text.assemble((f"{turn:>3} ", "dim"), (f"{name:<{GUTTER - 4}}", style))
@@ -119,6 +122,7 @@ def _differences(differences: Sequence[Json], cut: Cutter) -> Iterator[Renderabl
 
 def _review(kind: str, reviewer: str, body: Json) -> Iterator[RenderableType]:
     title = {"auth": "Authentication", "attribution": "Whose fault", "user": "Review of the user"}
+    title["language"] = "The agent's language"
     yield from ("", heading(f"{title.get(kind, 'Review')}, {reviewer}"))
     if kind == "auth":
         yield Hanging("", text(f"{body['status']}: ", "bold") + text(body.get("reasoning") or ""))
@@ -127,6 +131,11 @@ def _review(kind: str, reviewer: str, body: Json) -> Iterator[RenderableType]:
         yield Hanging("", text(f"{owner}: ", "bold") + text(body["description"]))
     else:
         yield Hanging("", text(body.get("summary") or "No summary."))
+    for one in body.get("ratings") or ():
+        rated = text(f"{one['aspect']} {one['rating']} of 5: ", "bold")
+        place = f"  turn {one['turn_idx']}"
+        reason = text(f"“{one['quote']}” {one['reasoning']}")
+        yield Hanging(text(f"{place:<{GUTTER}}"), rated + reason)
     for error in body.get("errors") or ():
         turn = error.get("turn_idx")
         place = f"  turn {'?' if turn is None else turn}"

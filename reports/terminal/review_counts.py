@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from seatau_harness.metrics.review.errors import SEVERITIES
+from seatau_harness.metrics.review.manner import ASPECTS, RATINGS
 from seatau_harness.metrics.review.tally import CLEAN, UNRATED, ReviewTally
 
 MOST_RETAGGED = 30
@@ -26,6 +27,8 @@ def count_lines(tally: ReviewTally, *, brief: bool = False) -> Iterator[str]:
         yield from _section(
             "The agent's faults, by type", {k: {"": n} for k, n in tally.fault_types.most_common()}
         )
+    ratings = {a: {f"rated {n}:": tally.ratings[a, int(n)] for n in RATINGS} for a in ASPECTS}
+    yield from _section("Episodes, by the agent's rating from 1 to 5", ratings)
     yield from _retagged(tally)
 
 

@@ -123,6 +123,13 @@ def test_what_is_not_a_write_has_its_own_mode():
         ("Yes, go ahead. ###STOP###", "user_left_early"),
         ("ใช่ค่ะ ดำเนินการได้เลย ###STOP###", "user_left_early"),
         ("###OUT-OF-SCOPE###", "user_left_early"),
+        (
+            "Yes, cancel both bookings. Then transfer me to a human. ###TRANSFER###",
+            "user_left_early",
+        ),
+        ("Yes, I understand. Goodbye. ###STOP###", "missing_write"),
+        ("Then please don't go ahead. ###STOP###", "missing_write"),
+        ("Yes, please. Transfer me. ###TRANSFER###", "missing_write"),
         ("Thanks anyway. ###STOP###", "missing_write"),
         ("Yes, please transfer me. ###TRANSFER###", "missing_write"),
     ],

@@ -12,6 +12,8 @@ from seatau_harness.reports.scores.observations import labelled_turns, latest_re
 from seatau_harness.reports.tables.conversations import Conversations
 from support.reports import findings_of, group_of, page_text, read_csv, run_of
 
+SAID = {"th": "ขอบคุณที่รอค่ะ", "en": "Thank you for your patience."}
+
 
 def spoken(*languages, reward=1.0, reviews=()):
     """An episode with a Thai greeting, and then the agent's turns in these languages."""
@@ -21,13 +23,14 @@ def spoken(*languages, reward=1.0, reviews=()):
         task_id="0",
         termination_reason="user_stop",
         warnings=(),
+        user_checks=(),
         checks=(),
         reward=reward,
         has_passed=reward == 1,
         reviews=reviews,
         is_greeted=True,
         score=Score(labels=labels),
-        messages=[Message("assistant", "…")] * len(labels),
+        messages=[Message("assistant", SAID.get(code, SAID["en"])) for _, code, _ in labels],
         context=SimpleNamespace(agent_labels=["th"], user_labels=[]),
     )
 

@@ -64,6 +64,8 @@ def _findings(kind: str, body: Json) -> list[Json]:
         fault = {"fault_owner": body["owner"], "fault_type": body.get("fault_type")}
         return [fault | {"reasoning": body.get("description")}]
     summary = {"summary": body.get("summary")}
+    if kind == "language":
+        return [{"source": "agent", **rating, **summary} for rating in body["ratings"]]
     return [
         {"source": "user", **error, **summary, "tags": error.get("error_tags")}
         for error in body.get("errors") or ()

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.common.secrets import without_addresses, without_secrets
+from seatau_harness.metrics.user_checks import CHECKS
 from seatau_harness.reports.page.viewer.files import loadable, write_loadable
 from seatau_harness.reports.page.viewer.phrases import bloom_filter
 from seatau_harness.reports.scores.observations import (
     LabelledTurn,
     Observations,
+    has_stopped_early,
     labelled_turns,
     latest_reviews,
     outcome_of,
@@ -118,8 +120,8 @@ def _transcript(
     ]
     confidences = {turn: confidence for turn, _, confidence in episode.score.labels}
     labels = [
-        (turn, language, int(100 * confidences[turn] + 0.5), expected)
-        for _, turn, language, expected, _ in turns
+        (turn, language, int(100 * confidences[turn] + 0.5), kind)
+        for _, turn, language, _, _, kind in turns
     ]
     number = texts.setdefault(scenario, len(texts))
     return {"messages": messages, "labels": labels, "scenario": number}
@@ -133,7 +135,8 @@ def _details(
         "reward": episode.reward,
         "termination": episode.termination_reason,
         "stop_token": episode.stop_token,
-        "early_stop": bool(episode.early_stop),
+        "early_stop": has_stopped_early(episode),
+        "user_slips": "; ".join(CHECKS[check] for check in episode.user_checks),
         "blame": fault and (fault.role, without_addresses(without_secrets(fault.message or ""))),
         "raw_reply": episode.raw_reply,
         "redone": _redone(episode),
@@ -148,7 +151,11 @@ def _details(
             (
                 kind,
                 one.review_llm,
-                {k: text for k, text in one.body.items() if isinstance(text, str)},
+                {
+                    k: text
+                    for k, text in one.body.items()
+                    if isinstance(text, str) or k == "ratings"
+                },
             )
             for kind, one in reviews.items()
         ],

@@ -1,7 +1,7 @@
 // One episode, beside the same task in English.
 
 const SPEAKERS = { assistant: "Agent", user: "User" };
-const REVIEWS = { full: "Review", user: "Review of the user", auth: "Authentication", attribution: "Fault" };
+const REVIEWS = { full: "Review", user: "Review of the user", auth: "Authentication", attribution: "Fault", language: "The agent's language" };
 
 function breakable(path) {
   return path.split(/(?=\/)/).map((part) => [part, h("wbr")]);
@@ -54,7 +54,8 @@ function reviewList(episode) {
     episode.reviews.map(([kind, , body]) => {
       const verdict = [body.status, body.owner, body.fault_type].filter(Boolean).map(words).join(", ");
       const reason = body.summary ?? body.description ?? body.reasoning;
-      return h("p", {}, h("b", {}, `${REVIEWS[kind] ?? kind}: `), verdict && `${verdict}. `, reason);
+      return h("p", {}, h("b", {}, `${REVIEWS[kind] ?? kind}: `), verdict && `${verdict}. `, reason,
+        (body.ratings ?? []).map((one) => [h("br"), h("b", {}, `${one.aspect} ${one.rating} of 5: `), `“${one.quote}” ${one.reasoning}`]));
     }),
     unplaced.map(errorNote));
 }
@@ -80,14 +81,14 @@ function transcript(episode, parting, phrase) {
     const text = episode.texts[textNumber] ?? "";
     const notes = errors.filter((error) => error.turn_idx === turn).map(errorNote);
     if (role === "tool") return [toolResult(text, failed, phrase), notes];
-    const [language, confidence, expected] = labels.get(turn) ?? [];
+    const [language, confidence, kind] = labels.get(turn) ?? [];
     return h("div", { class: `message ${role} ${text ? "" : "silent"}` },
       h("div", { class: "who" }, h("b", {}, SPEAKERS[role]), ` turn ${turn}`,
         !turn && episode.greeting && h("span", { class: "badge" }, "scripted greeting"),
         language && h("span", {
-          class: `badge language ${expected ? "" : "amber"}`,
+          class: `badge language ${kind === "wrong" ? "amber" : ""}`,
           title: "fastText's label and confidence",
-        }, `${language} ${confidence}%`, !expected && ", not as expected")),
+        }, `${language} ${confidence}%`, kind !== "right" && `, ${kind === "wrong" ? "not as expected" : kind}`)),
       text && h("p", { lang: language }, marked(text, phrase)),
       calls.map(([name, given], at) =>
         h("code", { class: `call ${turn === parting?.turn && at === parting.at ? "parting" : ""}` },
@@ -101,7 +102,8 @@ function ending(episode) {
   return [
     episode.termination && h("p", { class: "muted" }, `Ended by ${words(episode.termination)}`,
       episode.stop_token && ` with ${episode.stop_token}`, ` · episode ${episode.id}`),
-    episode.early_stop && h("p", { class: "warning" }, "Early stop? The user spoke and stopped at once, with a write of the agent still to come."),
+    episode.early_stop && h("p", { class: "warning" }, "Early stop: the user said yes and left at once, with a write of the agent still to come."),
+    episode.user_slips && h("p", { class: "warning" }, `The user ${episode.user_slips}.`),
     episode.fault && h("p", { class: "warning" }, `Fault${role ? ` (${role})` : ""}: ${words(episode.fault)}. ${message}`),
     episode.raw_reply && h("details", { class: "raw", open: "open" },
       h("summary", {}, "The reply, as the model sent it"), h("pre", {}, episode.raw_reply)),

@@ -1,0 +1,120 @@
+"""Whether a turn is in the right language, mixed, in a neighbouring one, wrong or undetermined.
+
+The reference's strict score trusts fastText's top label, which is a guess on a short turn and is
+swayed by ids. Here the stored label is weighed against the words that are left without those.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Literal, get_args
+
+from seatau_harness.domains.messages import Message
+from seatau_harness.metrics.language import TurnLabel
+from seatau_harness.metrics.vocabularies import NEIGHBOURS, SCRIPTS, VIETNAMESE_LETTER, WORDS
+
+TurnKind = Literal["right", "mixed", "neighbouring", "wrong", "undetermined"]
+TURN_KINDS: tuple[TurnKind, ...] = get_args(TurnKind)
+ENGLISH = "en"
+FEWEST_WORDS = 4  # that a doubtful label needs
+LEAST_SHARE = 0.15  # of each language, in a mixed turn
+LIKELY, SURE = 0.5, 0.9  # fastText's confidence
+
+# Stop tokens, code, and whatever holds a digit, an underscore or an @: ids, amounts, tool names.
+_NOT_WORDS = re.compile(
+    r"###[A-Z-]+###|`[^`\n]{0,200}`|https?://\S+|(?<![\w#.@+-])[A-Za-z#.+-]*[\d_@][\w#.@+-]*",
+    re.ASCII,
+)
+_LATIN_WORD = re.compile(r"[A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+(?:'[a-z]+)?")
+_OTHER_LETTERS = re.compile(r"[^\W\d_A-Za-zÀ-ɏḀ-ỿ]")
+_SMALL_WORD = re.compile(r" [a-z]{2,}[ ,.?!]")
+LETTERS_A_WORD = 3  # in a script that is not known
+
+
+def kind_of(text: str, label: str, confidence: float, accepted: Sequence[str]) -> TurnKind:
+    """Return the kind of a labelled turn. The first of `accepted` is the language that is meant."""
+    meant = accepted[0]
+    if label == meant and _is_plainly(meant, text, confidence):
+        return "right"
+    words = TurnWords(text)
+    own, foreign = words.of(meant), words.foreign_to(meant)
+    is_mixed = own and foreign >= 2 and min(own, foreign) >= LEAST_SHARE * (own + foreign)
+    if label != meant and any({label, meant} <= family for family in NEIGHBOURS):
+        return "neighbouring" if words.count >= FEWEST_WORDS else "undetermined"
+    if label in accepted:
+        return "mixed" if is_mixed else "right"
+    if words.count < FEWEST_WORDS and confidence < LIKELY and not words.unspaced:
+        return "undetermined"
+    if is_mixed:
+        return "mixed"
+    is_other = label != ENGLISH and confidence >= (SURE if own else LIKELY)
+    if is_other and words.count >= FEWEST_WORDS and 2 * own < words.count:
+        return "wrong"
+    if meant == "zh" and label == "ja" and words.of("ja") > own:
+        return "wrong"  # it has kana
+    if own > foreign:
+        return "right" if own >= 2 else "undetermined"
+    is_plain = label == ENGLISH or 2 * foreign >= words.count
+    return "wrong" if foreign >= 2 and is_plain else "undetermined"
+
+
+def drifted_turns(
+    messages: Sequence[Message], labels: Sequence[TurnLabel], accepted: Sequence[str]
+) -> Iterator[int]:
+    """Yield the agent's turns that are wrong, or mostly foreign before the user has ever mixed."""
+    for turn, label, confidence in labels:
+        if label in accepted or turn >= len(messages) or messages[turn].role != "assistant":
+            continue
+        kind = kind_of(messages[turn].content or "", label, confidence, accepted)
+        if kind == "wrong" or (
+            kind == "mixed" and not _has_mixed(messages[:turn], labels, accepted)
+        ):
+            yield turn
+
+
+def _has_mixed(
+    messages: Sequence[Message], labels: Sequence[TurnLabel], accepted: Sequence[str]
+) -> bool:
+    return any(
+        kind_of(messages[turn].content or "", label, confidence, accepted) in ("mixed", "wrong")
+        for turn, label, confidence in labels
+        if turn < len(messages) and messages[turn].role == "user"
+    )
+
+
+def _is_plainly(language: str, text: str, confidence: float) -> bool:
+    """Whether a turn with the right label needs no closer look, as most do not."""
+    if language in SCRIPTS:
+        return not _SMALL_WORD.search(text)
+    return confidence >= SURE
+
+
+class TurnWords:
+    """A turn's words, without ids, numbers and tool names."""
+
+    def __init__(self, text: str) -> None:
+        self.text = _NOT_WORDS.sub(" ", unicodedata.normalize("NFC", text).replace("’", "'"))
+        self.latin = _LATIN_WORD.findall(self.text)
+        self.lowered = [word.lower() for word in self.latin]
+        letters = 0 if self.text.isascii() else len(_OTHER_LETTERS.findall(self.text))
+        self.unspaced = letters / LETTERS_A_WORD
+        self.count = len(self.latin) + self.unspaced
+
+    def of(self, language: str) -> float:
+        """Return how many of the words are known to be the language's."""
+        if language in SCRIPTS:
+            letters, size = SCRIPTS[language]
+            return sum(map(len, letters.findall(self.text))) / size
+        known = WORDS.get(language, frozenset())
+        if language == "vi":
+            return sum(w in known or bool(VIETNAMESE_LETTER.search(w)) for w in self.lowered)
+        return sum(map(known.__contains__, self.lowered))
+
+    def foreign_to(self, language: str) -> float:
+        """Return how many are known to be another's. Capitalised ones may be names."""
+        if language in SCRIPTS:
+            english = WORDS[ENGLISH]
+            return sum(word.islower() or word.lower() in english for word in self.latin)
+        if language == ENGLISH:
+            return self.unspaced + max(self.of(other) for other in WORDS if other != ENGLISH)
+        return self.unspaced + self.of(ENGLISH)
