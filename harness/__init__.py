@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from seatau_harness.agents.faults import Unavailable
     from seatau_harness.agents.session import AgentSession
     from seatau_harness.api import SweepResult, sweep, sweep_async
     from seatau_harness.common.asking import NoAnswer, UnusableReply
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from seatau_harness.settings.sweep import SweepSettings
 
 _MODULES = {
+    "agents.faults": ("Unavailable",),
     "agents.session": ("AgentSession",),
     "api": ("SweepResult", "sweep", "sweep_async"),
     "conversation.agents": ("Agent",),
@@ -41,8 +43,9 @@ _MODULES = {
 }
 __all__ = [
     "Agent", "AgentSession", "Database", "Domain", "InputError", "Message", "NoAnswer",
-    "SweepResult", "SweepSettings", "Task", "ToolCall", "ToolError", "Toolkit", "UnusableReply",
-    "User", "generic", "open_pack", "read", "read_tables", "sweep", "sweep_async", "write",
+    "SweepResult", "SweepSettings", "Task", "ToolCall", "ToolError", "Toolkit", "Unavailable",
+    "UnusableReply", "User", "generic", "open_pack", "read", "read_tables", "sweep", "sweep_async",
+    "write",
 ]  # fmt: skip
 
 

@@ -30,7 +30,8 @@ class CustomerService(AgentExecutor):
         told = context.message.metadata
         if told["turn"] == 0:
             self.chats[context.context_id] = [{"role": "system", "content": told["system_prompt"]}]
-        chat = self.chats[context.context_id]  # an error, if a restart has lost it
+        if (chat := self.chats.get(context.context_id)) is None:
+            raise types.TaskNotFoundError  # a restart has lost it, so the episode starts over
         chat.append({"role": "user", "content": context.message.parts[-1].text})
         async with mcp.Client(told["mcp_url"]) as server:
             text = await self.answer(chat, server)

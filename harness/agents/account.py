@@ -1,7 +1,7 @@
 """The tokens and dollars that an outside agent reports, entered as a model's calls are."""
 
 from seatau_harness.conversation.chat import Reply
-from seatau_harness.providers.admission.coordinator import AttemptResult, CoordinatorClient
+from seatau_harness.providers.admission.coordinator import CoordinatorClient
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.prices.catalog import cost_of
 from seatau_harness.providers.responses.completions import Answer
@@ -12,30 +12,21 @@ from seatau_harness.store.values import Usage
 
 class Account:
     def __init__(self, route: Route, journal: Journal, coordinator: CoordinatorClient) -> None:
+        self.route = route
         self.seconds = 0.0  # that the agent has taken since its last report
         self.is_empty = True
-        self._route, self._journal, self._coordinator = route, journal, coordinator
-        self._unsettled: list[AttemptResult] = []
+        self._journal, self._coordinator = journal, coordinator
 
     def record(self, usage: Usage) -> None:
-        route, prompt, completion = self._route, usage.prompt_tokens, usage.completion_tokens
+        """Store a report and charge it at once, however its episode may end."""
+        route, prompt, completion = self.route, usage.prompt_tokens, usage.completion_tokens
         if usage.cost is None and route.price and prompt is not None and completion is not None:
             cached = min(usage.cached_tokens or 0, prompt)
             usage = usage._replace(cost=cost_of(route.price, prompt, completion, cached))
         answer = Answer(Reply(), usage, route.host, seconds=self.seconds)
         call = self._journal.record_of(route, answer)
         self._coordinator.write([call_row(call)])
+        self._coordinator.charge(route.name, usage)
         self._journal.paid_calls += 1
         self._journal.cost += usage.cost or 0.0
-        self._unsettled.append(AttemptResult(self.seconds, usage))
         self.seconds, self.is_empty = 0.0, False
-
-    async def settle(self) -> None:
-        """Charge the reports to the budget. Raises `Stopped` once that is used up."""
-        while self._unsettled:
-            await tell(self._coordinator, self._route, self._unsettled.pop(0))
-
-
-async def tell(coordinator: CoordinatorClient, route: Route, result: AttemptResult) -> None:
-    """Let the coordinator know of work that was done without its leave."""
-    coordinator.settle(await coordinator.admit(route.name, 1, 0), result)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import anyio
 
-from seatau_harness.agents.bridge import Unreachable
+from seatau_harness.agents.faults import Refused, Unavailable
 from seatau_harness.common.errors import InputError
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.rehearsal import MOST_RETRIES
@@ -35,15 +35,15 @@ async def admit_agents(
 async def _read_card(session: CallSession, route: Route, settings: SweepSettings) -> None:
     from seatau_harness.agents.remote import RemoteAgent
 
-    agent = RemoteAgent(route)
+    agent = RemoteAgent(route, settings)
     deadline, failures = time.monotonic() + settings.preflight_wait, 0
     while True:
         try:
-            async with agent.connect():
+            async with agent.connect(is_preflight=True):
                 return
-        except Unreachable as error:
+        except (Refused, Unavailable) as error:
             failed = f"The preflight failed. {error}"
-            if error.is_final:
+            if isinstance(error, Refused):
                 raise InputError(failed) from None
             if failures >= min(route.max_retries, MOST_RETRIES) and time.monotonic() > deadline:
                 session.coordinator.stop(

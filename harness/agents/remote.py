@@ -4,190 +4,218 @@ An episode is one A2A context. A message is never sent twice unless the agent ha
 not take it, since the agent may already have acted on it.
 """
 
-import json
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+import math
+import sys
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
+from typing import Any
 from uuid import uuid4
 
 import anyio
 import httpx
 from a2a import types
-from a2a.client import Client, ClientConfig, ClientFactory
-from a2a.helpers import get_data_parts, get_text_parts, new_text_part
-from a2a.types import TaskState
-from a2a.utils.errors import A2AError
-from tenacity import AsyncRetrying, retry_if_exception, wait_random_exponential
+from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
+from a2a.utils.errors import A2AError, TaskNotFoundError
+from google.protobuf.json_format import ParseError  # type: ignore[import-untyped]
 
-from seatau_harness.agents.bridge import Interrupted, Unreachable
+from seatau_harness.agents.a2a_context import A2AContext, text_of
+from seatau_harness.agents.faults import AgentError, Refused, Unavailable
+from seatau_harness.agents.framing import FRAMINGS
 from seatau_harness.agents.session import AgentSession
-from seatau_harness.agents.text_calls import OPENING, RESULT, briefing, read_reply
+from seatau_harness.agents.text_calls import read_reply
+from seatau_harness.common.background import background_tasks
 from seatau_harness.common.jsontext import Json
-from seatau_harness.common.secrets import blanked, looks_like_a_secret
+from seatau_harness.common.secrets import safe_error
 from seatau_harness.conversation.registry import AgentFunction
-from seatau_harness.metrics.score import Fault
-from seatau_harness.providers.admission.coordinator import Unanswered
-from seatau_harness.providers.responses.failures import LONGEST_MESSAGE
+from seatau_harness.providers.policy.decide import Blame, History, Stop
+from seatau_harness.providers.policy.loop import obey
+from seatau_harness.providers.responses.failures import LONGEST_MESSAGE, Failure
 from seatau_harness.providers.routing.routes import Route
+from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.values import Usage
 
 BINDINGS = ["JSONRPC", "HTTP+JSON"]
-AT_WORK = (TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING)
 CARD_SECONDS = 30.0
-POLL_SECONDS = 0.25
-Content = types.Message | types.Artifact
+WATCH_SECONDS = 0.2
+FORGOT = "It has restarted, and lost the conversation"
 
 
 class RemoteAgent:
-    def __init__(self, route: Route) -> None:
-        self._route = route
+    def __init__(self, route: Route, settings: SweepSettings) -> None:
+        self._route, self._settings = route, settings
+        self._framing = FRAMINGS[route.args.get("framing", "default")]
         self._tls = httpx.create_ssl_context()  # once: it takes tens of milliseconds
-        self._outages = 0
+        self._outages, self._next_look = 0, 0.0
+        self._moved = ""  # says where its card points, if that is elsewhere
 
     @asynccontextmanager
-    async def connect(self) -> AsyncIterator[AgentFunction]:
+    async def connect(self, *, is_preflight: bool = False) -> AsyncIterator[AgentFunction]:
         """Read the agent's card, and yield the function that plays one episode."""
         route = self._route
         login = {"Authorization": f"Bearer {route.api_key}"} if route.api_key else {}
         # A client for each episode, since the time that httpx's pool takes grows with its size.
-        async with httpx.AsyncClient(
+        async with _WithoutTimestamps(
             headers=login | route.connection.get("extra_headers", {}),
             verify=self._tls,
             timeout=httpx.Timeout(None, connect=CARD_SECONDS),
             limits=httpx.Limits(keepalive_expiry=1),  # servers close idle connections soon after
         ) as http:
-            config = ClientConfig(
-                streaming=False, httpx_client=http, supported_protocol_bindings=BINDINGS
-            )
-            with self._errors(is_card=True):
-                client = await ClientFactory(config).create_from_url(
-                    route.api_base or "", resolver_http_kwargs={"timeout": CARD_SECONDS}
+            factory = ClientFactory(
+                ClientConfig(
+                    streaming=False, httpx_client=http, supported_protocol_bindings=BINDINGS
                 )
-            yield partial(self._play, client, self._outages)
+            )
+            resolver = A2ACardResolver(http, route.api_base or "")
+            read_card = partial(resolver.get_agent_card, http_kwargs={"timeout": CARD_SECONDS})
+            with self._errors(is_card=True):
+                client = factory.create(self._at_the_given_origin(await read_card()))
+            if is_preflight and self._moved:
+                with (
+                    suppress(AgentError, Unavailable),  # any answer shows that it is there
+                    anyio.move_on_after(CARD_SECONDS),
+                    self._errors(),
+                ):
+                    await client.get_task(types.GetTaskRequest(id=str(uuid4())))
+            async with background_tasks() as tasks:
+                tasks.start_soon(self._watch, read_card)
+                yield partial(self._play, client, self._outages)
+
+    def _at_the_given_origin(self, card: types.AgentCard) -> types.AgentCard:
+        """A card may name a container's inner address, or that of another deployment."""
+        given = httpx.URL(self._route.api_base or "")
+        base = given.path.rstrip("/")
+        for interface in card.supported_interfaces:
+            if interface.protocol_binding not in BINDINGS:
+                continue
+            named = httpx.URL(interface.url)
+            if (named.scheme, named.netloc) != (given.scheme, given.netloc):
+                is_within = f"{named.path}/".startswith(f"{base}/")
+                used = given.copy_with(path=named.path if is_within else base + named.path)
+                interface.url = str(used)
+                self._moved = (
+                    f" Its card names {_shown(named)}, but only the origin that was given is "
+                    f"spoken to, at {_shown(used)}. Give its true address, or correct the card."
+                )
+        return card
 
     async def _play(self, client: Client, outages: int, session: AgentSession) -> None:
-        context = _Context(client)
+        context = A2AContext(client, self._persist)
         async with session.mcp() as url:
             about = {"episode_id": session.episode_id, "mcp_url": url, "domain": session.domain}
             about["language"] = session.language
             told: Json = {"policy": session.policy, "system_prompt": session.system_prompt}
-            texts = [briefing(session, url), session.first_message]
+            texts = self._framing.opening(session, url)
             for turn in count():
                 if self._outages != outages:
-                    raise Interrupted(self._named("It was down, and may have lost its state"))
+                    raise Unavailable(self._named("It was down, and may have lost its state"))
                 with self._errors():
                     contents = await context.send(texts, about | told | {"turn": turn})
                 for content in contents:
                     if "usage" in content.metadata:
                         usage = content.metadata["usage"]
                         session.report_usage(**{k: usage[k] for k in Usage._fields if k in usage})
-                action = read_reply(self._text(contents, session))
-                if not isinstance(action, str):
-                    texts = [RESULT + result for result in await session.call_many(action)]
+                if not (text := text_of(contents)).strip():
+                    raise AgentError(self._named("Its reply holds no text"))
+                if not isinstance(action := read_reply(text), str):
+                    texts = self._framing.results(action, await session.call_many(action))
                 elif (answer := await session.say(action)) is not None:
                     texts = [answer]
                 else:
                     return
                 told = {}
 
-    def _text(self, contents: list[Content], session: AgentSession) -> str:
-        parts = [part for content in contents for part in content.parts]
-        # Reasoning is marked so by Google's Agent Development Kit.
-        said = [part for part in parts if not dict(part.metadata.items()).get("adk_thought")]
-        actions = [json.dumps(data, ensure_ascii=False) for data in get_data_parts(said)]
-        text = "\n".join([*get_text_parts(said), *filter(OPENING.match, actions)])
-        if not text.strip():
-            raise _failed(self._named("Its reply holds no text"))
-        echoed = [key for key in self._route.secrets if key in text and looks_like_a_secret(key)]
-        # What the conversation itself holds, such as an id, is no secret.
-        return blanked(text, [key for key in echoed if key not in str(session.messages)])
+    async def _persist(self, request: Callable[[], Awaitable[Any]]) -> Any:
+        """Make a request, and again while the agent answers 429, for a part of its timeout."""
+        with anyio.CancelScope() as waiting:
+            work = _Request(
+                request, waiting, anyio.current_time() + self._settings.agent_timeout / 4
+            )
+            return await obey(work, History(max_retries=sys.maxsize), self._settings.retry_delay)
+        raise Unavailable(self._named("HTTP 429"))
+
+    async def _watch(self, read_card: Callable[[], Awaitable[object]]) -> None:
+        """Notice a restart that comes between two messages. The live episodes take turns."""
+        while True:
+            await anyio.sleep(WATCH_SECONDS)
+            if time.monotonic() >= self._next_look:
+                self._next_look = time.monotonic() + WATCH_SECONDS
+                with suppress(Unavailable, Refused), self._errors(is_card=True):
+                    await read_card()
 
     @contextmanager
     def _errors(self, *, is_card: bool = False) -> Iterator[None]:
         try:
             yield
-        except (A2AError, ValueError) as error:
+        except TaskNotFoundError:
+            raise Unavailable(self._named(FORGOT)) from None
+        except (A2AError, ValueError, ParseError, httpx.InvalidURL) as error:
             cause, status = error.__cause__, _status(error)
             message = f"HTTP {status}" if status else str(cause or error) or type(cause).__name__
             if is_card:
                 message = f"Its agent card cannot be read: {message}"
             message = self._named(message)
             if status in (401, 403):
-                advice = "Put its key in REMOTE_API_KEY."
-                raise Unreachable(f"{message} {advice}", is_final=True) from None
-            if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
-                self._outages += 1
-                raise Unreachable(message) from None
-            may_pass = isinstance(cause, httpx.RequestError) or status in (408, 429, 502, 503, 504)
-            if is_card:
-                raise Unreachable(message, is_final=not may_pass) from None
-            if may_pass:
-                raise Interrupted(message) from None
-            raise _failed(message) from None
+                raise Refused(f"{message} Put its key in REMOTE_API_KEY.") from None
+            self._outages += isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout)
+            if isinstance(cause, httpx.RequestError) or status in (408, 429) or status >= 500:
+                raise Unavailable(message) from None
+            if is_card or status in (404, 405) or 300 <= status < 400:
+                raise Refused(message + self._moved) from None
+            raise AgentError(message) from None
 
     def _named(self, problem: str) -> str:
-        problem = self._route.scrub(problem)[:LONGEST_MESSAGE].rstrip(".")
+        problem = safe_error(problem, self._route.secrets)[:LONGEST_MESSAGE].rstrip(".")
         return f"{self._route.model} at {self._route.host}: {problem}."
 
 
-class _Context:
-    """One A2A context. An agent may answer with messages, with a task a turn, or with one task."""
+@dataclass
+class _Request:
+    """The `Work` of one A2A request. Its waits end at `deadline`, but no attempt is cut short."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self._id, self._open_task = str(uuid4()), ""
-        self._seen: list[types.Artifact] = []  # of the open task
+    send: Callable[[], Awaitable[Any]]
+    waiting: anyio.CancelScope
+    deadline: float
 
-    async def send(self, texts: list[str], metadata: Json) -> list[Content]:
-        message = types.Message(
-            message_id=str(uuid4()),
-            context_id=self._id,
-            task_id=self._open_task,
-            role=types.Role.ROLE_USER,
-            parts=map(new_text_part, texts),
-            metadata=metadata,
-        )
-        response = await self._deliver(types.SendMessageRequest(message=message))
-        if response.HasField("message"):
-            self._id = response.message.context_id or self._id
-            return [response.message]
-        task = response.task
-        while task.status.state in AT_WORK:
-            await anyio.sleep(POLL_SECONDS)
-            task = await self._client.get_task(types.GetTaskRequest(id=task.id))
-        self._id = task.context_id or self._id
-        return self._answer_in(task)
+    async def attempt(self, history: History) -> Any:
+        self.waiting.deadline = math.inf
+        try:
+            return await self.send()
+        except A2AError as error:
+            if _status(error) != 429:
+                raise
+        self.waiting.deadline = self.deadline
+        raise Failure("retry", "HTTP 429")
 
-    async def _deliver(self, request: types.SendMessageRequest) -> types.StreamResponse:
-        """Waits for as long as the agent is too busy: --agent-timeout ends that."""
-        async for attempt in AsyncRetrying(
-            retry=retry_if_exception(lambda error: _status(error) == 429),
-            wait=wait_random_exponential(POLL_SECONDS, 30),
-        ):
-            with attempt:
-                [response] = [one async for one in self._client.send_message(request)]
+    async def hold(self, failure: Failure, is_final: bool) -> bool:
+        return False  # an outage is the episode's to wait out
+
+    def end(self, failure: Failure, decision: Blame | Stop) -> Any:
+        raise Unavailable(failure.message)
+
+
+class _WithoutTimestamps(httpx.AsyncClient):
+    """Drops the time of a task's status. fasta2a gives it no zone, which the SDK cannot parse."""
+
+    async def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        response = await super().send(request, **options)
+        if not (response.is_success and b'"timestamp"' in response.content):
+            return response
+        with suppress(ValueError, RecursionError, AttributeError, KeyError, TypeError):
+            body = response.json()
+            result = body.get("result", body)
+            del result.get("task", result)["status"]["timestamp"]
+            return httpx.Response(response.status_code, json=body, request=request)
         return response
 
-    def _answer_in(self, task: types.Task) -> list[Content]:
-        state, said = task.status.state, task.status.message
-        artifacts: list[Content] = [one for one in task.artifacts if one not in self._seen]
-        status: list[Content] = [said] if said.parts else []
-        if state == TaskState.TASK_STATE_INPUT_REQUIRED:
-            self._open_task, self._seen = task.id, list(task.artifacts)
-            return status or artifacts
-        if state != TaskState.TASK_STATE_COMPLETED:
-            why = " ".join(get_text_parts(said.parts))
-            raise ValueError(f"Its task ended as {TaskState.Name(state)}. {why}".rstrip())
-        self._open_task, self._seen = "", []
-        last: list[Content] = [m for m in task.history[-1:] if m.role == types.Role.ROLE_AGENT]
-        return artifacts or status or last
+
+def _shown(url: httpx.URL) -> str:
+    return str(url.copy_with(userinfo=b"", query=None))
 
 
-def _failed(message: str) -> Unanswered:
-    return Unanswered(Fault("provider", "agent", message))
-
-
-def _status(error: BaseException) -> int | None:
+def _status(error: BaseException) -> int:
     cause = error.__cause__
-    return cause.response.status_code if isinstance(cause, httpx.HTTPStatusError) else None
+    return cause.response.status_code if isinstance(cause, httpx.HTTPStatusError) else 0

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from importlib.util import find_spec
 
-from seatau_harness.common.errors import InputError
+from seatau_harness.agents.framing import FRAMINGS
+from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.conversation.agents import OutsideAgent
 from seatau_harness.conversation.registry import agent_function
 from seatau_harness.providers.routing.routes import Route, resolve
@@ -37,9 +38,14 @@ def outside_route(contestant: ContestantSettings, settings: SweepSettings, label
                 "other than the script that starts the sweep."
             )
     route = resolve("agent", contestant, settings.model_copy(update={"api_base": None}), label)
-    if route.args.keys() & contestant.args.keys():
+    args = dict(contestant.args)
+    framing = args.pop("framing", settings.agent_framing) if kind == REMOTE else "default"
+    if not (isinstance(framing, str) and framing in FRAMINGS):
+        raise unknown("framing", str(framing), FRAMINGS)
+    if route.args.keys() & args.keys():
         raise InputError(f"The agent {label!r} is not a model, and takes no model arguments.")
-    return replace(route, args={}, sent_args={}, limits=Limits())
+    args = {} if framing == "default" else {"framing": framing}  # part of its identity
+    return replace(route, args=args, sent_args=args, limits=Limits())
 
 
 def require_extra() -> None:

@@ -1,16 +1,15 @@
 """What an outside agent holds of its episode.
 
-A session has what a model would be sent, and a queue on which to put moves. It has no reference
+A session has what a model would be sent, and a way to make moves. It has no reference
 to the task or to the conversation, so it cannot give away the answers.
 """
 
-import asyncio
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import NonNegativeFloat, NonNegativeInt, validate_call
 
@@ -19,15 +18,10 @@ from seatau_harness.domains.messages import Message
 from seatau_harness.store.values import Usage
 
 Arguments = Mapping[str, Any] | str | None
+# Takes text for the user, or calls, each a name and its arguments as JSON text. Returns the user's
+# reply or the results, and nothing after the end.
+TakeMove = Callable[[str | None, list[tuple[str, str]]], Coroutine[Any, Any, list[Message]]]
 Serve = Callable[["AgentSession"], AbstractAsyncContextManager[str]]
-
-
-class Move(NamedTuple):
-    """Text for the user, or calls, each a name and its arguments as JSON text."""
-
-    text: str | None
-    calls: list[tuple[str, str]]
-    answers: asyncio.Future[list[Message]]  # the results or the user's reply; none after the end
 
 
 @dataclass(eq=False)
@@ -43,8 +37,8 @@ class AgentSession:
     tools: list[Json] = field(repr=False)  # chat-completion schemas
     messages: list[Json] = field(repr=False)  # the chat so far, as a model would be sent it
     first_message: str
-    _post: Callable[[Move], None] = field(repr=False)
-    _report: Callable[[Usage], None] = field(repr=False)
+    _move: TakeMove = field(repr=False)
+    _report: Callable[[Usage], object] = field(repr=False)
     _serve: Serve = field(repr=False)
 
     async def say(self, text: str) -> str | None:
@@ -86,11 +80,6 @@ class AgentSession:
         if cost == math.inf:
             raise ValueError("A cost should be a finite number of dollars")
         self._report(Usage(prompt_tokens, cached_tokens, completion_tokens, reasoning_tokens, cost))
-
-    async def _move(self, text: str | None, calls: list[tuple[str, str]]) -> list[Message]:
-        move = Move(text, calls, asyncio.get_running_loop().create_future())
-        self._post(move)
-        return await move.answers
 
 
 def _as_json(arguments: Arguments) -> str:

@@ -8,49 +8,34 @@ The action `respond` writes to the user, and so does a reply that holds no actio
 
 import json
 import re
+from itertools import islice
 from typing import Any
 
-from seatau_harness.agents.bridge import Forfeit
-from seatau_harness.agents.session import AgentSession, Arguments
+from seatau_harness.agents.faults import Forfeit
+from seatau_harness.agents.session import Arguments
+from seatau_harness.common.answers import without_thinking
 from seatau_harness.conversation.agents.textual import RESPOND
 from seatau_harness.conversation.wire import MAX_ARGUMENT_CHARACTERS
 
-RESULT = "Tool call result:\n"
 OPENING = re.compile(
     r"<json>\s*(?:```(?:json)?\s*)?"
     r'|(?=(?:\[\s{0,40})?\{\s{0,40}(?:"tool_calls?"|"(?:arguments|kwargs)"\s{0,40}:\s{0,40}\{'
     r'|"name"\s{0,40}:\s{0,40}"[^"]{0,200}"\s{0,40}(?:,\s{0,40}"(?:arguments|kwargs)"|\}\s*\Z)))'
 )
-BRIEFING = """\
-{system_prompt}
+# An action may also have other members, such as a thought, in any order.
+OBJECT = re.compile(r'\{\s{0,40}"')
+NAME_AND_ARGUMENTS = re.compile(
+    r'"name"\s{0,40}:\s{0,40}"\w{1,200}"\s{0,40},\s{0,40}"(?:arguments|kwargs)"'
+)
+MOST_OTHER_OBJECTS = 100  # that are tried in one reply
 
-These are your tools:
-{tools}
-
-If you can use MCP, call them at the address below, and reply in plain text to write to the user. \
-If not, reply with one JSON object between <json> and </json>. To call a tool:
-<json>{{"name": "the tool's name", "arguments": {{"its argument": "a value"}}}}</json>
-The next message will then hold its result. To write to the user:
-<json>{{"name": "respond", "arguments": {{"content": "your message"}}}}</json>
-
-MCP address: {url}
-
-The conversation before the user's message:
-{history}
-
-User message:"""
+_decode = json.JSONDecoder(strict=False).raw_decode
 
 Calls = list[tuple[str, Arguments]]
 
 
-def briefing(session: AgentSession, url: str) -> str:
-    """All that a model would be told, for an agent that reads only text."""
-    return BRIEFING.format(
-        system_prompt=session.system_prompt,
-        tools=json.dumps(session.tools, ensure_ascii=False),
-        url=url,
-        history=json.dumps(session.messages[:-1], ensure_ascii=False),
-    )
+def holds_action(text: str) -> bool:
+    return _next_action(text, 0) is not None
 
 
 def read_reply(text: str) -> str | Calls:
@@ -58,10 +43,10 @@ def read_reply(text: str) -> str | Calls:
     if len(text) > MAX_ARGUMENT_CHARACTERS:
         raise Forfeit(f"The reply is longer than {MAX_ARGUMENT_CHARACTERS:,} characters")
     actions: Calls = []
-    position = text.find("</think>") + 1  # an action that was only thought of is not taken
-    while opening := OPENING.search(text, position):
+    text, position = without_thinking(text), 0  # an action that was only thought of is not taken
+    while (start := _next_action(text, position)) is not None:
         try:
-            written, position = json.JSONDecoder(strict=False).raw_decode(text, opening.end())
+            written, position = _decode(text, start)
         except (ValueError, RecursionError) as error:
             raise Forfeit(f"The action is not valid JSON: {error}") from None
         actions += _actions(written)
@@ -71,6 +56,22 @@ def read_reply(text: str) -> str | Calls:
     if calls := [action for action in actions if action[0] != RESPOND]:
         return calls
     return "\n".join(_content(arguments) for _, arguments in actions)
+
+
+def _next_action(text: str, position: int) -> int | None:
+    """Where the next action starts, be it well formed or broken."""
+    opening = OPENING.search(text, position)
+    before = OBJECT.finditer(text, position, opening.start() if opening else len(text))
+    for start in (found.start() for found in islice(before, MOST_OTHER_OBJECTS)):
+        try:
+            written, _ = _decode(text, start)
+        except (ValueError, RecursionError):
+            if not opening and NAME_AND_ARGUMENTS.search(text, start):
+                return start
+        else:
+            if "name" in written and written.keys() & {"arguments", "kwargs"}:
+                return start
+    return opening.end() if opening else None
 
 
 def _actions(written: Any) -> Calls:

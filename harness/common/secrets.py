@@ -135,7 +135,7 @@ def blanked(text: str, secrets: Iterable[str]) -> str:
 def keys_in_environment() -> list[str]:
     """The keys that an own agent or a plug-in may have read, and that no route knows of."""
     named = (text.strip() for name, text in os.environ.items() if _is_secret(name.lower(), text))
-    return [text for text in named if looks_like_a_secret(text) and not os.path.exists(text)]
+    return [text for text in named if looks_like_a_secret(text) and not os.access(text, os.F_OK)]
 
 
 def safe_error(text: str, secrets: Iterable[str] = ()) -> str:

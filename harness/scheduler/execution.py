@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +26,7 @@ from seatau_harness.scheduler.openings import openings_of
 from seatau_harness.scheduler.parts import plan_parts
 from seatau_harness.scheduler.plan import Plan, count_episodes
 from seatau_harness.scheduler.progress import Progress
+from seatau_harness.scheduler.referee import RunJob, refereed
 from seatau_harness.scheduler.registration import (
     PENDING,
     cached_elsewhere,
@@ -36,7 +37,7 @@ from seatau_harness.scheduler.registration import (
     with_stored_judge,
 )
 from seatau_harness.scheduler.roles import roles_of
-from seatau_harness.scheduler.runner import Job, Result, Runner
+from seatau_harness.scheduler.runner import Runner
 from seatau_harness.scheduler.services import prepare_services
 from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.settings.sweep import SweepSettings
@@ -46,7 +47,6 @@ from seatau_harness.studies.sweep_pack import begun_edition
 
 REFRESH_SECONDS = 1.0  # a redraw costs as much CPU as twenty model calls
 REPORT_SECONDS = 60  # with less of --max-time left, the report is left to `report`
-RunJob = Callable[[Job], Awaitable[Result]]
 
 
 class Observer(AbstractContextManager[Any], Protocol):
@@ -167,6 +167,7 @@ async def _run(
         async with _runners(
             plan, session, [*routes, *plan.roles.services.routes], detector
         ) as run_job:
+            run_job = refereed(run_job, plan, session, statuses)
             with observer, collecting_rarely():
                 await _work(plan, session, left, run_job, progress, observer)
     session.write([snapshot_row(session.name, progress.snapshot(0).to_json())])

@@ -1,9 +1,10 @@
 """Plays and scores episodes. The same runner serves a single process, a worker and a Ray actor."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from seatau_harness.agents.faults import APOLOGY, is_held
 from seatau_harness.agents.players import Players
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.conversation.dialogue import Dialogue
@@ -20,11 +21,12 @@ from seatau_harness.scheduler.plan import rules_of
 from seatau_harness.scheduler.roles import ModelRoles
 from seatau_harness.scoring.episode import Judge, fault_of, score_episode
 from seatau_harness.settings.sweep import SweepSettings
-from seatau_harness.store.rows import score_row, transcript_row
+from seatau_harness.store.rows import Row, score_row, transcript_row
 from seatau_harness.store.schema import Call, Planned
 from seatau_harness.store.values import Status
 
 Transcript = tuple[list[Message], Termination]
+HEALTH_CHECK = "health check"  # the identity of an own agent's episode that is only tried out
 
 
 class Job(NamedTuple):
@@ -35,6 +37,11 @@ class Job(NamedTuple):
     calls: list[Call]
     transcript: Transcript | None  # if only the scoring is left
 
+    @property
+    def key(self) -> str:
+        """Tells an episode from its health check, which may be live at the same time."""
+        return f"{self.episode.episode_id} {self.episode.identity}"
+
 
 class Result(NamedTuple):
     status: Status
@@ -44,6 +51,16 @@ class Result(NamedTuple):
     cost: float = 0.0
     reused: int = 0
     warnings: Sequence[str] = ()
+    held_rows: Sequence[Row] = ()  # of an own agent's failure, which its referee may store
+    since_last_move: float | None = None  # seconds since an own agent was last asked for one
+
+
+class Playthrough(NamedTuple):
+    transcript: Transcript | None  # None unless the conversation came to an end
+    rows: Sequence[Row] = ()
+    fault: Fault | None = None
+    warnings: Sequence[str] = ()
+    last_asked: float | None = None  # as in `Played`; None for a model
 
 
 class Runner:
@@ -73,55 +90,55 @@ class Runner:
             priority=job.priority,
             agent_redraws=self._settings.model_fault_retries,
         )
-        played, fault, warnings = job.transcript, None, list[str]()
         try:
-            if played is None:
-                played, fault, warnings = await self._play(episode, cell, task, journal)
-        except Stopped:
-            result = Result("pending")
-        else:
-            result = (
-                await self._score(episode, cell, task, played, journal)
-                if played
-                else Result("failed")
+            played = (
+                Playthrough(job.transcript)
+                if job.transcript
+                else await self._play(episode, cell, task, journal)
             )
+        except Stopped:
+            return Result("pending", None, None, journal.paid_calls, journal.cost, journal.reused)
+        held: list[Row] = []
+        is_check, asked = episode.identity == HEALTH_CHECK, played.last_asked
+        write = held.extend if is_check or is_held(played.fault) else self._client.coordinator.write
+        write(played.rows)
+        result = Result("failed")
+        if played.transcript and not is_check:
+            result = await self._score(episode, cell, task, played.transcript, journal, write)
         return result._replace(
-            fault=result.fault or fault,
+            fault=played.fault if held else result.fault or played.fault,
             calls=journal.paid_calls,
             cost=journal.cost,
             reused=journal.reused,
-            warnings=warnings,
+            warnings=played.warnings,
+            held_rows=held,
+            since_last_move=None if asked is None else time.monotonic() - asked,
         )
 
     async def _play(
         self, episode: Planned, cell: Cell, task: Task, journal: Journal
-    ) -> tuple[Transcript | None, Fault | None, list[str]]:
+    ) -> Playthrough:
         agent = self._roles.agents[episode.agent_label]
         routes = {"agent": agent.route, "user": self._roles.user}
         started = time.time()
         dialogue: Dialogue | None = None
-        termination = None
-
-        def begin() -> Dialogue:
-            nonlocal dialogue
-            journal.replies.clear()
-            strategy = None if agent.is_outside else agent.strategy
-            dialogue = Dialogue(
-                cell, task, agent=strategy, user=episode.user_strategy, rules=self._rules
-            )
-            return dialogue
+        termination = last_asked = None
 
         async def converse(dialogue: Dialogue) -> Fault | None:
             return await self._roles.services.converse(journal, dialogue, routes, episode.seed)
 
         try:
+            strategy = None if agent.is_outside else agent.strategy
+            dialogue = Dialogue(
+                cell, task, agent=strategy, user=episode.user_strategy, rules=self._rules
+            )
             if agent.is_outside:
-                fault = await self._outside.play(
-                    agent.route, agent.function, episode, journal, begin, converse
+                fault, last_asked = await self._outside.play(
+                    agent.route, agent.function, episode, journal, dialogue, converse
                 )
             else:
-                fault = await converse(begin())
-            termination = dialogue.conversation.termination if dialogue else None
+                fault = await converse(dialogue)
+            termination = dialogue.conversation.termination
         except Stopped:
             raise
         except Exception as error:
@@ -132,16 +149,22 @@ class Runner:
             episode.episode_id,
             messages,
             termination,
-            fault=fault,
+            fault=None if fault and fault.kind == APOLOGY else fault,  # its score says it all
             started_at=started,
             duration=time.time() - started,
             warnings=warnings,
         )
-        self._client.coordinator.write([row])
-        return (messages, termination) if termination else None, fault, warnings
+        transcript = (messages, termination) if termination else None
+        return Playthrough(transcript, [row], fault, warnings, last_asked)
 
     async def _score(
-        self, episode: Planned, cell: Cell, task: Task, played: Transcript, journal: Journal
+        self,
+        episode: Planned,
+        cell: Cell,
+        task: Task,
+        played: Transcript,
+        journal: Journal,
+        write: Callable[[Sequence[Row]], None],
     ) -> Result:
         route = self._roles.judge
         judge = None if self._settings.defer_judge else Judge(route.model, journal.asker(route))
@@ -149,7 +172,7 @@ class Runner:
             score = await score_episode(cell, task, *played, judge=judge, detector=self._detector)
         except Stopped:
             return Result("unscored")
-        self._client.coordinator.write([score_row(episode.episode_id, score)])
+        write([score_row(episode.episode_id, score)])
         return (
             Result("scored", score.reward) if score.info else Result("unscored", None, score.fault)
         )

@@ -1,6 +1,6 @@
 """Flags for agents that run outside the harness: an async function, or a service at a URL."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -12,8 +12,11 @@ class OutsideAgentSettings(Settings):
     section = Section.OWN_AGENT
 
     agent_url: Names = Field((), description="The addresses of A2A agents to measure")
+    agent_framing: Literal["default", "agentbeats"] = Field(
+        "default", description="The headings under which an A2A agent is told its tools"
+    )
     agent_timeout: Seconds = Field(
-        600.0, gt=0, description="Seconds of silence after which your agent's episode fails"
+        600.0, gt=0, description="Seconds of silence after which your agent's episode scores 0"
     )
     mcp_host: str = Field(
         "127.0.0.1", min_length=1, description="The address on which the tools' MCP server listens"

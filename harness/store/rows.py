@@ -111,6 +111,10 @@ def call_row(call: Call) -> Row:
     return Row("calls", _CALL, _call_values(call))
 
 
+def starts_row(episode_id: str, times: int) -> Row:
+    return _row("starts", episode_id=episode_id, times=times)
+
+
 def review_row(review: Review) -> Row:
     return _row("reviews", **review._asdict() | {"body": pack(review.body)})
 

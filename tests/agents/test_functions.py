@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import types
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -144,69 +143,18 @@ def test_an_unreported_cost_is_unknown_and_reported_tokens_take_a_price():
     assert result.table()["agent_cost"].to_pylist() == [None, 3]
 
 
-def test_a_functions_reported_cost_counts_against_the_budget():
-    result = run("own_module:agent", num_trials=20, budget=1, max_concurrency=1)
-    assert not result.complete and "budget" in result.reasons[0]
-    assert 0.75 <= sum(call.cost for call in calls()) <= 1.25
+@pytest.mark.parametrize("crashes", [False, True])
+def test_a_cost_that_is_reported_last_of_all_counts_against_the_budget(crashes):
+    async def agent(session):
+        if not crashes:
+            await solve(session)
+        session.report_usage(cost=0.3)
+        assert not crashes
 
-
-async def crash(session):
-    await session.call(*CANCEL)
-    raise KeyError("mine")
-
-
-async def leave(session):
-    await session.call(*CANCEL)
-
-
-async def quit_python(session):
-    raise SystemExit(3)
-
-
-async def leak_a_cancellation(session):
-    raise asyncio.CancelledError
-
-
-async def say_nothing(session):
-    await session.say(" ")
-
-
-async def hang(session):
-    await asyncio.Event().wait()
-
-
-@pytest.mark.parametrize(
-    ("agent", "message"),
-    [
-        (crash, "KeyError: 'mine' (test_functions.py"),
-        (leave, "returned before the conversation was over"),
-        (quit_python, "SystemExit"),
-        (leak_a_cancellation, "CancelledError"),
-        (say_nothing, "should be some text"),
-        (hang, "no move for 0.3 s (--agent-timeout)"),
-    ],
-)
-def test_a_functions_failure_is_never_a_score(agent, message):
-    assert not run(agent, agent_timeout=0.3 if agent is hang else 60).complete
-    [episode] = episodes()
-    assert (episode.status, episode.reward, episode.fault.role) == ("failed", None, "agent")
-    assert message in episode.fault.message
-
-
-def test_a_failed_episode_starts_over_and_a_finished_one_is_left_alone():
-    starts = Counter()
-
-    async def flaky(session):
-        starts[session.episode_id] += 1
-        assert "cancelled" in await session.call(*CANCEL)  # so the database is fresh each time
-        if starts.total() == 1:
-            raise ConnectionError
-        await session.say(TOLD)
-
-    assert not run(flaky, num_trials=2, max_concurrency=1).complete
-    assert run(flaky, num_trials=2).complete and run(flaky, num_trials=2).calls == 0
-    assert list(starts.values()) == [2, 1] and [e.reward for e in episodes()] == [1, 1]
-    assert sum(call.role == "user" for call in calls()) == 4  # the first opening was reused
+    for _ in range(2):
+        result = run(agent, num_trials=20, budget=1)
+        assert not result.complete and "$0.9000 is spent" in result.reasons[0]
+        assert sum(call.cost or 0 for call in calls()) == pytest.approx(0.9)
 
 
 def test_a_function_plays_under_a_models_rules():
@@ -317,7 +265,7 @@ def closure():
         ({"agent": "own_module:missing"}, "Cannot load the agent"),
         ({"agent": closure(), "workers": 2}, "Workers cannot import"),
         ({"agent": [closure(), closure()]}, "Give each a `label`"),
-        ({"agent": [solve, crash], "label": "x"}, "--label names one contestant"),
+        ({"agent": [solve, closure()], "label": "x"}, "--label names one contestant"),
         ({"agent": "outside", "agent_llm": "scripted/gold"}, "is a model"),
         ({"agent": solve, "workers": 2, "mcp_port": 9000}, "--mcp-port cannot go with workers"),
         ({"agents": [{"function": solve, "args": {"top_p": 1}}]}, "no model arguments"),

@@ -125,17 +125,29 @@ def test_a_call_may_be_data_and_usage_and_the_key_are_handled(monkeypatch):
         (Replies(TAGGED, RuntimeError("broken")), "remote/"),
         (Replies("No capacity", style="failure"), "TASK_STATE_FAILED. No capacity"),
         (Replies(TAGGED, " "), "holds no text"),
+        (Replies("Sorry, my tools are down."), "could only apologise"),
     ],
 )
-def test_a_remote_agents_failure_is_never_a_score(agent, message):
-    assert not play(agent).complete
-    [episode] = episodes()
-    assert (episode.status, episode.fault.role) == ("failed", "agent")
-    assert message in episode.fault.message
+def test_a_remote_agent_that_fails_everywhere_is_a_faulty_set_up(agent, message):
+    with pytest.raises(InputError, match=f"(?s)set-up is at fault.*{message}"):
+        play(agent, num_trials=2)
+    assert statuses() == ["pending"] * 2
+
+
+def test_a_remote_agents_error_is_its_own_if_other_episodes_get_on():
+    class Flaky(Replies):
+        async def execute(self, context, queue):
+            broken.append(context.message.metadata["episode_id"])
+            assert broken[-1] != broken[0], "broken"
+            await super().execute(context, queue)
+
+    broken = []
+    assert play(Flaky(TAGGED, TOLD), num_trials=3).complete
+    assert sorted(e.reward for e in episodes()) == [0, 1, 1] and broken.count(broken[0]) == 1
 
 
 def test_an_agent_that_never_reaches_its_tools_is_suspected():
-    play(Replies("Sorry, my tools are down."))
+    play(Replies("I cannot help with that."))
     play(Replies(TAGGED, TOLD), name="well")
     assert (episodes()[0].warnings, episodes(name="well")[0].warnings) == (["tools_unused"], [])
 
@@ -156,7 +168,7 @@ def test_a_malformed_call_is_the_remote_agents_own_fault():
     assert (episodes()[0].reward, episodes()[0].termination_reason) == (0, "agent_error")
 
 
-@pytest.mark.parametrize(("status", "turns"), [(429, [0, 1]), (502, [0, 0, 1])])
+@pytest.mark.parametrize(("status", "turns"), [(429, [0, 1]), (500, [0, 0, 1])])
 def test_a_refused_message_is_sent_again_but_a_lost_one_starts_the_episode_over(status, turns):
     agent, posts = Replies(TAGGED, TOLD), Counter()
 
@@ -175,7 +187,7 @@ def test_the_preflight_names_a_wrong_key_or_address(status, advice):
     assert not calls()
 
 
-def test_an_agent_that_is_down_stops_its_own_episodes_and_costs_nothing():
+def test_an_agent_that_is_down_stops_its_own_episodes_and_costs_nothing(short_holds):
     result = play(
         Replies(), lambda scope: 503, agent_llm="scripted/gold", num_trials=3, preflight=False,
         max_retries=1,
@@ -267,9 +279,12 @@ def test_a_sweep_survives_a_kill_of_either_side(cli):
             wait_until(lambda: len(held) == 4 and statuses().count("scored") == 2, running)
             servers[0].kill()
             servers[0].wait()
-            allowed[0] = 2
+            allowed[0] = 3  # a health check may take one
             start_agent()
-            wait_until(lambda: len(held) == 6 and statuses().count("scored") == 4, running)
+            wait_until(
+                lambda: len(held) > 4 and len(held) + statuses().count("scored") == 10, running
+            )
+            left = len(held) - 4
             running.kill()
             finish(running)
             allowed[0], before = 2, len(provider.calls)
@@ -279,4 +294,4 @@ def test_a_sweep_survives_a_kill_of_either_side(cli):
                 process.kill()
                 process.wait()
     assert status == 0, output
-    assert [e.reward for e in episodes()] == [1] * 6 and len(provider.calls) == before + 4
+    assert [e.reward for e in episodes()] == [1] * 6 and len(provider.calls) == before + 2 * left

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatau_harness.agents.bridge import Forfeit
+from seatau_harness.agents.faults import Forfeit
 from seatau_harness.agents.text_calls import read_reply
 
 CALL = '{"name": "f", "arguments": {"a": 3}}'
@@ -28,6 +28,9 @@ JSON = st.recursive(
         f'{{"tool_calls": [{{"tool_call": {CALL}}}]}}',
         '<json>{"name": "f", "kwargs": {"a": 3}}</json>',
         '{"arguments": {"a": 3}, "name": "f"}',
+        '{"thought": "Look {it} up.", "name": "f", "arguments": {"a": 3}}',
+        'Well. {"name": "f", "plan": [{"step": 1}], "arguments": {"a": 3}}',
+        f'{{"thought": "Hm", "action": {CALL}}}',
         f'<think>Or <json>{{"name": "g"}}</json>?</think><json>{CALL}</json>',
         f'<json>{{"name": "respond", "arguments": {{"content": "Hm"}}}}</json><json>{CALL}</json>',
     ],
@@ -46,13 +49,14 @@ def test_other_text_is_for_the_user(text):
     [
         "<json>oops</json>",
         "<json>[]</json>",
+        '{"thought": "Hm", "name": "f", "arguments": {"a": ',
         '{"tool_call": {"name": "f", ',
         '<json>{"name": "f", "arguments": [1]}</json>',
         '<json>{"name": "respond", "arguments": {}}</json>',
         "<json>" + "[" * 100_000,
         "x" * 1_000_001,
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_broken_action_never_reaches_the_user(text):
     with pytest.raises(Forfeit):

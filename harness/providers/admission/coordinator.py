@@ -74,6 +74,9 @@ class CoordinatorClient(Protocol):
 
     def settle(self, ticket: int, result: AttemptResult) -> None: ...
 
+    def charge(self, route: str, usage: Usage) -> None:
+        """Count usage that did not pass through admission, such as an outside agent's."""
+
     def worked(self, route: str, check: HealthCheck) -> None:
         """Keep a request that got a usable reply, to try the server with later."""
 
@@ -126,7 +129,7 @@ class Coordinator:
         self.accounts, self.record = accounts, record
         self.notify, self.announce, self.errors = notices.notify, notices.announce, notices.errors
         self.stop, self.stop_for_set_up = switch.stop, switch.stop_for_set_up
-        self._settings, self._writer, self._queued = settings, writer, queued
+        self._settings, self._writer, self.queued = settings, writer, queued
         self._notices, self._switch = notices, switch
         switch.on_stop(self._stop_every_key)
         self._keys: dict[tuple[bytes, str | None], RateLimiter] = {}
@@ -243,6 +246,19 @@ class Coordinator:
         if failure and failure.kind != "adapted":
             self._failed(state, ticket, failure)
 
+    def charge(self, route: str, usage: Usage) -> None:
+        meter = self._states[route].meter
+        meter.learn(usage)
+        cost = self.accounts._answered(meter, 1, usage)
+        if self.accounts.budget:
+            self.accounts.budget.spent += cost
+        if self.accounts.unpriced:
+            self._switch.stop_for_set_up(self.accounts.unpriced)
+
+    def health_of(self, route: str) -> Health[Any]:
+        """For an outside agent, whose attempts are episodes and do not pass through here."""
+        return self._states[route].health
+
     def worked(self, route: str, check: HealthCheck) -> None:
         health = self._states[route].health
         health.check = min(health.check or check, check, key=lambda c: rank_as_check(c.request))
@@ -258,7 +274,7 @@ class Coordinator:
                 bad,
                 send,
                 is_alone=not self._has_several_jobs,
-                may_wait=lambda: converses and self._queued() > 0,
+                may_wait=lambda: converses and self.queued() > 0,
             )
         finally:
             if usage and not is_confirmed:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import anyio
 
+from seatau_harness.agents.faults import CRASH
 from seatau_harness.common.background import background_tasks
 from seatau_harness.common.errors import InputError
 from seatau_harness.jobs.call_session import CallSession
@@ -26,7 +27,7 @@ from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import job_for
-from seatau_harness.scheduler.runner import Job, Result
+from seatau_harness.scheduler.runner import HEALTH_CHECK, Job, Result
 from seatau_harness.scheduler.workers.messages import (
     BEAT_SECONDS,
     Channel,
@@ -60,6 +61,7 @@ class WorkerProxy:
             session.log.emit,
         )
         self.worked, self.stop_for_set_up = coordinator.worked, coordinator.stop_for_set_up
+        self.charge = coordinator.charge
         self._pool, self._coordinator = pool, coordinator
         self._tickets: set[int] = set()
         self._checks: dict[int, anyio.Future[bool | Exception]] = {}
@@ -70,9 +72,9 @@ class WorkerProxy:
 
     async def run(self, job: Job, limit: float) -> Result | None:
         self.has_had_a_job = True
-        self.jobs[job.episode.episode_id] = pending = anyio.Future[Result | None]()
+        self.jobs[job.key] = pending = anyio.Future[Result | None]()
         if limit < math.inf:
-            self.limits[job.episode.episode_id] = limit
+            self.limits[job.key] = limit
         self.outbox.post("start", job)
         return await pending
 
@@ -117,9 +119,9 @@ class WorkerProxy:
     def crashed(self, message: str) -> None:
         raise WorkerLost(message)
 
-    def finished(self, episode_id: str, result: Result) -> None:
-        self.jobs.pop(episode_id).return_value = result
-        self.limits.pop(episode_id, None)
+    def finished(self, key: str, result: Result) -> None:
+        self.jobs.pop(key).return_value = result
+        self.limits.pop(key, None)
         self._pool.wake()
 
     def admit(self, number: int, route: str, size: int, priority: int) -> None:
@@ -180,6 +182,8 @@ class WorkerPool:
                 return result
             assert self._session.writer
             await self._session.writer.flushed()  # the next worker gets the replies paid for so far
+            if job.episode.identity == HEALTH_CHECK:  # of which nothing may be stored
+                return Result("failed", fault=Fault(CRASH, "agent", "Its worker was lost."))
             job = job_for(self._session, job.episode, job.priority)
             if has_lost_one and len(worker.jobs) == 1:
                 return self._give_up(job)

@@ -91,7 +91,7 @@ class Worker:
 
     async def _run(self, job: Job) -> None:
         try:
-            self.outbox.post("finished", job.episode.episode_id, await self._runner.run(job))
+            self.outbox.post("finished", job.key, await self._runner.run(job))
         except Exception as error:
             self._report(error)
 
@@ -124,6 +124,9 @@ class Worker:
 
     def settle(self, ticket: int, result: AttemptResult) -> None:
         self.outbox.post("settle", ticket, result)
+
+    def charge(self, route: str, usage: Usage) -> None:
+        self.outbox.post("charge", route, usage)
 
     def adapted(self, route: str, shape: RequestShape) -> None:
         self.outbox.post("adapted", route, shape)

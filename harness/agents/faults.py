@@ -1,0 +1,111 @@
+"""The ways in which an outside agent fails, and the signs by which each is known."""
+
+import re
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+from seatau_harness.common.errors import InputError
+from seatau_harness.common.secrets import safe_error
+from seatau_harness.domains.messages import Message
+from seatau_harness.metrics.score import Fault
+
+# Kinds of fault. The first three are the agent's own, if its other episodes get on.
+CRASH, SILENCE, APOLOGY = OWN = "crash", "timeout", "apology"
+UNAVAILABLE = "unavailable"  # it, or its provider, is down for now
+REFUSED = "refused"  # waiting will not help
+MOST_FRAMES = 6
+LONGEST_HEADLINE = 600
+# As the providers' SDKs and gateways word it, and as no agent would speak of an order.
+_PROVIDER_ERROR = re.compile(
+    r"\b(RateLimit|APIConnection|APITimeout|InternalServer|ServiceUnavailable|Overloaded)Error\b"
+    r"|\b(Throttling|ModelThrottled|ServiceUnavailable)Exception\b"
+    r"|\b(rate_limit_(exceeded|error)|overloaded_error|RESOURCE_EXHAUSTED)\b"
+    r"|\b(Error code|status_code|HTTP):? (429|50[0234]|529)\b"
+    r"|\b(429 Too Many Requests|502 Bad Gateway|503 Service Unavailable)\b"
+)
+_APOLOGY = re.compile(
+    r"\b(error|exception|went wrong|try again|technical (issue|problem|difficult)\w*"
+    r"|(are|is|am) (\w+ )?(down|unavailable))\b",
+    re.IGNORECASE,
+)
+
+
+class Unavailable(Exception):
+    """Raise this in an agent function when its own provider is down or limits it.
+
+    Nothing then counts against the agent. The episode starts over, and waits out an outage.
+    """
+
+
+class Refused(Exception):
+    """A remote agent lets nobody in, or is not at the address that was given."""
+
+
+class Forfeit(Exception):
+    """The agent has written a malformed action."""
+
+
+class AgentError(Exception):
+    """The agent has failed in a way that has no traceback on this side."""
+
+
+def fault_from(error: BaseException) -> Fault:
+    """The fault for the exception with which an agent's episode ended."""
+    causes = _leaves(error)
+    if forfeit := next((one for one in causes if isinstance(one, Forfeit)), None):
+        return Fault("malformed", "agent", safe_error(str(forfeit)))
+    for cause in causes:
+        if isinstance(cause, Refused | InputError):
+            return Fault(REFUSED, "agent", safe_error(str(cause)))
+        if isinstance(cause, Unavailable) or names_provider_error(_headline(cause)):
+            return Fault(UNAVAILABLE, "agent", _headline(cause))
+    first = causes[0]
+    if isinstance(first, AgentError):
+        return Fault(CRASH, "agent", _headline(first))
+    return Fault(CRASH, "agent", f"{_headline(first)}{where(first)}")
+
+
+def is_held(fault: Fault | None) -> bool:
+    """True for a fault of one of these kinds, whose episode is not stored until it is judged."""
+    return bool(fault and fault.role == "agent" and fault.kind in (*OWN, UNAVAILABLE, REFUSED))
+
+
+def where(error: BaseException) -> str:
+    """The last frames of the agent's own code that an exception passed through, as a traceback."""
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if Path(frame.filename).parent != Path(__file__).parent
+    ]
+    # The outermost frames are the agent's, and the innermost often a library's.
+    kept = frames[: MOST_FRAMES // 2] + frames[MOST_FRAMES // 2 :][-MOST_FRAMES // 2 :]
+    lines = "".join(traceback.format_list(kept)).rstrip()
+    return safe_error(f"\nTraceback (most recent call last):\n{lines}") if lines else ""
+
+
+def names_provider_error(text: str) -> bool:
+    """True if the agent passes on its provider's 429 or 5xx, as frameworks do in an apology."""
+    return bool(_PROVIDER_ERROR.search(text))
+
+
+def apology_in(messages: Sequence[Message]) -> Fault | None:
+    """The fault of an agent that did nothing but apologise for an error, or ended up doing so."""
+    moves = [one for one in messages if one.role == "assistant"]
+    texts = ["" if one.tool_calls else one.content or "" for one in moves]
+    is_stock = len(texts) > 1 and texts[-1] == texts[-2]
+    if texts and all(map(_APOLOGY.search, texts[-1:] if is_stock else texts)):
+        return Fault(APOLOGY, "agent", f"It could only apologise: {texts[-1]:.300}")
+    return None
+
+
+def _headline(error: BaseException) -> str:
+    is_ours = isinstance(error, AgentError | Unavailable) and str(error)
+    text = str(error) if is_ours else traceback.format_exception_only(error)[0].strip()
+    return safe_error(text)[:LONGEST_HEADLINE]
+
+
+def _leaves(error: BaseException) -> list[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        return [leaf for inner in error.exceptions for leaf in _leaves(inner)]
+    return [error]
