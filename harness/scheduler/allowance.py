@@ -5,11 +5,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import anyio
-from sqlalchemy import func, select
 
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.admission.rate_limiter import Stopped
-from seatau_harness.store.schema import Calls, Episodes, col
+
+EPISODE_COSTS = """SELECT agent_label, total(cost)
+    FROM episodes e JOIN calls c ON c.owner = e.identity AND +c.sweep = e.sweep
+    WHERE e.sweep = ? AND agent_strategy = 'outside'
+    GROUP BY episode_id HAVING total(cost) FILTER (WHERE role = 'agent') > 0"""
 
 
 class Allowance:
@@ -21,14 +24,7 @@ class Allowance:
         self._dearest: dict[str, float] = {}  # by contestant
         self._turn, self._ended = anyio.Lock(), anyio.Event()
         if session.store and self._accounts.budget:
-            costs = (
-                select(col(Episodes.agent_label), func.total(Calls.cost))
-                .join_from(Episodes, Calls, col(Calls.owner) == Episodes.identity)
-                .where(col(Episodes.sweep) == session.name, col(Calls.sweep) == session.name)
-                .group_by(Episodes.episode_id)
-                .having(func.total(Calls.cost).filter(col(Calls.role) == "agent") > 0)
-            )
-            for label, cost in session.store.read(costs):
+            for label, cost in session.store.query(EPISODE_COSTS, session.name):
                 self.learn(label, cost)
 
     def learn(self, label: str, cost: float) -> None:

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from itertools import count, cycle
 
 import anyio
-from sqlalchemy import select
 
 from seatau_harness.agents.faults import APOLOGY, OWN, REFUSED, SILENCE, UNAVAILABLE, is_held
 from seatau_harness.jobs.call_session import CallSession
@@ -27,7 +26,7 @@ from seatau_harness.scheduler.registration import PENDING, Statuses, job_for
 from seatau_harness.scheduler.roles import AgentSpec
 from seatau_harness.scheduler.runner import HEALTH_CHECK, Job, Result
 from seatau_harness.store.rows import starts_row
-from seatau_harness.store.schema import Planned, Starts
+from seatau_harness.store.schema import Planned
 
 RunJob = Callable[[Job], Awaitable[Result]]
 KINDS: Mapping[str, Kind] = {UNAVAILABLE: "retry", REFUSED: "stop", **dict.fromkeys(OWN, "crash")}
@@ -74,7 +73,7 @@ class Referee:
         self._tickets, self._live, self._ended = count(), 0, anyio.Event()
         self._worked_at = self._failing_since = 0.0
         assert session.store
-        self._starts = Counter(dict(session.store.read(select(*Starts.columns()))))
+        self._starts = Counter(dict(session.store.query("SELECT episode_id, times FROM starts")))
 
     async def play(self, job: Job) -> tuple[Result, BadResponse | None]:
         """Make one attempt at an episode, and note how it went."""
