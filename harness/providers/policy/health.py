@@ -8,6 +8,7 @@ until the server is back, and is attempted again as if nothing had happened.
 Tickets are numbered in the order in which attempts begin, so they say what came after what.
 """
 
+import heapq
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -33,6 +34,7 @@ CHANCE = 0.01  # of a streak at the contestant's own rate of faults, below which
 GATHER_SECONDS = 1.0  # that a fault waits for others, while no request has worked yet
 SHORTEST_HOLD = 5.0
 REMEMBERED = 8192  # responses, which is several round trips at the highest concurrency
+NEIGHBOURS = 6  # open attempts that a fault waits for, since a burst comes back in any order
 TRIES_OF_A_BURST = 3  # different requests, since one may be a true fault within an outage
 
 
@@ -55,7 +57,7 @@ class Health(Generic[C]):
         self.check: C | None = None  # set by its owner, to something that has worked
         self._name, self._notify, self._max_wait = name, notify, settings.max_wait
         self._patience = max(SHORTEST_HOLD, longest_wait(settings.retry_delay, max_retries))
-        self._tickets = _Tickets()
+        self._tickets, self._open = _Tickets(), _OpenAttempts()
         self._faults, self._checks = _Rate(), _Rate()  # outside outages
         self._confirmed = 0
         self._failing_since: float | None = None
@@ -65,10 +67,12 @@ class Health(Generic[C]):
     def begin(self, ticket: int) -> None:
         """Note that an attempt begins. Its ticket is higher than any before."""
         self._tickets.next = ticket + 1
+        self._open.begin(ticket)
 
     def record(self, ticket: int, kind: Kind | None = None, message: str = "") -> None:
         """Note how an attempt ended: with a failure of this kind or, with none, well."""
         tickets, breaker = self._tickets, self.breaker
+        self._open.end(ticket, is_usable=kind is None)
         if kind is None:
             self._failing_since = None
             self._faults.total += 1
@@ -116,6 +120,8 @@ class Health(Generic[C]):
             return False
         if not bad.is_final and breaker.streak < STREAK and not breaker.is_down:
             return False
+        if bad.kind in OWN_FAULTS:
+            await self._open.wait_for_neighbours(bad.ticket)
         async with self._turn:
             while not tickets.was_in_an_outage(bad.ticket):
                 if breaker.reason:
@@ -267,6 +273,29 @@ class _Rate:
 
     def estimate(self, prior_failures: int = 0) -> float:
         return (self.failures + prior_failures) / (self.total + prior_failures + 1)
+
+
+class _OpenAttempts:
+    def __init__(self) -> None:
+        self._began: dict[int, float] = {}
+        self._ends: dict[int, anyio.Event] = {}  # of those that are waited for
+        self._slowest = 0.0  # seconds, of the recent ones that were usable
+
+    def begin(self, ticket: int) -> None:
+        self._began[ticket] = time.monotonic()
+
+    def end(self, ticket: int, is_usable: bool) -> None:
+        if (began := self._began.pop(ticket, None)) and is_usable:
+            self._slowest = max(time.monotonic() - began, 0.99 * self._slowest)
+        if self._ends and (end := self._ends.pop(ticket, None)):
+            end.set()
+
+    async def wait_for_neighbours(self, ticket: int) -> None:
+        """Wait for the attempts nearest to this one, while they are not unusually slow."""
+        for one in heapq.nsmallest(NEIGHBOURS, self._began, key=lambda one: abs(one - ticket)):
+            if began := self._began.get(one):
+                with anyio.move_on_after(began + 2 * self._slowest - time.monotonic()):
+                    await self._ends.setdefault(one, anyio.Event()).wait()
 
 
 class _Tickets:

@@ -20,7 +20,7 @@ T_co = TypeVar("T_co", covariant=True)
 LONGEST_BACKOFF = 60.0
 
 
-class Work(Protocol[T_co]):
+class Attemptable(Protocol[T_co]):
     """Something that can be attempted, such as a model call or an outside agent's episode."""
 
     async def attempt(self, history: History) -> T_co:
@@ -36,7 +36,7 @@ class Work(Protocol[T_co]):
         """Return or raise what comes of work that ends on this failure."""
 
 
-async def obey(work: Work[T_co], history: History, retry_delay: float) -> T_co:
+async def obey(work: Attemptable[T_co], history: History, retry_delay: float) -> T_co:
     """Attempt the work until it has a usable result, or `decide` ends it."""
     while True:
         try:
