@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass, field
+from operator import length_hint
 from pathlib import Path
 from signal import Signals
 from typing import Any, Protocol
@@ -20,6 +21,7 @@ from seatau_harness.localization.packs.pack import STARTER
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.routing.routes import Route
+from seatau_harness.scheduler.comparing import OutlierWatch
 from seatau_harness.scheduler.lanes import Lanes
 from seatau_harness.scheduler.older_arguments import with_stored_arguments
 from seatau_harness.scheduler.openings import openings_of
@@ -29,6 +31,7 @@ from seatau_harness.scheduler.progress import Progress
 from seatau_harness.scheduler.referee import RunJob, refereed
 from seatau_harness.scheduler.registration import (
     PENDING,
+    Statuses,
     cached_elsewhere,
     job_for,
     register,
@@ -43,10 +46,15 @@ from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.rows import snapshot_row
 from seatau_harness.store.schema import Planned
+from seatau_harness.studies.attempts import follow_redos
 from seatau_harness.studies.sweep_pack import begun_edition
 
 REFRESH_SECONDS = 1.0  # a redraw costs as much CPU as twenty model calls
 REPORT_SECONDS = 60  # with less of --max-time left, the report is left to `report`
+NO_DETECTOR = (
+    "There is no fastText model, so languages are not scored. Get one with `seatau-harness data "
+    "fetch` or name one with --lid-model; `seatau-harness score` then fills them in."
+)
 
 
 class Observer(AbstractContextManager[Any], Protocol):
@@ -120,10 +128,12 @@ async def run_plan(
         sweep, is_done = register(session.store, plan)
         session.coordinator.record.keep_in(sweep, before, plan.roles.routes)
         calls_before = session.coordinator.spent.calls
-        if is_done and not plan.roles.reviewer:  # whose route `_run` makes ready
+        outliers = OutlierWatch(plan, session, sweep)
+        # A reviewer's route is made ready in a round.
+        if is_done and outliers.is_up_to_date and not plan.roles.reviewer:
             summary = RunSummary(plan, complete=True)
         else:
-            summary = await _run(plan, session, detector, observer)
+            summary = await _run_rounds(plan, session, detector, observer, outliers)
         if summary.reused:
             session.coordinator.record.inherit(session.store.sweeps())
         yield session, summary
@@ -132,26 +142,58 @@ async def run_plan(
         summary.calls = session.coordinator.spent.calls - calls_before
 
 
-async def _run(
+async def _run_rounds(
     plan: Plan,
     session: CallSession,
     detector: LanguageDetector | None,
     observer: Observer,
+    outliers: OutlierWatch,
 ) -> RunSummary:
+    """Work until all is done and no host, moment or run stands out, or until a stop comes."""
+    store, name, summary = session.store, plan.settings.name, RunSummary(plan)
+    assert store
+    tried: set[str] = set()  # an episode that fails waits for the next run
+    for number in itertools.count():
+        statuses = store.statuses(name)
+        if number:
+            follow_redos(store, name, plan.episodes)
+        left = [one for one in remaining(plan, statuses) if one.episode_id not in tried]
+        if left and not detector and not number:
+            observer.notify(NO_DETECTOR)
+        progress = await _run_round(plan, session, statuses, left, detector, observer, outliers)
+        summary.complete = not remaining(plan, progress.statuses)
+        summary.has_news |= progress.statuses != statuses
+        summary.reused += progress.reused
+        summary.faults += progress.faults
+        tried.update(key for key, (status, _) in progress.statuses.items() if status != "pending")
+        if session.reasons and not summary.complete:
+            break
+        set_aside = await outliers.conclude()
+        if not set_aside and not outliers.is_holding_back:
+            break
+        summary.has_news = True
+        tried -= set_aside
+        summary.faults.clear()
+    return summary
+
+
+async def _run_round(
+    plan: Plan,
+    session: CallSession,
+    statuses: Statuses,
+    left: list[Planned],
+    detector: LanguageDetector | None,
+    observer: Observer,
+    outliers: OutlierWatch,
+) -> Progress:
     store, coordinator, reviewer = session.store, session.coordinator, plan.roles.reviewer
     assert store
-    statuses = store.statuses(plan.settings.name)
-    left = remaining(plan, statuses)
+    outliers.begin_round(has_work=bool(left))
     routes = routes_for(plan, left, statuses)
     session.add([*routes, *([reviewer] if reviewer else [])])
     playing = {e.agent_label for e in left if statuses.get(e.episode_id, PENDING)[0] != "unscored"}
     outside = [a.route for a in plan.roles.agents.values() if a.is_outside and a.label in playing]
     await admit_agents(session, outside, plan.settings)
-    if left and not detector:
-        observer.notify(
-            "There is no fastText model, so languages are not scored. Get one with `seatau-harness "
-            "data fetch` or name one with --lid-model; `seatau-harness score` then fills them in."
-        )
     cached = cached_elsewhere(store, plan) if left else set()
     if uncached := [episode for episode in left if episode.identity not in cached]:
         await session.preflight(
@@ -164,21 +206,15 @@ async def _run(
 
     progress = Progress(plan, statuses, len(left), coordinator)
     if left and not coordinator.stopped:
+        await outliers.look(len(plan.asked) - len(left), len(left))
         async with _runners(
             plan, session, [*routes, *plan.roles.services.routes], detector
         ) as run_job:
             run_job = refereed(run_job, plan, session, statuses)
             with observer, collecting_rarely():
-                await _work(plan, session, left, run_job, progress, observer)
+                await _work(plan, session, left, run_job, progress, observer, outliers)
     session.write([snapshot_row(session.name, progress.snapshot(0).to_json())])
-
-    return RunSummary(
-        plan,
-        complete=not remaining(plan, progress.statuses),
-        has_news=progress.statuses != statuses,
-        faults=progress.faults,
-        reused=progress.reused,
-    )
+    return progress
 
 
 async def _work(
@@ -188,6 +224,7 @@ async def _work(
     run_job: RunJob,
     progress: Progress,
     observer: Observer,
+    outliers: OutlierWatch,
 ) -> None:
     coordinator, roles, priorities = session.coordinator, plan.roles, itertools.count()
 
@@ -195,6 +232,8 @@ async def _work(
         return progress.statuses.get(episode.episode_id, ("pending",))[0] == "unscored"
 
     def is_closed(episode: Planned) -> bool:
+        if outliers.holds_back(episode):
+            return True
         speakers = [
             roles.agents[episode.agent_label].route,
             *([roles.user] if episode.user_llm else []),
@@ -217,6 +256,7 @@ async def _work(
             observer.show(now)
             session.write([snapshot_row(now.sweep, now.to_json())])
             await anyio.sleep(REFRESH_SECONDS)
+            await outliers.look(now.scored + now.unscored + now.failed, length_hint(lanes))
 
     lanes = Lanes(episodes, is_closed)
     await session.run(lanes, work, beside=watch)

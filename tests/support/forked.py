@@ -35,6 +35,10 @@ class Command:
     def output(self):
         return self._log.read_text("utf-8")
 
+    @property
+    def has_ended(self):
+        return not self._process.is_alive()
+
     def send_signal(self, number):
         os.kill(self.pid, number)
 

@@ -60,7 +60,7 @@ class HealthCheck(NamedTuple):
 
     @classmethod
     def of(cls, request: Request, seed: int | None) -> Self:
-        return cls(replace(request, chat=request.chat.fork(), subject=None), seed)
+        return cls(replace(request, chat=request.chat.fork(), subject=None, replica=None), seed)
 
 
 def rank_as_check(request: Request) -> tuple[bool, int]:
