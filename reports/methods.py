@@ -8,6 +8,7 @@ from typing import Any
 
 from seatau_harness.common.secrets import without_addresses
 from seatau_harness.common.text import printable
+from seatau_harness.common.user_profile import PLAIN
 from seatau_harness.common.wording import counted
 from seatau_harness.metrics.statistics import FEW_TASKS, RESAMPLES, SEED
 from seatau_harness.reports.names import RHO, mix_title
@@ -121,6 +122,9 @@ def _facts(source: SourceDescription, results: ReportData) -> Iterator[tuple[str
     yield "Contestants", "\n".join(f"{label}: {_json(who)}" for label, who in contestants.items())
     for role, models in source.models.items():
         yield role.capitalize(), ", ".join(models)
+    yield "Users' arguments", _json(stored.get("users"))
+    personas = ", ".join(sorted({run.contestant.persona for run in runs} - {PLAIN}))
+    yield "Personas", personas and f"{personas}. The built-in personas are model-written."
     yield "Judge's settings", _json(stored.get("judge"))
     reviewers = sorted({model for run in runs for model in run.seen.counted("reviewer")})
     yield "Reviews", _prefixed("Model-labelled, by", ", ".join(reviewers))

@@ -1,11 +1,14 @@
 """Choosing what `compare` sets side by side.
 
-A side is named by a sweep, a contestant's label or `sweep/label`, and `@strategy` picks one user
-strategy. Labels hold slashes and at signs themselves, so a name is matched whole and never split.
+A side is named by a sweep, a contestant's label or `sweep/label`, and `@` picks users by their
+model, strategy or persona, as in `pilot@terse` or `@openai/gpt-4.1@terse`. Labels hold slashes and
+at signs themselves, so a name is matched whole and never split.
 """
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import permutations
+from operator import eq
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,10 +87,11 @@ def _sides(store: Store, sweeps: Sequence[str], *, named: bool) -> list[Stored]:
     sides, results = [], Results(store)
     for sweep in store.sweeps(sweeps):
         source, runs = runs_of(results, sweep)
+        users = {run.contestant.user for run in runs}
         for contestant, own in grouped(runs, lambda run: run.contestant).items():
             plans = ((run.cell, episode.plan) for run in own for episode in runs[run])
             tasks = {(cell, plan.task_id): plan.task_digest for cell, plan in plans}
-            side = Side(contestant, own, source, tasks, str(store.path) if named else "")
+            side = Side(contestant, own, source, tasks, str(store.path) if named else "", users)
             sides.append(Stored(side, store, sweep, {run: runs[run] for run in own}))
     if not sides:
         raise InputError(f"There is no episode to compare in {store.path}.")
@@ -138,32 +142,36 @@ def _names(stored: Stored) -> list[str]:
     contestant = stored.side.contestant
     label = stored.episodes[0].plan.agent_label
     plain = [contestant.sweep, label, f"{contestant.sweep}/{label}"]
-    return plain + [
-        f"{name}@{contestant.user_strategy}" for name in plain if contestant.user_strategy
-    ]
+    user = [] if contestant.user.is_absent else [f"@{value}" for value in contestant.user]
+    picks = ["".join(some) for n in range(len(user)) for some in permutations(user, n + 1)]
+    return plain + [name + pick for name in ["", *plain] for pick in picks]
 
 
 def _chosen(sides: Sequence[Stored], name: str) -> list[Stored]:
     if found := [side for side in sides if name in _names(side)]:
         return found
     known = dict.fromkeys(one for side in sides for one in _names(side)[:3])
-    raise unknown("sweep or contestant", name, known)
+    raise unknown("sweep or contestant", name, known | dict.fromkeys(_full_names(sides)))
 
 
 def _namesakes(pairs: Sequence[tuple[Stored, Stored]]) -> list[tuple[Stored, Stored]]:
-    """Like with like: the same label, else the same sweep, and the same user if possible."""
+    """Like with like: the same label, else the same sweep, with the users that are most alike."""
     same = [(a, b) for a, b in pairs if a.side.contestant.label == b.side.contestant.label]
     same = same or [(a, b) for a, b in pairs if a.side.source is b.side.source]
-    users = [
-        (a, b)
-        for a, b in same
-        if a.side.contestant.user_strategy == b.side.contestant.user_strategy
+    alike = [sum(map(eq, a.side.contestant.user, b.side.contestant.user)) for a, b in same]
+    return [pair for pair, fields in zip(same, alike, strict=True) if fields == max(alike)]
+
+
+def _full_names(sides: Sequence[Stored]) -> list[str]:
+    """Return for each side a name that means its contestant and user alone."""
+    users = {one.side.contestant.user for one in sides}
+    return [
+        "@".join([_names(one)[2], *one.side.contestant.user.marks(users).values()]) for one in sides
     ]
-    return users or same
 
 
 def _choices(sides: Sequence[Stored]) -> str:
-    return f"There are: {', '.join(dict.fromkeys(_names(side)[2] for side in sides))}."
+    return f"There are: {', '.join(dict.fromkeys(_full_names(sides)))}."
 
 
 def _provenance(store: Store, episodes: list[StoredEpisode]) -> list[str]:

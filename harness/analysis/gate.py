@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.results.provenance import mixed_judges, redone_lines
 from seatau_harness.results.reader import Results
@@ -29,21 +30,20 @@ def gate_of(settings: SweepSettings) -> Gate | None:
         return Gate(False, [f"The gate is not passed. {mixture}"])
     least, all_of_them = settings.fail_under, standings(tallies)
     has_splits = len({one.split for one in all_of_them}) > 1
+    users = {one.user for one in all_of_them}
     lines, is_passed = [], True
     for standing in all_of_them:
         score = standing.pass_1 or 0.0
         is_enough = score >= least - TOLERANCE
         is_passed &= is_enough
         verdict = "at least" if is_enough else "under"
-        lines.append(f"  {_name(standing, has_splits)}: {score:.6g}, {verdict} {least:g}")
+        lines.append(f"  {_name(standing, users, has_splits)}: {score:.6g}, {verdict} {least:g}")
     title = f"The gate is {'' if is_passed else 'not '}passed. The mean pass^1 over cells:"
     return Gate(is_passed, [title, *lines, *redone_lines(sweep, tallies)])
 
 
-def _name(standing: Standing, has_splits: bool) -> str:
-    name = standing.label
-    if standing.user_strategy not in (None, "llm"):
-        name += f", with the {standing.user_strategy} user"
+def _name(standing: Standing, users: set[UserProfile], has_splits: bool) -> str:
+    name = standing.user.beside(standing.label, users)
     if has_splits:
         name += f", split {standing.split or 'not recorded'}"
     return f"{name} (simulated)" if standing.is_simulated else name

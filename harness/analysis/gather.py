@@ -9,6 +9,7 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import task_order
 from seatau_harness.common.secrets import without_addresses, without_secrets
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.metrics.passk import coverage
 from seatau_harness.reports.scores.counts import Counts
 from seatau_harness.reports.scores.groups import SourceDescription
@@ -36,7 +37,7 @@ def runs_of(results: Results, sweep: Sweep) -> tuple[SourceDescription, Episodes
 
     def run_key(one: Any) -> tuple[Any, ...]:
         cell = one.scenario, one.domain, one.language, one.tool_mix
-        return one.agent_label, one.user_strategy, cell, one.split or unrecorded
+        return one.agent_label, UserProfile.of(one), cell, one.split or unrecorded
 
     chosen = grouped(tallies, run_key)
     episodes_by_run = grouped(stored, lambda one: run_key(one.columns))
@@ -91,6 +92,9 @@ def _contestant(sweep: Sweep, tally: Tally, split: str) -> Contestant:
         tally.simulated,
         edition=sweep.edition,
         split=split,
+        user_llm=_public(tally.user_llm or ""),
+        persona=tally.persona,
+        channel=tally.channel,
         retrieval_config=without_addresses(without_secrets(retrieval or "")),
     )
 
@@ -104,7 +108,7 @@ def _public(label: str) -> str:
 def _facts(sweep: Sweep) -> Json:
     """An older store may hold a key deep in some arguments. Labels are no arguments."""
     facts = asdict(sweep)
-    for name in "contestants", "sent_args":
+    for name in "contestants", "users", "sent_args":
         facts[name] = {_public(key): without_secrets(one) for key, one in facts[name].items()}
     return facts | {
         name: without_secrets(facts[name]) for name in ("settings", "conditions", "judge")

@@ -17,21 +17,30 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import normalised, task_order
 from seatau_harness.common.secrets import without_secrets
+from seatau_harness.common.user_profile import PLAIN, USUAL_STRATEGY
 from seatau_harness.localization.cells.matrix import default_domains
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.parts import Part
-from seatau_harness.store.values import Sweep
+from seatau_harness.store.values import Sweep, digest_of
 
 # How and where one run was made, which changes no score.
 _LEFT_OUT = {
     *CallSettings.model_fields.keys() - {"transport"},
     *("store", "data", "lid_model", "workers", "only", "shard", "defer_judge", "report", "dry_run"),
     *("agents", "agent", "agent_llm", "agent_llm_args", "label", "revision", "parts"),
+    *("users", "user_llm", "user_llm_args"),
 }
 # Parts that differ in one of these alone are joined into one.
-_AXES = (("contestants",), ("user",), ("languages", "tool_mixes"), ("domains",))
+_AXES = (
+    ("contestants",),
+    ("user",),
+    ("personas",),
+    ("user_llm",),
+    ("languages", "tool_mixes"),
+    ("domains",),
+)
 
 
 def rerun_file(
@@ -52,13 +61,25 @@ def rerun_file(
     labels = {one.agent_label for one in episodes} or set(sweep.contestants)
     agents = [{"label": label} | who for label, who in sweep.contestants.items() if label in labels]
     tables = {"agents": agents}
+    models = {one.user_llm for one in episodes} & sweep.users.keys() or sweep.users.keys()
+    users = {model: args for model, args in sweep.users.items() if model in models}
     if episodes:
         settings = {key: value for key, value in settings.items() if key not in Part.model_fields}
         parts = _parts(sweep.settings if is_whole else {}, episodes)
+        for part in parts:  # which need not say what goes without saying
+            if set(part["user_llm"]) >= users.keys():
+                part["user_llm"] = []
+            if part["personas"] == [PLAIN]:
+                del part["personas"]
         if len(parts) == 1:
             settings |= {key: value for key, value in parts[0].items() if key != "contestants"}
         else:
             tables["parts"] = parts
+    if len(alike := list({digest_of(args): args for args in users.values()}.values())) == 1:
+        named = list(users) if len(users) > 1 else next(iter(users))
+        settings |= {"user_llm": named, "user_llm_args": alike[0]}
+    elif users:
+        tables["users"] = [{"model": model, "args": args} for model, args in users.items()]
     listed = {name: list(map(_for_toml, rows)) for name, rows in tables.items()}
     return tomlkit.dumps(_for_toml(settings) | listed)
 
@@ -81,7 +102,12 @@ def _parts(latest: Json, episodes: Sequence[StoredEpisode]) -> list[Json]:
             is_all = len(tasks) == len(played[cell.domain, split])
             if is_all and split in (None, usual_split) and _chose(latest, cell.domain, len(tasks)):
                 chosen = {"num_tasks": latest.get("num_tasks")}
-            who = {"contestants": [label], "user": [user or "llm"]}
+            who = {
+                "contestants": [label],
+                "user": [user.user_strategy or USUAL_STRATEGY],
+                "personas": [user.persona],
+                "user_llm": [user.user_llm] if user.user_llm else list(episodes[0].sweep.users),
+            }
             how = {"task_split_name": split or usual_split, "num_trials": count}
             parts.append(_matrix(cell) | who | how | chosen)
     for axis in _AXES:

@@ -111,4 +111,5 @@ def _differ(before: float | None, after: float) -> bool:
 
 
 def _described(plan: Planned) -> str:
-    return f"{plan.cell}  task {plan.task_id}  trial {plan.trial}  {plan.agent_label}"
+    who = plan.user.beside(plan.agent_label)
+    return f"{plan.cell}  task {plan.task_id}  trial {plan.trial}  {who}"

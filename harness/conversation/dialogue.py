@@ -14,6 +14,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.asking import UnusableReply
+from seatau_harness.common.user_profile import PLAIN
 from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.conversation.conversation import DEFAULT_RULES, Conversation, Rules, visible
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
@@ -39,6 +40,7 @@ class Dialogue:
         *,
         agent: str | None = "llm_agent",
         user: str | None = "llm",
+        persona: str = PLAIN,
         rules: Rules = DEFAULT_RULES,
         solo: bool = False,
     ) -> None:
@@ -48,7 +50,8 @@ class Dialogue:
             self._strategies["assistant"] = strategy = agent_strategy(agent)(cell, task, rules)
             solo = strategy.solo
         if user is not None and not solo:
-            self._strategies["user"] = user_strategy(user)(cell, task, rules)
+            self._strategies["user"] = customer = user_strategy(user)(cell, task, rules)
+            customer.adopt(cell.persona(persona))
         self.conversation = Conversation(cell, task, rules, solo=solo, agent_may_stop=agent is None)
         self._pending: tuple[Asking[Message | str], Question] | None = None
         self._told = 0  # how many messages the strategies have had the chance to hear

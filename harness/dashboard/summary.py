@@ -13,6 +13,7 @@ from seatau_harness.results.cautions import cautions
 from seatau_harness.results.reader import Results
 from seatau_harness.results.standings import MOST_K, standings
 from seatau_harness.results.tallies import Tally, counts_of, language_mean, rewards_of
+from seatau_harness.scheduler.snapshot import column_of
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Sweep
 
@@ -21,8 +22,9 @@ def print_summary(console: Console, store: Store, sweep: Sweep) -> None:
     results = Results(store)
     tallies = results.tallies(sweep)
     has_splits = len({one.split for one in tallies}) > 1
+    users = {one.user for one in tallies}
     for label, user, split, is_simulated, cells in standings(tallies):
-        title = label if user in (None, "llm") else f"{label}, with the {user} user"
+        title = user.beside(label, users)
         if has_splits:
             title += f", split {split or 'not recorded'}"
         if sweep.protocol != "reference":
@@ -52,7 +54,7 @@ def _table(cells: dict[CellId, list[Tally]]) -> Table:
         values = [*(pass_hat(rewards, k) for k in ks), rho(rewards), language_mean(cells[cell])]
         is_whole = counts["scored"] == counts["planned"]
         shown.add_row(
-            one_line(str(cell)),
+            one_line(f"{cell.scenario}/{cell.domain}/{column_of(cell)}"),
             *("-" if value is None else f"{value:.1%}".removesuffix("%") for value in values),
             f"{'' if is_whole else '*'}{counts['scored']}",
             str(counts["failed"]),

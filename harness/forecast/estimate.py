@@ -5,6 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 
 from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.forecast.loads import Load, Sample, assumed, measured, one_call
 from seatau_harness.forecast.sensitivity import Sensitivity, sensitivities, stored_sweeps
@@ -29,7 +30,7 @@ from seatau_harness.studies.attempts import follow_redos
 JUDGE_PROMPT_TOKENS = 5000
 SEARCH_TOOLS = ("KB_search", "grep", "shell")
 MOST_SAMPLED = 20  # finished episodes, for each contestant and cell
-Samples = dict[tuple[str, CellId], list[Sample]]
+Samples = dict[tuple[CellId, str, UserProfile], list[Sample]]
 
 
 @dataclass
@@ -90,7 +91,9 @@ def _samples(store: Store, plan: Plan) -> Samples:
             one = episode.plan
             if one.agent_label not in alike or one.domain not in domains or one.identity in seen:
                 continue
-            if len(sample := samples[one.agent_label, one.cell]) < MOST_SAMPLED:
+            if one.user_llm and sweep.users.get(one.user_llm) != ours.users.get(one.user_llm):
+                continue
+            if len(sample := samples[one.run]) < MOST_SAMPLED:
                 seen.add(one.identity)
                 calls = [replace(call, body=b"") for call in episode.calls]
                 sample.append(Sample(calls, bool(sweep.settings.get("prompt_cache"))))
@@ -105,23 +108,23 @@ def _add_loads(
     result: Forecast, plan: Plan, episodes: list[Planned], statuses: Statuses, samples: Samples
 ) -> None:
     roles, services = plan.roles, plan.roles.services
-    conditions = {(one.cell.id, one.agent.label, one.user_strategy): one for one in plan.conditions}
-    by_domain: dict[tuple[str, str], list[Sample]] = defaultdict(list)
-    for (label, cell), sample in samples.items():
-        by_domain[label, cell.domain] += sample
-    needs: Counter[tuple[tuple[CellId, str, str | None], Route]] = Counter()
+    conditions = {(one.cell.id, one.agent.label, one.user): one for one in plan.conditions}
+    by_domain: dict[tuple[str, str | None, str], list[Sample]] = defaultdict(list)
+    for (cell, label, user), sample in samples.items():
+        by_domain[label, user.user_llm, cell.domain] += sample
+    needs: Counter[tuple[tuple[CellId, str, UserProfile], Route]] = Counter()
     for episode in episodes:
         key = episode.run
         if statuses.get(episode.episode_id, PENDING)[0] != "unscored":
-            speakers = [conditions[key].agent.route, *([roles.user] if episode.user_llm else [])]
+            speakers = [*roles.speakers(episode.agent_label, episode.user).values()]
             if conditions[key].cell.domain.knowledge:
                 speakers += services.routes
             needs.update((key, route) for route in speakers)
         needs[key, roles.judge] += plan.is_judged(episode) and not plan.settings.defer_judge
-        result.assumed += not by_domain[episode.agent_label, episode.domain]
+        result.assumed += not by_domain[episode.agent_label, episode.user_llm, episode.domain]
     for (key, route), count in (+needs).items():
-        cell, label, _ = key
-        load = measured(route, samples.get((label, cell)) or by_domain[label, cell.domain])
+        cell, label, user = key
+        load = measured(route, samples.get(key) or by_domain[label, user.user_llm, cell.domain])
         load = load or _assumed(plan, conditions[key], route)
         result.loads[route] = result.loads[route].plus(load, count)
     if services.embedding and services.embedding in result.loads and not result.sampled:
@@ -142,7 +145,7 @@ def _opening_tokens(plan: Plan, condition: Condition, role: str) -> float:
     kind = (
         agent_strategy(condition.agent.strategy)
         if role == "agent"
-        else user_strategy(condition.user_strategy or "")
+        else user_strategy(condition.user.user_strategy or "")
     )
     settings = plan.settings
     task = next(

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from seatau_harness.common.grouping import grouped
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.metrics import power
 from seatau_harness.metrics.passk import tally
 from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.results.filter import USER
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tallies import Tally, rewards_of
 from seatau_harness.scheduler.plan import Plan
@@ -77,16 +79,17 @@ def _pilots(plan: Plan, store: Store) -> dict[str, tuple[power.Tasks, int]]:
     results = Results(store)
     for sweep in stored_sweeps(store):
         tallies = (one for one in results.tallies(sweep) if one.domain in domains)
-        by_contestant = grouped(tallies, lambda one: (one.agent_label, one.user_strategy))
-        columns = "e.agent_label, e.user_strategy, e.agent_llm, e.agent_strategy, e.user_llm"
-        for theirs, user, model, strategy, user_llm in results.select(sweep, f"DISTINCT {columns}"):
+        by_contestant = grouped(tallies, lambda one: (one.agent_label, one.user))
+        columns = f"e.agent_label, e.agent_llm, e.agent_strategy, {USER}"
+        for theirs, model, strategy, *fields in results.select(sweep, f"DISTINCT {columns}"):
+            user = UserProfile(*fields)
             pairs = dict(_pairs(by_contestant.get((theirs, user), [])))
             count = len({(domain, task) for domain, task, _ in pairs})
             if count < power.FEWEST_TASKS or not (tasks := power.fitted(list(pairs.values()))):
                 continue
             for label, agent in plan.roles.agents.items():
                 is_alike = (model, strategy) == (agent.route.model, agent.strategy)
-                is_real = not is_scripted(user_llm) or is_scripted(plan.roles.user.model)
+                is_real = not is_scripted(user.user_llm) or all(map(is_scripted, plan.roles.users))
                 is_other = theirs != label and theirs in plan.roles.agents
                 if (
                     is_alike

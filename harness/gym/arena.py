@@ -118,6 +118,7 @@ class Arena:
             chosen,
             agent=None if self._plays_agent else settings.agent,
             user=settings.user if self._plays_agent else None,
+            persona=settings.persona,
             rules=self._rules,
             solo=settings.solo_mode,
         )
@@ -134,6 +135,7 @@ class Arena:
             raise InputError(f"The agent {partner.name!r} works alone: there is no user to play.")
         for cell in self.cells.values():
             partner.check(cell)
+            cell.persona(settings.persona)
             cell.policy(settings.solo_mode and cell.domain.supports_solo)
         return partner
 

@@ -13,6 +13,8 @@ from importlib.metadata import version
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.names import normalised
+from seatau_harness.common.user_profile import NO_USER, UserProfile
 from seatau_harness.conversation.agents.outside import Caller, SoloCaller, is_benchmarks_solo
 from seatau_harness.conversation.conversation import Conversation, Rules
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
@@ -23,7 +25,7 @@ from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.services import retrieval_of
 from seatau_harness.scheduler.plan import context_of
-from seatau_harness.store.identity import episode_id
+from seatau_harness.store.identity import episode_id, prompt_names
 from seatau_harness.store.rows import (
     document_row,
     episode_row,
@@ -42,13 +44,15 @@ NOT_THE_BENCHMARKS = "not the benchmark's"
 class Recorder:
     def __init__(self, settings: GymSettings, cells: Iterable[Cell], rules: Rules) -> None:
         self._settings, self._cells, self._rules = settings, list(cells), rules
-        self._trials: Counter[tuple[str, CellId, str]] = Counter()
-        self._user = None if settings.solo_mode else user_strategy(settings.user).name
-        self._user_llm = None if settings.solo_mode else settings.user_llm
+        self._trials: Counter[tuple[CellId, str, UserProfile, str]] = Counter()
+        self._user = NO_USER
+        if not settings.solo_mode:
+            strategy, persona = user_strategy(settings.user).name, normalised(settings.persona)
+            self._user = UserProfile(settings.user_llm, strategy, persona)
         self._agent = SoloCaller.name if settings.solo_mode else Caller.name
         self._agent_llm = self.agent_name = settings.label or Caller.name
         if settings.plays == "user":
-            self._user = self._user_llm = Caller.name
+            self._user = UserProfile(Caller.name, Caller.name)
             self._agent = agent_strategy(settings.agent).name
             self._agent_llm = settings.agent_llm or ""
             self.agent_name = settings.label or self._agent_llm
@@ -60,7 +64,7 @@ class Recorder:
         session.coordinator.record.keep_in(self._sweep, None, ())
         self._trials.clear()
         for one in session.store.plans(session.name):
-            key = one.agent_label, one.cell, one.task_id
+            key = *one.run, one.task_id
             self._trials[key] = max(self._trials[key], one.trial + 1)
 
     def write(
@@ -74,18 +78,20 @@ class Recorder:
     ) -> str:
         """Returns the episode's id."""
         cell, task, label = conversation.cell, conversation.task, self._label(conversation)
-        trial = self._trials[key := (label, cell.id, task.id)]
+        trial = self._trials[key := (cell.id, label, self._user, task.id)]
         self._trials[key] += 1
         task_digest, task_row = document_row(task.model_dump(mode="json"))
         context = context_of(
-            cell, conversation.solo and cell.domain.supports_solo, conversation.task
+            cell, conversation.solo and cell.domain.supports_solo, task, self._user.persona
         )
         context_digest, context_row = document_row(context._asdict())
-        identity = digest_of([ORIGIN, session.name, label, str(cell.id), task.id, trial])
+        identity = digest_of(
+            [ORIGIN, session.name, label, str(cell.id), [*self._user], task.id, trial]
+        )
         plan = Planned(
             episode_id=episode_id(session.name, identity), sweep=session.name, identity=identity,
             **cell.id._asdict(), agent_label=label, agent_llm=self._agent_llm,
-            agent_strategy=self._agent, user_llm=self._user_llm, user_strategy=self._user,
+            agent_strategy=self._agent, **self._user._asdict(),
             task_id=task.id, trial=trial, seed=seed, task_digest=task_digest,
             context_digest=context_digest, split=self._settings.task_split_name.lower(),
         )  # fmt: skip
@@ -118,9 +124,13 @@ class Recorder:
     def _describe(self) -> Sweep:
         settings, cells = self._settings, self._cells
         pack, protocol = cells[0].pack, cells[0].repairs.name
-        user: Json = {"user_llm": self._user_llm, "user_llm_args": {}}
-        if self._user_llm and settings.plays == "agent":
-            user["user_llm_args"] = arguments.split(settings.user_llm_args)[0]
+        user = self._user
+        args = arguments.split(settings.user_llm_args)[0] if settings.plays == "agent" else {}
+        personas = {
+            f"the prompts of {name}": digest_of(cell.persona(user.persona).prompt)
+            for cell in cells
+            if (name := prompt_names(cell.id, self._agent, user).get("persona"))
+        }
         return Sweep(
             name=settings.name,
             created_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -129,13 +139,14 @@ class Recorder:
             protocol=protocol,
             edition=pack.edition.name,
             retrieval=retrieval_of(cells),
-            conditions=asdict(self._rules) | user | {"protocol": protocol, "user": self._user},
+            conditions=asdict(self._rules) | {"protocol": protocol},
+            users={user.user_llm: args} if user.user_llm else {},
             contestants={} if settings.solo_mode else {self.agent_name: self._contestant()},
             judge={
                 "model": settings.judge_llm,
                 "args": arguments.split(settings.judge_llm_args)[0],
             },
-            cells={str(cell.id): cell.digest for cell in cells},
+            cells={str(cell.id): cell.digest for cell in cells} | personas,
             languages={cell.language.code: cell.language.display_name for cell in cells},
             pack_location=pack.location,
             pack_fingerprint=pack.fingerprint,

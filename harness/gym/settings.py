@@ -4,6 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from seatau_harness.common.names import normalised
+from seatau_harness.common.user_profile import PLAIN
 from seatau_harness.settings.base import DataSettings, JsonObject, Names, UserPath
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.edition import EditionSettings
@@ -36,6 +38,7 @@ class GymSettings(
     all_messages_as_observation: bool = False
     max_steps: int = Field(100, gt=0)
 
+    persona: str = PLAIN
     user: Any = "llm"
     agent: Any = "llm_agent"  # these two may be classes
     agent_llm: str | None = Field(None, min_length=1)
@@ -58,6 +61,8 @@ class GymSettings(
             raise ValueError("There is no user to play in solo mode.")
         if self.plays == "user" and not self.agent_llm:
             raise ValueError("To play the user, name the agent's model with agent_llm.")
+        if normalised(self.persona) != PLAIN and (self.solo_mode or self.plays == "user"):
+            raise ValueError("A persona is for the simulated user, and here there is none.")
         if self.max_time:
             raise ValueError("max_time is for sweeps: the caller decides when to stop stepping.")
         return self

@@ -106,6 +106,7 @@ def _about(episode: StoredEpisode, cell: Cell) -> Json:
         "reward": episode.reward,
         "trial": plan.trial,
         "agent_label": plan.agent_label,
+        **plan.user._asdict(),
         "sweep": plan.sweep,
         "episode_id": plan.episode_id,
         "simulated": any(map(is_scripted, (plan.agent_llm, plan.user_llm, episode.judge_llm))),

@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.user_profile import USUAL_STRATEGY, UserProfile
 from seatau_harness.common.wording import counted
 from seatau_harness.interchange.run_rows import (
     fingerprint,
@@ -111,8 +112,8 @@ def _holds_part(stored: dict[Slot, StoredEpisode], run: ImportedRun) -> bool:
 def _add(store: Store, name: str, run: ImportedRun, added: Counter[str]) -> Iterator[str]:
     sweep, stored = _place(store, name, run)
     chosen = sweep.name
-    rows = [sweep_row(_with_run(sweep, run)), *_planned_rows(chosen, run, stored)]
-    plans = {slot: _plan(chosen, run, slot) for slot in run.simulations}
+    plans = _plans(store, chosen, run, stored)
+    rows = [sweep_row(_with_run(sweep, run)), *_planned_rows(run, plans, stored)]
     rows += new_rows(store, run, plans, stored)
     store.write(rows)
     tables = Counter(row.table for row in rows)
@@ -122,9 +123,10 @@ def _add(store: Store, name: str, run: ImportedRun, added: Counter[str]) -> Iter
     mean = f", mean reward {sum(rewards) / len(rewards):.3f}" if rewards else ""
     lacking = len(run.slots) - len(run.simulations)
     edition = "" if sweep.edition == SEATAU.name else f" (edition {sweep.edition})"
+    who = run.user.beside(run.label, [UserProfile(model, USUAL_STRATEGY) for model in sweep.users])
     yield run.name
     yield (
-        f"  {run.cell}, {run.label}, in the sweep {chosen!r}{edition}: "
+        f"  {run.cell}, {who}, in the sweep {chosen!r}{edition}: "
         f"{counted(len(run.simulations), 'simulation')} ({tables['transcripts']:,} new){mean}"
     )
     if lacking:
@@ -138,8 +140,8 @@ def _add(store: Store, name: str, run: ImportedRun, added: Counter[str]) -> Iter
 
 
 def episodes_by_slot(store: Store, sweep: str, run: ImportedRun) -> dict[Slot, StoredEpisode]:
-    """What the sweep has of this run's cell, contestant and user strategy."""
-    wanted = (run.cell, run.label, run.user_strategy)
+    """What the sweep has of this run's cell, contestant and user."""
+    wanted = (run.cell, run.label, run.user)
     episodes = (one for one in Results(store).episodes(sweep) if one.plan.run == wanted)
     return {(one.plan.task_id, one.plan.trial): one for one in episodes}
 
@@ -147,7 +149,7 @@ def episodes_by_slot(store: Store, sweep: str, run: ImportedRun) -> dict[Slot, S
 def fits(stored: dict[Slot, StoredEpisode], run: ImportedRun) -> bool:
     """Could these episodes and this run be parts of one run?"""
     for slot, episode in stored.items():
-        if (episode.plan.agent_llm, episode.plan.user_llm) != (run.agent_llm, run.user_llm):
+        if episode.plan.agent_llm != run.agent_llm:
             return False
         simulation = run.simulations.get(slot)
         is_played = simulation and episode.termination_reason and not has_failed(simulation)
@@ -191,7 +193,9 @@ def _is_open(episode: StoredEpisode | None, run: ImportedRun, slot: Slot) -> boo
     )
 
 
-def _planned_rows(sweep: str, run: ImportedRun, stored: dict[Slot, StoredEpisode]) -> Iterator[Row]:
+def _planned_rows(
+    run: ImportedRun, plans: dict[Slot, Planned], stored: dict[Slot, StoredEpisode]
+) -> Iterator[Row]:
     contexts = (run.context(one) for one in (None, *run.simulations.values()))
     for context in {context.policy: context for context in contexts}.values():
         yield document_row(context._asdict())[1]
@@ -199,12 +203,25 @@ def _planned_rows(sweep: str, run: ImportedRun, stored: dict[Slot, StoredEpisode
         yield document_row(task.model_dump())[1]
     for slot in run.slots:
         if _is_open(stored.get(slot), run, slot):
-            yield episode_row(_plan(sweep, run, slot))
+            yield episode_row(plans[slot])
 
 
-def _plan(sweep: str, run: ImportedRun, slot: Slot) -> Planned:
+def _plans(
+    store: Store, sweep: str, run: ImportedRun, stored: dict[Slot, StoredEpisode]
+) -> dict[Slot, Planned]:
+    taken = store.statuses(sweep)
+
+    def id_of(slot: Slot) -> str:
+        if slot in stored:
+            return stored[slot].plan.episode_id
+        place = sweep, run.cell, run.label, run.user, slot
+        return imported_id(*place, is_first=imported_id(*place) not in taken)
+
+    return {slot: _plan(sweep, run, slot, id_of(slot)) for slot in run.slots}
+
+
+def _plan(sweep: str, run: ImportedRun, slot: Slot, episode_id: str) -> Planned:
     simulation = run.simulations.get(slot)
-    episode_id = imported_id(sweep, run.cell, run.label, run.user_strategy, slot)
     return Planned(
         episode_id=episode_id,
         sweep=sweep,
@@ -213,8 +230,7 @@ def _plan(sweep: str, run: ImportedRun, slot: Slot) -> Planned:
         agent_label=run.label,
         agent_llm=run.agent_llm,
         agent_strategy=run.info.agent_info.implementation,
-        user_llm=run.user_llm,
-        user_strategy=run.user_strategy,
+        **run.user._asdict(),
         task_id=slot[0],
         trial=slot[1],
         seed=simulation.seed if simulation else None,
@@ -232,8 +248,7 @@ def _new_sweep(name: str, run: ImportedRun) -> Sweep:
         version=version("seatau-harness"),
         protocol=run.protocol,
         edition=run.edition,
-        conditions=conditions
-        | {"user_llm": run.user_llm, "user_llm_args": run.info.user_info.llm_args or {}},
+        conditions=conditions,
     )
 
 
@@ -243,6 +258,8 @@ def _with_run(sweep: Sweep, run: ImportedRun) -> Sweep:
     sweep.contestants.setdefault(
         run.label, contestant | {"strategy": agent.implementation, "revision": None}
     )
+    if run.user.user_llm:
+        sweep.users.setdefault(run.user.user_llm, run.info.user_info.llm_args or {})
     sweep.retrieval = sweep.retrieval or run.retrieval
     sweep.languages.setdefault(code, ours.language_name if ours else language_name(code))
     return sweep

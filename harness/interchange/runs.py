@@ -10,6 +10,7 @@ from typing import NamedTuple
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.domains.banking import BANKING
 from seatau_harness.domains.banking.retrieval.variants import options_of, variant_name
 from seatau_harness.domains.retrieval import Retrieval
@@ -68,13 +69,11 @@ class ImportedRun:
         return self.info.agent_info.llm or UNKNOWN
 
     @property
-    def user_strategy(self) -> str | None:
-        name = self.info.user_info.implementation
-        return next((ours for ours, theirs in USER_NAMES.items() if theirs == name), name)
-
-    @property
-    def user_llm(self) -> str | None:
-        return self.user_strategy and (self.info.user_info.llm or UNKNOWN)
+    def user(self) -> UserProfile:
+        name, said = self.info.user_info.implementation, self.info.seatau_harness
+        strategy = next((ours for ours, theirs in USER_NAMES.items() if theirs == name), name)
+        manner = (said.persona, said.channel) if said else ()
+        return UserProfile(strategy and (self.info.user_info.llm or UNKNOWN), strategy, *manner)
 
     @property
     def protocol(self) -> str:

@@ -71,8 +71,8 @@ def export_submissions(
     places = {folder / _folder_name(one, settings): one for one in submissions}
     if len(places) < len(submissions):
         raise InputError(
-            "Several contestants have the same model, and so the same folder. Choose one with "
-            "--contestants or --name."
+            "Several contestants or users have the same agent model, and so the same folder. "
+            "Choose one with --contestants, --name, --user-llm, --user or --personas."
         )
     if len(wanted) < len(runs):
         left_out = counted(len(runs) - len(wanted), "run")
@@ -124,7 +124,7 @@ def _checked(runs: list[Run], settings: SubmissionSettings) -> Submission:
 
 def _setting(run: Run) -> list[object]:
     plan, sweep = run[0].plan, run[0].sweep
-    user_args = sweep.conditions.get("user_llm_args")
+    user_args = sweep.users.get(plan.user_llm or "")
     return [sweep.edition, sweep.contestants[plan.agent_label], plan.user_llm, user_args]
 
 
@@ -220,7 +220,7 @@ def _notes(submission: Submission) -> Iterator[str]:
     if sweep.conditions.get("carry_reasoning"):
         yield "Any reasoning that a model returned was sent back to it."
     sweeps = {run[0].sweep.name: run[0].sweep for run in submission.runs.values()}.values()
-    routes = ("user", "judge", f"agent {submission.first.plan.agent_label}")
+    routes = (f"user {submission.first.user_llm}", "judge", f"agent {submission.first.agent_label}")
     adapted = (
         f"For the endpoint of the {route}, {change}."
         for one in sweeps

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.user_profile import PLAIN
 from seatau_harness.common.wording import counted
 from seatau_harness.conversation.conversation import DEFAULT_RULES
 from seatau_harness.domains.banking import BANKING
@@ -70,6 +71,8 @@ def changes_to_prompts(run: Run, pack: Pack) -> Iterator[str]:
         yield f"The agent is `{plan.agent_strategy}`, not the default scaffold."
     if plan.user_strategy != "llm":
         yield f"The user is `{plan.user_strategy or 'absent'}`, not the default simulator."
+    if plan.persona != PLAIN:
+        yield f"The user was given the persona `{plan.persona}`."
 
 
 def _has_released_texts(run: Run, pack: Pack) -> bool:

@@ -19,6 +19,7 @@ from seatau_harness.common.files import for_system
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import task_order
+from seatau_harness.common.user_profile import PLAIN, TEXT, USUAL_STRATEGY, UserProfile
 from seatau_harness.domains.banking import BANKING
 from seatau_harness.domains.banking.retrieval.policy import TASK_SPECIFIC
 from seatau_harness.interchange.tau2_cells import MIX_FOLDERS, standard
@@ -35,6 +36,7 @@ from seatau_harness.store.store import Store
 from seatau_harness.store.values import UNKNOWN, digest_of
 
 LONGEST_WORD = 50
+_UNSAID = (USUAL_STRATEGY, PLAIN, TEXT)  # a folder keeps its name when another persona joins
 
 
 def write_runs(results: Results, folder: Path) -> Iterator[tuple[Path, int]]:
@@ -44,8 +46,9 @@ def write_runs(results: Results, folder: Path) -> Iterator[tuple[Path, int]]:
         episodes = results.episodes(sweep)
         runs = grouped(episodes, lambda episode: (episode.plan.run, episode.plan.split))
         splits = Counter(run for run, _ in runs)
+        users = {user for (_, _, user), _ in runs}
         for key in sorted(runs, key=str):
-            (run, split), name = key, _folder_name(runs[key][0].plan)
+            (run, split), name = key, _folder_name(runs[key][0].plan, users)
             if split and splits[run] > 1:
                 name += f"_{safe_word(split)}"
             if name.lower() in taken:  # names that differ only in what a folder's cannot hold
@@ -85,14 +88,15 @@ def _indented(value: Any) -> bytes:
         return json.dumps(value, indent=2, ensure_ascii=False).encode(errors="replace")
 
 
-def _folder_name(plan: Planned) -> str:
+def _folder_name(plan: Planned, users: set[UserProfile]) -> str:
     """The benchmark's summary learns the language of an `l2_tools` run from this name alone."""
     mix, variant = plan.tool_mix, plan.language
     if mix:
         variant = MIX_FOLDERS.get(mix) or mix + "_tools" * mix.startswith(ONE_LANGUAGE)
     elif plan.scenario == "l2_tools":
         variant += "_tools"
-    user = [] if plan.user_strategy in USER_NAMES else [f"{plan.user_strategy}-user"]
+    marks = [mark for mark in plan.user.marks(users).values() if mark not in _UNSAID]
+    user = ["-".join([*marks, "user"])] if marks else []
     words = [plan.sweep, plan.domain, variant, plan.agent_label, *user]
     return f"{safe_word(plan.scenario)}/{'_'.join(map(safe_word, words))}"
 
@@ -157,7 +161,7 @@ def _info(episode: StoredEpisode) -> Json:
         "user_info": {
             "implementation": USER_NAMES.get(plan.user_strategy, plan.user_strategy),
             "llm": plan.user_llm,
-            "llm_args": conditions.get("user_llm_args") if plan.user_llm else None,
+            "llm_args": sweep.users.get(plan.user_llm or ""),
             "global_simulation_guidelines": context.user_guidelines,
         },
         "agent_info": {
@@ -178,5 +182,7 @@ def _info(episode: StoredEpisode) -> Json:
             "protocol": sweep.protocol,
             "agent_labels": context.agent_labels,
             "user_labels": context.user_labels,
+            "persona": plan.persona,
+            "channel": plan.channel,
         },
     }

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from seatau_harness.common.jsontext import Json, well_formed
 from seatau_harness.common.names import AnyCase
+from seatau_harness.common.user_profile import PLAIN, TEXT
 from seatau_harness.domains.messages import Side, Termination
 from seatau_harness.domains.tasks import Action, Assertion, Task
 from seatau_harness.localization.packs.task_file import task_id
@@ -246,6 +247,8 @@ class OurInfo(Tau2Shape):
     protocol: Name
     agent_labels: list[str]
     user_labels: list[str]
+    persona: Name = PLAIN
+    channel: Name = TEXT
 
 
 class Info(Tau2Shape):

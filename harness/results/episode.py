@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import task_order
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import Check, explain
@@ -47,6 +48,10 @@ class StoredEpisode:
         return Planned(**dict(zip(PLAN_COLUMNS, plan_values(self.columns), strict=True)))
 
     @property
+    def user(self) -> UserProfile:
+        return UserProfile.of(self.columns)
+
+    @property
     def fault(self) -> Fault | None:
         row = self.columns
         return Fault(row.fault, row.fault_role, row.fault_message) if row.fault else None
@@ -70,7 +75,8 @@ class StoredEpisode:
     @property
     def order(self) -> tuple[object, ...]:
         plan = self.plan
-        return plan.sweep, plan.agent_label, str(plan.cell), task_order(plan.task_id), plan.trial
+        run = plan.sweep, plan.agent_label, plan.user.order, str(plan.user), str(plan.cell)
+        return *run, task_order(plan.task_id), plan.trial
 
     @property
     def task(self) -> Task:
@@ -111,8 +117,7 @@ class StoredEpisode:
     @_read_lazily
     def original(self) -> Json:
         """What an imported file held of it that no table does. Empty if it was played here."""
-        is_imported = self.sweep.is_imported
-        return (is_imported and self.store.body(Originals, self.columns.episode_id)) or {}
+        return self.store.body(Originals, self.columns.episode_id) or {}
 
     @property
     def reviews(self) -> list[Review]:

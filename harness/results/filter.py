@@ -9,6 +9,7 @@ from typing import get_args
 
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.names import normalised
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.domains.domain import domain_names, get_domain
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.metrics.failure_modes import MODES
@@ -25,7 +26,8 @@ MOST_NAMED = 5
 PASSED = f"(f.reward IS NOT NULL AND f.reward >= {1 - TOLERANCE!r})"
 _CELL = "e.scenario || '/' || e.domain || '/' || coalesce(e.tool_mix, e.language)"
 _PLACE = "f.failure_tool || '.' || f.failure_argument"
-_TWIN = "e.sweep, e.agent_label, coalesce(e.user_strategy, ''), e.domain, e.task_id"
+USER = ", ".join(f"e.{name}" for name in UserProfile._fields)
+_TWIN = f"e.sweep, e.agent_label, json_array({USER}), e.domain, e.task_id"
 
 
 def matching(store: Store, source: str, sweeps: Sequence[Sweep], filters: Filters) -> list[str]:
@@ -60,6 +62,9 @@ class _Compiler:
             ("task", filters.task_ids, ["e.task_id"], ()),
             ("trial", filters.trials, ["CAST(e.trial AS TEXT)"], ()),
             ("contestant", filters.contestants, ["e.agent_label", "e.agent_llm"], ()),
+            ("user model", filters.user_llm, ["e.user_llm"], ()),
+            ("user strategy", filters.user, ["e.user_strategy"], ()),
+            ("persona", filters.personas, ["e.persona"], ()),
             ("status", filters.status, ["f.status"], get_args(Status)),
             ("ending", filters.termination, ["f.termination_reason"], get_args(Termination)),
             ("mode", filters.modes, ["f.failure_mode"], MODES),

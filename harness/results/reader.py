@@ -13,7 +13,7 @@ from seatau_harness.common.jsontext import decode, encode
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.results import fact_table
 from seatau_harness.results.episode import StoredEpisode
-from seatau_harness.results.filter import matching
+from seatau_harness.results.filter import USER, matching
 from seatau_harness.results.tallies import KEYS, SUMS, Tally
 from seatau_harness.settings.episodes import Filters
 from seatau_harness.store.connection import StoreError
@@ -33,7 +33,7 @@ _KINDS = fact_table.KINDS | {"simulated": bool}
 # Episodes share these texts, so each is held once.
 _REPEATED = {*PLAN_COLUMNS, "status", "termination_reason", "stop_token", "lid_model"}
 _REPEATED |= {"protocol", "edition", "judge_llm"}
-_CONTESTANT = "json_array(e.agent_label, e.user_strategy)"
+_CONTESTANT = f"json_array(e.agent_label, {USER})"
 _table_numbers = itertools.count()
 
 Page = dict[str, Sequence[Any]]
@@ -154,9 +154,9 @@ class Results:
 
     def _is_simulated(self, sweep: Sweep | str) -> str:
         """One scripted verdict is enough to taint all of a contestant's scores in a sweep."""
-        models = "DISTINCT e.agent_label, e.user_strategy, e.agent_llm, e.user_llm, f.judge_llm"
+        models = "DISTINCT e.agent_llm, e.user_llm, f.judge_llm"
         rows = self.whole().select(sweep, f"{models}, {_CONTESTANT}")
-        tainted = (row[-1] for row in rows if any(map(is_scripted, row[2:5])))
+        tainted = (row[-1] for row in rows if any(map(is_scripted, row[:3])))
         return f"{_CONTESTANT} IN {literals(tainted)}"
 
     def _pages(self, sweep: Sweep, columns: Sequence[str]) -> Iterator[Page]:

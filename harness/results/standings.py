@@ -7,6 +7,7 @@ from typing import NamedTuple
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.metrics.passk import pass_hat, rho
 from seatau_harness.results.tallies import Tally, counts_of, rewards_of
 
@@ -14,10 +15,10 @@ MOST_K = 8
 
 
 class Standing(NamedTuple):
-    """One contestant, with one user strategy, on one split."""
+    """One contestant, with one user, on one split."""
 
     label: str
-    user_strategy: str | None
+    user: UserProfile
     split: str | None
     is_simulated: bool
     cells: dict[CellId, list[Tally]]
@@ -32,7 +33,7 @@ class Standing(NamedTuple):
     def to_json(self) -> Json:
         return {
             "label": self.label,
-            "user_strategy": self.user_strategy,
+            **self.user._asdict(),
             "split": self.split,
             "simulated": self.is_simulated,
             "pass_1": self.pass_1,
@@ -42,7 +43,7 @@ class Standing(NamedTuple):
 
 
 def standings(tallies: Sequence[Tally]) -> list[Standing]:
-    groups = grouped(tallies, lambda one: (one.agent_label, one.user_strategy, one.split))
+    groups = grouped(tallies, lambda one: (one.agent_label, one.user, one.split))
     return [
         Standing(*key, own[0].simulated, grouped(own, lambda one: one.cell))
         for key, own in groups.items()

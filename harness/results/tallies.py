@@ -1,4 +1,4 @@
-"""The one sum of episodes: by contestant and cell. Every table of scores starts from it."""
+"""The one sum of episodes: by contestant, user and cell. Every table of scores starts from it."""
 
 import json
 from collections import defaultdict
@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.metrics.passk import TOLERANCE
-from seatau_harness.results.filter import PASSED
+from seatau_harness.results.filter import PASSED, USER
 
-KEYS = """e.agent_label, e.user_strategy, e.split, e.scenario, e.domain, e.language, e.tool_mix,
+KEYS = f"""e.agent_label, {USER}, e.split, e.scenario, e.domain, e.language, e.tool_mix,
     f.judge_llm, f.judge_args, f.agent_hosts, f.user_hosts, f.warnings, f.damage"""
 SUMS = {
     "planned": "count(*)",
@@ -30,14 +31,17 @@ COUNTS = ("planned", "pending", "unscored", "scored", "failed", "redone", "redon
 
 
 class Tally(NamedTuple):
-    """A contestant's episodes in one cell that are alike in split, judge, hosts and warnings.
+    """A contestant's episodes in one cell that are alike in user, split, judge, hosts and warnings.
 
     Its fields follow `KEYS` and `SUMS`.
     """
 
     simulated: bool
     agent_label: str
+    user_llm: str | None
     user_strategy: str | None
+    persona: str
+    channel: str
     split: str | None
     scenario: str
     domain: str
@@ -62,6 +66,10 @@ class Tally(NamedTuple):
     with_language: int  # episodes that have a language score of the agent's own
     language_sum: float
     outcomes: str  # for `rewards_of`
+
+    @property
+    def user(self) -> UserProfile:
+        return UserProfile.of(self)
 
     @property
     def cell(self) -> CellId:

@@ -87,7 +87,9 @@ def plan_sweep(settings: SweepSettings) -> Plan:
     roles = with_stored_arguments(roles_of(settings), settings)
     data = settings.data
     playing = [e for e in roles.agents.values() if not settings.only or e.label in settings.only]
-    speakers = [e.route for e in playing] + [roles.user] * any(not e.is_solo for e in playing)
+    speakers = [e.route for e in playing] + [*roles.users.values()] * any(
+        not e.is_solo for e in playing
+    )
     if data is None and all(route.provider == SCRIPTED for route in speakers):
         data = Path(STARTER)
     if not settings.dry_run and not settings.store.exists():
@@ -235,8 +237,7 @@ async def _work(
         if outliers.holds_back(episode):
             return True
         speakers = [
-            roles.agents[episode.agent_label].route,
-            *([roles.user] if episode.user_llm else []),
+            *roles.speakers(episode.agent_label, episode.user).values(),
             *(roles.services.routes if plan.cells[episode.cell].domain.knowledge else []),
         ]
         return not is_played(episode) and any(

@@ -32,7 +32,7 @@ def with_stored_arguments(roles: ModelRoles, settings: SweepSettings) -> ModelRo
     return replace(
         roles,
         agents=roles.agents | agents,
-        user=_as_stored(roles.user, sweep.conditions.get("user_llm_args")),
+        users={name: _as_stored(one, sweep.users.get(name)) for name, one in roles.users.items()},
         judge=_as_stored(roles.judge, sweep.judge.get("args")),
     )
 

@@ -18,7 +18,7 @@ def openings_of(plan: Plan, episodes: Iterable[Planned]) -> dict[Route, list[Ope
     """For each route its largest opening, and others only if they show what that one does not."""
     found: dict[Route, list[Opening]] = defaultdict(list)
     for episode in {episode.run: episode for episode in episodes}.values():
-        routes = {"agent": plan.roles.agents[episode.agent_label].route, "user": plan.roles.user}
+        routes = plan.roles.speakers(episode.agent_label, episode.user)
         for request in _first_requests(plan, episode):
             opening = Opening(request, str(episode.cell), plan.settings.carry_reasoning)
             found[routes[request.role]].append(opening)
@@ -33,7 +33,9 @@ def _first_requests(plan: Plan, episode: Planned) -> Iterator[Request]:
         sides.append((None, episode.user_strategy))
     for agent, user in sides:
         with suppress(Exception):  # a plug-in's faults belong to single episodes
-            dialogue = Dialogue(cell, task, agent=agent, user=user, rules=rules)
+            dialogue = Dialogue(
+                cell, task, agent=agent, user=user, persona=episode.persona, rules=rules
+            )
             if dialogue.request is None:  # the other side speaks first
                 dialogue.say(asking_for_a_call(agent_tools(cell)) if agent else "Hello.")
             if (request := dialogue.request) and request.role == ("agent" if agent else "user"):

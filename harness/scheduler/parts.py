@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.conversation.registry import user_strategy
 from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.scheduler.plan import Plan, compile_cells, make_plan, refuse_too_many
-from seatau_harness.scheduler.roles import ModelRoles
+from seatau_harness.scheduler.roles import ModelRoles, profiles_of
 from seatau_harness.settings.parts import Part
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.studies.splits import splits_of
@@ -19,7 +18,7 @@ def plan_parts(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
     if not settings.parts:
         return make_plan(settings, pack, roles)
     plans = [
-        make_plan(_settings_of(part, settings), pack, _roles_of(part, roles))
+        make_plan(_settings_of(part, settings), pack, _roles_of(part, settings, roles))
         for part in settings.parts
     ]
     trials = [one for plan in plans for one in plan.trials]
@@ -48,12 +47,15 @@ def _settings_of(part: Part, settings: SweepSettings) -> SweepSettings:
     return settings.model_copy(update=part.model_dump(exclude={"contestants"}, exclude_unset=True))
 
 
-def _roles_of(part: Part, roles: ModelRoles) -> ModelRoles:
+def _roles_of(part: Part, settings: SweepSettings, roles: ModelRoles) -> ModelRoles:
     for label in part.contestants:
         if label not in roles.agents:
             raise unknown("contestant", label, roles.agents)
-    if "user" in part.model_fields_set:
-        users = dict.fromkeys(user_strategy(name).name for name in part.user)
-        roles = replace(roles, user_strategies=tuple(users))
+    for model in part.user_llm:
+        if model not in roles.users:
+            raise unknown("user model", model, roles.users)
+    profiles = profiles_of(part.user_llm or roles.users, _settings_of(part, settings))
     labels = part.contestants or roles.agents
-    return replace(roles, agents={label: roles.agents[label] for label in labels})
+    return replace(
+        roles, profiles=profiles, agents={label: roles.agents[label] for label in labels}
+    )

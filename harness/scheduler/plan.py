@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.user_profile import NO_USER, UserProfile
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.offers import user_tools
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
@@ -26,7 +27,12 @@ from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.services import services_for
 from seatau_harness.scheduler.roles import AgentSpec, ModelRoles
 from seatau_harness.settings.sweep import SweepSettings
-from seatau_harness.store.identity import condition_identity, episode_id, episode_identity
+from seatau_harness.store.identity import (
+    condition_identity,
+    episode_id,
+    episode_identity,
+    prompt_names,
+)
 from seatau_harness.store.rows import Row, document_row
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.values import Context, digest_of
@@ -35,12 +41,12 @@ MOST_EPISODES = 5_000_000
 
 
 class Condition(NamedTuple):
-    """What all the episodes of one cell, contestant and user strategy share."""
+    """What all the episodes of one cell, contestant and user share."""
 
     cell: Cell
     agent: AgentSpec
-    user_strategy: str | None
-    prompts: dict[str, str]  # strategy: digest of its prompts
+    user: UserProfile
+    prompts: dict[str, str]  # digests, of each strategy's and the persona's
     identity: str
     context_digests: dict[str, str]  # by task
 
@@ -105,13 +111,13 @@ class Plan:
 
     def _episode(self, trials: Trials, trial: int) -> Planned:
         condition, task_id, task_digest, split, seeds, _ = trials
-        name, agent, user = self.settings.name, condition.agent, condition.user_strategy
+        name, agent, user = self.settings.name, condition.agent, condition.user
         identity = episode_identity(condition.identity, task_digest, trial, seeds[trial])
         return Planned(
             episode_id=episode_id(name, identity), sweep=name, identity=identity,
             **condition.cell.id._asdict(), agent_label=agent.label, agent_llm=agent.route.model,
-            agent_strategy=agent.strategy, user_llm=user and self.roles.user.model,
-            user_strategy=user, task_id=task_id, trial=trial, seed=seeds[trial],
+            agent_strategy=agent.strategy, **user._asdict(),
+            task_id=task_id, trial=trial, seed=seeds[trial],
             task_digest=task_digest, context_digest=condition.context_digests[task_id], split=split,
         )  # fmt: skip
 
@@ -195,10 +201,10 @@ def refuse_too_many(trials: Iterable[Trials]) -> None:
         raise InputError(f"That is {count:,} episodes; one sweep may have {MOST_EPISODES:,}.")
 
 
-def context_of(cell: Cell, solo: bool, task: Task) -> Context:
+def context_of(cell: Cell, solo: bool, task: Task, persona: str) -> Context:
     return Context(
         cell.policy(solo, task),
-        cell.user_guidelines(bool(user_tools(cell, task))),
+        cell.persona(persona).after(cell.user_guidelines(bool(user_tools(cell, task)))),
         sorted(cell.components),
         list(cell.expected_labels("assistant")),
         list(cell.expected_labels("user")),
@@ -206,12 +212,12 @@ def context_of(cell: Cell, solo: bool, task: Task) -> Context:
 
 
 def _context_digests(
-    cell: Cell, solo: bool, tasks: list[Task], documents: dict[str, Row]
+    cell: Cell, user: UserProfile, tasks: list[Task], documents: dict[str, Row]
 ) -> dict[str, str]:
     digests: dict[str, str] = {}
     known: dict[tuple[str, str], str] = {}  # most tasks share their texts
     for task in tasks:
-        context = context_of(cell, solo, task)
+        context = context_of(cell, user.is_absent, task, user.persona)
         if (texts := (context.policy, context.user_guidelines)) not in known:
             digest, documents[digest] = document_row(context._asdict())
             known[texts] = digest
@@ -223,26 +229,28 @@ def _conditions(
     cell: Cell, tasks: list[Task], roles: ModelRoles, documents: dict[str, Row]
 ) -> Iterator[Condition]:
     for agent in roles.agents.values():
-        solo = agent.is_solo
         agent_strategy(agent.strategy).check(cell)
-        context_digests = _context_digests(cell, solo, tasks, documents)
-        for user in (None,) if solo else roles.user_strategies:
-            prompts = {
-                f"agent {agent.strategy}": agent_strategy(agent.strategy).prompt_digest(cell)
+        for user in (NO_USER,) if agent.is_solo else roles.profiles:
+            digests = {
+                "agent": agent_strategy(agent.strategy).prompt_digest(cell),
+                "persona": digest_of(cell.persona(user.persona).prompt),
             }
-            if user:
-                user_strategy(user).check(cell)
-                prompts[f"user {user}"] = user_strategy(user).prompt_digest(cell)
-            speaker = (roles.user.model, roles.user.args) if user else None
+            if user.user_strategy:
+                user_strategy(user.user_strategy).check(cell)
+                digests["user"] = user_strategy(user.user_strategy).prompt_digest(cell)
+            names = prompt_names(cell.id, agent.strategy, user)
+            prompts = {name: digests[whose] for whose, name in names.items()}
             identity = condition_identity(
                 cell.id,
                 cell.digest,
                 cell.repairs.name,
                 agent.label,
                 agent.identity,
-                speaker,
+                user,
+                roles.users[user.user_llm].args if user.user_llm else None,
                 prompts,
             )
+            context_digests = _context_digests(cell, user, tasks, documents)
             yield Condition(cell, agent, user, prompts, identity, context_digests)
 
 

@@ -88,7 +88,11 @@ class Progress:
             seconds_left = elapsed * max(0.0, share * self._finished_calls - made) / max(made, 1)
             projected = max(spent.cost, self._spent_before.cost + share * self._finished_cost)
         roles = self._plan.roles
-        scorers = (roles.user, roles.judge, *(agent.route for agent in roles.agents.values()))
+        scorers = (
+            *roles.users.values(),
+            roles.judge,
+            *(agent.route for agent in roles.agents.values()),
+        )
         return Snapshot(
             sweep=settings.name,
             simulated=any(is_scripted(route.model) for route in scorers),

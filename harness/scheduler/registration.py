@@ -1,5 +1,6 @@
 """Putting a plan into a store, and finding out what is left of it to do."""
 
+import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -18,6 +19,7 @@ from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.services import retrieval_of
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Job
+from seatau_harness.settings.models import DEFAULT_USER
 from seatau_harness.settings.sweep import RuleSettings, SweepSettings
 from seatau_harness.store.rows import Row, episode_row, sweep_row
 from seatau_harness.store.schema import Episodes, Planned, Scores, Sweeps, col
@@ -28,6 +30,7 @@ from seatau_harness.studies.continuity import (
     extend_sweep,
     forget_unplayed,
     played_labels,
+    played_users,
     refuse_old_labels,
 )
 from seatau_harness.studies.splits import (
@@ -48,7 +51,6 @@ def describe(plan: Plan) -> Sweep:
     settings, roles, pack = plan.settings, plan.roles, plan.pack
     protocol = plan.conditions[0].cell.repairs.name
     rules = settings.model_dump(include=RuleSettings.model_fields.keys() - {"repairs"})
-    user = {"user_llm": roles.user.model, "user_llm_args": roles.user.args}
     prompts = {
         f"the prompts of {name}": digest
         for condition in plan.conditions
@@ -62,8 +64,9 @@ def describe(plan: Plan) -> Sweep:
         edition=pack.edition.name,
         retrieval=retrieval_of(plan.cells.values()),
         settings=_public(settings.model_dump(mode="json")),
-        conditions=rules | user | {"protocol": protocol, "seed": settings.seed},
+        conditions=rules | {"protocol": protocol, "seed": settings.seed},
         contestants={label: agent.identity for label, agent in roles.agents.items()},
+        users={model: route.args for model, route in roles.users.items()},
         judge={"model": roles.judge.model, "args": roles.judge.args},
         cells={str(key): cell.digest for key, cell in plan.cells.items()} | prompts,
         languages={cell.language.code: cell.language.display_name for cell in plan.cells.values()},
@@ -120,6 +123,7 @@ def merge_plan(store: Store, plan: Plan) -> tuple[Sweep, Splits]:
     if not stored or not played_labels(store, name):
         return sweep, splits_of(tasks)
     refuse_old_labels(stored, described)
+    _refuse_forgotten_user(store, plan)
 
     def members(domain: str) -> dict[str, list[str]]:
         known = plan.pack.splits(domain) if domain in plan.pack.domains else {}
@@ -132,6 +136,20 @@ def merge_plan(store: Store, plan: Plan) -> tuple[Sweep, Splits]:
     except InputError as error:
         advice = "Give this run another --name: the replies that are stored will be reused."
         raise InputError(f"{error} {advice}") from None
+
+
+def _refuse_forgotten_user(store: Store, plan: Plan) -> None:
+    """Leaving --user-llm out of a resume would pay for the whole sweep again, with the default."""
+    if plan.settings.model_fields_set & {"user_llm", "users"}:
+        return
+    played = sorted(
+        {one.user_llm for one in played_users(store, plan.settings.name) if one.user_llm}
+    )
+    if played and DEFAULT_USER not in played and any(one.user.user_llm for one in plan.conditions):
+        raise InputError(
+            f"The sweep {plan.settings.name!r} was run with --user-llm {shlex.join(played)}, and "
+            f"this run names no user. Give that again, or name {DEFAULT_USER} to add it."
+        )
 
 
 def with_stored_judge(settings: SweepSettings) -> SweepSettings:
@@ -170,9 +188,13 @@ def routes_for(plan: Plan, episodes: list[Planned], statuses: Statuses) -> dict[
         agent = roles.agents[label]
         if not agent.is_outside:
             routes[agent.route] = agent_strategy(agent.strategy).uses_tools
-        if user:
-            has_tools = user_strategy(user).uses_tools and bool(plan.cells[cell_id].user_schemas)
-            routes[roles.user] = routes.get(roles.user) or has_tools
+        if user.user_llm and user.user_strategy:
+            route, uses_tools = (
+                roles.users[user.user_llm],
+                user_strategy(user.user_strategy).uses_tools,
+            )
+            has_tools = uses_tools and bool(plan.cells[cell_id].user_schemas)
+            routes[route] = routes.get(route) or has_tools
     if not plan.settings.defer_judge and any(map(plan.is_judged, episodes)):
         routes[roles.judge] = False
     return routes
@@ -215,8 +237,8 @@ def _public(settings: Json) -> Json:
     for name, value in settings.items():
         if name.endswith("args"):
             public[name] = arguments.public(value)
-        elif name == "agents":
-            public[name] = [_public(contestant) for contestant in value]
+        elif name in ("agents", "users"):
+            public[name] = [_public(table) for table in value]
         elif not name.endswith(_PRIVATE):
             public[name] = value
     return public

@@ -1,13 +1,16 @@
 """Who takes part in a sweep: its contestants, users and judge, each with its route."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import product
 from typing import Any
 
 from seatau_harness.agents.routes import outside_route
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.names import normalised
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.conversation.agents.outside import UNPLAYED, OutsideAgent
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.providers.routing.routes import KEYED, Route, resolve, table_name
@@ -16,7 +19,7 @@ from seatau_harness.settings.models import FUNCTION, ContestantSettings
 from seatau_harness.settings.sweep import SweepSettings
 
 PLAIN_AGENT = "llm_agent"
-NO_USER = "dummy_user"  # what `tau2 run` puts beside a solo agent
+DUMMY_USER = "dummy_user"  # what `tau2 run` puts beside a solo agent
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,8 @@ class AgentSpec:
 @dataclass(frozen=True)
 class ModelRoles:
     agents: dict[str, AgentSpec]
-    user_strategies: tuple[str, ...]
-    user: Route
+    profiles: tuple[UserProfile, ...]
+    users: dict[str, Route]  # by model
     judge: Route
     reviewer: Route | None
     services: Services = field(default_factory=Services)  # what tools call; the plan sets them
@@ -60,7 +63,12 @@ class ModelRoles:
     def routes(self) -> list[Route]:
         agents = [agent.route for agent in self.agents.values()]
         reviewer = [self.reviewer] if self.reviewer else []
-        return [*agents, self.user, self.judge, *reviewer, *self.services.routes]
+        return [*agents, *self.users.values(), self.judge, *reviewer, *self.services.routes]
+
+    def speakers(self, label: str, user: UserProfile) -> dict[str, Route]:
+        """Return the routes of a contestant and its user, by role."""
+        agent = {"agent": self.agents[label].route}
+        return agent | {"user": self.users[user.user_llm]} if user.user_llm else agent
 
 
 def roles_of(settings: SweepSettings) -> ModelRoles:
@@ -77,19 +85,27 @@ def roles_of(settings: SweepSettings) -> ModelRoles:
     for label in settings.only:
         if label not in agents:
             raise unknown("contestant", label, agents)
-    users = dict.fromkeys(user_strategy(name).name for name in settings.user if name != NO_USER)
-    if not users and not all(agent.is_solo for agent in agents.values()):
-        raise InputError(f"--user {NO_USER} goes only with --agent llm_agent_solo.")
+    users = {one.model: resolve("user", one, settings, one.model) for one in settings.user_models}
+    profiles = profiles_of(users, settings)
+    if not profiles and not all(agent.is_solo for agent in agents.values()):
+        raise InputError(f"--user {DUMMY_USER} goes only with --agent llm_agent_solo.")
     reviewer = settings.review_model(settings.judge_model)
     return ModelRoles(
         agents,
-        tuple(users),
-        resolve("user", settings.user_model, settings),
+        profiles,
+        users,
         resolve("judge", settings.judge_model, settings),
         resolve("review", reviewer, settings)
         if settings.review and not settings.defer_judge
         else None,
     )
+
+
+def profiles_of(models: Iterable[str], settings: SweepSettings) -> tuple[UserProfile, ...]:
+    """Return each of these user models with each strategy and persona of the settings."""
+    strategies = [user_strategy(name).name for name in settings.user if name != DUMMY_USER]
+    combined = product(models, strategies, map(normalised, settings.personas))
+    return tuple(dict.fromkeys(UserProfile(*one) for one in combined))
 
 
 def idle_settings(settings: SweepSettings, roles: ModelRoles) -> Iterator[str]:

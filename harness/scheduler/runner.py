@@ -119,7 +119,7 @@ class Runner:
         self, episode: Planned, cell: Cell, task: Task, journal: Journal
     ) -> Playthrough:
         agent = self._roles.agents[episode.agent_label]
-        routes = {"agent": agent.route, "user": self._roles.user}
+        routes = self._roles.speakers(episode.agent_label, episode.user)
         started = time.time()
         dialogue: Dialogue | None = None
         termination = last_asked = None
@@ -130,7 +130,12 @@ class Runner:
         try:
             strategy = None if agent.is_outside else agent.strategy
             dialogue = Dialogue(
-                cell, task, agent=strategy, user=episode.user_strategy, rules=self._rules
+                cell,
+                task,
+                agent=strategy,
+                user=episode.user_strategy,
+                persona=episode.persona,
+                rules=self._rules,
             )
             if agent.is_outside:
                 fault, last_asked = await self._outside.play(

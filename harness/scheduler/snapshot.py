@@ -4,6 +4,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from typing import Self
 
+from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.jsontext import Json
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.values import Spent
@@ -65,7 +66,7 @@ class Snapshot:
         return cls(**fields | parts)
 
 
-def column_of(episode: Planned) -> str:
+def column_of(episode: Planned | CellId) -> str:
     """Its language, or a short name for its mix: `mix3` for the benchmark's of three languages."""
     if episode.tool_mix is None:
         return episode.language

@@ -65,12 +65,19 @@ def _short_name(url: str) -> str:
     return blake2b(place.encode(errors="replace"), digest_size=3).hexdigest()
 
 
-class UserSettings(Settings):
+class UserCallSettings(Settings):
+    section = Section.MODELS
+
+    user_llm_args: JsonObject = Field({}, description=f"The user's {ARGUMENTS}")
+    user_api_base: str | None = Field(None, description="The user's endpoint")
+
+
+class UserSettings(UserCallSettings):
+    """One simulated user."""
+
     section = Section.MODELS
 
     user_llm: str = Field(DEFAULT_USER, min_length=1, description="The simulated user's model")
-    user_llm_args: JsonObject = Field({}, description=f"The user's {ARGUMENTS}")
-    user_api_base: str | None = Field(None, description="The user's endpoint")
 
     @property
     def user_model(self) -> Model:

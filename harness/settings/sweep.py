@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from seatau_harness.common.names import AnyCase
+from seatau_harness.common.user_profile import PLAIN
 from seatau_harness.settings.base import (
     BothWays,
     DataSettings,
@@ -20,11 +21,13 @@ from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.edition import EditionSettings
 from seatau_harness.settings.models import (
     ARGUMENTS,
+    DEFAULT_USER,
     ContestantSettings,
     JudgeSettings,
+    Model,
     ReviewerSettings,
     ReviewMode,
-    UserSettings,
+    UserCallSettings,
 )
 from seatau_harness.settings.outside import OutsideAgentSettings
 from seatau_harness.settings.parts import Part
@@ -84,11 +87,51 @@ class AgentSettings(Settings):
     agents: Annotated[tuple[ContestantSettings, ...], FileOnly] = Field(
         (), description="Contestants, each with its own label, arguments and endpoint"
     )
+
+
+class UserAxisSettings(UserCallSettings):
+    """A sweep's users: each model, with each strategy, with each persona."""
+
+    section = Section.MODELS
+
+    user_llm: Names = Field(
+        (DEFAULT_USER,), min_length=1, description="The simulated user's models"
+    )
+    users: Annotated[tuple[Model, ...], FileOnly] = Field(
+        (), description="The user's models, each with its own arguments and endpoint"
+    )
     user: Names = Field(
         ("llm",),
         min_length=1,
         description="User strategies: llm, react, verify, reflection, or module:Class",
     )
+    personas: Names = Field(
+        (PLAIN,),
+        min_length=1,
+        description="How the user writes: plain, mixing, casual, terse, impatient, or a pack's own",
+    )
+
+    @property
+    def user_models(self) -> list[Model]:
+        """The models of the flag and of the tables. With tables, there is no default model."""
+        names = self.user_llm if "user_llm" in self.model_fields_set or not self.users else ()
+        given = [*(Model(model=name) for name in names), *self.users]
+        return [
+            one.model_copy(
+                update={
+                    "args": self.user_llm_args | one.args,
+                    "api_base": one.api_base or self.user_api_base,
+                }
+            )
+            for one in {one.model: one for one in given}.values()
+        ]
+
+    @field_validator("users")
+    @classmethod
+    def _each_model_once(cls, users: tuple[Model, ...]) -> tuple[Model, ...]:
+        if len({one.model for one in users}) < len(users):
+            raise ValueError("a user is known by its model, so two tables cannot name the same one")
+        return users
 
 
 class RuleSettings(Settings):
@@ -137,7 +180,7 @@ class SweepSettings(
     ReviewerSettings,
     JudgeSettings,
     OutsideAgentSettings,
-    UserSettings,
+    UserAxisSettings,
     AgentSettings,
     RetrievalSettings,
     MatrixSettings,

@@ -80,6 +80,8 @@ MIGRATIONS: list[tuple[str, ...]] = [
         END""",
     ),
     (
+        "ALTER TABLE episodes ADD COLUMN persona VARCHAR DEFAULT 'plain' NOT NULL",
+        "ALTER TABLE episodes ADD COLUMN channel VARCHAR DEFAULT 'text' NOT NULL",
         "ALTER TABLE episodes ADD COLUMN stamp INTEGER",
         "UPDATE episodes SET stamp = random()",
         """CREATE TABLE reservations (

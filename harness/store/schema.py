@@ -8,7 +8,7 @@ The subclasses of `Table` are for statements. `Planned` and `Call` are their row
 The table `facts` is not here: it holds only what `results/facts.py` works out from these.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from types import NoneType
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast, get_args, get_origin, get_type_hints
@@ -17,6 +17,7 @@ import sqlalchemy as sql
 from sqlalchemy import Column, ColumnElement, MetaData
 
 from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.user_profile import PLAIN, TEXT, UserProfile
 from seatau_harness.store.values import FAILED, NO_USAGE
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class Table:
         key: Collection[str],
         row: type = object,
         indexed: Collection[str] = (),
-        zeroed: Collection[str] = (),
+        defaults: Mapping[str, str] = {},  # as SQL
     ) -> None:
         cls.table = sql.Table(cls.__name__.lower(), cls.metadata)
         for name, hint in (get_type_hints(row) | get_type_hints(cls)).items():
@@ -63,7 +64,7 @@ class Table:
                     primary_key=name in key,
                     nullable=NoneType in others and name not in key,
                     index=name in indexed,
-                    server_default=sql.text("0") if name in zeroed else None,
+                    server_default=sql.text(defaults[name]) if name in defaults else None,
                 )
                 cls.table.append_column(column)
                 setattr(cls, name, column)
@@ -141,19 +142,30 @@ class Planned:
     task_digest: str  # documents: the task as it was played, and its `Context`
     context_digest: str
     split: str | None = None  # of the tasks; None where format 1 or an imported file does not say
+    persona: str = PLAIN
+    channel: str = TEXT
+
+    @property
+    def user(self) -> UserProfile:
+        return UserProfile.of(self)
 
     @property
     def cell(self) -> CellId:
         return CellId(self.scenario, self.domain, self.language, self.tool_mix)
 
     @property
-    def run(self) -> tuple[CellId, str, str | None]:
+    def run(self) -> tuple[CellId, str, UserProfile]:
         """What the episodes that are averaged together have in common."""
-        return self.cell, self.agent_label, self.user_strategy
+        return self.cell, self.agent_label, self.user
 
 
 class Episodes(
-    Table, metaclass=_ColumnsOfARow, row=Planned, key=["episode_id"], indexed=["sweep", "identity"]
+    Table,
+    metaclass=_ColumnsOfARow,
+    row=Planned,
+    key=["episode_id"],
+    indexed=["sweep", "identity"],
+    defaults={"persona": f"'{PLAIN}'", "channel": f"'{TEXT}'"},
 ):
     stamp: int | None  # triggers draw a new one whenever anything about the episode changes
 
@@ -262,7 +274,7 @@ class Calls(Table, metaclass=_ColumnsOfARow, row=Call, key=["id"], indexed=["own
 class Spending(
     Table,
     key=["sweep", "role"],
-    zeroed=["cached_tokens", "cache_saving", "failed_calls", "reserved"],
+    defaults=dict.fromkeys(["cached_tokens", "cache_saving", "failed_calls", "reserved"], "0"),
 ):
     """Running totals of the calls that a sweep paid for, so that a resume need not add them up."""
 

@@ -45,7 +45,7 @@ class Store(Database):
 
     def sweep(self, name: str) -> Sweep | None:
         fields = self.body(Sweeps, name)
-        return Sweep(**fields) if fields else None
+        return Sweep.from_stored(fields) if fields else None
 
     def sweeps(self, names: Sequence[str] = ()) -> list[Sweep]:
         """The named sweeps, or all of them, oldest first."""

@@ -57,6 +57,21 @@ class Sweep:
     left_out: dict[str, list[str]] = field(default_factory=dict)  # "role label": hosts found bad
     blended: dict[str, str] = field(default_factory=dict)  # label: why its score is of no one agent
     compared: str = ""  # a digest of the episodes, when they last showed no outlier
+    users: dict[str, Json] = field(default_factory=dict)  # the user's models: their arguments
+
+    @classmethod
+    def from_stored(cls, fields: Json) -> "Sweep":
+        """Formats 1 and 2 have one user model, among the conditions, whose route is "user"."""
+        sweep = cls(**fields)
+        args = sweep.conditions.pop("user_llm_args", {})
+        sweep.conditions.pop("user", None)  # the gym's user strategy
+        if model := sweep.conditions.pop("user_llm", None):
+            sweep.users[model] = args
+            records: list[Json] = [sweep.sent_args, sweep.adaptations]
+            for by_route in records:
+                if "user" in by_route:
+                    by_route[f"user {model}"] = by_route.pop("user")
+        return sweep
 
     @property
     def is_imported(self) -> bool:

@@ -4,21 +4,25 @@ import json
 import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from operator import eq
+from typing import Any
 
 from sqlalchemy import bindparam, delete, exists, select
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_secrets
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.common.wording import listed
 from seatau_harness.store.schema import Calls, Episodes, Planned, Transcripts, col
 from seatau_harness.store.store import Store, earlier_attempts, of_sweep
 from seatau_harness.store.values import Sweep
 
 MOST_SHOWN = 10
+_USER = [getattr(Episodes, name) for name in UserProfile._fields]
 _CHANGE_BACK = (
     "Change them back, or start a new sweep with --name. Limits, budget, keys and endpoints may "
-    "change, and tasks, trials, cells and contestants may be added."
+    "change, and tasks, trials, cells, contestants and users may be added."
 )
 
 
@@ -40,6 +44,8 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
     contestants = {label: who for label, who in stored.contestants.items() if label in played}
     code = {label: digest for label, digest in stored.code.items() if label in played}
     edited = [label for label, digest in sweep.code.items() if code.get(label, digest) != digest]
+    heard = {one.user_llm for one in played_users(store, sweep.name)}  # the same goes for a user
+    users = {model: args for model, args in stored.users.items() if model in heard}
     judge = stored.judge if store.is_judged(sweep.name) else sweep.judge
     judge_changes = _differences("judge ", judge, sweep.judge)
     found = [
@@ -49,6 +55,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         *_differences("", stored.conditions, sweep.conditions),
         *_differences("contestant ", contestants, sweep.contestants, additions=True),
         *(f"contestant {label}: its code differs" for label in edited),
+        *user_changes(users, sweep.users),
         *judge_changes,
         *(
             f"{name}: its texts or data differ"
@@ -75,6 +82,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         sweep,
         created_at=stored.created_at,
         contestants=contestants | sweep.contestants,
+        users=users | sweep.users,
         retrieval=sweep.retrieval or stored.retrieval,
         cells=stored.cells | sweep.cells,
         languages=stored.languages | sweep.languages,
@@ -97,6 +105,11 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
     )
 
 
+def user_changes(old: Json, new: Json) -> list[str]:
+    """Return how the arguments of the user models that both have differ."""
+    return _differences("user_llm_args of ", old, new, additions=True)
+
+
 def refuse_old_labels(stored: Sweep, sweep: Sweep) -> None:
     """A command that was not brought up to date after `rename` would pay for everything again."""
     for old, new in stored.renamed.items():
@@ -109,10 +122,14 @@ def refuse_old_labels(stored: Sweep, sweep: Sweep) -> None:
 
 
 def forget_unplayed(store: Store, sweep: str, keep: set[str]) -> None:
-    """Remove the plans, other than these, of contestants that have nothing stored."""
-    played = played_labels(store, sweep)
-    planned = store.read(of_sweep(sweep, Episodes.episode_id, Episodes.agent_label))
-    unplayed = {key for key, label in planned if label not in played and key not in keep}
+    """Remove the plans, other than these, of contestants and users that have nothing stored."""
+    labels, users = played_labels(store, sweep), played_users(store, sweep)
+    planned = store.read(of_sweep(sweep, Episodes.episode_id, Episodes.agent_label, *_USER))
+    unplayed = {
+        key
+        for key, label, *user in planned
+        if key not in keep and not (label in labels and tuple(user) in users)
+    }
     with store.transaction():
         forget(store, unplayed)
 
@@ -124,15 +141,25 @@ def forget(store: Store, episode_ids: set[str]) -> None:
 
 
 def played_labels(store: Store, sweep: str) -> set[str]:
+    return {label for (label,) in _played(store, sweep, Episodes.agent_label)}
+
+
+def played_users(store: Store, sweep: str) -> set[UserProfile]:
+    return set(map(UserProfile._make, _played(store, sweep, *_USER, roles=("agent", "user"))))
+
+
+def _played(
+    store: Store, sweep: str, *columns: Any, roles: tuple[str, ...] = ("agent",)
+) -> Iterator[Any]:
+    """Yield these columns' values in episodes that have ended, or have a reply in these roles."""
     replied = exists().where(
-        col(Calls.owner) == Episodes.identity, col(Calls.sweep) == sweep, col(Calls.role) == "agent"
+        col(Calls.owner) == Episodes.identity, col(Calls.sweep) == sweep, col(Calls.role).in_(roles)
     )
     has_played = col(Transcripts.termination_reason).is_not(None) | replied
-    labels = select(col(Episodes.agent_label)).distinct().filter_by(sweep=sweep)
-    first = of_sweep(sweep, Episodes.agent_label).where(has_played).limit(1)
-    redone = earlier_attempts(sweep, Episodes.agent_label).distinct()
-    played = (first.where(col(Episodes.agent_label) == label) for (label,) in store.read(labels))
-    return {label for statement in (*played, redone) for (label,) in store.read(statement)}
+    first = of_sweep(sweep, *columns).where(has_played).limit(1)
+    for values in store.read(select(*columns).distinct().filter_by(sweep=sweep)):
+        yield from store.read(first.where(*map(eq, columns, values)))
+    yield from store.read(earlier_attempts(sweep, *columns).distinct())
 
 
 def _differences(prefix: str, old: Json, new: Json, *, additions: bool = False) -> list[str]:

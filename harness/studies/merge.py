@@ -14,12 +14,18 @@ from seatau_harness.store.claims import refuse_running
 from seatau_harness.store.connection import address
 from seatau_harness.store.older import add_views
 from seatau_harness.store.rows import sweep_row
-from seatau_harness.store.schema import Table
+from seatau_harness.store.schema import Planned, Table
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Sweep
 from seatau_harness.studies import splits
 from seatau_harness.studies.attempts import STAGE_TABLES, keeping_attempts
-from seatau_harness.studies.continuity import Changed, extend_sweep, forget, played_labels
+from seatau_harness.studies.continuity import (
+    Changed,
+    extend_sweep,
+    forget,
+    played_labels,
+    user_changes,
+)
 
 # How far an episode has come.
 _RANK = """coalesce((SELECT 1 + (t.termination_reason IS NOT NULL) + (s.reward IS NOT NULL)
@@ -160,6 +166,10 @@ def _joined(target: Store, source: Store, sweep: Sweep) -> _Joined:
     outdated |= {e.episode_id for e in ours if e.agent_label in differing - ours_win}
     sweep.contestants |= {label: stored.contestants[label] for label in ours_win}
     try:
+        for change in user_changes(stored.users, sweep.users):  # even of one that has not played
+            raise InputError(f"Its sweep {sweep.name!r} has other {change}.")
+        if sweep.is_imported:
+            _refuse_rival_ids(ours, theirs)
         sweep = extend_sweep(target, sweep, theirs)
         task_splits = _both(splits.splits_of(ours), splits.splits_of(theirs))
     except Changed as error:
@@ -168,7 +178,18 @@ def _joined(target: Store, source: Store, sweep: Sweep) -> _Joined:
     except InputError as error:
         raise InputError(f"{source.path} cannot be merged. {error}") from None
     sweep.contestants = stored.contestants | sweep.contestants
+    sweep.users = stored.users | sweep.users
     return _Joined(sweep, task_splits, outdated)
+
+
+def _refuse_rival_ids(ours: list[Planned], theirs: list[Planned]) -> None:
+    """An imported episode's id depends on which user's file came first."""
+    known = {(one.episode_id, (one.run, one.task_id, one.trial)) for one in [*ours, *theirs]}
+    if any(len(set(side)) < len(known) for side in zip(*known, strict=True)):
+        raise InputError(
+            f"The two sweeps called {ours[0].sweep!r} did not begin with the same user. Give one "
+            "another name with `seatau-harness rename`, or import its files into the other."
+        )
 
 
 def _both(ours: splits.Splits, theirs: splits.Splits) -> splits.Splits:

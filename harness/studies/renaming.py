@@ -13,6 +13,7 @@ from sqlalchemy import String, bindparam, delete, select, update
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.store import identity
 from seatau_harness.store.claims import refuse_running
 from seatau_harness.store.rows import sweep_row
@@ -108,23 +109,24 @@ def _keys(
     redone = first_identities(store, sweep.name)
 
     @cache
-    def condition(cell: CellId, was: str, label: str, agent: str, user: str | None) -> str:
-        speakers = [f"agent {agent}", *([f"user {user}"] if user else [])]
+    def condition(cell: CellId, was: str, label: str, agent: str, user: UserProfile) -> str:
+        speakers = identity.prompt_names(cell, agent, user).values()
         prompts = {name: sweep.cells.get(f"the prompts of {name}", "") for name in speakers}
-        model = sweep.conditions["user_llm"], sweep.conditions["user_llm_args"]
-        who = label, sweep.contestants[was], model if user else None
+        who = label, sweep.contestants[was], user, sweep.users.get(user.user_llm or "")
         return identity.condition_identity(
             cell, sweep.cells[str(cell)], sweep.protocol, *who, prompts
         )
 
     def planned(one: Planned, label: str) -> str:
-        shared = condition(one.cell, one.agent_label, label, one.agent_strategy, one.user_strategy)
+        shared = condition(one.cell, one.agent_label, label, one.agent_strategy, one.user)
         return identity.episode_identity(shared, one.task_digest, one.trial, one.seed)
 
     for old, new in zip(before, after, strict=True):
         first = renamed = redone.get(old.episode_id, old.identity)
         if sweep.is_imported:
-            key = identity.imported_id(new.sweep, *new.run, (new.task_id, new.trial))
+            slot = old.task_id, old.trial
+            is_first = old.episode_id == identity.imported_id(old.sweep, *old.run, slot)
+            key = identity.imported_id(new.sweep, *new.run, slot, is_first=is_first)
             yield old.episode_id, key, first, key
             continue
         if new.agent_label != old.agent_label:

@@ -58,7 +58,10 @@ def as_sweep(run: RunSettings) -> tuple[SweepSettings, Path]:
     if settings.agents:
         raise InputError("`run` takes a model. For an agent function of your own, use `sweep`.")
     lists = (settings.domains, settings.languages, settings.tool_mixes, settings.scenarios)
-    if any(len(names) > 1 for names in (*lists, settings.agent_llm, settings.agent, settings.user)):
+    if any(
+        len(names) > 1
+        for names in (*lists, settings.agent_llm, settings.agent, settings.user, settings.user_llm)
+    ):
         raise InputError("`run` takes one cell and one agent. For several, use `sweep`.")
     return settings, folder / "results.json"
 
@@ -177,9 +180,13 @@ def _differences(run: ImportedRun, plan: Plan) -> list[str]:
         "--agent": (info.agent_info.implementation, first.agent_strategy),
         "--agent-llm": (run.agent_llm, first.agent_llm),
         "--agent-llm-args": (info.agent_info.llm_args, plan.conditions[0].agent.route.args),
-        "--user": (run.user_strategy, first.user_strategy),
-        "--user-llm": (run.user_llm, first.user_llm),
-        "--user-llm-args": (info.user_info.llm_args, first.user_llm and plan.roles.user.args),
+        "--user": (run.user.user_strategy, first.user_strategy),
+        "--user-llm": (run.user.user_llm, first.user_llm),
+        "persona": (run.user.persona, first.persona),
+        "--user-llm-args": (
+            info.user_info.llm_args,
+            first.user_llm and plan.roles.users[first.user_llm].args,
+        ),
         "--max-steps": (info.max_steps, settings.max_steps),
         "--max-errors": (info.max_errors, settings.max_errors),
         "--seed": (info.seed, settings.seed),

@@ -34,6 +34,7 @@ from seatau_harness.localization.packs.domain_files import PackFolder
 from seatau_harness.localization.packs.editions import SEATAU
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.personas import Persona, persona_of
 from seatau_harness.localization.packs.shapes import Language
 
 DEFAULT_GREETING = "Hi! How can I help you today?"
@@ -132,6 +133,10 @@ class Cell:
 
     def user_guidelines(self, with_tools: bool) -> str:
         return self.pack.text(layout.GUIDELINES_WITH_TOOLS if with_tools else layout.GUIDELINES)
+
+    def persona(self, name: str) -> Persona:
+        """Return a persona in the language that the user speaks here."""
+        return persona_of(self.pack, name, self.expected_language("user"))
 
     def expected_language(self, side: Side) -> str:
         return self._spoken(side).code

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
+from seatau_harness.common.user_profile import PLAIN
 from seatau_harness.reports.comparisons.sides import CELL, Comparison, Side, pooled, where
 from seatau_harness.reports.names import METRICS, PASS, RHO
 from seatau_harness.reports.published import paper
@@ -96,9 +97,10 @@ def _unlike_the_paper(side: Side, runs: Sequence[Run]) -> Iterator[str]:
         yield "Agent and user strategies are {} and {}; the paper's are llm_agent and llm.".format(
             *strategies
         )
-    users = side.source.models.get("user", [])
-    if any(paper.paper_model(user) != paper.USER for user in users):
-        yield f"The user is {', '.join(users)}; the paper's is Qwen3-235B-A22B-Instruct-2507."
+    if contestant.persona != PLAIN:
+        yield f"The user has the persona {contestant.persona}; the paper's has none."
+    if contestant.user_llm and paper.paper_model(contestant.user_llm) != paper.USER:
+        yield f"The user is {contestant.user_llm}; the paper's is Qwen3-235B-A22B-Instruct-2507."
     if judges := conditions["judge"]:
         yield f"The judge is {', '.join(judges)}."
     sizes = {(r.cell.domain, len(r.rewards), max(map(len, r.rewards.values()))) for r in runs}

@@ -67,7 +67,7 @@ def compare(first: Side, second: Side, notes: Sequence[str] = ()) -> Comparison:
             _parts("compare_cell_modes", who, cells, printed=False),
         ],
         differences=list(_unlike(first, second, len(by_cell))),
-        explanation=list(_explained(group, cells, by_cell)),
+        explanation=list(_explained(group, cells, by_cell, (first, second))),
         objections=[*_worse(group, by_scenario | by_cell), *_unfit(sides)],
         bars=_bars(group, cells),
         group=group,
@@ -116,7 +116,7 @@ def _parts(name: str, who: Row, groups: Groups, *, printed: bool = True) -> Repo
 
 
 def _explained(
-    group: ComparisonGroup, cells: Groups, by_cell: Mapping[CellId, Contrast]
+    group: ComparisonGroup, cells: Groups, by_cell: Mapping[CellId, Contrast], sides: Sequence[Side]
 ) -> Iterator[str]:
     """The cell with the widest difference, and the command that lists the episodes behind it."""
     cell = max(by_cell, key=lambda cell: round(abs(by_cell[cell].difference.value), 9))
@@ -137,6 +137,7 @@ def _explained(
         "--contestants",
         contestant.label,
     ]
+    words += contestant.user.flags(sides[worse].users)
     words += ["--cells", f"{cell.scenario}/{cell.domain}/{cell.variant}"]
     words += ["--modes", part.failure.mode]
     if part.failure.tool:

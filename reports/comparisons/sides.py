@@ -1,9 +1,10 @@
 """A side of a comparison, and what a comparison holds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.reports.names import ALL, LANGUAGES, mix_title
 from seatau_harness.reports.scores.cautions import SIMULATED
 from seatau_harness.reports.scores.groups import ComparisonGroup, ReportData, SourceDescription
@@ -25,6 +26,7 @@ class Side(NamedTuple):
     source: SourceDescription
     tasks: dict[tuple[CellId, str], str]  # digests, by cell and id
     store: str = ""  # named only if the two sides' differ
+    users: Collection[UserProfile] = ()  # all that its sweep has
 
     def __str__(self) -> str:
         store = f" of {self.store}" if self.store else ""
@@ -33,7 +35,8 @@ class Side(NamedTuple):
             if self.contestant.split in ("", USUAL_SPLIT)
             else f" (split {self.contestant.split})"
         )
-        return f"{self.contestant}, in the sweep {self.contestant.sweep}{store}{split}"
+        who = self.contestant.user.beside(str(self.contestant), self.users)
+        return f"{who}, in the sweep {self.contestant.sweep}{store}{split}"
 
     @property
     def conditions(self) -> dict[str, Any]:
@@ -44,7 +47,11 @@ class Side(NamedTuple):
             **facts.get("conditions", {}),
             "edition": self.contestant.edition,
             "protocol": self.contestant.protocol,
+            "user_llm": self.contestant.user_llm,
+            "user_llm_args": facts.get("users", {}).get(self.contestant.user_llm),
             "user strategy": self.contestant.user_strategy,
+            "persona": self.contestant.persona,
+            "channel": self.contestant.channel,
             "retrieval config": self.contestant.retrieval_config or None,
             "pack": facts.get("pack_fingerprint"),
             **{role: models.get(role) for role in ("judge", "language detector")},
@@ -61,7 +68,7 @@ class Side(NamedTuple):
     def caveats(self, prefix: str = "") -> list[str]:
         """All that a report would say beside these scores, but that they are simulated."""
         group = self.group_with()
-        own = (f"agent {self.contestant.label}", "user", "judge")
+        own = (f"agent {self.contestant.label}", f"user {self.contestant.user_llm}", "judge")
         adapted = (
             f"Adapted for {r}: {how}." for r, how in self.source.adaptations.items() if r in own
         )

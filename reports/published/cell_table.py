@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.user_profile import PLAIN, TEXT
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.reports import names
 from seatau_harness.reports.names import METRICS, PASS, RHO
@@ -83,6 +84,9 @@ def _run(line: SheetLine, given: dict[str, float], spellings: dict[str, str]) ->
         edition=line.text("edition").lower() or OWN_EDITION,
         split=line.text("split"),
         retrieval_config=line.text("retrieval_config"),
+        user_llm=line.text("user_llm") if line.text("user_strategy") else "",
+        persona=line.text("persona") or PLAIN,
+        channel=line.text("channel") or TEXT,
     )
     given |= {key: count for key in TOTALS if (count := line.count(key)) is not None}
     return Run(contestant, _cell(line), _counts(line, given), model, given=given)

@@ -1,12 +1,12 @@
 """What a report is made from: runs, and groups of the runs that can be compared.
 
 A contestant's sweeps are never merged, and nothing is averaged across groups. Editions, protocols,
-user strategies, packs, splits, retrieval configs, and simulated and real models each have a group
+user profiles, packs, splits, retrieval configs, and simulated and real models each have a group
 of their own.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_addresses
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.reports import names
 from seatau_harness.reports.scores import cautions
 from seatau_harness.reports.scores.counts import Counts
@@ -28,6 +29,8 @@ from seatau_harness.reports.scores.runs import (
     cell_order,
     variant_order,
 )
+
+_MARKS = {"user_llm": "User model", "persona": "Persona", "channel": "Channel"}
 
 
 @dataclass
@@ -65,6 +68,7 @@ class ComparisonGroup:
     language_names: dict[str, str]
     title: str = ""  # what tells it from the report's other groups
     id: str = ""
+    users: Collection[UserProfile] = ()  # of all the report's groups
 
     @cached_property
     def contestants(self) -> dict[Contestant, list[Run]]:
@@ -112,6 +116,8 @@ class ComparisonGroup:
                     else "No user"
                 )
                 found += [f"Protocol: {contestant.protocol}", user]
+            marks = contestant.user.marks(self.users)
+            found += [f"{title}: {marks[name]}" for name, title in _MARKS.items() if name in marks]
             if contestant.split not in ("", USUAL_SPLIT):
                 found.append(f"Split: {contestant.split}")
             if contestant.retrieval_config:
@@ -137,10 +143,9 @@ class ComparisonGroup:
         for source in self.sources:
             adapted = source.adaptations.items()
             found += [f"Adapted in {source.name}, for {route}: {how}." for route, how in adapted]
-        for role in "user", "judge":
-            used = {tuple(source.models[role]) for source in self.sources if role in source.models}
-            if len(used) > 1:
-                found.append(f"These sweeps differ in their {role} model. See the methods.")
+        judges = {tuple(one.models["judge"]) for one in self.sources if "judge" in one.models}
+        if len(judges) > 1:
+            found.append("These sweeps differ in their judge model. See the methods.")
         return list(map(without_addresses, found))
 
     def baseline(self, run: Run) -> Run | None:
@@ -184,14 +189,19 @@ class ReportData(NamedTuple):
                 f"edition {contestant.edition}",
                 contestant.protocol,
                 f"user {contestant.user_strategy}" if contestant.user_strategy else "solo",
+                *(
+                    f"{title.lower()} {value}" if contestant.user_strategy and value else ""
+                    for name, title in _MARKS.items()
+                    for value in [getattr(contestant, name)]
+                ),
                 f"pack {run.pack[:8]}" if run.pack else "unknown pack",
                 f"split {contestant.split or USUAL_SPLIT}",
                 f"retrieval {retrieval}" if retrieval else "no retrieval",
             )
 
         alike = grouped(sorted(self.runs, key=lambda run: run.contestant.simulated), conditions)
-        differ = [len(set(values)) > 1 for values in zip(*alike, strict=True)]
-        groups = []
+        differ = [len(set(values) - {""}) > 1 for values in zip(*alike, strict=True)]
+        groups, users = [], {run.contestant.user for run in self.runs}
         for key, runs in alike.items():
             qualify(runs)
             contestants = {
@@ -201,9 +211,13 @@ class ReportData(NamedTuple):
             runs.sort(key=lambda run: (contestants[run.contestant], cell_order(run.cell)))
             sweeps = {contestant.sweep for contestant in contestants}
             sources = [one for one in self.sources if one.name in sweeps] or self.sources
-            title = ", ".join(part for part, shown in zip(key, differ, strict=True) if shown)
+            title = ", ".join(
+                part for part, shown in zip(key, differ, strict=True) if shown and part
+            )
             address = address_of(*key[:-1], runs[0].contestant.retrieval_config)
-            groups.append(ComparisonGroup(runs, sources, self.language_names, title, address))
+            groups.append(
+                ComparisonGroup(runs, sources, self.language_names, title, address, users)
+            )
         return groups
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.jsontext import encode
+from seatau_harness.common.user_profile import PLAIN, TEXT, UserProfile
 from seatau_harness.metrics.statistics import Ratio, pass_ratio, rho_ratio
 from seatau_harness.reports import names
 from seatau_harness.reports.scores.counts import Counts
@@ -18,11 +19,12 @@ USUAL_SPLIT = "base"
 PROVENANCE = (  # the fields of a contestant that go with it into CSV files
     *("sweep", "protocol", "user_strategy", "simulated"),
     *("edition", "split", "retrieval_config"),
+    *("user_llm", "persona", "channel"),
 )
 
 
 class Contestant(NamedTuple):
-    """A contestant, as one sweep measured it."""
+    """A contestant, as one sweep measured it with one user."""
 
     label: str
     sweep: str = ""
@@ -33,6 +35,15 @@ class Contestant(NamedTuple):
     edition: str = OWN_EDITION
     split: str = ""  # none if it was not recorded
     retrieval_config: str = ""  # banking's, with its arguments
+    user_llm: str = ""  # none in a cell table that does not say
+    persona: str = PLAIN
+    channel: str = TEXT
+
+    @property
+    def user(self) -> UserProfile:
+        return UserProfile(
+            self.user_llm or None, self.user_strategy or None, self.persona, self.channel
+        )
 
     @property
     def name(self) -> str:
@@ -40,7 +51,7 @@ class Contestant(NamedTuple):
 
     @property
     def id(self) -> str:
-        return address_of(self.sweep, self.label, self.user_strategy, self.split or USUAL_SPLIT)
+        return address_of(self.sweep, self.label, *self.user, self.split or USUAL_SPLIT)
 
     def __str__(self) -> str:
         return f"{self.name} (simulated)" if self.simulated else self.name

@@ -30,8 +30,10 @@ def render_list(
         whole.truncate(width, overflow="ellipsis")
         return whole
 
+    users = {one.user for one in episodes}
+
     def group_of(one: StoredEpisode) -> str:
-        names = marked(one.agent_label, one.agent_llm), str(one.plan.cell)
+        names = one.user.beside(marked(one.agent_label, one.agent_llm), users), str(one.plan.cell)
         return "  ".join([one.sweep.name, *names] if with_sweep else names)
 
     header = line("episode", "task", "trial", Text("reward"), "why")

@@ -20,7 +20,11 @@ def heading_lines(episode: StoredEpisode) -> Iterator[tuple[str, str | None]]:
     yield "task", f"{plan.task_id}, trial {plan.trial}"
     names = dict.fromkeys([plan.agent_label, plan.agent_llm, plan.agent_strategy])
     yield "agent", marked(", ".join(names), plan.agent_llm)
-    yield "user", plan.user_llm and marked(f"{plan.user_llm}, {plan.user_strategy}", plan.user_llm)
+    user = [plan.user_llm, plan.user_strategy, *plan.user.marks().values()]
+    yield (
+        "user",
+        plan.user_llm and marked(", ".join(dict.fromkeys(filter(None, user))), plan.user_llm),
+    )
     yield "judge", episode.judge_llm and marked(episode.judge_llm, episode.judge_llm)
     shares = {
         "agent": episode.own_language_correctness,

@@ -99,7 +99,7 @@ def test_a_template_without_a_system_role_is_adapted_to(sweep, provider):
 
     provider.behaviour = gemma_2
     assert sweep("--agent", "act")[0] == 0
-    assert stored_sweep().adaptations["user"] == [adaptations.NO_SYSTEM]
+    assert stored_sweep().adaptations["user openai/user"] == [adaptations.NO_SYSTEM]
     assert provider.calls_to("user")[-1].messages[0]["content"].endswith("help you today?")
 
 

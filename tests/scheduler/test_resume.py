@@ -52,7 +52,7 @@ def test_a_sweep_grows_and_only_the_new_episodes_run(sweep, provider):
 @pytest.mark.parametrize(
     ("flags", "shown"),
     [
-        (("--user-llm", "openai/user-2"), 'user_llm: was "openai/user", now "openai/user-2"'),
+        (("--user-llm-args", '{"top_p": 0.5}'), "of openai/user top_p: was null, now 0.5"),
         (("--agent-llm-args", '{"temperature": 1}'), "args temperature: was 0.0, now 1"),
         (("--max-steps", 50), "max_steps: was 200, now 50"),
         (("--seed", 1), "seed: was 300, now 1"),

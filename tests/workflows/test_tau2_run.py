@@ -177,7 +177,7 @@ def test_each_worker_has_its_own_concurrency():
 def test_the_edition_tau2_has_its_own_default_models_and_folder():
     settings, path = as_sweep(RunSettings.parse({"domain": "retail", "edition": "tau2"}))
     model = "gpt-4.1-2025-04-14"
-    assert (*settings.agent_llm, settings.user_llm, settings.judge_llm) == (model,) * 3
+    assert (*settings.agent_llm, *settings.user_llm, settings.judge_llm) == (model,) * 3
     name = rf"\d{{8}}_\d{{6}}_retail_llm_agent_{model}_user_simulator_{model}"
     assert re.fullmatch(name, path.parent.name)
 

@@ -94,7 +94,7 @@ class VerifyUser(User):
         return self.prompt(
             self.cell,
             key,
-            instructions=self.system_prompt(),
+            instructions=self.persona.after(self.system_prompt()),
             transcript=self.transcript.rstrip(),
             candidate=_shown(candidate),
         )

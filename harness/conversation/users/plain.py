@@ -2,10 +2,12 @@
 
 from typing import ClassVar
 
-from seatau_harness.conversation.chat import Tools
+from seatau_harness.common.jsontext import decode
+from seatau_harness.conversation.chat import Chat, Tools
 from seatau_harness.conversation.offers import user_tools
 from seatau_harness.conversation.strategy import Prompts, Strategy
 from seatau_harness.localization.cells.scenario_text import render_scenario
+from seatau_harness.localization.packs.personas import NO_PERSONA, Persona
 
 
 class User(Strategy):
@@ -15,6 +17,13 @@ class User(Strategy):
     side = "user"
     role = "user"
     prompts: ClassVar[Prompts] = dict.fromkeys(["user_system"])
+    persona: Persona = NO_PERSONA
+
+    def adopt(self, persona: Persona) -> None:
+        """Add a persona to the system prompt, whichever subclass wrote that."""
+        if persona.prompt:
+            system, *rest = map(decode, self.chat.parts)
+            self.persona, self.chat = persona, Chat(persona.after(system["content"]), rest)
 
     def system_prompt(self) -> str:
         scenario = [self.cell.user_instruction, render_scenario(self.task)]

@@ -72,9 +72,6 @@ class AdaptationRecord:
 def _models(sweep: Sweep) -> dict[str, tuple[str | None, Json | None]]:
     """The model and arguments of each of its routes."""
     agents = {f"agent {label}": who for label, who in sweep.contestants.items()}
-    user = {
-        "model": sweep.conditions.get("user_llm"),
-        "args": sweep.conditions.get("user_llm_args"),
-    }
-    roles = agents | {"user": user, "judge": sweep.judge}
+    users = {f"user {model}": {"model": model, "args": args} for model, args in sweep.users.items()}
+    roles: dict[str, Json] = agents | users | {"judge": sweep.judge}
     return {name: (who.get("model"), who.get("args")) for name, who in roles.items()}

@@ -60,6 +60,8 @@ SCHEMAS: dict[str, pa.Schema] = {
         failure_tool=TEXT,
         failure_argument=TEXT,
         redone=COUNT,
+        persona=TEXT,
+        channel=TEXT,
         redone_by_outcome=FLAG,
         first_reward=NUMBER,
     ),

@@ -89,10 +89,12 @@ CREATE TABLE episodes (
 	task_digest VARCHAR NOT NULL, 
 	context_digest VARCHAR NOT NULL, 
 	split VARCHAR, 
+	persona VARCHAR DEFAULT 'plain' NOT NULL, 
+	channel VARCHAR DEFAULT 'text' NOT NULL, 
 	stamp INTEGER, 
 	PRIMARY KEY (episode_id)
 );
-INSERT INTO "episodes" VALUES('e769c3b0c83ba5f8','demo','04f01b5450b1d197','l2_interaction','retail','th',NULL,'scripted/fallible','scripted/fallible','llm_agent','scripted/gold','llm','1',0,626729,'69e0f51e7e71de47','0259b707c5c7dbab','base',-1684132171659241219);
+INSERT INTO "episodes" VALUES('e769c3b0c83ba5f8','demo','04f01b5450b1d197','l2_interaction','retail','th',NULL,'scripted/fallible','scripted/fallible','llm_agent','scripted/gold','llm','1',0,626729,'69e0f51e7e71de47','0259b707c5c7dbab','base','plain','text',-1684132171659241219);
 CREATE TABLE facts (episode_id TEXT PRIMARY KEY, stamp, rules, termination_reason, stop_token, fault, fault_role, fault_message, started_at, duration, published_reward, reward, agent_language_correctness, user_language_correctness, early_stop, judge_llm, lid_model, status, redone, redone_by_outcome, first_reward, failure_mode, failure_tool, failure_argument, warnings, own_language_correctness, greeted, drifted, judge_args, tags, calls, prompt_tokens, cached_tokens, completion_tokens, reasoning_tokens, cost, spent, agent_cost, user_cost, judge_cost, agent_calls, agent_prompt_tokens, agent_completion_tokens, agent_hosts, user_calls, user_prompt_tokens, user_completion_tokens, user_hosts, reused, damage);
 INSERT INTO "facts" VALUES('e769c3b0c83ba5f8',-1684132171659241219,'bdcc4b09','user_stop','###STOP###',NULL,NULL,NULL,1.79860248339784765244e+09,3.770351409912109375e-03,NULL,1.0,1.0,1.0,0,'scripted/gold','lid.176.ftz@8f3472cf','scored',0,0,NULL,NULL,NULL,NULL,'[]',1.0,1,0,NULL,'[]',10,22095,0,355,0,0.0,0.0,0.0,0.0,0.0,6,19237,204,'["scripted"]',3,1669,105,'["scripted"]',0,NULL);
 CREATE TABLE originals (
