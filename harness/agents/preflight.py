@@ -46,9 +46,7 @@ async def _read_card(session: CallSession, route: Route, settings: SweepSettings
             if isinstance(error, Refused):
                 raise InputError(failed) from None
             if failures >= min(route.max_retries, MOST_RETRIES) and time.monotonic() > deadline:
-                session.coordinator.stop(
-                    f"{failed} If it is still starting, give --preflight-wait."
-                )
+                session.switch.stop(f"{failed} If it is still starting, give --preflight-wait.")
                 return
         failures += 1
         await anyio.sleep(min(settings.retry_delay, 1))

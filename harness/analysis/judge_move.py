@@ -55,7 +55,7 @@ class JudgeMove:
             sweep,
             judge=self._judge,
             settings=sweep.settings and sweep.settings | named,
-            sent_args={**sweep.sent_args, **session.coordinator.sent_args},
+            sent_args={**sweep.sent_args, **session.adaptations.sent_args},
             endpoints=sorted({*sweep.endpoints, self._route.endpoint.hex()}),
         )
         session.write([*self._rows.values(), sweep_row(moved)])

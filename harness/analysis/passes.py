@@ -91,14 +91,14 @@ async def work_through(
     async def report_progress() -> None:
         await anyio.sleep(FIRST_NOTICE_SECONDS)
         while True:
-            session.coordinator.notify(f"{progress()} so far.")
+            session.notices.notify(f"{progress()} so far.")
             await anyio.sleep(NOTICE_SECONDS)
 
-    before = session.coordinator.spent
+    before = session.accounts.spent
     if model:
         await session.preflight({model: False})
     await session.run(jobs, work, beside=report_progress)
-    paid = Spent._make(map(sub, session.coordinator.spent, before))
+    paid = Spent._make(map(sub, session.accounts.spent, before))
     return f"{counted(paid.calls, 'call')}, {paid}" if paid.calls else "no model call"
 
 

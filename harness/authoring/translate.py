@@ -75,7 +75,7 @@ class _Run:
         await self._translate(work, "Glossary" if terms else "Texts")
         if terms:
             await self._tell_apart(work)
-        if self._session.coordinator.stopped:
+        if self._session.switch.reason:
             return False
         new = {
             draft.name: Translations(self._new(draft, work), self.result.outcome(draft).failures)

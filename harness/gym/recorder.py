@@ -61,7 +61,7 @@ class Recorder:
         """Raises InputError if the sweep of this name was played under other conditions."""
         assert session.store
         self._sweep = extend_sweep(session.store, self._describe(), [])
-        session.coordinator.record.keep_in(self._sweep, None, ())
+        session.adaptations.keep_in(self._sweep, None, ())
         self._trials.clear()
         for one in session.store.plans(session.name):
             key = *one.run, one.task_id

@@ -19,7 +19,7 @@ class Allowance:
     """An episode starts only while the dearest so far would fit, for it and for each live one."""
 
     def __init__(self, session: CallSession) -> None:
-        self._accounts, self._switch = session.coordinator.accounts, session.switch
+        self._accounts, self._switch = session.accounts, session.switch
         self._live: Counter[str] = Counter()
         self._dearest: dict[str, float] = {}  # by contestant
         self._turn, self._ended = anyio.Lock(), anyio.Event()

@@ -128,8 +128,8 @@ async def run_plan(
         assert session.store
         before = session.store.sweep(settings.name)
         sweep, is_done = register(session.store, plan)
-        session.coordinator.record.keep_in(sweep, before, plan.roles.routes)
-        calls_before = session.coordinator.spent.calls
+        session.adaptations.keep_in(sweep, before, plan.roles.routes)
+        calls_before = session.accounts.spent.calls
         outliers = OutlierWatch(plan, session, sweep)
         # A reviewer's route is made ready in a round.
         if is_done and outliers.is_up_to_date and not plan.roles.reviewer:
@@ -137,11 +137,11 @@ async def run_plan(
         else:
             summary = await _run_rounds(plan, session, detector, observer, outliers)
         if summary.reused:
-            session.coordinator.record.inherit(session.store.sweeps())
+            session.adaptations.inherit(session.store.sweeps())
         yield session, summary
         summary.reasons, summary.signal = session.reasons, session.signal
         summary.is_out_of_time = session.seconds_left < REPORT_SECONDS
-        summary.calls = session.coordinator.spent.calls - calls_before
+        summary.calls = session.accounts.spent.calls - calls_before
 
 
 async def _run_rounds(
@@ -188,7 +188,7 @@ async def _run_round(
     observer: Observer,
     outliers: OutlierWatch,
 ) -> Progress:
-    store, coordinator, reviewer = session.store, session.coordinator, plan.roles.reviewer
+    store, reviewer = session.store, plan.roles.reviewer
     assert store
     outliers.begin_round(has_work=bool(left))
     routes = routes_for(plan, left, statuses)
@@ -206,8 +206,8 @@ async def _run_round(
     if playing:
         await prepare_services(session, plan.roles.services)
 
-    progress = Progress(plan, statuses, len(left), coordinator)
-    if left and not coordinator.stopped:
+    progress = Progress(plan, statuses, len(left), session)
+    if left and not session.switch.reason:
         await outliers.look(len(plan.asked) - len(left), len(left))
         async with _runners(
             plan, session, [*routes, *plan.roles.services.routes], detector

@@ -3,10 +3,10 @@
 import time
 from collections import Counter, deque
 
+from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.metrics.warnings import ADVICE
-from seatau_harness.providers.admission.coordinator import Coordinator
 from seatau_harness.providers.admission.rate_limiter import ModelLimiter
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import PENDING, Statuses
@@ -21,13 +21,14 @@ MOST_FAULTS = 100  # different ones
 
 
 class Progress:
-    def __init__(self, plan: Plan, statuses: Statuses, left: int, coordinator: Coordinator) -> None:
+    def __init__(self, plan: Plan, statuses: Statuses, left: int, session: CallSession) -> None:
         self.statuses = dict(statuses)
         self.reused = 0
         self.faults: Counter[str] = Counter()
-        self._plan, self._coordinator, self._left = plan, coordinator, left
+        self._plan, self._coordinator, self._left = plan, session.coordinator, left
+        self._accounts, self._notices = session.accounts, session.notices
         self._started = time.monotonic()
-        self._spent_before = coordinator.spent
+        self._spent_before = self._accounts.spent
         self._counts: Counter[Status] = Counter()
         self._warnings: dict[str, dict[str, int]] = {}
         self._squares: dict[tuple[str, str], Square] = {}
@@ -46,7 +47,7 @@ class Progress:
         self._left -= 1
         for code in result.warnings:
             if code not in self._warnings:
-                self._coordinator.notify(f"Warning {code}. {ADVICE[code]}")
+                self._notices.notify(f"Warning {code}. {ADVICE[code]}")
             counts, column = self._warnings.setdefault(code, {}), column_of(episode)
             counts[column] = counts.get(column, 0) + 1
         if result.status == "scored" and result.calls:
@@ -60,9 +61,7 @@ class Progress:
             if len(self.faults) < MOST_FAULTS or text in self.faults:
                 self.faults[text] += 1
             if kind != "provider":  # the coordinator has listed those
-                self._coordinator.errors.append(
-                    f"{episode.domain} task {episode.task_id[:20]}, {text}"
-                )
+                self._notices.add_error(f"{episode.domain} task {episode.task_id[:20]}, {text}")
 
     def _count(self, episode: Planned, status: Status, reward: float | None) -> None:
         self._counts[status] += 1
@@ -76,7 +75,7 @@ class Progress:
         coordinator, settings, spent = (
             self._coordinator,
             self._plan.settings,
-            self._coordinator.spent,
+            self._accounts.spent,
         )
         rates, elapsed = self._rates(), time.monotonic() - self._started
         seconds_left = projected = None
@@ -112,7 +111,7 @@ class Progress:
             projected=projected,
             reused=self.reused,
             warnings=self._warnings,
-            errors=list(coordinator.errors),
+            errors=list(self._notices.errors),
             stopping=next(iter(coordinator.reasons), None),
         )
 

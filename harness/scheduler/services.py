@@ -16,7 +16,7 @@ async def prepare_services(session: CallSession, services: Services) -> None:
         try:
             await services.prepare(session.journal(owner), preflight=session.settings.preflight)
         except (Unanswered, Stopped) as error:
-            session.coordinator.stop(f"The knowledge base cannot be searched. {error}")
+            session.switch.stop(f"The knowledge base cannot be searched. {error}")
 
     if services.routes:
         session.add(services.routes)

@@ -54,15 +54,15 @@ async def run_sweep(
         console.print(one_line(line, style), soft_wrap=True)
 
     async with run_plan(plan, display, interrupt=interrupt, started=started) as (session, summary):
-        if plan.roles.reviewer and not session.coordinator.stopped:
+        if plan.roles.reviewer and not session.switch.reason:
             from seatau_harness.analysis.review import review_sweep
 
-            calls_before = session.coordinator.spent.calls
+            calls_before = session.accounts.spent.calls
             reviews = await review_sweep(
                 session, plan.roles.reviewer, settings.review_mode, plan.pack
             )
             summary.complete &= reviews.complete
-            summary.has_news |= session.coordinator.spent.calls > calls_before
+            summary.has_news |= session.accounts.spent.calls > calls_before
             summary.notes += reviews.lines
     if summary.has_news or not summary.reasons:
         from seatau_harness.dashboard.summary import print_summary

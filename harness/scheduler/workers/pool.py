@@ -55,13 +55,17 @@ class WorkerProxy:
         self.jobs: dict[str, anyio.Future[Result | None]] = {}  # None if the worker is lost
         self.limits: dict[str, float] = {}  # for some of its jobs: the most that it may hold
         self.has_had_a_job = False
-        self.adapted, self.write, self.log = (
-            coordinator.adapted,
-            coordinator.write,
+        # These messages from the worker are passed on as they are.
+        self.write, self.log, self.adapted = (
+            session.write,
             session.log.emit,
+            session.adaptations.note,
         )
-        self.worked, self.stop_for_set_up = coordinator.worked, coordinator.stop_for_set_up
-        self.charge = coordinator.charge
+        self.announce, self.stop_for_set_up = (
+            session.notices.announce,
+            session.switch.stop_for_set_up,
+        )
+        self.worked, self.charge = coordinator.worked, coordinator.charge
         self._pool, self._coordinator = pool, coordinator
         self._tickets: set[int] = set()
         self._checks: dict[int, anyio.Future[bool | Exception]] = {}
@@ -105,16 +109,13 @@ class WorkerProxy:
             self._silence += BEAT_SECONDS
         raise WorkerLost(f"it was frozen for {self._silence:.0f} s")
 
-    # Messages from the worker. `adapted`, `write` and `log` are passed on as they are.
+    # Messages from the worker.
 
     def ready(self) -> None:
         self._pool.add(self)
 
     def alive(self) -> None:
         pass
-
-    def announce(self, topic: str, message: str) -> None:
-        self._coordinator.announce(topic, message)
 
     def crashed(self, message: str) -> None:
         raise WorkerLost(message)
@@ -229,7 +230,7 @@ class WorkerPool:
 
     async def supervise(self) -> None:
         """Run one worker, and replace it when it is lost, unless that keeps happening."""
-        coordinator, restarts = self._session.coordinator, 0
+        session, restarts = self._session, 0
         open_channel = open_actor if self.is_on_ray else open_process
         while restarts <= MOST_RESTARTS:
             worker = WorkerProxy(self, self._session)
@@ -240,13 +241,15 @@ class WorkerPool:
                         await worker.serve(channel)
             except (WorkerLost, OSError) as error:
                 restarts, cause = 1 if worker.has_had_a_job else restarts + 1, str(error)
-                coordinator.notify(f"A worker was lost ({cause}). Its episodes go on elsewhere.")
+                session.notices.notify(
+                    f"A worker was lost ({cause}). Its episodes go on elsewhere."
+                )
             except Exception as error:
-                coordinator.stop(f"A worker could not be run: {error!r}")
+                session.switch.stop(f"A worker could not be run: {error!r}")
                 return
         self._size -= 1
         if not self._size:
-            coordinator.stop(f"No worker stays alive: {cause}")
+            session.switch.stop(f"No worker stays alive: {cause}")
 
 
 @asynccontextmanager
