@@ -11,7 +11,7 @@ import pytest
 from seatau_harness.gym import SeaTauEnv
 from seatau_harness.store.schema import Snapshots
 from seatau_harness.store.store import Store
-from support.faults import BAD, LIKE_THE_MODELS_OWN, Spell, shared_cache_is_full, upstream
+from support.faults import BAD, LIKE_THE_MODELS_OWN, Outage, shared_cache_is_full, upstream
 from support.server import Provider, completion, default_reply, error
 from support.sweeps import calls, episodes, results, statuses
 
@@ -27,7 +27,7 @@ ALL_WELL = {("scored", "user_stop")}
 
 @pytest.mark.parametrize("kind", ["null choices", "cold start", "shared cache", "malformed"])
 def test_an_outage_of_the_agents_server_ends_no_episode(on_both, provider, kind):
-    provider.behaviour = Spell(BAD[kind], requests=10)
+    provider.behaviour = Outage(BAD[kind], requests=10)
     status, output = on_both(*EIGHT)
     assert (status, endings()) == (0, ALL_WELL)
     assert "is down" in output and "answers again" in output
@@ -36,30 +36,30 @@ def test_an_outage_of_the_agents_server_ends_no_episode(on_both, provider, kind)
 
 @pytest.mark.parametrize(("role", "kind"), [("user", "empty"), ("judge", "filtered prompt")])
 def test_an_outage_of_the_users_or_the_judges_server_ends_no_episode(sweep, provider, role, kind):
-    provider.behaviour = Spell(BAD[kind], role, start=3, requests=9)
+    provider.behaviour = Outage(BAD[kind], role, start=3, requests=9)
     assert (sweep(*EIGHT, "--task-ids", 1)[0], endings()) == (0, ALL_WELL)
     assert {call.draw for call in calls()} == {0}  # so no seed has moved on
 
 
 def test_an_outage_that_hits_episodes_one_at_a_time_ends_none(sweep, provider):
-    provider.behaviour = Spell(BAD["empty"], start=4, requests=4)
+    provider.behaviour = Outage(BAD["empty"], start=4, requests=4)
     assert (sweep("--num-trials", 3, "--max-concurrency", 1)[0], endings()) == (0, ALL_WELL)
 
 
 @pytest.mark.parametrize("kind", ["empty", "shared cache"])
 def test_an_outage_from_the_start_ends_no_episode(sweep, provider, kind):
-    provider.behaviour = Spell(BAD[kind], start=0, requests=6)
+    provider.behaviour = Outage(BAD[kind], start=0, requests=6)
     assert (sweep(*EIGHT)[0], endings()) == (0, ALL_WELL)
 
 
 def test_an_outage_ends_no_episode_on_workers(sweep, provider):
-    provider.behaviour = Spell(BAD["filtered reply"])
+    provider.behaviour = Outage(BAD["filtered reply"])
     status, output = sweep(*EIGHT, "--workers", 2)
     assert (status, endings(), "is down" in output) == (0, ALL_WELL, True)
 
 
 def test_an_outage_ends_no_episode_in_the_gym(starter, provider):
-    provider.behaviour = Spell(BAD["empty"], start=2, requests=4)
+    provider.behaviour = Outage(BAD["empty"], start=2, requests=4)
     options = {"data": starter, "domain": "retail", "api_base": provider.url, "retry_delay": 0.01}
     with SeaTauEnv(**options, plays="user", agent_llm="openai/agent", preflight=False) as env:
         env.reset()
@@ -70,8 +70,8 @@ def test_an_outage_ends_no_episode_in_the_gym(starter, provider):
 
 def test_the_cost_of_an_outage_and_its_health_checks_is_stored(sweep, provider):
     priced = {"prompt_tokens": 100, "completion_tokens": 10, "cost": 0.01}
-    spell = Spell(lambda: completion("", usage=priced))
-    provider.behaviour = lambda call: spell(call) or default_reply(call, usage=priced)
+    outage = Outage(lambda: completion("", usage=priced))
+    provider.behaviour = lambda call: outage(call) or default_reply(call, usage=priced)
     assert sweep(*EIGHT)[0] == 0
     with Store("s.db") as store:
         spent = sum(role.cost for role in store.spending("default").values())
@@ -150,17 +150,17 @@ def test_the_dashboard_shows_an_outage_which_outlasts_the_retries(sweep, provide
 
     def until_it_shows():
         if any(state.startswith("down") for state in states()):
-            spell.seconds = 0.5
+            outage.seconds = 0.5
         return error(503)
 
     monkeypatch.setattr("seatau_harness.providers.policy.health.SHORTEST_HOLD", 0.1)
-    provider.behaviour = spell = Spell(until_it_shows, start=4, seconds=math.inf)
+    provider.behaviour = outage = Outage(until_it_shows, start=4, seconds=math.inf)
     assert (sweep(*EIGHT, "--max-wait", 30)[0], endings()) == (0, ALL_WELL)
 
 
 def test_with_no_queue_a_lasting_outage_leaves_failures_and_no_zero(sweep, provider, monkeypatch):
     monkeypatch.setattr("seatau_harness.providers.policy.health.SHORTEST_HOLD", 0.1)
-    provider.behaviour = Spell(BAD["empty"], start=4, seconds=math.inf)
+    provider.behaviour = Outage(BAD["empty"], start=4, seconds=math.inf)
     status, output = sweep("--num-trials", 4, "--max-retries", 0)
     assert (status, set(statuses())) == (3, {"failed"})
     assert "The server is down" in output
@@ -185,9 +185,9 @@ def a_flawed_model(call):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEATAU_TEST_SEEDS", "3"))))
 def test_after_one_resume_outages_have_changed_nothing(cli, seed, monkeypatch):
-    def run(store, spells):
+    def run(store, outages):
         def behaviour(call):
-            responses = [spell(call) for spell in spells]
+            responses = [outage(call) for outage in outages]
             return next((one for one in responses if one is not None), a_flawed_model(call))
 
         with Provider(behaviour, latency=0.002) as provider:
@@ -200,15 +200,15 @@ def test_after_one_resume_outages_have_changed_nothing(cli, seed, monkeypatch):
     chance, concurrency = random.Random(seed), [6, 3, 12, 4][seed % 4]
     kinds = [*BAD.values(), *LIKE_THE_MODELS_OWN.values(), *STOPPING.values()]
     roles = itertools.islice(itertools.cycle(["agent", "user", "agent", "judge"]), seed, seed + 3)
-    spells = [
-        Spell(chance.choice(kinds), role, chance.randrange(2, 6 if role == "judge" else 30))
+    outages = [
+        Outage(chance.choice(kinds), role, chance.randrange(2, 6 if role == "judge" else 30))
         for role in roles
     ]
-    for spell in spells:
-        spell.requests = concurrency + chance.randrange(4, 7)
+    for outage in outages:
+        outage.requests = concurrency + chance.randrange(4, 7)
     assert run("calm.db", [])[0] == 0
-    run("stormy.db", spells)
+    run("stormy.db", outages)
     assert run("stormy.db", [])[0] == 0
-    assert any(spell.began for spell in spells)
+    assert any(outage.began for outage in outages)
     assert results("stormy.db") == results("calm.db")
     assert len({ending for _, ending, *_ in results("calm.db").values()}) > 1

@@ -1,4 +1,4 @@
-"""Bad responses as providers send them, and spells in which a server sends nothing else."""
+"""Bad responses as providers send them, and outages in which a server sends nothing else."""
 
 import time
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ BAD = WITHOUT_EVIDENCE | LIKE_THE_MODELS_OWN
 
 
 @dataclass
-class Spell:
+class Outage:
     """A behaviour. After `start` requests to a role, it answers that role badly for a while."""
 
     respond: object
