@@ -210,10 +210,12 @@ class Coordinator:
                     f"{tpm:,} tokens a minute. Raise --tpm."
                 )
                 raise Unanswered(Fault("provider", state.route.role, message))
-        await self._store_keeps_up()
+        if self._is_store_behind:
+            await self._store_keeps_up()
         await limiter.enter(tokens, priority)
         try:
-            await self._store_keeps_up()  # it may have fallen behind while this call queued
+            if self._is_store_behind:  # it may have fallen behind while this call queued
+                await self._store_keeps_up()
             reserved = await self.accounts.reserve(meter, size)
         except BaseException:
             limiter.leave()
@@ -245,6 +247,8 @@ class Coordinator:
         state.limiter.leave(used - tokens)
         if failure and failure.kind != "adapted":
             self._failed(state, ticket, failure)
+        elif not usage:
+            state.health.forget(ticket)
 
     def charge(self, route: str, usage: Usage) -> None:
         meter = self._states[route].meter
@@ -288,8 +292,12 @@ class Coordinator:
         if self._writer:
             self._writer.write(rows)
 
+    @property
+    def _is_store_behind(self) -> bool:
+        return bool(self._writer and self._writer.is_behind and not self._switch.reason)
+
     async def _store_keeps_up(self) -> None:
-        while self._writer and self._writer.is_behind and not self._switch.reason:
+        while self._is_store_behind:
             await anyio.sleep(0.05)
 
     def _failed(self, state: RouteState, ticket: int, failure: Failure) -> None:
@@ -306,7 +314,10 @@ class Coordinator:
             limiter.refused(failure.wait)
             if failure.status == 402:  # the credit is the key's
                 limiter.key.refused(failure.wait)
-        health.record(ticket, failure.kind, failure.message)
+        if failure.can_move:  # it counts against one replica's breaker, not the route's
+            health.forget(ticket)
+        else:
+            health.record(ticket, failure.kind, failure.message)
 
     def _stop_every_key(self, reason: str) -> None:
         for key in self._keys.values():

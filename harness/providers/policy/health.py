@@ -94,6 +94,10 @@ class Health(Generic[C]):
             breaker.failed()
             self._news.set()
 
+    def forget(self, ticket: int) -> None:
+        """Note the end of an attempt that says nothing about the server."""
+        self._open.end(ticket, is_usable=False)
+
     def stop(self, message: str) -> None:
         self.breaker.stop(f"{self._name}: {message}")
 
