@@ -244,8 +244,9 @@ def _moment_outlier(
     group = [one for index in span for one in units[index]]
     others = [one for index, unit in enumerate(units) if index not in span for one in unit]
     hit = [one for one in group if one.shows(symptom)]
-    # The shortest time that touches all of them.
-    start, end = sorted([min(one.ended for one in hit), max(one.began for one in hit)])
+    # The first to end and the last to begin bound it: a long episode would stretch it.
+    start = min(hit, key=attrgetter("ended")).began
+    end = max(hit, key=attrgetter("began")).ended
     within = {one.episode_id for one in group}
     met = [o for o in around if o.episode_id in within or (o.began <= end and o.ended >= start)]
     return Outlier("moment", group[0].contestant, None, symptom, group, others, met)

@@ -29,7 +29,7 @@ from collections.abc import (
     Sequence,
 )
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from operator import length_hint
 from pathlib import Path
 from typing import Any, TypeVar
@@ -123,6 +123,7 @@ class CallSession:
         self.client = Client(self.coordinator, settings.retry_delay, log)
         self.signal: signal.Signals | None = None
         self.interrupted: threading.Event | None = None  # set by another thread, on Ctrl-C
+        self._custom_endpoints: set[bytes] = set()
         self._tried: set[Route] = set()
         self._priorities = itertools.count()
         self._grace = min(GRACE_SECONDS, (settings.max_time or 100) / 10)
@@ -145,6 +146,8 @@ class CallSession:
         for route in routes:
             route.require()
             self.coordinator.add(route)
+            if route.has_custom_address:
+                self._custom_endpoints.add(route.endpoint)
         self.client.add(routes)
 
     def write(self, rows: Sequence[Row]) -> None:
@@ -152,9 +155,27 @@ class CallSession:
         if self.writer:
             self.writer.write(rows)
 
-    def stored_calls(self, owner: str) -> list[Call]:
+    def stored_calls(self, owner: str, contestant: str | None = None) -> list[Call]:
+        """Return an owner's calls in this sweep, and those of other sweeps that it may reuse.
+
+        The weights behind a custom address can change unseen, unless the contestant has a revision.
+        A reply that one sweep has rejected is reused from no copy.
+        """
         calls = self.store.journal(owner) if self.store else []
-        return [call for call in calls if self.settings.cache or call.sweep == self.name]
+        rejected = {(call.digest, call.finished_at) for call in calls if call.rejected}
+
+        def may_reuse(call: Call) -> bool:
+            is_known = call.endpoint not in self._custom_endpoints or contestant in self._revised
+            return is_known and (call.digest, call.finished_at) not in rejected
+
+        return [c for c in calls if c.sweep == self.name or (self.settings.cache and may_reuse(c))]
+
+    @cached_property
+    def _revised(self) -> set[str]:
+        """The labels of this sweep's contestants that have a revision."""
+        sweep = self.store.sweep(self.name) if self.store else None
+        contestants = sweep.contestants if sweep else {}
+        return {label for label, who in contestants.items() if who.get("revision")}
 
     def journal(self, owner: str, *, agent_redraws: int = 0) -> Journal:
         """The journal of one job. When calls must queue, those of earlier journals go first."""

@@ -44,7 +44,7 @@ def read_outcomes(store: Store, sweep: Sweep) -> tuple[list[Outcome], list[Row]]
             yield Outcome(
                 episode_id=plan.episode_id,
                 contestant=plan.agent_label,
-                condition=tuple(part for part in plan.run if part != plan.agent_label),
+                condition=(plan.cell, plan.user),
                 task=(plan.domain, plan.task_id),
                 batch=(plans[run], redos),
                 run=run,
@@ -59,4 +59,4 @@ def read_outcomes(store: Store, sweep: Sweep) -> tuple[list[Outcome], list[Row]]
 
 
 def _route_name(role: str, plan: Planned) -> str:
-    return f"agent {plan.agent_label}" if role == "agent" else role
+    return {"agent": f"agent {plan.agent_label}", "user": f"user {plan.user_llm}"}.get(role, role)

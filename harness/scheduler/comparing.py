@@ -182,10 +182,12 @@ class OutlierWatch:
     def _outcomes(self) -> list[Outcome]:
         outcomes, facts = read_outcomes(self._store, self._sweep)
         self._session.write(facts)
-        return [one for one in outcomes if one.contestant in self._labels]
+        routes = self._routes.keys()
+        return [o for o in outcomes if o.contestant in self._labels and o.trails.keys() <= routes]
 
     def _digest(self) -> str:
-        return digest_of([sorted(self._labels), *self._store.query(_STAMPS, self._sweep.name)[0]])
+        (stamps,) = self._store.query(_STAMPS, self._sweep.name)
+        return digest_of([sorted(self._labels), sorted(self._routes), *stamps])
 
     def _evidence(self, outlier: Outlier) -> str:
         symptom = outlier.symptom

@@ -1,6 +1,7 @@
 """Putting a plan into a store, and finding out what is left of it to do."""
 
 import shlex
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -9,17 +10,18 @@ from typing import Any
 
 from sqlalchemy import func, select
 
+from seatau_harness.common.code_digest import code_digest
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.agents import OutsideAgent
-from seatau_harness.conversation.registry import agent_strategy, user_strategy
+from seatau_harness.conversation.registry import agent_function, agent_strategy, user_strategy
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.services import retrieval_of
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Job
-from seatau_harness.settings.models import DEFAULT_USER
+from seatau_harness.settings.models import DEFAULT_USER, FUNCTION
 from seatau_harness.settings.sweep import RuleSettings, SweepSettings
 from seatau_harness.store.rows import Row, episode_row, sweep_row
 from seatau_harness.store.schema import Episodes, Planned, Scores, Sweeps, col
@@ -74,7 +76,29 @@ def describe(plan: Plan) -> Sweep:
         pack_fingerprint=pack.fingerprint,
         pack_is_release=pack.is_release,
         endpoints=sorted({route.endpoint.hex() for route in roles.routes}),
+        code=_code_digests(plan),
     )
+
+
+def _code_digests(plan: Plan) -> dict[str, str]:
+    """Return a digest of each agent function and own strategy, by label or by `user STRATEGY`."""
+    digests = {}
+    for label, agent in plan.roles.agents.items():
+        if agent.is_outside and agent.route.provider == FUNCTION:
+            name = "" if agent.function else agent.route.bare_model
+            digests[label] = code_digest(agent_function(agent.function or name), name)
+        elif own := _own_class(agent_strategy(agent.strategy)):
+            digests[label] = code_digest(own)
+    for user in {one.user_strategy for one in plan.roles.profiles}:
+        if user and (own := _own_class(user_strategy(user))):
+            digests[f"user {user}"] = code_digest(own)
+    return digests
+
+
+def _own_class(strategy: type) -> type | None:
+    """Return the class as its author wrote it, unless it is one of the harness's."""
+    ours = ("seatau_harness", *sys.stdlib_module_names)
+    return next((one for one in strategy.__mro__ if one.__module__.split(".")[0] not in ours), None)
 
 
 def register(store: Store, plan: Plan) -> tuple[Sweep, bool]:
@@ -203,18 +227,26 @@ def routes_for(plan: Plan, episodes: list[Planned], statuses: Statuses) -> dict[
 def job_for(session: CallSession, episode: Planned, priority: int) -> Job:
     assert session.store
     transcript = session.store.finished_transcript(episode.episode_id)
-    return Job(episode, priority, session.stored_calls(episode.identity), transcript)
+    calls = session.stored_calls(episode.identity, episode.agent_label)
+    return Job(episode, priority, calls, transcript)
 
 
 def cached_elsewhere(store: Store, plan: Plan) -> set[str]:
     """The identities of episodes that another sweep has played, on the same endpoints."""
     ours = describe(plan)
-    found: set[str] = set()
+    roles, found = plan.roles, set[str]()
+    labels = [
+        label
+        for label, agent in roles.agents.items()
+        if agent.revision
+        or not any(route.has_custom_address for route in (agent.route, *roles.users.values()))
+    ]
     for (name,) in store.read(select(col(Sweeps.name)).where(col(Sweeps.name) != ours.name)):
         other = store.sweep(name)
         if other and _plays_alike(ours, other):
             scored = of_sweep(name, Episodes.identity).where(
                 col(Scores.episode_id).is_not(None),
+                col(Episodes.agent_label).in_(labels),
                 col(Episodes.agent_strategy) != OutsideAgent.name,  # its replies are not stored
             )
             found |= {identity for (identity,) in store.read(scored)}

@@ -42,8 +42,9 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
     if stored is None or not played:
         return sweep
     contestants = {label: who for label, who in stored.contestants.items() if label in played}
-    code = {label: digest for label, digest in stored.code.items() if label in played}
-    edited = [label for label, digest in sweep.code.items() if code.get(label, digest) != digest]
+    unplayed = stored.contestants.keys() - played
+    code = {name: digest for name, digest in stored.code.items() if name not in unplayed}
+    edited = [name for name, digest in sweep.code.items() if code.get(name, digest) != digest]
     heard = {one.user_llm for one in played_users(store, sweep.name)}  # the same goes for a user
     users = {model: args for model, args in stored.users.items() if model in heard}
     judge = stored.judge if store.is_judged(sweep.name) else sweep.judge
@@ -54,7 +55,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         *_differences("", stored.retrieval or sweep.retrieval, sweep.retrieval or stored.retrieval),
         *_differences("", stored.conditions, sweep.conditions),
         *_differences("contestant ", contestants, sweep.contestants, additions=True),
-        *(f"contestant {label}: its code differs" for label in edited),
+        *(f"{name}: its code differs" for name in edited),
         *user_changes(users, sweep.users),
         *judge_changes,
         *(
@@ -66,7 +67,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
     ]
     if found:
         advice = [_CHANGE_BACK]
-        if edited:
+        if sweep.contestants.keys() & edited:
             advice.append(
                 "To measure the new code beside the old, give it its own --revision, and its own "
                 "--label if it has one."

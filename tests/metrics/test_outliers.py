@@ -101,9 +101,9 @@ def test_a_bad_moment_is_found_with_all_that_were_running_then(symptom, trials):
     ]
     found = find_outlier(outcomes)
     assert (found.kind, found.symptom) == ("moment", symptom)
-    assert ids(found.met) == list(range(40, 52))
+    assert ids(found.met) == list(range(37, 55))
     outcomes[3] = outcomes[3]._replace(ended=99)
-    assert ids(find_outlier(outcomes).met) == [3, *range(40, 52)]
+    assert ids(find_outlier(outcomes).met) == [3, *range(37, 55)]
 
 
 def test_a_task_or_a_domain_that_always_crashes_is_no_bad_moment():
