@@ -1,5 +1,6 @@
 """The ways in which an outside agent fails, and the signs by which each is known."""
 
+import asyncio
 import re
 import traceback
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from seatau_harness.metrics.score import Fault
 CRASH, SILENCE, APOLOGY = OWN = "crash", "timeout", "apology"
 UNAVAILABLE = "unavailable"  # it, or its provider, is down for now
 REFUSED = "refused"  # waiting will not help
+_PLUMBING = Path(__file__).parent, Path(asyncio.__file__).parent
 MOST_FRAMES = 6
 LONGEST_HEADLINE = 600
 # As the providers' SDKs and gateways word it, and as no agent would speak of an order.
@@ -76,7 +78,7 @@ def where(error: BaseException) -> str:
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if Path(frame.filename).parent != Path(__file__).parent
+        if Path(frame.filename).parent not in _PLUMBING
     ]
     # The outermost frames are the agent's, and the innermost often a library's.
     kept = frames[: MOST_FRAMES // 2] + frames[MOST_FRAMES // 2 :][-MOST_FRAMES // 2 :]

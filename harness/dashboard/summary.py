@@ -44,10 +44,13 @@ def _table(cells: dict[CellId, list[Tally]]) -> Table:
     trials = max(len(some) for rewards in by_cell.values() for some in rewards.values())
     ks = range(1, min(trials, MOST_K) + 1)
     scores = [*(f"pass^{k}" for k in ks), "ρ³", "lang"]
-    has_redone = any(one.redone for own in cells.values() for one in own)
-    shown = table(
-        ["cell"], [*scores, "scored", "failed", "planned", *(["redone"] if has_redone else [])]
-    )
+    marks = [
+        name
+        for name in ("redone", "started_over")
+        if any(getattr(one, name) for own in cells.values() for one in own)
+    ]
+    headings = [name.replace("_", " ") for name in marks]
+    shown = table(["cell"], [*scores, "scored", "failed", "planned", *headings])
     scenarios = list(dict.fromkeys(cell.scenario for cell in cells))
     for cell in sorted(cells, key=lambda cell: (scenarios.index(cell.scenario), cell.domain)):
         rewards, counts = by_cell[cell], counts_of(cells[cell])
@@ -59,7 +62,7 @@ def _table(cells: dict[CellId, list[Tally]]) -> Table:
             f"{'' if is_whole else '*'}{counts['scored']}",
             str(counts["failed"]),
             str(counts["planned"]),
-            *([str(counts["redone"])] if has_redone else []),
+            *map(str, counts_of(cells[cell], marks).values()),
             style=None if is_whole else "yellow",
         )
     return shown

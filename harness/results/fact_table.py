@@ -25,6 +25,7 @@ from seatau_harness.store.values import digest_of
 
 EPISODES_A_PAGE = 500
 PAGES_WORTH_A_BAR = 8
+_STARTS = "(SELECT times FROM starts b WHERE b.episode_id = e.episode_id)"
 _ATTEMPTS = "(SELECT {} FROM attempts a WHERE a.episode_id = e.episode_id)"
 
 
@@ -41,6 +42,7 @@ def _stage_columns() -> dict[str, str]:
         "redone": _ATTEMPTS.format("count(*)"),
         "redone_by_outcome": _ATTEMPTS.format("coalesce(max(by_outcome), 0)"),
         "first_reward": _ATTEMPTS.format("max(reward) FILTER (WHERE number = 0)"),
+        "started_over": f"coalesce({_STARTS} - 1, 0)",
     }
 
 

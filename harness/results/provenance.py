@@ -33,8 +33,14 @@ def provenance(results: Results, sweep: Sweep) -> Iterator[str]:
 
 
 def redone_lines(sweep: Sweep, tallies: Sequence[Tally]) -> Iterator[str]:
-    """Yield a sentence for each contestant that has a redone episode."""
+    """Yield a sentence for each contestant whose episodes started over, or were redone."""
     for label, own in grouped(tallies, lambda one: one.agent_label).items():
+        planned, started_over = counts_of(own, ("planned", "started_over")).values()
+        if started_over:
+            yield (
+                f"{started_over:,} of {counted(planned, 'episode')} of {label} in {sweep.name} "
+                "started over, after an outage or an interruption."
+            )
         if not any(one.redone for one in own):
             continue
         names = "planned", "redone", "redone_by_outcome", "passed_before_redo", "passed_when_redone"

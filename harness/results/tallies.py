@@ -20,6 +20,7 @@ SUMS = {
     "failed": "sum(f.status = 'failed')",
     "redone": "sum(f.redone > 0)",
     "redone_by_outcome": "sum(f.redone_by_outcome)",
+    "started_over": "sum(f.started_over > 0)",
     "passed_when_redone": f"sum(f.redone AND {PASSED})",
     "passed_before_redo": f"count(*) FILTER (WHERE f.first_reward >= {1 - TOLERANCE!r})",
     "reused": "count(*) FILTER (WHERE f.reused)",
@@ -60,6 +61,7 @@ class Tally(NamedTuple):
     failed: int
     redone: int
     redone_by_outcome: int
+    started_over: int
     passed_when_redone: int
     passed_before_redo: int
     reused: int

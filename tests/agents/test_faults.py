@@ -11,7 +11,7 @@ import pytest
 
 from seatau_harness import InputError, Unavailable, sweep
 from support.agents import CANCEL, SETTINGS, TOLD, flags
-from support.sweeps import episodes, finish, start, statuses
+from support.sweeps import calls, episodes, finish, start, statuses, wait_until
 
 
 @pytest.fixture(autouse=True)
@@ -134,6 +134,26 @@ def test_an_outage_of_the_agents_provider_counts_for_nothing(sign):
 
     result = run(agent, num_trials=20, max_concurrency=4, max_retries=2)
     assert result.table()["reward"].to_pylist() == [1] * 20
+    assert 4 <= sum(result.table()["started_over"].to_pylist()) <= 15
+
+
+def test_an_episode_that_a_kill_interrupts_is_counted_beside_the_score(cli):
+    Path("slow.py").write_text(f"""
+import asyncio, pathlib
+async def agent(session):
+    await session.call(*{CANCEL})
+    if not (began := pathlib.Path("began")).exists():
+        began.touch()
+        await asyncio.Event().wait()
+    await session.say({TOLD!r})
+""")
+    words = "sweep", "--agent", "slow:agent", *flags(fail_under=0.5)
+    running = start(*words)
+    wait_until(lambda: Path("began").exists() and calls(), running)
+    running.kill()
+    finish(running)
+    status, output = cli(*words)
+    assert status == 0 and "1 of 1 episode of slow:agent in default started over" in output
 
 
 def test_an_agent_that_blocks_is_named_and_nothing_is_scored(monkeypatch):

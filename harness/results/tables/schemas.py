@@ -64,6 +64,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         channel=TEXT,
         redone_by_outcome=FLAG,
         first_reward=NUMBER,
+        started_over=COUNT,
     ),
     "messages": _table(
         turn_idx=COUNT,
