@@ -5,10 +5,11 @@ each starts with a quick search that a sound user passes. The phrases are model-
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from seatau_harness.common.wording import first_few
 from seatau_harness.domains.messages import STOP_TOKENS, Message, Termination, ToolCall, stop_token
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.language import TurnLabel
@@ -27,10 +28,6 @@ CHECKS = {
     "runaway": "sent a runaway message",
 }
 MOST_OFF_LANGUAGE = 0.25  # of a cell's episodes: from there on it does not measure the language
-OFF_LANGUAGE = (
-    "The simulated user did not keep to the language in a quarter or more of the episodes, so "
-    "there is no gap, rank or gate. Choose another --user-llm."
-)
 
 SHORTEST_ECHO = 20  # characters, as are the next three
 LONGEST_MESSAGE = 6000
@@ -136,9 +133,14 @@ def check_user(evidence: UserEvidence) -> list[UserSlip]:
     ]
 
 
-def is_off_language(episodes_with_the_slip: int, played: int) -> bool:
-    """Whether a cell's user left the language too often for the cell to stand for it."""
-    return episodes_with_the_slip > 0 and episodes_with_the_slip >= MOST_OFF_LANGUAGE * played
+def about_off_language(cells: Iterable[object]) -> str:
+    """Return why these cells are left out of comparisons."""
+    named = ", ".join(first_few(list(dict.fromkeys(map(str, cells))), 6))
+    return (
+        f"No gap, rank or gate for {named}: the simulated user spoke the wrong language in a "
+        "quarter or more of the episodes. See them with `show --user-checks wrong_language`, and "
+        "choose another --user-llm."
+    )
 
 
 def _wrong_language(evidence: UserEvidence) -> list[int]:

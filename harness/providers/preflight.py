@@ -38,7 +38,8 @@ class Preflight:
 
     async def try_route(self, route: Route, with_tools: bool) -> None:
         """Raises `InputError` if a setting must change, and `Stopped` if the server is down."""
-        openings = (self._openings or {}).get(route) or [stand_in(route, with_tools)]
+        given = (self._openings or {}).get(route) or [stand_in(route, with_tools)]
+        openings = [one for one in given if not one.listener]
         rehearsal = partial(Rehearsal, self._client, self._journal, route, self._settings)
         if route.replicas:
             patience = self._settings.preflight_wait
@@ -46,6 +47,7 @@ class Preflight:
             chosen = await rehearse_replicas(route, rehearsal, openings, patience, notify)
         else:
             await (chosen := rehearsal(None)).run(openings)
+        await chosen.hear([one for one in given if one.listener])
         self._rehearsals.append(chosen)
 
     @contextmanager

@@ -15,11 +15,15 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait
 
 from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.grouping import grouped
 from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request, Tools
+from seatau_harness.conversation.labels import after_thinking
 from seatau_harness.conversation.wire import from_wire
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Task, UserScenario
 from seatau_harness.metrics import warnings
+from seatau_harness.metrics.language import LanguageDetector
+from seatau_harness.metrics.turn_kinds import TurnKind, kind_of
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
@@ -41,12 +45,24 @@ _CALL_ID = "rehearse1"  # Mistral takes only nine letters or digits
 _NO_TASK = Task(id="", user_scenario=UserScenario(instructions=""))
 
 
+class Listener(NamedTuple):
+    """Tells whether a user's reply is in the language that it was asked to speak."""
+
+    language: str
+    labels: Sequence[str]
+    detector: LanguageDetector
+
+    def kind_of(self, text: str) -> TurnKind:
+        return kind_of(text, *self.detector.label(text), self.labels)
+
+
 class Opening(NamedTuple):
     """The first request that an episode makes of a model."""
 
     request: Request
     cell: str = ""
     carry_reasoning: bool = True
+    listener: Listener | None = None  # if it is sent only to hear the user's language
 
 
 class Refused(InputError):
@@ -116,6 +132,26 @@ class Rehearsal:
                 has_tried_tools = True
             elif not has_tried_tools:
                 self._note_test(opening.request, answer)
+
+    async def hear(self, openings: Sequence[Opening]) -> None:
+        """Raises `InputError` if the user answers in a wrong language, and never in its own."""
+        wrong = {}
+        for listener, tries in grouped(openings, lambda one: one.listener).items():
+            assert listener
+            for opening in tries:
+                text = after_thinking((await self._ask(opening.request)).reply.content or "")
+                if (kind := listener.kind_of(text)) == "wrong":
+                    wrong[listener.language] = text
+                elif kind != "undetermined":
+                    wrong.pop(listener.language, None)
+                    break
+        if wrong:
+            (language, text), *_ = wrong.items()
+            raise InputError(
+                f"{self._failed} It does not speak {', '.join(wrong)}, so a score there would not "
+                f"be the agent's. Asked for {language}, it said {text[:120]!r}. Choose another "
+                "--user-llm, or leave such languages out of --languages."
+            )
 
     async def passes(self, times: int) -> int:
         """Repeat the last test, and return how often its reply was as it should be."""

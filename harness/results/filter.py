@@ -15,6 +15,7 @@ from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.metrics.failure_modes import MODES
 from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.metrics.review.tags import AGENT_TAGS
+from seatau_harness.metrics.user_checks import CHECKS
 from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.settings.episodes import Filters
 from seatau_harness.store.rows import literal, literals, unpack_messages
@@ -75,6 +76,7 @@ class _Compiler:
                 yield f"({' OR '.join(f'{column} IN {values}' for column in columns)})"
         for kind, wanted, column, always_valid in (
             ("warning", filters.warnings, "f.warnings", ADVICE),
+            ("check", filters.user_checks, "f.user_checks", CHECKS),
             ("tag", filters.tags, "f.tags", AGENT_TAGS),
         ):
             if wanted:

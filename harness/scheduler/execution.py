@@ -200,7 +200,7 @@ async def _run_round(
     if uncached := [episode for episode in left if episode.identity not in cached]:
         await session.preflight(
             routes_for(plan, uncached, statuses) | ({reviewer: False} if reviewer else {}),
-            openings_of(plan, uncached) if plan.settings.preflight else None,
+            openings_of(plan, uncached, detector) if plan.settings.preflight else None,
         )
 
     if playing:

@@ -47,6 +47,7 @@ class Filters(ReadSettings):
         (), description="Only failures that are put down to these tools, or to TOOL.ARGUMENT"
     )
     warnings: Names = Field((), description="Only episodes with these warnings, such as cut_off")
+    user_checks: Names = Field((), description="Only episodes whose user failed these checks")
     tags: Names = Field((), description="Only episodes whose reviews have these tags")
     drifted: bool = Field(False, description="Only episodes where the agent left its language")
     regressed: bool = Field(False, description="Only failures whose task passed in English")
@@ -122,8 +123,10 @@ class ReviewSettings(CallSettings, ReviewerSettings, Filters):
     essentials = ("name", "mode", "review_llm", "budget", "dry_run")
     example = "review --mode user --languages th --dry-run"
 
-    mode: Literal["full", "user", "attribution"] = Field(
-        "full", description="Both sides' errors, the user's alone, or only whose fault failures are"
+    mode: Literal["full", "user", "attribution", "language"] = Field(
+        "full",
+        description="Both sides' errors, the user's alone, whose fault failures are, or the "
+        "agent's politeness, register and fluency",
     )
     attribution: bool = Field(True, description="In mode full, also ask whose fault a failure is")
     data: Annotated[UserPath | None, Section.FILES] = Field(

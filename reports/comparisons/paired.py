@@ -12,6 +12,7 @@ from typing import Any
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.secrets import without_addresses
+from seatau_harness.metrics.user_checks import about_off_language
 from seatau_harness.reports.comparisons.sides import CELL, Comparison, Side, pooled, where
 from seatau_harness.reports.names import PASS, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
@@ -168,6 +169,8 @@ def _unfit(sides: Mapping[str, Side]) -> Iterator[str]:
             yield f"The sweep of {name} is incomplete: {counts}."
         if total(side.runs).mixed_judges:
             yield f"{name} has verdicts of several judges."
+        if cells := [run.cell for run in side.runs if run.counts.user_off_language]:
+            yield f"In {name}: {about_off_language(cells)}"
 
 
 def _unlike(first: Side, second: Side, cells_compared: int) -> Iterator[str]:

@@ -39,7 +39,10 @@ def leader(group: ComparisonGroup) -> Iterator[KeyFinding]:
         text += _runner_up(best, others[0])
     if unranked := [str(one.contestant) for one in others if not one.rank]:
         who = f"Not ranked: {', '.join(unranked)}" if best.rank else "Nobody is ranked"
-        text += f" {who}, as the cells that have a score differ."
+        why = "the cells that have a score differ"
+        if total(runs).user_off_language:
+            why = "a simulated user spoke the wrong language"
+        text += f" {who}, as {why}."
     headline += f" in {scenario_title(group.main_scenario)}"
     yield KeyFinding(f"{percent(found.value)}%", headline, text)
 

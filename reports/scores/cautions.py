@@ -6,6 +6,7 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
 from seatau_harness.metrics import hosts
 from seatau_harness.metrics.simulated import DRIFTING
+from seatau_harness.metrics.user_checks import about_off_language
 from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.reports.scores.runs import Run, total, variant_order
 
@@ -50,6 +51,8 @@ def about_counts(runs: Sequence[Run]) -> Iterator[str]:
         )
     elif counts.redone:
         yield f"Redone: {counted(counts.redone, 'episode')}, none chosen by outcome."
+    if counts.user_off_language:
+        yield about_off_language(run.cell for run in runs if run.counts.user_off_language)
     if counts.mixed_judges:
         yield (
             f"Mixed judges in {counted(counts.mixed_judges, 'cell')}: a gap may be the judges'. "

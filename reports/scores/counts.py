@@ -20,6 +20,7 @@ class Counts(NamedTuple):
     redone_by_outcome: int = 0
     mixed_judges: int = 0  # judged runs of a sweep that has several judges
     mixed_hosts: int = 0  # runs of a contestant whose cells were served by different hosts
+    user_off_language: int = 0  # runs whose user did not speak their language
 
     @property
     def planned(self) -> int:
@@ -32,7 +33,8 @@ class Counts(NamedTuple):
     @property
     def is_sound(self) -> bool:
         """Whether the score may stand with no flag."""
-        return self.complete and not (self.redone or self.mixed_judges or self.mixed_hosts)
+        is_mixed = self.mixed_judges or self.mixed_hosts
+        return self.complete and not (self.redone or is_mixed or self.user_off_language)
 
     @property
     def brief(self) -> str:
@@ -40,6 +42,7 @@ class Counts(NamedTuple):
         if self.scored < self.planned:
             return f"{self.scored:,} of {self.planned:,}"
         reasons = {
+            "user": self.user_off_language,
             "filtered": self.left_out,
             "partial": self.uneven,
             "redone": self.redone,
@@ -65,6 +68,8 @@ class Counts(NamedTuple):
             parts.append("mixed judges")
         if self.mixed_hosts:
             parts.append("different hosts")
+        if self.user_off_language:
+            parts.append("user in the wrong language")
         return ", ".join(parts)
 
     def fields(self) -> dict[str, int | bool | None]:
@@ -76,4 +81,5 @@ class Counts(NamedTuple):
             **{name: getattr(self, name) if known else None for name in MARKS},
             "mixed_judges": bool(self.mixed_judges) if known else None,
             "mixed_hosts": bool(self.mixed_hosts) if known else None,
+            "user_off_language": bool(self.user_off_language) if known else None,
         }

@@ -27,6 +27,7 @@ from seatau_harness.reports.scores.runs import (
     Run,
     address_of,
     cell_order,
+    total,
     variant_order,
 )
 
@@ -149,10 +150,11 @@ class ComparisonGroup:
         return list(map(without_addresses, found))
 
     def baseline(self, run: Run) -> Run | None:
-        """The English run that this one is paired with."""
-        return (
-            None if run.cell.is_baseline else self._baselines.get((run.contestant, run.cell.domain))
-        )
+        """The English run that this one is paired with, if both users kept to their languages."""
+        english = self._baselines.get((run.contestant, run.cell.domain))
+        if run.cell.is_baseline or not english or total([run, english]).user_off_language:
+            return None
+        return english
 
     def variant_title(self, variant: str) -> str:
         return self.language_names.get(variant) or names.mix_title(variant)

@@ -47,7 +47,8 @@ def experiments(groups: Sequence[ComparisonGroup]) -> ReportTable:
 
 def language_runs(group: ComparisonGroup) -> list[Run]:
     """The runs behind a language's mean: English alone for English, and no mixes."""
-    return [run for run in group.runs if run.cell.is_baseline or run.cell.language != ENGLISH]
+    spoken = (run for run in group.runs if not run.counts.user_off_language)
+    return [run for run in spoken if run.cell.is_baseline or run.cell.language != ENGLISH]
 
 
 def perf_by_language(group: ComparisonGroup) -> ReportTable:

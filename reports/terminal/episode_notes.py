@@ -6,7 +6,9 @@ from seatau_harness.common.wording import counted, dollars, duration
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.near_misses import FORMAT_ONLY, ORDER_ONLY
 from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.metrics.user_checks import CHECKS
 from seatau_harness.metrics.warnings import ADVICE
+from seatau_harness.reports.scores.observations import has_stopped_early
 from seatau_harness.results.episode import StoredEpisode
 
 
@@ -50,8 +52,10 @@ def ending_notes(episode: StoredEpisode) -> Iterator[str]:
         yield f"Failure mode: {failure}."
     for code in episode.warnings:
         yield f"Warning {code}. {ADVICE.get(code, '')}"
-    if episode.early_stop and not episode.warnings:
-        yield "Perhaps an early stop: the user spoke and left, with an expected write untried."
+    for check in episode.user_checks:
+        yield f"Check {check}: the user {CHECKS[check]}."
+    if has_stopped_early(episode):
+        yield "An early stop: the user said yes and left, with an expected write untried."
     if fault := episode.fault:
         whose = f" of the {fault.role}" if fault.role else ""
         yield f"Fault{whose} ({fault.kind}): {fault.message}"
