@@ -8,7 +8,7 @@ from rich.table import Table
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.terminal import one_line, print_whole, table
 from seatau_harness.common.wording import amount, counted
-from seatau_harness.metrics.passk import pass_hat, rho
+from seatau_harness.metrics.passk import open_range, pass_hat, rho
 from seatau_harness.results.cautions import cautions
 from seatau_harness.results.reader import Results
 from seatau_harness.results.standings import MOST_K, standings
@@ -44,6 +44,8 @@ def _table(cells: dict[CellId, list[Tally]]) -> Table:
     trials = max(len(some) for rewards in by_cell.values() for some in rewards.values())
     ks = range(1, min(trials, MOST_K) + 1)
     scores = [*(f"pass^{k}" for k in ks), "ρ³", "lang"]
+    if has_range := any(one.failed or one.unscored for own in cells.values() for one in own):
+        scores.insert(1, "range")
     marks = [
         name
         for name in ("redone", "started_over")
@@ -56,9 +58,12 @@ def _table(cells: dict[CellId, list[Tally]]) -> Table:
         rewards, counts = by_cell[cell], counts_of(cells[cell])
         values = [*(pass_hat(rewards, k) for k in ks), rho(rewards), language_mean(cells[cell])]
         is_whole = counts["scored"] == counts["planned"]
+        texts = list(map(_percent, values))
+        if has_range:
+            texts.insert(1, "" if is_whole else " to ".join(map(_percent, open_range(rewards))))
         shown.add_row(
             one_line(f"{cell.scenario}/{cell.domain}/{column_of(cell)}"),
-            *("-" if value is None else f"{value:.1%}".removesuffix("%") for value in values),
+            *texts,
             f"{'' if is_whole else '*'}{counts['scored']}",
             str(counts["failed"]),
             str(counts["planned"]),
@@ -68,10 +73,16 @@ def _table(cells: dict[CellId, list[Tally]]) -> Table:
     return shown
 
 
+def _percent(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}".removesuffix("%")
+
+
 def _footer(store: Store, sweep: Sweep, counts: dict[str, int]) -> Iterator[str]:
     yield "In percent. lang: language correctness, the agent's turns in the right language."
     if counts["scored"] < counts["planned"]:
         yield "* Incomplete: the scores cover the scored episodes only."
+    if counts["failed"] or counts["unscored"]:
+        yield "range: pass^1 if every episode without a score fails, and if every one passes."
     yield (
         f"{sweep.name}: {counts['scored']:,} of {counts['planned']:,} scored, {counts['failed']:,} "
         f"failed, {counts['unscored']:,} unscored, {counts['pending']:,} pending."

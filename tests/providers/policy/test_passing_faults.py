@@ -114,7 +114,7 @@ def test_an_unknown_error_that_repeats_is_shown_as_the_range_it_leaves_open(swee
     status, output = sweep("--num-trials", 4, "--max-retries", 1)
     (reward,) = {episode.reward for episode in episodes()} - {None}
     least, most = 75 * reward, 75 * reward + 25
-    assert status == 3 and "3 of 4 scored" in output
+    assert status == 3 and f"{least:.1f} to {most:.1f}" in output
     assert cli("report", "--store", "s.db", "--out", "out")[0] == 0
     (row,) = csv.DictReader(Path("out/tables/leaderboard.csv").read_text("utf-8-sig").splitlines())
     assert (float(row["pass_hat_1_least"]), float(row["pass_hat_1_most"])) == (
