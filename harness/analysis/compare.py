@@ -8,7 +8,6 @@ at signs themselves, so a name is matched whole and never split.
 from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import permutations
-from operator import eq
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +19,9 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.secrets import without_addresses
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.reports.comparisons.against_paper import against_paper
-from seatau_harness.reports.comparisons.paired import compare
+from seatau_harness.reports.comparisons.paired import compare, shared_cells
 from seatau_harness.reports.comparisons.sides import Comparison, Side
+from seatau_harness.reports.comparisons.users import UserEffect
 from seatau_harness.reports.published import paper
 from seatau_harness.reports.scores.observations import Observations
 from seatau_harness.results.episode import StoredEpisode
@@ -64,7 +64,8 @@ def compare_sides(
             side.source.notes = audit_runs(sweep, runs, pack, misfits)
         for one in compared:
             _observe(one)
-        return [compare(a.side, b.side, _notes(a, b)) for a, b in pairs]
+        comparisons = [compare(a.side, b.side, _notes(a, b)) for a, b in pairs]
+        return _with_user_effects(comparisons, [(a.side, b.side) for a, b in pairs])
 
 
 def compare_with_paper(
@@ -81,6 +82,28 @@ def compare_with_paper(
             _observe(one)
     which = model and paper.paper_model(model)
     return [against_paper(one.side, which) for one in comparable or chosen]
+
+
+def _with_user_effects(
+    comparisons: list[Comparison], pairs: Sequence[tuple[Side, Side]]
+) -> list[Comparison]:
+    """Add what the user moves, for all the contestants that met the same two, to their last."""
+    met: dict[tuple[object, ...], list[int]] = {}
+    for at, sides in enumerate(pairs):
+        a, b = (side.contestant for side in sides)
+        if a.label == b.label and a.user != b.user and not (a.user.is_absent or b.user.is_absent):
+            met.setdefault((a._replace(label=""), b._replace(label="")), []).append(at)
+    for places in met.values():
+        cells = (cell for at in places for cell in shared_cells(*pairs[at]).values())
+        effect, last = (
+            UserEffect([pair for cell in cells for pair in cell]),
+            comparisons[places[-1]],
+        )
+        comparisons[places[-1]] = last._replace(
+            tables=[*last.tables, *effect.tables()],
+            explanation=[*last.explanation, *effect.sentences()],
+        )
+    return comparisons
 
 
 def _sides(store: Store, sweeps: Sequence[str], *, named: bool) -> list[Stored]:
@@ -158,7 +181,7 @@ def _namesakes(pairs: Sequence[tuple[Stored, Stored]]) -> list[tuple[Stored, Sto
     """Like with like: the same label, else the same sweep, with the users that are most alike."""
     same = [(a, b) for a, b in pairs if a.side.contestant.label == b.side.contestant.label]
     same = same or [(a, b) for a, b in pairs if a.side.source is b.side.source]
-    alike = [sum(map(eq, a.side.contestant.user, b.side.contestant.user)) for a, b in same]
+    alike = [a.side.contestant.user.likeness(b.side.contestant.user) for a, b in same]
     return [pair for pair, fields in zip(same, alike, strict=True) if fields == max(alike)]
 
 

@@ -1,7 +1,7 @@
 """Who is at the other end of a conversation. Episodes of two profiles are never averaged."""
 
 from collections.abc import Collection
-from operator import attrgetter
+from operator import attrgetter, eq
 from typing import Any, NamedTuple
 
 USUAL_STRATEGY, PLAIN, TEXT = "llm", "plain", "text"
@@ -28,6 +28,10 @@ class UserProfile(NamedTuple):
     def order(self) -> tuple[bool, ...]:
         """A sort key that puts the benchmark's own user first, and keeps the order of the rest."""
         return tuple(value != usual for value, usual in zip(self[1:], _USUAL, strict=True))
+
+    def likeness(self, other: "UserProfile") -> int:
+        """Return how many fields the two have in common."""
+        return sum(map(eq, self, other))
 
     def marks(self, among: Collection["UserProfile"] = ()) -> dict[str, str]:
         """Return the fields that are unusual, or that tell it from these other profiles."""

@@ -5,9 +5,11 @@ reward depends on the language, and only `drifting` plays differently in each sc
 """
 
 from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.user_profile import PLAIN
 from seatau_harness.conversation.chat import RawCall, Reply, Request
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.conversation.dialogue import Cue
+from seatau_harness.conversation.users.plain import User
 from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.judge import JudgeSubject
 from seatau_harness.scripted import agent, judge, review, user
@@ -20,7 +22,8 @@ def answer(model: str, request: Request, seed: int) -> Reply:
         raise unknown("scripted model", model, MODELS)
     subject = request.subject
     if isinstance(subject, Cue):
-        written = subject.strategy.write(next_message(model, subject.conversation, seed))
+        persona = subject.strategy.persona.name if isinstance(subject.strategy, User) else PLAIN
+        written = subject.strategy.write(next_message(model, subject.conversation, seed, persona))
         calls = tuple(
             RawCall(call["id"], call["function"]["name"], call["function"]["arguments"])
             for call in written.get("tool_calls", ())
@@ -35,7 +38,10 @@ def answer(model: str, request: Request, seed: int) -> Reply:
     raise InputError(f"Scripted models cannot {request.role}. Name a real model.")
 
 
-def next_message(model: str, conversation: Conversation, seed: int = 0) -> Message:
+def next_message(
+    model: str, conversation: Conversation, seed: int = 0, persona: str = PLAIN
+) -> Message:
     """What this model would say for the side whose turn it is."""
-    speak = agent.next_message if conversation.speaker == "assistant" else user.next_message
-    return speak(model, conversation, seed)
+    if conversation.speaker == "assistant":
+        return agent.next_message(model, conversation, seed)
+    return user.next_message(model, conversation, seed, persona)

@@ -5,12 +5,14 @@ done and told, when a scripted agent has finished, or when the talk leads nowher
 """
 
 import re
+import unicodedata
 from collections import Counter
 from itertools import dropwhile, takewhile
 
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.domains.messages import STOP, Message
 from seatau_harness.domains.tasks import Action, Instructions
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.scripted.acting import (
     LAST_WORDS,
     all_told,
@@ -18,21 +20,24 @@ from seatau_harness.scripted.acting import (
     dice,
     facts,
     phrase,
+    phrasebook,
 )
 
 WORD = re.compile(r"\w+", re.ASCII)
+_LATIN_MARKS = re.compile("[\u0300-\u036f]")
+_PUNCTUATION = re.compile("[,.?!，。？！]")
 SPARE_TURNS = 4  # beyond one for each expected action and fact
 HASTE = 0.08  # how often the fallible user says yes and leaves in the same breath
 
 
-def next_message(model: str, conversation: Conversation, seed: int) -> Message:
+def next_message(model: str, conversation: Conversation, seed: int, persona: str) -> Message:
     cell, task, last = conversation.cell, conversation.task, conversation.messages[-1]
     messages = conversation.messages[conversation.opening :]
     turns = sum(m.role == "user" and not m.tool_calls for m in messages)
     heard = last.content or ""
 
     def say(key: str, ending: str = "") -> Message:
-        return Message("user", f"{phrase(cell, 'user', key)} {ending}".rstrip())
+        return Message("user", f"{_in_character(cell, key, persona)} {ending}".rstrip())
 
     if last.role == "tool":
         return say("did_it")
@@ -46,8 +51,21 @@ def next_message(model: str, conversation: Conversation, seed: int) -> Message:
     patience = len(task.actions) + len(facts(task)) + SPARE_TURNS
     if turns >= patience or (not remaining and all_told(task, conversation.messages)):
         return say("leave", STOP)
-    hasty = model == "fallible" and dice(cell, task, "user", seed).random() < HASTE
+    haste = HASTE * (3 if persona == "impatient" else 1)
+    hasty = model == "fallible" and dice(cell, task, "user", seed).random() < haste
     return say("agree", STOP if hasty else "")
+
+
+def _in_character(cell: Cell, key: str, persona: str) -> str:
+    """Return a stock sentence with a little of a built-in persona."""
+    text = phrase(cell, "user", key)
+    own = phrasebook().get(cell.expected_language("user"), {})
+    if persona == "terse":
+        return own.get(f"terse_{key}", text)
+    if persona == "casual":  # only the marks of Latin letters go
+        bare = _LATIN_MARKS.sub("", unicodedata.normalize("NFD", text.lower().replace("đ", "d")))
+        return " ".join(_PUNCTUATION.sub(" ", bare).split())
+    return f"{text} {own.get(persona, '')}".rstrip() if persona in ("mixing", "impatient") else text
 
 
 def _notes(conversation: Conversation) -> str:

@@ -111,7 +111,25 @@ def contrast(pairs: Sequence[Pair], *, unflagged: bool = False) -> Contrast | No
         first, second = (fmean(pair[side].given[PASS] for pair in given) for side in (0, 1))
         return Contrast(first, second, Estimate(first - second), total(runs))
     ratio = _unflagged if unflagged else lambda run: run.ratios[PASS]
-    sides = [(ratio(first), ratio(second)) for first, second in pairs]
+    found = _contrast([(ratio(first), ratio(second)) for first, second in pairs], runs)
+    return found and found._replace(second=max(found.second, 0.0))
+
+
+def gap_shift(gaps: Sequence[tuple[Pair, Pair]]) -> Contrast | None:
+    """The first gaps to English minus the second, on the tasks that all four runs have scored."""
+
+    def halved(pair: Pair) -> Ratio:  # so that two gaps differ by at most 1, as two scores do
+        gap = paired(*(run.ratios[PASS] for run in pair))
+        return gap._replace(terms={task: (one / 2, 1.0) for task, (one, _) in gap.terms.items()})
+
+    runs = [run for both in gaps for pair in both for run in pair]
+    if not (half := _contrast([(halved(first), halved(second)) for first, second in gaps], runs)):
+        return None
+    shift = Estimate._make(end and 2 * end for end in half.difference)
+    return half._replace(first=2 * half.first, second=2 * half.second, difference=shift)
+
+
+def _contrast(sides: Sequence[tuple[Ratio, Ratio]], runs: Sequence[Run]) -> Contrast | None:
     differences = [paired(*both) for both in sides]
     if (difference := estimate(differences, least=-1)) is None:
         return None
@@ -121,13 +139,17 @@ def contrast(pairs: Sequence[Pair], *, unflagged: bool = False) -> Contrast | No
         if shared.terms
     )
     tasks = len({(shared.domain, task) for shared in differences for task in shared.terms})
-    second = max(first - difference.value, 0.0)
+    second = first - difference.value
     return Contrast(first, second, difference, total(runs), tasks, paired_test(differences))
 
 
 def contrasts(family: Mapping[Key, Sequence[Pair]]) -> dict[Key, Contrast]:
     """Several contrasts that are read together, and so are corrected together."""
-    found = {key: one for key, pairs in family.items() if (one := contrast(pairs))}
+    return corrected({key: one for key, pairs in family.items() if (one := contrast(pairs))})
+
+
+def corrected(found: Mapping[Key, Contrast]) -> dict[Key, Contrast]:
+    """Return a family of contrasts with Holm's correction."""
     tested = {key: one.p for key, one in found.items() if one.p is not None}
     adjusted = dict(zip(tested, holm(list(tested.values())), strict=True))
     return {key: one._replace(p_holm=adjusted.get(key)) for key, one in found.items()}

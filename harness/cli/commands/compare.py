@@ -14,8 +14,8 @@ from seatau_harness.settings.base import (
 class CompareOptions(JsonSettings, ReadSettings):
     sides: Annotated[tuple[str, ...], Positional] = Field(
         (),
-        description="Each is a sweep, a contestant's label or SWEEP/LABEL; add @STRATEGY to pick "
-        "one user strategy",
+        description="Each is a sweep, a contestant's label or SWEEP/LABEL; add @MODEL, @STRATEGY "
+        "or @PERSONA to pick a user, as in pilot@terse",
     )
     other_store: UserPath | None = Field(None, description="The store that holds the second side")
     against: Literal["paper"] | None = Field(
