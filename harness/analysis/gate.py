@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.metrics.passk import TOLERANCE
+from seatau_harness.metrics.user_checks import about_off_language
 from seatau_harness.results.provenance import mixed_judges, redone_lines
 from seatau_harness.results.reader import Results
-from seatau_harness.results.standings import Standing, standings
+from seatau_harness.results.standings import Standing, off_language_cells, standings
 from seatau_harness.results.tallies import counts_of
 from seatau_harness.settings.sweep import SweepSettings
 
@@ -28,6 +29,8 @@ def gate_of(settings: SweepSettings) -> Gate | None:
         return Gate(False, [f"The gate is not passed: the sweep is incomplete ({counts})."])
     if mixture:
         return Gate(False, [f"The gate is not passed. {mixture}"])
+    if cells := off_language_cells(tallies):
+        return Gate(False, [f"The gate is not passed. {about_off_language(cells)}"])
     least, all_of_them = settings.fail_under, standings(tallies)
     has_splits = len({one.split for one in all_of_them}) > 1
     users = {one.user for one in all_of_them}

@@ -18,7 +18,7 @@ from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.hosts import unevenly_served
 from seatau_harness.results.judges import judges
 from seatau_harness.results.reader import Results
-from seatau_harness.results.tallies import Tally, counts_of, rewards_of
+from seatau_harness.results.tallies import Tally, counts_of, is_off_language, rewards_of
 from seatau_harness.store.values import Sweep, digest_of
 
 Episodes = dict[Run, list[StoredEpisode]]
@@ -55,6 +55,7 @@ def runs_of(results: Results, sweep: Sweep) -> tuple[SourceDescription, Episodes
             left_out=left_out,
             mixed_judges=any(one.columns.episode_id in mixed_judges for one in episodes),
             mixed_hosts=own[0].agent_label in mixed_hosts,
+            user_off_language=is_off_language(unfiltered),
         )
         contestant = _contestant(sweep, own[0], key[-1])
         model = without_addresses(episodes[0].agent_llm)

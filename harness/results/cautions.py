@@ -4,10 +4,13 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from seatau_harness.common.wording import counted
 from seatau_harness.metrics import hosts, warnings
+from seatau_harness.metrics.user_checks import about_off_language
 from seatau_harness.results.hosts import unevenly_served
 from seatau_harness.results.provenance import provenance
 from seatau_harness.results.reader import Results
+from seatau_harness.results.standings import off_language_cells
 from seatau_harness.results.tallies import Tally
 from seatau_harness.store.values import Sweep
 
@@ -15,11 +18,25 @@ from seatau_harness.store.values import Sweep
 def cautions(results: Results, *sweeps: Sweep) -> Iterator[str]:
     for sweep in sweeps:
         yield from provenance(results, sweep)
+        yield from _user_faults(results, sweep)
     yield from _warning_lines([one for sweep in sweeps for one in results.tallies(sweep)])
     for sweep in sweeps:
+        if cells := off_language_cells(results.tallies(sweep)):
+            yield about_off_language(cells)
         for label, role in unevenly_served(results, sweep):
             whose = label if role == "agent" else f"the user of {label}"
             yield f"Warning for {whose}. {hosts.ADVICE}"
+
+
+def _user_faults(results: Results, sweep: Sweep) -> Iterator[str]:
+    checks = "json_group_array(f.failure_tool) FILTER (WHERE f.failure_mode = 'user_fault')"
+    ((listed,),) = results.select(sweep, checks)
+    if found := Counter(json.loads(listed)):
+        counts = ", ".join(f"{check} {count:,}" for check, count in found.most_common())
+        yield (
+            f"The simulated user caused {counted(found.total(), 'failure')} ({counts}). They still "
+            "score 0. See them with `show --modes user_fault`."
+        )
 
 
 def _warning_lines(tallies: Sequence[Tally]) -> Iterator[str]:

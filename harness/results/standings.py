@@ -9,7 +9,7 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.metrics.passk import pass_hat, rho
-from seatau_harness.results.tallies import Tally, counts_of, rewards_of
+from seatau_harness.results.tallies import Tally, counts_of, is_off_language, rewards_of
 
 MOST_K = 8
 
@@ -50,6 +50,11 @@ def standings(tallies: Sequence[Tally]) -> list[Standing]:
     ]
 
 
+def off_language_cells(tallies: Sequence[Tally]) -> list[CellId]:
+    cells = (item for one in standings(tallies) for item in one.cells.items())
+    return [cell for cell, own in cells if is_off_language(own)]
+
+
 def _cell_json(cell: CellId, tallies: Sequence[Tally]) -> Json:
     rewards = rewards_of(tallies)
     trials = max(map(len, rewards.values()))
@@ -59,5 +64,6 @@ def _cell_json(cell: CellId, tallies: Sequence[Tally]) -> Json:
         **cell._asdict(),
         **scores,
         "rho_3": rho(rewards),
+        "user_off_language": is_off_language(tallies),
         **counts_of(tallies),
     }

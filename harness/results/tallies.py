@@ -8,6 +8,7 @@ from typing import NamedTuple
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.metrics.passk import TOLERANCE
+from seatau_harness.metrics.user_checks import MOST_OFF_LANGUAGE
 from seatau_harness.results.filter import PASSED, USER
 
 KEYS = f"""e.agent_label, {USER}, e.split, e.scenario, e.domain, e.language, e.tool_mix,
@@ -24,6 +25,7 @@ SUMS = {
     "passed_when_redone": f"sum(f.redone AND {PASSED})",
     "passed_before_redo": f"count(*) FILTER (WHERE f.first_reward >= {1 - TOLERANCE!r})",
     "reused": "count(*) FILTER (WHERE f.reused)",
+    "off_language": "count(*) FILTER (WHERE instr(f.user_checks, 'wrong_language'))",
     "with_language": "count(f.own_language_correctness)",
     "language_sum": "total(f.own_language_correctness)",
     "outcomes": f"json_group_array(json_array(e.task_id, iif(f.reward IS NULL, NULL, {PASSED})))",
@@ -65,6 +67,7 @@ class Tally(NamedTuple):
     passed_when_redone: int
     passed_before_redo: int
     reused: int
+    off_language: int  # episodes whose user spoke the wrong language
     with_language: int  # episodes that have a language score of the agent's own
     language_sum: float
     outcomes: str  # for `rewards_of`
@@ -89,6 +92,12 @@ def rewards_of(tallies: Iterable[Tally]) -> dict[str, list[float | None]]:
         for task_id, outcome in json.loads(tally.outcomes):
             rewards[task_id].append(outcome)
     return dict(rewards)
+
+
+def is_off_language(tallies: Sequence[Tally]) -> bool:
+    """Whether a cell's user left its language so often that the cell does not measure it."""
+    wrong = sum(one.off_language for one in tallies)
+    return wrong >= max(1, MOST_OFF_LANGUAGE * sum(one.planned - one.pending for one in tallies))
 
 
 def language_mean(tallies: Sequence[Tally]) -> float | None:

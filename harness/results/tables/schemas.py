@@ -64,6 +64,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         channel=TEXT,
         redone_by_outcome=FLAG,
         first_reward=NUMBER,
+        user_checks=WORDS,
         started_over=COUNT,
     ),
     "messages": _table(
@@ -118,5 +119,8 @@ SCHEMAS: dict[str, pa.Schema] = {
         auth_status=TEXT,
         fault_owner=TEXT,
         fault_type=TEXT,
+        aspect=TEXT,
+        rating=COUNT,
+        quote=TEXT,
     ),
 }
