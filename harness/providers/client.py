@@ -110,14 +110,14 @@ class _Call:
         if adapter.is_behind:
             await adapter.catch_up()
         priority = ALONE if history.is_alone else self.priority
-        ticket = await coordinator.admit(route.name, request.size, priority)
+        ticket, limit = await coordinator.admit(route.name, request.size, priority)
         self.ticket, self.answer = ticket, None
         result, started = AttemptResult(), time.monotonic()
         log = AttemptLog(sender.log, ticket, route)
         try:
             try:
                 with Deadline(sender.deadlines):
-                    answer = await adapter.send(request, self.seed, log)
+                    answer = await adapter.send(request, self.seed, log, limit)
             except TimeoutError:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."
                 raise Failure("retry", late, is_billed=True) from None

@@ -28,6 +28,7 @@ from seatau_harness.providers.routing.adaptations import (
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.demands import demands_in
 from seatau_harness.providers.sending.prompt_cache import PromptCaching
+from seatau_harness.providers.spending.reply_limit import ReplyLimit, reply_cap
 from seatau_harness.providers.transports import NeedsResponses, Transport
 from seatau_harness.providers.transports.direct import DirectTransport
 from seatau_harness.providers.transports.pool import Pool
@@ -82,7 +83,9 @@ class Adapter:
         self._takes_seed = left_out("seed") not in adaptations
         self._transport = _transport_for(route, self._pool, RESPONSES in adaptations)
 
-    async def send(self, request: Request, seed: int | None, log: AttemptLog) -> Answer:
+    async def send(
+        self, request: Request, seed: int | None, log: AttemptLog, limit: ReplyLimit | None = None
+    ) -> Answer:
         """One HTTP request. A refusal that another form may meet is raised as `adapted`."""
         route, adaptations, transport = self._route, self._adaptations, self._transport
         if self._trials:
@@ -94,8 +97,9 @@ class Adapter:
         if seed is not None and self._takes_seed:
             args = args | {"seed": seed}
         sent = adapted_request(request, adaptations) if adaptations else request
+        limited = limit.applied_to(args) if limit else args
         try:
-            answer = await self._caching.send(transport, sent, args, log)
+            answer = await self._caching.send(transport, sent, limited, log)
         except NeedsResponses:
             extend(route.adaptations, [RESPONSES])
             raise Failure("adapted", "LiteLLM takes this model to the Responses API.") from None
@@ -103,14 +107,21 @@ class Adapter:
             for demand in demands_in(failure):
                 if demand not in adaptations and self._meet(demand, request, sent, args):
                     raise Failure("adapted", f"{failure.message} Next, {demand}.") from None
+            if limit and (doubt := limit.blamed_for(failure)):
+                raise doubt from None
             self._trials.pop(request.digest, None)
+            if route.withheld_key and failure.status in (401, 403):
+                failure.message += f" {_withheld_key_advice(route)}"
             if failure.lacks_tools:
                 failure.message += f" {no_tools_advice(route)}"
             raise
+        if limit:
+            limit.check(answer)
         if self._trials and self._trials.pop(request.digest, []):
             extend(route.adaptations, adaptations)
         fill_blank_arguments(answer, request.tools)
-        self._note(adaptations, plain_args, transport, answer)
+        if not (limit and reply_cap(route)):  # or ours would be recorded as the user's limit
+            self._note(adaptations, plain_args, transport, answer)
         if self._keys:
             answer.reply = _without_echoes(answer.reply, request, self._keys)
         return answer
@@ -157,6 +168,13 @@ def no_tools_advice(route: Route) -> str:
         "Start the server with tool calling and a chat template that has tools (vLLM: "
         "--enable-auto-tool-choice --tool-call-parser PARSER; llama.cpp: --jinja "
         f"--chat-template-file FILE), or {NO_TOOLS.get(route.role, 'choose another model')}."
+    )
+
+
+def _withheld_key_advice(route: Route) -> str:
+    return (
+        f"{route.withheld_key} is not sent unencrypted to another machine. Use https://, or name "
+        f"""this endpoint's key among the model's arguments: {{"api_key_env": "VARIABLE"}}."""
     )
 
 

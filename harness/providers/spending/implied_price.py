@@ -11,7 +11,7 @@ from dataclasses import dataclass
 DEAREST_OUTPUT = 10  # input tokens
 CHEAPEST_READ = 0.1  # of an input token, for one that is read from the cache
 FEWEST_TO_FIT = 4
-ERRORS = 3  # standard errors on either side of the fit
+ERRORS = 3  # standard errors above the fit
 
 
 @dataclass
@@ -44,23 +44,23 @@ class ImpliedPrice:
         self.rc += reply * cost
         self.cc += cost * cost
 
-    def most_cost(self, prompt: float, reply: int, *, is_cautious: bool) -> float:
-        """The cautious bound takes the highest output price that is still possible."""
-        of_input, lowest, highest = self._fit()
-        of_output = min(highest if is_cautious else lowest, self.output_alone)
+    def most_cost(self, prompt: float, reply: int) -> float:
+        """Return the cost at the highest prices that the calls so far leave possible."""
+        of_input, highest = self._fit()
+        of_output = min(highest, self.output_alone)
         return max(
             self.even * (prompt + reply),
             self.steep * (prompt + DEAREST_OUTPUT * reply),
             min(max(of_input, 0), self.even) * prompt + of_output * reply,
         )
 
-    def _fit(self) -> tuple[float, float, float]:
-        """The price of input, and the lowest and highest that of output may be."""
+    def _fit(self) -> tuple[float, float]:
+        """The price of input, and the highest that of output may be."""
         determinant = self.pp * self.rr - self.pr**2
         if self.calls < FEWEST_TO_FIT or determinant <= 1e-9 * self.pp * self.rr:
-            return 0.0, 0.0, math.inf
+            return 0.0, math.inf
         of_input = (self.rr * self.pc - self.pr * self.rc) / determinant
         of_output = (self.pp * self.rc - self.pr * self.pc) / determinant
         unexplained = max(0.0, self.cc - of_input * self.pc - of_output * self.rc)
         error = math.sqrt(unexplained / (self.calls - 2) * self.pp / determinant)
-        return of_input, of_output - ERRORS * error, of_output + ERRORS * error
+        return of_input, of_output + ERRORS * error
