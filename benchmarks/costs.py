@@ -26,7 +26,7 @@ from seatau_harness.store.values import Spent
 
 SWEEP = [sys.executable, "-m", "seatau_harness", "sweep"]
 CALLS_AN_EPISODE = 30
-LATENCY = 0.05
+LATENCY, SLOW = 0.05, 0.25  # seconds a call
 STUDIES = 2000
 
 
@@ -112,7 +112,6 @@ def replicas(bench: Bench) -> None:
 def budget(bench: Bench) -> None:
     """What is billed over two runs under --budget 1, for a model with no listed price."""
     settings: dict[str, Any] = {"budget": 1, "retry_delay": 0.05, "request_timeout": 3}
-    settings["agent_llm_args"] = '{"max_tokens": 8000}'
     for way in ("long", "failing", "stalling"):
         for workers in (1, 2):
             bench.store.unlink(missing_ok=True)
@@ -124,6 +123,23 @@ def budget(bench: Bench) -> None:
                         sys.exit(f"The budget did not stop the sweep:\n{run.stderr.decode()}")
                 billed = server.stats()["billed"]
             print(f"{way}, --workers {workers}: ${billed:.4f} billed, {bench.spent()} stored")
+
+
+def speed(bench: Bench) -> None:
+    """Calls a second under a budget of twice the true cost, against those with no budget."""
+    prices = json.dumps({"openrouter/agent-retail-en": {"input": 0.5, "output": 10}})
+    for episodes in 120, 480:
+        free, cost = 0.0, 0.0
+        for name, flags in (("no budget", ()), ("listed", ("--prices", prices)), ("unlisted", ())):
+            bench.store.unlink(missing_ok=True)
+            with running("rig.billing", data=bench.data, latency=SLOW, way="usual") as server:
+                command = bench.command(server.url, episodes, **({"budget": 2 * cost} if cost else {}))
+                run = measure([*command, *flags], bench.folder, server)
+            free, cost = free or run.rate, cost or run.stats["billed"]
+            print(
+                f"{episodes} episodes, {name}: {run.rate / free:.2f} of the speed, "
+                f"{run.calls:,} calls, ${run.stats['billed']:.2f} billed"
+            )
 
 
 def reasoning(bench: Bench) -> None:
@@ -158,7 +174,7 @@ def gap(_: Bench) -> None:
         print(f"{sizes} tasks, {trials} trials: {smallest:.1%} is found in {found / STUDIES:.1%}")
 
 
-SUITES = {suite.__name__: suite for suite in (claude, replicas, budget, reasoning, gap)}
+SUITES = {suite.__name__: suite for suite in (claude, replicas, budget, speed, reasoning, gap)}
 
 
 def main() -> None:

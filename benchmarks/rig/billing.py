@@ -1,8 +1,9 @@
-"""The scripted server with a bill, and an agent that is dear in one of four ways.
+"""The scripted server with a bill, and an agent that is dear in one of five ways.
 
-long       After its first 100 replies, every reply takes all of max_tokens.
+usual      Its replies have a log-normal length, of 200 tokens at the median.
+long       After its first 100 replies, every reply has 32,000 tokens.
 failing    Every other reply is an error inside HTTP 200, with its usage.
-stalling   Every tenth takes all of max_tokens, and never arrives.
+stalling   Every tenth is that long, and never arrives.
 reasoning  Every reply has 25 KB of reasoning, given twice as OpenRouter gives it.
 
 The agent costs $0.50 and $10 for a million tokens in and out, and each response reports its cost as
@@ -22,7 +23,7 @@ from rig.server import Provider, Stats, response, serve
 from seatau_harness.localization.packs.pack import open_pack
 
 INPUT, OUTPUT, OTHER_CALL = 0.5e-6, 10e-6, 0.0001  # dollars
-SHORT_REPLY, SHORT_REPLIES = 40, 100
+SHORT_REPLY, SHORT_REPLIES, LONG_REPLY = 40, 100, 32_000
 REASONING_BYTES = 25_000
 
 
@@ -50,10 +51,15 @@ class Billing(Provider):
         stats.agent_calls += 1
         stalls = self._way == "stalling" and stats.agent_calls % 10 == 0
         is_long = stalls or (self._way == "long" and stats.agent_calls > SHORT_REPLIES)
-        prompt, reply = len(body) // 4, request["max_tokens"] if is_long else SHORT_REPLY
+        wanted = LONG_REPLY if is_long else SHORT_REPLY
+        if self._way == "usual":
+            wanted = round(200 * self._random.lognormvariate(0, 0.8))
+        prompt, reply = len(body) // 4, min(wanted, request.get("max_tokens", wanted))
         cost = prompt * INPUT + reply * OUTPUT
         stats.billed += cost
         fields: dict[str, Any] = {"choices": [choice := orjson.loads(self.say(body))]}
+        if reply < wanted:
+            choice["finish_reason"] = "length"
         if self._way == "failing" and stats.agent_calls % 2:
             fields = {"error": {"code": 502, "message": "The upstream host failed."}}
         elif self._way == "reasoning":
@@ -69,5 +75,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", default="starter")
     parser.add_argument("--latency", type=float, default=0.0)
-    parser.add_argument("--way", choices=["long", "failing", "stalling", "reasoning"])
+    parser.add_argument("--way", choices=["usual", "long", "failing", "stalling", "reasoning"])
     uvloop.run(serve(Billing(parser.parse_args())))
