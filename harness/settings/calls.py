@@ -117,3 +117,8 @@ class CallSettings(LogSettings, RetrySettings, Limits):
         None, gt=0, description="Stop cleanly within this time, such as 3h50m"
     )
     cache: bool = Field(True, description="Reuse the replies that other sweeps in the store got")
+
+    @property
+    def own_budget(self) -> float | None:
+        """The part of the budget that this store's calls may spend."""
+        return self.budget

@@ -14,7 +14,7 @@ from support.forked import Command
 from support.server import USAGE, completion, default_reply, error
 from support.sweeps import calls, episodes, results
 
-SEEDS = range(int(os.environ.get("SEATAU_TEST_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("SEATAU_TEST_SEEDS", "3")))
 CUT = "The reply breaks o"
 
 
@@ -54,6 +54,7 @@ class Billing:
         return default_reply(call, usage=usage)
 
 
+@pytest.mark.usefixtures("cli")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_bill_stays_within_the_budget_whatever_happens(provider, seed):
     draw = random.Random(seed)

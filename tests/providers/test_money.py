@@ -92,6 +92,7 @@ class Bill:
         if call.role != "agent":
             return default_reply(call, usage=USAGE | {"cost": 0})
         prompt, reply = len(json.dumps(call.body)) // 4, 2000 if self._is_long(call) else 20
+        reply = min(reply, call.body["max_tokens"])
         self.dollars += (cost := (prompt + 50 * reply) / 1e6)
         usage = {"prompt_tokens": prompt, "completion_tokens": reply, "cost": cost}
         return self._respond(call, usage=usage)
@@ -164,7 +165,7 @@ def test_replies_without_usage_count_in_every_run(sweep, provider):
     provider.behaviour = lambda call: default_reply(call, usage=None)
     counts = []
     for _ in range(2):
-        status, output = sweep("--num-trials", 20, "--budget", 1, *PRICES)
+        status, output = sweep("--num-trials", 20, "--budget", 1.5, *PRICES)
         assert status == 3 and "leaves out" not in output
         counts.append(len(provider.calls))
     assert counts[0] > 3 and counts[1] <= counts[0] + 1

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from operator import sub
 
 import anyio
-from sqlalchemy import select
 
 from seatau_harness.common.wording import counted, dollars
 from seatau_harness.providers.responses.failures import Failure
@@ -22,7 +21,7 @@ from seatau_harness.providers.spending.meter import Meter, Reservation
 from seatau_harness.providers.spending.reply_limit import LimitFailure
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.store.rows import call_row, reservation_row
-from seatau_harness.store.schema import Call, Calls, col
+from seatau_harness.store.schema import Call
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import FAILED, NO_USAGE, UNKNOWN, Spent, Usage
 from seatau_harness.store.writer import Writer
@@ -51,7 +50,9 @@ class Accounts:
         self._has_cut = False
         if lost := self._store_unaccounted():
             notify(f"The last run was killed. Calls that it had open may add {dollars(lost)}.")
-        self.budget, self._ledger, self._note = None, None, settings.budget_note
+        self.budget: Budget | None = None
+        self._ledger: Ledger | None = None
+        self._whole_budget = settings.budget
         if (allowed := settings.own_budget) is not None:
             before = self.spent.cost + self.spent.reserved
             self.budget = Budget(allowed, before, settings.max_concurrency)
@@ -134,21 +135,24 @@ class Accounts:
         assert self.budget
         unsure = self.budget.spent - self.spent.cost
         more = f", calls of unknown cost may add ${unsure:,.4f}" if unsure >= 5e-5 else ""
+        is_whole = self._whole_budget == self.budget.dollars
+        part = "" if is_whole else f" (this shard's part of ${self._whole_budget:,.6g})"
         return (
-            f"The budget of ${self.budget.dollars:,.6g}{self._note} is reached: "
+            f"The budget of ${self.budget.dollars:,.6g}{part} is reached: "
             f"${self.spent.cost:,.4f} is spent{more}, and the next call might pass it. "
             "Raise --budget to go on."
         )
 
     def _recall(self, store: Store) -> None:
         """Read what the sweep's latest calls cost."""
-        columns = (getattr(Calls, name) for name in ("model", "fault", *Usage._fields))
-        latest = select(*columns).filter_by(sweep=self._sweep).order_by(col(Calls.id).desc())
-        for model, fault, *usage in store.read(latest.limit(CALLS_RECALLED)):
+        latest = f"""SELECT model, fault, {", ".join(Usage._fields)} FROM calls
+            WHERE sweep = ? ORDER BY id DESC LIMIT {CALLS_RECALLED}"""
+        for model, fault, *usage in store.query(latest, self._sweep):
             if any(value is not None for value in usage):
                 self._recalled[model].append((fault, Usage(*usage)))
-        reserved = select(col(Calls.id)).filter_by(sweep=self._sweep, owner=FAILED, fault=NO_USAGE)
-        if (left_out := self.spent.unpriced_calls - len(store.read(reserved))) > 0:
+        covered = "SELECT count(*) FROM calls WHERE sweep = ? AND owner = ? AND fault = ?"
+        ((reserved,),) = store.query(covered, self._sweep, FAILED, NO_USAGE)
+        if (left_out := self.spent.unpriced_calls - reserved) > 0:
             self._notify(f"The budget leaves out {counted(left_out, 'call')} of unknown cost.")
 
     def _store_unaccounted(self) -> float:

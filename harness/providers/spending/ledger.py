@@ -7,10 +7,7 @@ wait for a commit.
 
 from collections import deque
 
-from sqlalchemy import select
-
 from seatau_harness.store.rows import reservation_row
-from seatau_harness.store.schema import Reservations, col
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Spent
 from seatau_harness.store.writer import Writer
@@ -50,7 +47,7 @@ def unaccounted(store: Store, sweep: str) -> float | None:
 
     None if nothing is reserved.
     """
-    stored = store.read(select(col(Reservations.dollars)).filter_by(sweep=sweep))
+    stored = store.query("SELECT dollars FROM reservations WHERE sweep = ?", sweep)
     if not stored or not stored[0][0]:
         return None
     spent = Spent.sum(store.spending(sweep).values())
