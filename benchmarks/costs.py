@@ -133,7 +133,8 @@ def speed(bench: Bench) -> None:
         for name, flags in (("no budget", ()), ("listed", ("--prices", prices)), ("unlisted", ())):
             bench.store.unlink(missing_ok=True)
             with running("rig.billing", data=bench.data, latency=SLOW, way="usual") as server:
-                command = bench.command(server.url, episodes, **({"budget": 2 * cost} if cost else {}))
+                settings = {"budget": 2 * cost} if cost else {}
+                command = bench.command(server.url, episodes, **settings)
                 run = measure([*command, *flags], bench.folder, server)
             free, cost = free or run.rate, cost or run.stats["billed"]
             print(

@@ -22,7 +22,7 @@ from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.prices.catalog import cost_of
 from seatau_harness.providers.routing.routes import Route, resolve
-from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
+from seatau_harness.providers.spending.meter import BYTES_A_TOKEN
 from seatau_harness.reports.terminal.review_counts import count_lines
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.fact_table import refresh

@@ -12,7 +12,7 @@ from seatau_harness.localization.translation.todo import todo_file
 from seatau_harness.localization.translation.translator import batches
 from seatau_harness.providers.prices.catalog import cost_of
 from seatau_harness.providers.routing.routes import resolve
-from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
+from seatau_harness.providers.spending.meter import BYTES_A_TOKEN
 
 REPLY_GROWTH = 2  # tokens of translation for each of English: a guess, and scripts differ widely
 SAMPLES, SAMPLE_LENGTH = 2, 90

@@ -11,7 +11,7 @@ from seatau_harness.forecast.loads import Load, Sample, assumed, measured, one_c
 from seatau_harness.forecast.sensitivity import Sensitivity, sensitivities, stored_sweeps
 from seatau_harness.providers.prices.tariff import Tokens
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
+from seatau_harness.providers.spending.meter import BYTES_A_TOKEN
 from seatau_harness.results.reader import Results
 from seatau_harness.scheduler.plan import Condition, Plan, rules_of
 from seatau_harness.scheduler.registration import (

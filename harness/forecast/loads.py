@@ -6,7 +6,7 @@ from typing import NamedTuple
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.prices.tariff import Tokens
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.spending.budget import reply_cap
+from seatau_harness.providers.spending.reply_limit import reply_cap
 from seatau_harness.store.schema import Call
 
 # A typical conversation, until some have finished.

@@ -28,7 +28,7 @@ from seatau_harness.forecast.loads import (
 )
 from seatau_harness.forecast.sensitivity import Sensitivity
 from seatau_harness.metrics.power import POWER
-from seatau_harness.providers.spending.budget import reply_cap
+from seatau_harness.providers.spending.reply_limit import reply_cap
 from seatau_harness.scheduler.plan import Plan
 
 

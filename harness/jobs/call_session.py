@@ -103,11 +103,8 @@ class CallSession:
     ) -> None:
         self.settings, self.name, self.store, self.writer = settings, name, store, writer
         self.facts = FactKeeper(store, writer) if store and writer else None
-        spent = store.spending(name) if store else {}
         self.notices, self.switch = Notices(notify), StopSwitch()
-        self.accounts = Accounts(settings.budget, spent, self.write, notify)
-        if store:
-            self.accounts.open(store, name)
+        self.accounts = Accounts(settings, name, store, writer, notify)
         self.adaptations = AdaptationRecord(notify, self.write)
         self._pending: Iterator[object] = iter(())
         self.coordinator = Coordinator(
@@ -302,6 +299,7 @@ async def open_session(
         session = CallSession(
             settings, name, reader, writer, notify, log, started or time.monotonic()
         )
+        stack.push_async_callback(session.accounts.close)
         stack.push_async_callback(session.client.close)
         if signals:
             stack.enter_context(on_signals(session.interrupt))

@@ -5,7 +5,7 @@ import re
 from seatau_harness.conversation.chat import Request
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
+from seatau_harness.providers.spending.meter import BYTES_A_TOKEN
 
 LARGEST_SHARE = 0.25  # of the window, that max_tokens may keep from a conversation
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")

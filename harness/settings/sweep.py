@@ -223,6 +223,11 @@ class SweepSettings(
     )
     dry_run: bool = Field(False, description="Print the matrix and an estimate; call no model")
 
+    @property
+    def own_budget(self) -> float | None:
+        """Shards cannot see each other's spending, so each gets an equal part."""
+        return self.budget and self.budget / int((self.shard or "1/1").partition("/")[2])
+
     @model_validator(mode="after")
     def _has_an_agent(self) -> Self:
         if not self.agent_llm and not self.agents:

@@ -181,4 +181,4 @@ def test_reported_costs_bound_a_reply_of_any_length(prices, seen):
         implied.add(prompt, 0, reply, prompt * prices[0] + reply * prices[1])
     prompt = seen[-1][0]
     cost = prompt * prices[0] + 8000 * prices[1]
-    assert implied.most_cost(prompt, 8000, is_cautious=True) >= cost * (1 - 1e-4)
+    assert implied.most_cost(prompt, 8000) >= cost * (1 - 1e-4)

@@ -24,7 +24,8 @@ from seatau_harness.providers.routing.routes import Route, table_name
 from seatau_harness.providers.sending.adaptation_record import AdaptationRecord
 from seatau_harness.providers.sending.adapter import RequestShape
 from seatau_harness.providers.spending.accounts import Accounts
-from seatau_harness.providers.spending.budget import Meter
+from seatau_harness.providers.spending.meter import Meter, Reservation
+from seatau_harness.providers.spending.reply_limit import ReplyLimit
 from seatau_harness.settings.calls import CallSettings, Limits
 from seatau_harness.store.rows import Row
 from seatau_harness.store.values import Spent, Usage
@@ -68,9 +69,17 @@ def rank_as_check(request: Request) -> tuple[bool, int]:
     return request.tools is None, request.size
 
 
+Admission = tuple[int, ReplyLimit | None]  # a ticket to settle, and the budget's limit on the reply
+
+
 class CoordinatorClient(Protocol):
-    async def admit(self, route: str, size: int, priority: int) -> int:
-        """Wait until a request of this many bytes may leave. Returns a ticket to settle."""
+    async def admit(
+        self, route: str, size: int, priority: int, most: float | None = None
+    ) -> Admission:
+        """Wait until a request of this many bytes may leave.
+
+        A request that is not priced by its tokens gives the `most` dollars that it can cost.
+        """
 
     def settle(self, ticket: int, result: AttemptResult) -> None: ...
 
@@ -110,7 +119,7 @@ class _Ticket(NamedTuple):
     state: RouteState
     size: int
     tokens: int
-    reserved: float
+    reserved: Reservation
 
 
 class Coordinator:
@@ -197,7 +206,9 @@ class Coordinator:
         waiting = max(limiter.paused_until, limiter.key.paused_until) - now
         return f"wait {waiting:.0f}s" if waiting > 0.5 else ""
 
-    async def admit(self, route: str, size: int, priority: int) -> int:
+    async def admit(
+        self, route: str, size: int, priority: int, most: float | None = None
+    ) -> Admission:
         if reason := self.why_stopped(route):
             raise Stopped(reason)
         _, meter, limiter, _ = state = self._states[route]
@@ -216,7 +227,7 @@ class Coordinator:
         try:
             if self._is_store_behind:  # it may have fallen behind while this call queued
                 await self._store_keeps_up()
-            reserved = await self.accounts.reserve(meter, size)
+            reserved = await self.accounts.reserve(meter, size, most)
         except BaseException:
             limiter.leave()
             raise
@@ -230,7 +241,7 @@ class Coordinator:
         if reason := self.why_stopped(route):  # it stopped while this call was waiting
             self.settle(number, AttemptResult(), was_sent=False)
             raise Stopped(reason)
-        return number
+        return number, reserved.limit
 
     def settle(self, ticket: int, result: AttemptResult, was_sent: bool = True) -> None:
         state, size, tokens, reserved = self._tickets.pop(ticket)
@@ -240,6 +251,8 @@ class Coordinator:
             self._switch.stop_for_set_up(self.accounts.unpriced)
         if usage:
             used = (usage.prompt_tokens or 0) + (usage.completion_tokens or 0) or tokens
+            if not state.route.billing.limits_cache_reads:
+                used -= min(usage.cached_tokens or 0, used)
             state.limiter.answered(result.seconds)
             state.health.record(ticket, None if result.is_usable else "unusable")
             if result.is_discarded:
@@ -251,11 +264,7 @@ class Coordinator:
             state.health.forget(ticket)
 
     def charge(self, route: str, usage: Usage) -> None:
-        meter = self._states[route].meter
-        meter.learn(usage)
-        cost = self.accounts._answered(meter, 1, usage)
-        if self.accounts.budget:
-            self.accounts.budget.spent += cost
+        self.accounts.charge(self._states[route].meter, usage)
         if self.accounts.unpriced:
             self._switch.stop_for_set_up(self.accounts.unpriced)
 

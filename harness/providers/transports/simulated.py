@@ -8,7 +8,7 @@ from seatau_harness.conversation.chat import Request
 from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.spending.budget import BYTES_A_TOKEN
+from seatau_harness.providers.spending.meter import BYTES_A_TOKEN
 from seatau_harness.providers.transports import Transport
 from seatau_harness.store.values import Usage
 

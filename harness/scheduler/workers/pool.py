@@ -125,8 +125,8 @@ class WorkerProxy:
         self.limits.pop(key, None)
         self._pool.wake()
 
-    def admit(self, number: int, route: str, size: int, priority: int) -> None:
-        self._admissions.create_task(self._admit(number, route, size, priority))
+    def admit(self, number: int, route: str, size: int, priority: int, most: float | None) -> None:
+        self._admissions.create_task(self._admit(number, route, size, priority, most))
 
     def settle(self, ticket: int, result: AttemptResult) -> None:
         self._tickets.remove(ticket)
@@ -152,14 +152,16 @@ class WorkerProxy:
         except (Stopped, Unanswered, Failure) as refusal:
             self.outbox.post("admitted", number, refusal)
 
-    async def _admit(self, number: int, route: str, size: int, priority: int) -> None:
+    async def _admit(
+        self, number: int, route: str, size: int, priority: int, most: float | None
+    ) -> None:
         try:
-            ticket = await self._coordinator.admit(route, size, priority)
+            ticket, limit = await self._coordinator.admit(route, size, priority, most)
         except (Stopped, Unanswered) as refusal:
             self.outbox.post("admitted", number, refusal)
         else:
             self._tickets.add(ticket)
-            self.outbox.post("admitted", number, ticket)
+            self.outbox.post("admitted", number, (ticket, limit))
 
 
 class WorkerPool:

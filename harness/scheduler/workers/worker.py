@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import cast
 
 import anyio
 
@@ -13,7 +14,12 @@ from seatau_harness.common.background import background_tasks
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.process import collecting_rarely, room_for
 from seatau_harness.metrics.language import LanguageDetector
-from seatau_harness.providers.admission.coordinator import AttemptResult, HealthCheck, Unanswered
+from seatau_harness.providers.admission.coordinator import (
+    Admission,
+    AttemptResult,
+    HealthCheck,
+    Unanswered,
+)
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.log import CallLog
@@ -34,7 +40,7 @@ from seatau_harness.store.values import Usage
 class Worker:
     def __init__(self) -> None:
         self.outbox = Mailbox()
-        self._admissions: dict[int, anyio.Future[int | Exception]] = {}
+        self._admissions: dict[int, anyio.Future[object]] = {}
         self._held: dict[int, SendCheck[HealthCheck]] = {}
         self._numbers = itertools.count()
 
@@ -69,8 +75,8 @@ class Worker:
     def start(self, job: Job) -> None:
         self._tasks.start_soon(self._run, job)
 
-    def admitted(self, number: int, ticket: int | Exception) -> None:
-        self._admissions.pop(number).return_value = ticket
+    def admitted(self, number: int, answer: object) -> None:
+        self._admissions.pop(number).return_value = answer
 
     def send_check(self, number: int, check: HealthCheck | None) -> None:
         self._tasks.start_soon(self._send_check, number, check)
@@ -97,8 +103,11 @@ class Worker:
 
     # The methods of a `CoordinatorClient`
 
-    async def admit(self, route: str, size: int, priority: int) -> int:
-        return await self._ask("admit", next(self._numbers), route, size, priority)
+    async def admit(
+        self, route: str, size: int, priority: int, most: float | None = None
+    ) -> Admission:
+        number = next(self._numbers)
+        return cast(Admission, await self._ask("admit", number, route, size, priority, most))
 
     async def hold(
         self, route: str, bad: BadResponse, usage: Usage | None, send: SendCheck[HealthCheck]
@@ -109,8 +118,8 @@ class Worker:
         finally:
             del self._held[number]
 
-    async def _ask(self, method: str, number: int, *arguments: object) -> int:
-        self._admissions[number] = admission = anyio.Future[int | Exception]()
+    async def _ask(self, method: str, number: int, *arguments: object) -> object:
+        self._admissions[number] = admission = anyio.Future[object]()
         self.outbox.post(method, number, *arguments)
         if isinstance(answer := await admission, Exception):
             raise answer
