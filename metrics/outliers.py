@@ -97,6 +97,19 @@ def find_outlier(outcomes: Sequence[Outcome], caution: float = 1) -> Outlier | N
     return None
 
 
+def recurrence(moment: Outlier, outcomes: Sequence[Outcome]) -> Outlier | None:
+    """Return the moment's episodes as played again, if they still differ from its others.
+
+    Those others may all have been set aside too, and then nothing else would show a lasting change.
+    """
+    ids = {one.episode_id for one in moment.group}
+    again = [one for one in outcomes if one.episode_id in ids and one.symptoms is not None]
+    inside, outside = (sum(o.shows(moment.symptom) for o in own) for own in (again, moment.others))
+    counts = Stratum(len(again) + len(moment.others), len(again), inside + outside, inside)
+    is_bad = 2 * inside > len(again) and p_value([counts]) <= FALSE_ALARM
+    return moment._replace(group=again) if is_bad else None
+
+
 def _clearest(tests: list[_Test], level: float) -> _Test | None:
     """Bonferroni's bound, without the tests that could never reach it (Tarone) or that repeat."""
     possible = [test for test in tests if least_p_value(test.strata) * test.choices <= level]

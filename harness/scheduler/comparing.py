@@ -22,6 +22,7 @@ from seatau_harness.metrics.outliers import (
     Outcome,
     Outlier,
     find_outlier,
+    recurrence,
 )
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.replicas import leave_out
@@ -36,6 +37,7 @@ from seatau_harness.studies.attempts import begun, set_aside
 GROWTH = 1.5  # of the number of played episodes, from one look to the next
 EARLY_CAUTION = 20  # all the early looks together add little to the chance of a false alarm
 MOST_REPLAYS = 12  # of one episode in one run, while a router keeps sending it to a bad host
+CHANGED = "changed while it was playing"
 _STAMPS = "SELECT count(*), sum(stamp >> 32) FROM episodes WHERE sweep = ?"
 
 
@@ -49,6 +51,7 @@ class OutlierWatch:
         self._replays: Counter[str] = Counter()
         self._next_look = float(FEWEST_EPISODES)
         self._to_finish: set[str] | None = None  # once a look has shown something
+        self._last_moment: Outlier | None = None
         self._has_begun = False
         for name, hosts in list(sweep.left_out.items()):
             if route := self._routes.get(name):
@@ -89,6 +92,9 @@ class OutlierWatch:
         for name, hosts in self._sweep.left_out.items():
             if met := [one for one in outcomes if one.has_met(name, hosts)]:
                 return self._avoid(self._routes[name], met)
+        moment, self._last_moment = self._last_moment, None
+        if moment and (lasting := recurrence(moment, outcomes)):
+            raise self._blended(lasting.owner, f"{CHANGED}: {self._evidence(lasting)}")
         outlier = find_outlier(outcomes, EARLY_CAUTION if self.is_holding_back else 1)
         if outlier is None:
             if not self.is_holding_back:
@@ -139,7 +145,8 @@ class OutlierWatch:
     def _drop_moment(self, outlier: Outlier, evidence: str) -> set[str]:
         hit = [one for one in outlier.group if one.shows(outlier.symptom)]
         if 2 * sum(self._replays[one.episode_id] > 0 for one in hit) > len(hit):
-            raise self._blended(outlier.owner, f"changed while it was playing: {evidence}")
+            raise self._blended(outlier.owner, f"{CHANGED}: {evidence}")
+        self._last_moment = outlier
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(min(one.ended for one in hit)))
         ids = self._set_aside(outlier.met, f"a bad moment at {when}")
         self._session.notices.notify(

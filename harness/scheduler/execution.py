@@ -154,6 +154,7 @@ async def _run_rounds(
     """Work until all is done and no host, moment or run stands out, or until a stop comes."""
     store, name, summary = session.store, plan.settings.name, RunSummary(plan)
     assert store
+    faults: dict[str, str] = {}
     tried: set[str] = set()  # an episode that fails waits for the next run
     for number in itertools.count():
         statuses = store.statuses(name)
@@ -166,8 +167,8 @@ async def _run_rounds(
         summary.complete = not remaining(plan, progress.statuses)
         summary.has_news |= progress.statuses != statuses
         summary.reused += progress.reused
-        summary.faults += progress.faults
-        tried.update(key for key, (status, _) in progress.statuses.items() if status != "pending")
+        faults |= progress.faults
+        tried |= progress.recorded
         if session.reasons and not summary.complete:
             break
         set_aside = await outliers.conclude()
@@ -175,7 +176,8 @@ async def _run_rounds(
             break
         summary.has_news = True
         tried -= set_aside
-        summary.faults.clear()
+        faults = {key: text for key, text in faults.items() if key not in set_aside}
+    summary.faults.update(faults.values())
     return summary
 
 

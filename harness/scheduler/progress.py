@@ -24,9 +24,16 @@ class Progress:
     def __init__(self, plan: Plan, statuses: Statuses, left: int, session: CallSession) -> None:
         self.statuses = dict(statuses)
         self.reused = 0
+<<<<<<< ours
         self.faults: Counter[str] = Counter()
         self._plan, self._coordinator, self._left = plan, session.coordinator, left
         self._accounts, self._notices = session.accounts, session.notices
+=======
+        self.recorded: set[str] = set()  # the ids of the episodes that have ended since
+        self.faults: dict[str, str] = {}  # by episode
+        self._fault_texts: dict[str, str] = {}  # so that each is held once
+        self._plan, self._coordinator, self._left = plan, coordinator, left
+>>>>>>> theirs
         self._started = time.monotonic()
         self._spent_before = self._accounts.spent
         self._counts: Counter[Status] = Counter()
@@ -45,6 +52,7 @@ class Progress:
         self.statuses[episode.episode_id] = (result.status, result.reward)
         self._count(episode, result.status, result.reward)
         self._left -= 1
+        self.recorded.add(episode.episode_id)
         for code in result.warnings:
             if code not in self._warnings:
                 self._notices.notify(f"Warning {code}. {ADVICE[code]}")
@@ -58,8 +66,8 @@ class Progress:
             kind, role, message = result.fault
             blamed = f"{role} ({kind}, scored 0)" if result.status == "scored" else role or kind
             text = f"{blamed}: {message}"[:400]
-            if len(self.faults) < MOST_FAULTS or text in self.faults:
-                self.faults[text] += 1
+            if len(self._fault_texts) < MOST_FAULTS or text in self._fault_texts:
+                self.faults[episode.episode_id] = self._fault_texts.setdefault(text, text)
             if kind != "provider":  # the coordinator has listed those
                 self._notices.add_error(f"{episode.domain} task {episode.task_id[:20]}, {text}")
 
