@@ -24,16 +24,11 @@ class Progress:
     def __init__(self, plan: Plan, statuses: Statuses, left: int, session: CallSession) -> None:
         self.statuses = dict(statuses)
         self.reused = 0
-<<<<<<< ours
-        self.faults: Counter[str] = Counter()
-        self._plan, self._coordinator, self._left = plan, session.coordinator, left
-        self._accounts, self._notices = session.accounts, session.notices
-=======
         self.recorded: set[str] = set()  # the ids of the episodes that have ended since
         self.faults: dict[str, str] = {}  # by episode
         self._fault_texts: dict[str, str] = {}  # so that each is held once
-        self._plan, self._coordinator, self._left = plan, coordinator, left
->>>>>>> theirs
+        self._plan, self._coordinator, self._left = plan, session.coordinator, left
+        self._accounts, self._notices = session.accounts, session.notices
         self._started = time.monotonic()
         self._spent_before = self._accounts.spent
         self._counts: Counter[Status] = Counter()
