@@ -183,7 +183,8 @@ class Gaps:
 def standings(runs: Sequence[Run]) -> list[LeaderboardRow]:
     """Best pass^1 first. Scores that are equal to a tenth of a point share a rank.
 
-    Means of different cells cannot be compared, so one who lacks a cell has no rank.
+    Means of different cells cannot be compared, so one who lacks a cell has no rank. Nor has one
+    whose user did not speak a cell's language.
     """
     cells = {run.cell for run in runs if run.is_scored}
     rows = [
@@ -197,7 +198,11 @@ def standings(runs: Sequence[Run]) -> list[LeaderboardRow]:
         for contestant, own in grouped(runs, lambda run: run.contestant).items()
     ]
     scored = [(row, round(100 * one.value, 1)) for row in rows if (one := row.scores[PASS])]
-    shown = {row.contestant: mean for row, mean in scored if not row.cells_missing}
+    shown = {
+        row.contestant: mean
+        for row, mean in scored
+        if not (row.cells_missing or total(row.runs).user_off_language)
+    }
     if len(shown) == 1 < len(scored):  # first of one would pass for first of all
         shown = {}
     ranks = {
