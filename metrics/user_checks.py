@@ -164,12 +164,13 @@ def _role_swap(evidence: UserEvidence) -> list[int]:
 
 
 def _echo(evidence: UserEvidence) -> Iterator[int]:
-    """It says all that the agent has just said. Returning a goodbye is no echo."""
+    """It says all that the agent has just said, or only its start. Returning a goodbye is no echo."""
     for turn, text in evidence.said.items():
         before = evidence.messages[turn - 1]
         heard = (before.content or "").strip() if turn and before.role == "assistant" else ""
         is_long = len(heard) >= SHORTEST_ECHO or (turn == 1 and heard)
-        if is_long and heard in text and not stop_token(evidence.messages[turn]):
+        is_start = len(text) >= SHORTEST_ECHO and heard.startswith(text.rstrip("\ufffd"))
+        if (is_start or (is_long and heard in text)) and not stop_token(evidence.messages[turn]):
             yield turn
 
 

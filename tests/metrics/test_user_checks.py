@@ -52,6 +52,7 @@ def test_a_swapped_role_or_an_echo_is_decisive_only_if_the_user_does_not_recover
     assert slips(swapped, REQUEST, "Yes.") == {"role_swap": False}
     assert slips("สวัสดีค่ะ มีอะไรให้ช่วยคะ", language="th")["role_swap"]
     assert slips(GREETING)["echo"]
+    assert slips(GREETING[:-5])["echo"]
     assert slips(REQUEST, "It would cost $35.50. Could you tell me more?") == {"echo": False}
 
 
