@@ -41,7 +41,7 @@ class Trail(NamedTuple):
         return None
 
 
-class Outcome(NamedTuple):
+class Observation(NamedTuple):
     """What the comparisons know of one episode that has been played."""
 
     episode_id: str
@@ -68,9 +68,9 @@ class Outlier(NamedTuple):
     owner: str  # a host's route, or else the contestant
     host: str | None
     symptom: Symptom
-    group: list[Outcome]  # those that were found to stand out
-    others: list[Outcome]  # those that they were compared with
-    met: list[Outcome]  # all that it may have touched, whatever their outcome
+    group: list[Observation]  # those that were found to stand out
+    others: list[Observation]  # those that they were compared with
+    met: list[Observation]  # all that it may have touched, whatever their outcome
 
 
 class _Test(NamedTuple):
@@ -84,7 +84,7 @@ class _Test(NamedTuple):
 _Unit = tuple[Collection[Any], Collection[Symptom]]  # the groups that it is in, and its symptoms
 
 
-def find_outlier(outcomes: Sequence[Outcome], caution: float = 1) -> Outlier | None:
+def find_outlier(outcomes: Sequence[Observation], caution: float = 1) -> Outlier | None:
     """Return the clearest outlier, if any. `caution` divides the chance of a false alarm.
 
     A bad host makes moments and runs differ too, and a bad moment runs, so they go in that order.
@@ -97,7 +97,7 @@ def find_outlier(outcomes: Sequence[Outcome], caution: float = 1) -> Outlier | N
     return None
 
 
-def recurrence(moment: Outlier, outcomes: Sequence[Outcome]) -> Outlier | None:
+def recurrence(moment: Outlier, outcomes: Sequence[Observation]) -> Outlier | None:
     """Return the moment's episodes as played again, if they still differ from its others.
 
     Those others may all have been set aside too, and then nothing else would show a lasting change.
@@ -150,18 +150,18 @@ def _contrasts(strata: Iterable[Sequence[_Unit]]) -> Iterator[tuple[Any, Symptom
             yield group, symptom, found[symptom]
 
 
-def _within_tasks(outcomes: Iterable[Outcome], *more: str) -> list[list[Outcome]]:
+def _within_tasks(outcomes: Iterable[Observation], *more: str) -> list[list[Observation]]:
     return list(grouped(outcomes, attrgetter("contestant", "condition", "task", *more)).values())
 
 
-def _across_tasks(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
+def _across_tasks(outcomes: Iterable[Observation]) -> list[list[Observation]]:
     """Return strata that hold only one episode of each task, chosen blindly."""
     by_task = grouped(outcomes, attrgetter("task", "batch")).values()
     firsts = (min(own, key=lambda one: (str(one.condition), one.episode_id)) for own in by_task)
     return list(grouped(firsts, attrgetter("contestant", "condition", "batch")).values())
 
 
-def _host_tests(outcomes: Sequence[Outcome]) -> Iterator[_Test]:
+def _host_tests(outcomes: Sequence[Observation]) -> Iterator[_Test]:
     hosts: dict[str, set[str]] = defaultdict(set)
     for one in outcomes:
         for route, trail in one.trails.items():
@@ -180,7 +180,7 @@ def _host_tests(outcomes: Sequence[Outcome]) -> Iterator[_Test]:
                     yield _Test(symptom, counts, partial(blame, host, symptom))
 
 
-def _by_early_hosts(route: str, outcomes: list[Outcome], depth: int) -> list[_Unit]:
+def _by_early_hosts(route: str, outcomes: list[Observation], depth: int) -> list[_Unit]:
     """A long episode meets more hosts, so only a fixed number of first calls is looked at."""
     return [
         ({one.trails[route].host_of(call) for call in range(depth)}, one.symptoms)
@@ -189,7 +189,7 @@ def _by_early_hosts(route: str, outcomes: list[Outcome], depth: int) -> list[_Un
     ]
 
 
-def _calls_at_risk(route: str, outcomes: list[Outcome]) -> Iterator[list[_Unit]]:
+def _calls_at_risk(route: str, outcomes: list[Observation]) -> Iterator[list[_Unit]]:
     """Compare a first bad reply with the same call of the episodes that have had none yet."""
     trails = [one.trails[route] for one in outcomes]
     for call in sorted({trail.first_bad for trail in trails if trail.first_bad is not None}):
@@ -201,19 +201,19 @@ def _calls_at_risk(route: str, outcomes: list[Outcome]) -> Iterator[list[_Unit]]
         ]
 
 
-def _changes_host(route: str, served: list[Outcome]) -> bool:
+def _changes_host(route: str, served: list[Observation]) -> bool:
     """Return whether it is usual for an episode to meet several of the route's hosts."""
     return 5 * sum(len(one.trails[route].hosts) > 1 for one in served) > len(served)
 
 
-def _host_outlier(route: str, served: list[Outcome], host: str, symptom: Symptom) -> Outlier:
+def _host_outlier(route: str, served: list[Observation], host: str, symptom: Symptom) -> Outlier:
     sides = grouped(served, lambda one: one.has_met(route, [host]))
     # Keeping those that happened to miss it would favour short episodes.
     met = served if _changes_host(route, served) else sides[True]
     return Outlier("host", route, host, symptom, sides[True], sides.get(False, []), met)
 
 
-def _moment_tests(outcomes: Sequence[Outcome]) -> Iterator[_Test]:
+def _moment_tests(outcomes: Sequence[Observation]) -> Iterator[_Test]:
     scored = sorted((one for one in outcomes if one.symptoms is not None), key=attrgetter("began"))
     for own in grouped(scored, attrgetter("contestant")).values():
         for batch in grouped(own, attrgetter("batch")).values():
@@ -224,7 +224,7 @@ def _moment_tests(outcomes: Sequence[Outcome]) -> Iterator[_Test]:
 
 
 def _span_tests(
-    units: list[list[Outcome]], around: list[Outcome], ignored: Collection[Symptom] = ()
+    units: list[list[Observation]], around: list[Observation], ignored: Collection[Symptom] = ()
 ) -> Iterator[_Test]:
     """Test each symptom for a span of the units, which are in order of time, where it gathers."""
     if len(units) < FEWEST_EPISODES:
@@ -252,7 +252,7 @@ def _span_tests(
 
 
 def _moment_outlier(
-    units: list[list[Outcome]], span: range, symptom: Symptom, around: list[Outcome]
+    units: list[list[Observation]], span: range, symptom: Symptom, around: list[Observation]
 ) -> Outlier:
     group = [one for index in span for one in units[index]]
     others = [one for index, unit in enumerate(units) if index not in span for one in unit]
@@ -265,7 +265,7 @@ def _moment_outlier(
     return Outlier("moment", group[0].contestant, None, symptom, group, others, met)
 
 
-def _run_tests(outcomes: Sequence[Outcome]) -> Iterator[_Test]:
+def _run_tests(outcomes: Sequence[Observation]) -> Iterator[_Test]:
     scored = (one for one in outcomes if one.symptoms is not None)
     for own in grouped(scored, attrgetter("contestant")).values():
         runs = sorted({one.run for one in own})
@@ -277,7 +277,9 @@ def _run_tests(outcomes: Sequence[Outcome]) -> Iterator[_Test]:
                 yield _Test(symptom, counts, partial(_run_outlier, strata, side, symptom))
 
 
-def _run_outlier(strata: list[list[Outcome]], side: tuple[int, bool], symptom: Symptom) -> Outlier:
+def _run_outlier(
+    strata: list[list[Observation]], side: tuple[int, bool], symptom: Symptom
+) -> Outlier:
     change, is_later = side
     divided = (grouped(alike, lambda one: (one.run >= change) == is_later) for alike in strata)
     pairs = [sides for sides in divided if len(sides) > 1]

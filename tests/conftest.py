@@ -114,6 +114,12 @@ def short_holds(monkeypatch):
 
 
 @pytest.fixture
+def hosted(monkeypatch):
+    """The test's server stands for a provider's own API, whose replies other sweeps may reuse."""
+    monkeypatch.setattr("seatau_harness.providers.routing.routes.Route.has_custom_address", False)
+
+
+@pytest.fixture
 def no_figures(monkeypatch):
     """Figures take most of a small report's time, and have tests of their own."""
     monkeypatch.setattr("seatau_harness.reports.figures.gallery.FIGURES", ())

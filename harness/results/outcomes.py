@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from seatau_harness.common.jsontext import decode
-from seatau_harness.metrics.outliers import Outcome, Trail
+from seatau_harness.metrics.outliers import Observation, Trail
 from seatau_harness.results import fact_table
 from seatau_harness.store.rows import PLAN_COLUMNS, Row
 from seatau_harness.store.schema import Planned
@@ -22,7 +22,7 @@ _PLAYED = f"""SELECT f.stamp IS e.stamp AND f.rules IS ?,
     WHERE e.sweep = ?"""
 
 
-def read_outcomes(store: Store, sweep: Sweep) -> tuple[list[Outcome], list[Row]]:
+def read_outcomes(store: Store, sweep: Sweep) -> tuple[list[Observation], list[Row]]:
     """Return the outcomes, and the rows of the facts that had to be worked out for them.
 
     Episodes that were redone because of their outcome are no fair sample, and are left out.
@@ -33,7 +33,7 @@ def read_outcomes(store: Store, sweep: Sweep) -> tuple[list[Outcome], list[Row]]
     fresh = {row.values[0]: [row.values[row.columns.index(n)] for n in _FACTS] for row in new}
     starts, plans = [start for start, _ in sweep.runs], ["", *(plan for _, plan in sweep.runs)]
 
-    def outcomes() -> Iterator[Outcome]:
+    def outcomes() -> Iterator[Observation]:
         for _, redos, *values in stored:
             plan = Planned(**dict(zip(PLAN_COLUMNS, values[len(_FACTS) :], strict=True)))
             facts = _Facts._make(fresh.get(plan.episode_id) or values[: len(_FACTS)])
@@ -41,7 +41,7 @@ def read_outcomes(store: Store, sweep: Sweep) -> tuple[list[Outcome], list[Row]]
                 continue
             began, symptoms, trails = decode(facts.observed)
             run = bisect_right(starts, began)
-            yield Outcome(
+            yield Observation(
                 episode_id=plan.episode_id,
                 contestant=plan.agent_label,
                 condition=(plan.cell, plan.user),

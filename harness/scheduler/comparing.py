@@ -19,7 +19,7 @@ from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.outliers import (
     BAD_REPLY,
     FEWEST_EPISODES,
-    Outcome,
+    Observation,
     Outlier,
     find_outlier,
     recurrence,
@@ -125,7 +125,7 @@ class OutlierWatch:
         self._session.notices.notify(f"{said}, and are played again without it.")
         return ids
 
-    def _avoid(self, route: Route, met: list[Outcome]) -> set[str]:
+    def _avoid(self, route: Route, met: list[Observation]) -> set[str]:
         """Set aside episodes that a router has sent to a host although that is left out."""
         left_out = self._sweep.left_out[route.name]
         hosts = " and ".join(h for h in left_out if any(o.has_met(route.name, [h]) for o in met))
@@ -177,7 +177,7 @@ class OutlierWatch:
         leave_out(route, hosts)
         return True
 
-    def _set_aside(self, met: Sequence[Outcome], reason: str) -> set[str]:
+    def _set_aside(self, met: Sequence[Observation], reason: str) -> set[str]:
         ids, name = {one.episode_id for one in met}, self._sweep.name
         episodes = [one for one in self._store.plans(name) if one.episode_id in ids]
         with self._store.transaction():
@@ -186,7 +186,7 @@ class OutlierWatch:
         self._replays.update(ids)
         return ids
 
-    def _outcomes(self) -> list[Outcome]:
+    def _outcomes(self) -> list[Observation]:
         outcomes, facts = read_outcomes(self._store, self._sweep)
         self._session.write(facts)
         routes = self._routes.keys()
@@ -199,7 +199,7 @@ class OutlierWatch:
     def _evidence(self, outlier: Outlier) -> str:
         symptom = outlier.symptom
 
-        def shows(one: Outcome) -> bool:
+        def shows(one: Observation) -> bool:
             if symptom == BAD_REPLY:
                 return one.trails[outlier.owner].first_bad is not None
             return one.shows(symptom)

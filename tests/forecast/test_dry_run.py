@@ -50,9 +50,11 @@ def test_a_dry_run_knows_of_caching_tiers_and_limits(cli):
 
 
 def test_a_dry_run_calls_cached_only_what_was_played_under_its_rules(sweep):
-    assert sweep()[0] == 0
-    assert "1 are in the cache" in sweep("--dry-run", "--name", "b")[1]
-    assert "in the cache" not in sweep("--dry-run", "--name", "b", "--max-steps", 3)[1]
+    assert sweep()[0] == sweep("--revision", 1)[0] == 0
+    dry = "--dry-run", "--name", "b"
+    assert "in the cache" not in sweep(*dry)[1]  # the weights at its address may have changed
+    assert "1 are in the cache" in sweep(*dry, "--revision", 1)[1]
+    assert "in the cache" not in sweep(*dry, "--revision", 1, "--max-steps", 3)[1]
 
 
 def test_a_dry_run_prices_a_pilot_on_the_present_terms(sweep, provider, cli):

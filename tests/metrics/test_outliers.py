@@ -9,7 +9,7 @@ from fractions import Fraction
 import pytest
 
 from seatau_harness.metrics.chance import Stratum, densest_span, p_value
-from seatau_harness.metrics.outliers import BAD_REPLY, ZERO, Outcome, Trail, find_outlier
+from seatau_harness.metrics.outliers import BAD_REPLY, ZERO, Observation, Trail, find_outlier
 
 AGENT, FAULT, STOCK = "agent a", "ended in the fault `empty`", 7
 
@@ -19,7 +19,7 @@ def outcome(index, symptoms=(), hosts="A", first_bad=None, **fields):
     trail = Trail([(host, len(list(own))) for host, own in itertools.groupby(hosts)], first_bad)
     usual = {"condition": "english", "task": 0, "batch": 0, "run": 1, "attempt": 0}
     times = {"began": index, "ended": index + 0.5}
-    return Outcome(
+    return Observation(
         str(index), "a", symptoms=frozenset(symptoms), trails={AGENT: trail},
         **usual | times | fields,
     )  # fmt: skip

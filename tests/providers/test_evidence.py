@@ -226,6 +226,7 @@ def test_an_old_zero_that_proves_true_is_reopened_only_once(
     assert "Reopened" not in sweep(*TEN)[1] and len(provider.calls) == before
 
 
+@pytest.mark.usefixtures("hosted")
 def test_another_sweep_reuses_no_fault_that_lacks_evidence(sweep, provider, old_store):
     assert sweep("--name", "first", "--task-ids", 3)[0] == 0
     with closing(sqlite3.connect("s.db")) as connection, connection:  # the port has changed since

@@ -100,6 +100,7 @@ def test_with_every_replica_down_the_sweep_stops_and_names_one(on_replicas, repl
     assert statuses() == ["pending"]
 
 
+@pytest.mark.usefixtures("hosted")
 def test_another_sweep_reuses_replies_whichever_replica_gave_them(on_replicas, replicas):
     assert on_replicas("--num-trials", 6)[0] == 0
     backwards = ", ".join(f"{replica.url}/" for replica in reversed(replicas))

@@ -99,7 +99,7 @@ def test_a_contestant_that_never_answered_leaves_no_trace(sweep, provider, cli):
 
 def test_trials_stay_apart_and_another_sweep_reuses_them(on_both, provider):
     provider.behaviour = lambda call: numbered(call) or default_reply(call, usage={"cost": 0.01})
-    flags = ("--num-trials", 3, "--task-ids", 1, "--preflight")
+    flags = ("--num-trials", 3, "--task-ids", 1, "--preflight", "--revision", 1)
     assert on_both(*flags)[0] == 0
     assert len({str(result[-1]) for result in results().values()}) == 3
     made = len(provider.calls)
@@ -119,6 +119,7 @@ def test_trials_stay_apart_and_another_sweep_reuses_them(on_both, provider):
 
 
 @pytest.mark.parametrize("field", ["label", "revision"])
+@pytest.mark.usefixtures("hosted")
 def test_checkpoints_under_one_name_share_no_reply(cli, provider, field):
     provider.behaviour = numbered
     flags = [flag for flag in provider.flags() if flag not in ("--agent-llm", "openai/agent")]

@@ -114,6 +114,7 @@ def test_delete_asks_and_gives_the_space_back_and_keeps_what_others_use(
     assert not any(contents().values())
 
 
+@pytest.mark.usefixtures("hosted")
 def test_a_redone_episode_is_played_afresh_and_passes_into_no_other_sweep(cli, sweep, provider):
     two = ("--task-ids", 0, 3, "--num-tasks", 2)
     sweep(*two)

@@ -183,6 +183,7 @@ def test_the_rerun_file_plays_all_that_a_sweep_has_grown_to(cli, scripted, runs,
 
 
 @pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("hosted")
 def test_shared_replies_are_named_and_a_revision_ends_them(cli, sweep, provider):
     for day in "monday", "tuesday":
         sweep("--name", day)
