@@ -26,7 +26,7 @@ from seatau_harness.store.values import Spent
 
 SWEEP = [sys.executable, "-m", "seatau_harness", "sweep"]
 CALLS_AN_EPISODE = 30
-LATENCY, SLOW = 0.05, 0.25  # seconds a call
+LATENCY, SLOW = 0.05, 0.5  # seconds a call
 STUDIES = 2000
 
 

@@ -110,7 +110,7 @@ class Progress:
                 _endpoint(one, rate, coordinator.state_of(one)) for one, rate in rates.items()
             ],
             spent=spent,
-            budget=settings.budget,
+            budget=settings.own_budget,
             projected=projected,
             reused=self.reused,
             warnings=self._warnings,

@@ -117,9 +117,9 @@ class Meter:
         if not prompt or usage.completion_tokens is None:
             self._dearest = max(self._dearest or 0.0, usage.cost)
             return
-        # A host may charge more than is listed, and then only its own figures tell how much.
-        tariff = self.route.billing.tariff
-        listed = tariff.most_cost(prompt, reply, usage.service_tier) if tariff else -1.0
+        # A host or a tier may cost more than is listed, and then only its bills tell how much.
+        tariff, tier = self.route.billing.tariff, self.route.billing.asked_tier
+        listed = tariff.most_cost(prompt, reply, tier) if tariff else -1.0
         if self._implied.calls or usage.cost > listed * 1.001:
             self._implied.add(prompt, min(usage.cached_tokens or 0, prompt), reply, usage.cost)
 
