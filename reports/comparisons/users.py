@@ -58,7 +58,7 @@ class UserEffect:
         shown = {
             who: (round(100 * found.first, 1), round(100 * found.second, 1))
             for who, found in self.scores.items()
-            if cells[who] == set().union(*cells.values())
+            if cells[who] == set().union(*cells.values()) and not found.counts.user_off_language
         }
         return {
             who: tuple(1 + sum(one[at] > mine[at] for one in shown.values()) for at in (0, 1))
@@ -110,6 +110,8 @@ class UserEffect:
                 cell = run.cell
                 if cell.domain in english and not (cell.is_baseline or cell.tool_mix):
                     mine, theirs = english[cell.domain]
+                    if any(one.counts.user_off_language for one in (run, other, mine, theirs)):
+                        continue
                     key = who, cell.scenario, language(run)
                     family.setdefault(key, []).append(((run, mine), (other, theirs)))
         return corrected({key: one for key, gaps in family.items() if (one := gap_shift(gaps))})
