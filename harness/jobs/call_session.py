@@ -117,7 +117,13 @@ class CallSession:
             queued=lambda: length_hint(self._pending),
         )
         self.log = log
-        self.client = Client(self.coordinator, settings.retry_delay, log)
+        self.client = Client(
+            self.coordinator,
+            settings.retry_delay,
+            log,
+            self.adaptations.note,
+            self.notices.announce,
+        )
         self.signal: signal.Signals | None = None
         self.interrupted: threading.Event | None = None  # set by another thread, on Ctrl-C
         self._custom_endpoints: set[bytes] = set()

@@ -1,7 +1,7 @@
 """One model call: as many attempts as the policy asks for, each admitted by the coordinator."""
 
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from seatau_harness.conversation.chat import Reply, Request
@@ -24,13 +24,22 @@ from seatau_harness.providers.responses.completions import Answer, is_usable
 from seatau_harness.providers.responses.failures import OWN_FAULTS, Failure
 from seatau_harness.providers.responses.uncounted import UncountedReplies
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.sending.adapter import Adapter
+from seatau_harness.providers.sending.adapter import Adapter, RequestShape
 from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.store.values import Usage
 
 
 class Client:
-    def __init__(self, coordinator: CoordinatorClient, retry_delay: float, log: CallLog) -> None:
+    def __init__(
+        self,
+        coordinator: CoordinatorClient,
+        retry_delay: float,
+        log: CallLog,
+        adapted: Callable[[str, RequestShape], None],
+        announce: Callable[[str, str], None],
+    ) -> None:
+        """`adapted` records the shape of a route's requests, and `announce` tells the user."""
+        self._adapted, self._announce = adapted, announce
         self.coordinator = coordinator
         self._retry_delay, self._log = retry_delay, log
         self._pool = Pool()
@@ -43,7 +52,7 @@ class Client:
                 route,
                 self.coordinator,
                 self._log,
-                Adapter(route, self._pool, self.coordinator.adapted, self.coordinator.announce),
+                Adapter(route, self._pool, self._adapted, self._announce),
                 DeadlineQueue(route.timeout),
                 UncountedReplies(),
                 History(route.max_retries),
@@ -60,7 +69,7 @@ class Client:
         Raises `Unanswered` when the retries are used up, and `Stopped` if no call can work.
         """
         sender = self._senders[route]
-        return obey(_Call(sender, request, seed, priority), sender.fresh, self._retry_delay)
+        return obey(_ModelCall(sender, request, seed, priority), sender.fresh, self._retry_delay)
 
     def call_once(
         self, route: Route, request: Request, seed: int | None = None, priority: int = 0
@@ -93,7 +102,7 @@ class _Sender:
 
 
 @dataclass(slots=True)
-class _Call:
+class _ModelCall:
     """A model call, as work for the policy's loop."""
 
     sender: _Sender
@@ -168,18 +177,18 @@ class _Call:
             return False
 
 
-class _SingleCall(_Call):
+class _SingleCall(_ModelCall):
     """A call that ends on its first failure. Being told to wait or to adapt is none."""
 
     __slots__ = ()
 
     async def attempt(self, history: History) -> Answer:
         try:
-            return await _Call.attempt(self, history)
+            return await _ModelCall.attempt(self, history)
         except Failure as failure:
             if failure.kind not in OWN_FAULTS:
                 raise
-            return _Call.end(self, failure, Blame(is_own=True))
+            return _ModelCall.end(self, failure, Blame(is_own=True))
 
     async def hold(self, failure: Failure, is_final: bool) -> bool:
         return False

@@ -3,9 +3,8 @@
 It stops a sweep only on proof. A model that merely does badly gets a notice, and runs.
 """
 
-import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -30,15 +29,12 @@ from seatau_harness.providers.client import Client
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.responses.failures import Failure
-from seatau_harness.providers.routing import adaptations
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.adapter import no_tools_advice
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.store.rows import call_row
 
 MOST_RETRIES = 4  # nobody wants to wait minutes to hear of a wrong port
-# For a refusal whose words name no demand. Refused requests cost nothing.
-GUESSES = (adaptations.USER_FIRST, adaptations.INLINE_REFS, adaptations.NO_SYSTEM)
 _PARAMETERS = {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
 _ECHO = {"name": "echo", "description": "Repeat a word.", "parameters": _PARAMETERS}
 _CALL_ID = "rehearse1"  # Mistral takes only nine letters or digits
@@ -243,12 +239,9 @@ class Rehearsal:
             return await self._call(request)  # a passing refusal must not be taken for a demand
         except Refused:
             learnt = self.route.adaptations
-            for guessed in _guesses(request, learnt):
-                before = learnt.copy()
-                learnt += guessed
-                with suppress(Refused):
+            for guessed in learnt.guesses(request):
+                with suppress(Refused), learnt.trying(guessed):
                     return await self._call(request)
-                learnt[:] = before
             raise
 
     async def _call(self, request: Request) -> Answer:
@@ -284,16 +277,6 @@ def _is_as_asked(request: Request, answer: Answer) -> bool:
     reply = answer.reply
     has_text = not request.tools and bool((reply.content or "").strip())
     return not answer.fault and (has_text or bool(reply.tool_calls))
-
-
-def _guesses(request: Request, learnt: list[str]) -> Iterator[tuple[str, ...]]:
-    """The sets of adaptations that would change the request, the smallest first."""
-    sent = adaptations.adapted_request(request, learnt)
-    useful = [one for one in GUESSES if adaptations.adapted_request(sent, [one]) is not sent]
-    for count in range(1, len(useful) + 1):
-        yield from itertools.combinations(useful, count)
-    if adaptations.STREAM not in learnt:
-        yield (adaptations.STREAM,)
 
 
 def _with_result(request: Request, reply: Reply, carry: bool) -> Request:

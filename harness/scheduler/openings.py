@@ -13,7 +13,7 @@ from seatau_harness.conversation.users import User
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.providers.rehearsal import Listener, Opening, asking_for_a_call
-from seatau_harness.providers.routing.adaptations import has_refs
+from seatau_harness.providers.routing.rewrites import has_refs
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.scheduler.plan import Plan, rules_of
 from seatau_harness.store.schema import Planned

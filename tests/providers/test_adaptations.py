@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from seatau_harness.conversation.chat import Chat, Request, Tools
 from seatau_harness.providers.responses.failures import Failure, classify
 from seatau_harness.providers.routing import adaptations
-from seatau_harness.providers.sending.demands import demands_in
+from seatau_harness.providers.routing.adaptations import Adaptation
+from seatau_harness.providers.sending.adapter import demands_in
 from seatau_harness.providers.transports import streams
 from support import endpoints
 from support.endpoints import chunks, events, stored_sweep
@@ -33,9 +34,9 @@ def digests(name):
 @pytest.mark.parametrize(
     ("behaviour", "adaptation"),
     [
-        (endpoints.user_first(), adaptations.USER_FIRST),
-        (endpoints.only_streams, adaptations.STREAM),
-        (no_refs, adaptations.INLINE_REFS),
+        (endpoints.user_first(), Adaptation.USER_FIRST),
+        (endpoints.only_streams, Adaptation.STREAM),
+        (no_refs, Adaptation.INLINE_REFS),
     ],
 )
 def test_a_demand_is_met_and_changes_no_result_or_digest(on_both, provider, behaviour, adaptation):
@@ -63,11 +64,11 @@ def test_a_demand_first_met_on_a_worker_is_announced_once_and_outlasts_a_resume(
 
     provider.behaviour = strict_after_a_while
     status, output = sweep("--num-trials", 4, "--workers", 2, "--max-retries", 0)
-    assert (status, output.count(adaptations.USER_FIRST)) == (0, 1)
+    assert (status, output.count(Adaptation.USER_FIRST)) == (0, 1)
     refused.clear()
     status, output = sweep("--num-trials", 5)
-    assert (status, refused, adaptations.USER_FIRST in output) == (0, [], False)
-    assert stored_sweep().adaptations == {AGENT: [adaptations.USER_FIRST]}
+    assert (status, refused, Adaptation.USER_FIRST in output) == (0, [], False)
+    assert stored_sweep().adaptations == {AGENT: [Adaptation.USER_FIRST]}
 
 
 def test_an_adaptation_that_does_not_help_is_not_kept(sweep, provider):
@@ -85,7 +86,7 @@ def test_a_sweep_that_reuses_replies_has_their_adaptations(sweep, provider):
     provider.behaviour = endpoints.user_first()
     assert sweep("--name", "first")[0] == 0
     assert "This run made 0 calls" in sweep()[1]
-    assert stored_sweep().adaptations == {AGENT: [adaptations.USER_FIRST]}
+    assert stored_sweep().adaptations == {AGENT: [Adaptation.USER_FIRST]}
 
 
 def test_a_template_without_a_system_role_is_adapted_to(sweep, provider):
@@ -99,7 +100,7 @@ def test_a_template_without_a_system_role_is_adapted_to(sweep, provider):
 
     provider.behaviour = gemma_2
     assert sweep("--agent", "act")[0] == 0
-    assert stored_sweep().adaptations["user openai/user"] == [adaptations.NO_SYSTEM]
+    assert stored_sweep().adaptations["user openai/user"] == [Adaptation.NO_SYSTEM]
     assert provider.calls_to("user")[-1].messages[0]["content"].endswith("help you today?")
 
 
@@ -124,7 +125,7 @@ def test_the_responses_api_carries_reasoning_across_a_resume(sweep, provider, tr
     assert "final_answer" in json.dumps(last["input"])
     assert not any("SEALED" in json.dumps(call.body) for call in provider.calls_to("user"))
     sweep = stored_sweep()
-    assert adaptations.RESPONSES in sweep.adaptations[f"agent {model}"]
+    assert Adaptation.RESPONSES in sweep.adaptations[f"agent {model}"]
     sent = sweep.sent_args[f"agent {model}"]
     assert sent["reasoning_effort"] == "high" and "temperature" not in sent
     paid = [call for call in calls() if call.role == "agent"]
@@ -218,7 +219,7 @@ def test_inlining_keeps_what_a_schema_says():
     parameters = {"$defs": {"Node": node}, "properties": uses}
     tools = Tools([{"type": "function", "function": {"name": "f", "parameters": parameters}}])
     request = Request("agent", Chat("Hello"), tools)
-    sent = adaptations.adapted_request(request, [adaptations.INLINE_REFS])
+    sent = adaptations.adapted_request(request, [Adaptation.INLINE_REFS])
     head = {
         "type": "object",
         "properties": {"next": {"type": "object"}},
@@ -231,16 +232,16 @@ def test_inlining_keeps_what_a_schema_says():
 @pytest.mark.parametrize(
     ("status", "message", "demand"),
     [
-        *((status, text, adaptations.USER_FIRST) for status, text in endpoints.USER_FIRST),
-        (400, 'messages: first message must use the "user" role', adaptations.USER_FIRST),
-        (400, "No user query found in messages.", adaptations.USER_FIRST),
-        (400, endpoints.USE_RESPONSES, adaptations.RESPONSES),
-        (404, "This model is only supported in v1/responses.", adaptations.RESPONSES),
-        (400, "At path 'properties.a': $defs not found for reference", adaptations.INLINE_REFS),
-        (400, "Schema.ref was set alongside unsupported fields", adaptations.INLINE_REFS),
-        (400, "enable_thinking must be set to false for non-streaming calls", adaptations.STREAM),
-        (400, "Stream must be set to true", adaptations.STREAM),
-        (400, "Developer instruction is not enabled for models/gemma-3", adaptations.NO_SYSTEM),
+        *((status, text, Adaptation.USER_FIRST) for status, text in endpoints.USER_FIRST),
+        (400, 'messages: first message must use the "user" role', Adaptation.USER_FIRST),
+        (400, "No user query found in messages.", Adaptation.USER_FIRST),
+        (400, endpoints.USE_RESPONSES, Adaptation.RESPONSES),
+        (404, "This model is only supported in v1/responses.", Adaptation.RESPONSES),
+        (400, "At path 'properties.a': $defs not found for reference", Adaptation.INLINE_REFS),
+        (400, "Schema.ref was set alongside unsupported fields", Adaptation.INLINE_REFS),
+        (400, "enable_thinking must be set to false for non-streaming calls", Adaptation.STREAM),
+        (400, "Stream must be set to true", Adaptation.STREAM),
+        (400, "Developer instruction is not enabled for models/gemma-3", Adaptation.NO_SYSTEM),
         (400, "Encrypted content is not supported with this model.", "include is left out"),
         (502, "The upstream must be down: stream disconnected", None),
         (429, "Rate limit reached for /v1/responses", None),
@@ -260,5 +261,5 @@ def test_blank_arguments_are_announced_and_stored(on_both, provider):
 
     provider.behaviour = blank
     status, output = on_both("--num-trials", 2)
-    assert (status, output.count(adaptations.BLANK_ARGUMENTS)) == (0, 1)
-    assert stored_sweep().adaptations[AGENT] == [adaptations.BLANK_ARGUMENTS]
+    assert (status, output.count(Adaptation.BLANK_ARGUMENTS)) == (0, 1)
+    assert stored_sweep().adaptations[AGENT] == [Adaptation.BLANK_ARGUMENTS]

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import pytest
 
 from seatau_harness.providers.prices import catalog
-from seatau_harness.providers.routing import adaptations
+from seatau_harness.providers.routing.adaptations import Adaptation
 from support import endpoints
 from support.endpoints import counting, stored_sweep
 from support.server import USAGE, completion, default_reply, error
@@ -37,7 +37,7 @@ def test_the_preflight_sends_the_largest_opening_and_a_tool_result(on_both, prov
     assert result.messages[-1]["role"] == "tool"
     assert re.search(r"agent +openai/agent +called +0.25 / 2 +the user speaks first", output)
     assert re.search(r"user +openai/user +none needed +unknown +nothing", output)
-    assert output.count(adaptations.USER_FIRST) == 1
+    assert output.count(Adaptation.USER_FIRST) == 1
 
 
 def test_demands_in_unknown_words_are_found_by_trying(sweep, provider):
@@ -48,7 +48,7 @@ def test_demands_in_unknown_words_are_found_by_trying(sweep, provider):
     provider.behaviour = terse
     assert sweep("--preflight", "--domains", "airline", "retail", "telecom")[0] == 0
     learnt = stored_sweep().adaptations["agent openai/agent"]
-    assert sorted(learnt) == [adaptations.INLINE_REFS, adaptations.USER_FIRST]
+    assert sorted(learnt) == [Adaptation.INLINE_REFS, Adaptation.USER_FIRST]
 
 
 def test_a_passing_refusal_is_not_taken_for_a_demand(sweep, provider):

@@ -22,7 +22,12 @@ from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.prices import catalog
 from seatau_harness.providers.prices.billing import BillingOptions, billing_options
 from seatau_harness.providers.routing import arguments
-from seatau_harness.providers.routing.adaptations import RESPONSES, STREAM, adapted_args, left_out
+from seatau_harness.providers.routing.adaptations import (
+    Adaptation,
+    Adaptations,
+    adapted_args,
+    left_out,
+)
 from seatau_harness.providers.routing.addresses import endpoint_digest, is_in_the_clear, urls_in
 from seatau_harness.settings.calls import CallSettings, Limits, Price
 from seatau_harness.settings.models import FUNCTION, REMOTE, Model
@@ -75,7 +80,7 @@ class Route:
     bare_model: str  # without the provider's prefix
     args: Json  # as requested
     sent_args: Json  # without those that the model is known to refuse
-    adaptations: list[str]  # it grows as the endpoint's demands are learnt
+    adaptations: Adaptations
     identity: bytes  # a digest of the model and its arguments
     endpoint: bytes  # a digest of where it is served
     host: str  # safe to show
@@ -138,12 +143,12 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
     )
     base = model.api_base or given_base or settings.api_base
     provider, bare = _provider_and_name(model.model, base)
-    adaptations = [RESPONSES] if bare.startswith("responses/") else []
+    adaptations: list[str] = [Adaptation.RESPONSES] if bare.startswith("responses/") else []
     bare = bare.removeprefix("responses/")
     adaptations += map(left_out, arguments.refused(provider, bare, args))
     connection.pop("stream_options", None)
     if connection.pop("stream", None):
-        adaptations.append(STREAM)
+        adaptations.append(Adaptation.STREAM)
     if provider == "openai":
         connection["extra_headers"] = _openai_headers(connection)
     secret_args = {k: v for k, v in model.args.items() if k in args and args[k] != v}
@@ -193,7 +198,7 @@ def resolve(role: Role, model: Model, settings: CallSettings, label: str | None 
         bare_model=bare,
         args=args,
         sent_args=adapted_args(provider, args, adaptations) | billing.tier_args,
-        adaptations=adaptations,
+        adaptations=Adaptations(adaptations),
         identity=digest_of([model.model, args]).encode(),
         endpoint=endpoint_digest(bases or [provider]),
         host=host,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from seatau_harness.common.jsontext import Json
-from seatau_harness.providers.routing.adaptations import extend
+from seatau_harness.providers.routing.adaptations import together
 from seatau_harness.providers.routing.retirement import retirement_notice
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.adapter import RequestShape
@@ -34,7 +34,7 @@ class AdaptationRecord:
         self.adaptations = sweep.adaptations
         for route in routes:
             if before and route.endpoint.hex() in before.endpoints:
-                extend(route.adaptations, sweep.adaptations.get(route.name, ()))
+                route.adaptations.learn(sweep.adaptations.get(route.name, ()))
 
     def inherit(self, others: Iterable[Sweep]) -> None:
         """Replies that are reused from other sweeps came in the form that those had learnt."""
@@ -45,7 +45,8 @@ class AdaptationRecord:
                     is_same = (name.split()[0], *model) == (route.role, route.model, route.args)
                     if is_same and route.endpoint.hex() in other.endpoints:
                         if learnt := other.adaptations.get(name):
-                            extend(self.adaptations.setdefault(route.name, []), learnt)
+                            known = self.adaptations.get(route.name, ())
+                            self.adaptations[route.name] = list(together(known, learnt))
                         if name in other.sent_args:
                             self._sweep.sent_args.setdefault(route.name, other.sent_args[name])
         self._write([sweep_row(self._sweep)])
@@ -61,7 +62,7 @@ class AdaptationRecord:
         }
         if new := [a for a in shape.adaptations if a not in self.adaptations.get(name, ())]:
             self.adaptations.setdefault(name, []).extend(new)
-            extend(route.adaptations, new)
+            route.adaptations.learn(new)
             if not self.is_quiet:
                 self._notify(f"Adapted to the {route.role} model {route.model}: {'; '.join(new)}.")
         if self._sweep and (new or self._sweep.sent_args.get(name) != sent_args):

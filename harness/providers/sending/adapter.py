@@ -1,4 +1,4 @@
-"""Sends one route's requests in the form that its endpoint takes, and learns that form.
+"""Sends one route's requests in the shape that its endpoint takes, and learns that shape.
 
 What has been learnt is kept in `Route.adaptations`, so a worker that is handed the route starts
 with it.
@@ -17,16 +17,14 @@ from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.responses.completions import Answer, fill_blank_arguments
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.adaptations import (
-    BLANK_ARGUMENTS,
-    RESPONSES,
-    STREAM,
+    Adaptation,
     adapted_args,
     adapted_request,
-    extend,
+    demanded_by,
     left_out,
+    together,
 )
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.sending.demands import demands_in
 from seatau_harness.providers.sending.prompt_cache import PromptCaching
 from seatau_harness.providers.spending.reply_limit import ReplyLimit, reply_cap
 from seatau_harness.providers.transports import NeedsResponses, Transport
@@ -66,11 +64,11 @@ class Adapter:
 
     @property
     def is_behind(self) -> bool:
-        return self._adaptations != self._route.adaptations
+        return self._adaptations != self._route.adaptations.current
 
     async def catch_up(self) -> None:
         """Take on new adaptations before an attempt, so that no deadline counts loading LiteLLM."""
-        if RESPONSES in self._route.adaptations:
+        if Adaptation.RESPONSES in self._route.adaptations.current:
             from seatau_harness.providers.transports.through_litellm import LiteLLMTransport
 
             await anyio.to_thread.run_sync(LiteLLMTransport.load)
@@ -78,19 +76,18 @@ class Adapter:
 
     def _adapt(self) -> None:
         route = self._route
-        self._adaptations = adaptations = route.adaptations.copy()
+        self._adaptations = adaptations = route.adaptations.current
         self._args = adapted_args(route.provider, route.sent_args, adaptations)
         self._takes_seed = left_out("seed") not in adaptations
-        self._transport = _transport_for(route, self._pool, RESPONSES in adaptations)
+        self._transport = _transport_for(route, self._pool, Adaptation.RESPONSES in adaptations)
 
     async def send(
         self, request: Request, seed: int | None, log: AttemptLog, limit: ReplyLimit | None = None
     ) -> Answer:
-        """One HTTP request. A refusal that another form may meet is raised as `adapted`."""
+        """One HTTP request. A refusal that another shape may meet is raised as `adapted`."""
         route, adaptations, transport = self._route, self._adaptations, self._transport
         if self._trials:
-            adaptations = adaptations.copy()
-            extend(adaptations, self._trials.get(request.digest, ()))
+            adaptations = together(adaptations, self._trials.get(request.digest, ()))
         plain_args = args = self._args
         if route.secret_args:
             args = args | route.secret_args
@@ -101,7 +98,7 @@ class Adapter:
         try:
             answer = await self._caching.send(transport, sent, limited, log)
         except NeedsResponses:
-            extend(route.adaptations, [RESPONSES])
+            route.adaptations.learn([Adaptation.RESPONSES])
             raise Failure("adapted", "LiteLLM takes this model to the Responses API.") from None
         except Failure as failure:
             for demand in demands_in(failure):
@@ -118,7 +115,7 @@ class Adapter:
         if limit:
             limit.check(answer)
         if self._trials and self._trials.pop(request.digest, []):
-            extend(route.adaptations, adaptations)
+            route.adaptations.learn(adaptations)
         fill_blank_arguments(answer, request.tools)
         if not (limit and reply_cap(route)):  # or ours would be recorded as the user's limit
             self._note(adaptations, plain_args, transport, answer)
@@ -128,24 +125,34 @@ class Adapter:
 
     def _meet(self, demand: str, request: Request, sent: Request, args: Json) -> bool:
         """False if that adaptation would change nothing in this request."""
-        if demand in (RESPONSES, STREAM, *map(left_out, args)):
-            extend(self._route.adaptations, [demand])
+        if demand in (Adaptation.RESPONSES, Adaptation.STREAM, *map(left_out, args)):
+            self._route.adaptations.learn([demand])
         elif adapted_request(sent, [demand]) is not sent:
-            extend(self._trials.setdefault(request.digest, []), [demand])
+            self._trials.setdefault(request.digest, []).append(demand)
         else:
             return False
         return True
 
     def _note(
-        self, adaptations: list[str], args: Json, transport: Transport, answer: Answer
+        self, adaptations: tuple[str, ...], args: Json, transport: Transport, answer: Answer
     ) -> None:
-        shape = RequestShape(*transport.as_sent(adaptations, args))
+        shape = RequestShape(*transport.as_sent(list(adaptations), args))
         self._has_blank_arguments |= answer.has_blank_arguments
         if self._has_blank_arguments:
-            shape = RequestShape([*shape.adaptations, BLANK_ARGUMENTS], shape.sent_args)
+            shape = RequestShape(
+                [*shape.adaptations, Adaptation.BLANK_ARGUMENTS.value], shape.sent_args
+            )
         if shape != self._reported:
             self._reported = shape
             self._report(self._route.name, shape)
+
+
+def demands_in(failure: Failure) -> list[str]:
+    """Return the adaptations that may get past a failure. Templates fail with 500, not only 400."""
+    if failure.kind not in ("refused", "retry", "stop_model", "argument"):
+        return []
+    refused = [left_out(failure.argument)] if failure.kind == "argument" else []
+    return demanded_by(failure.status, failure.body) + refused
 
 
 def _transport_for(route: Route, pool: Pool, uses_responses: bool) -> Transport:

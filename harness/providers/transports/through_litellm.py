@@ -27,7 +27,9 @@ from seatau_harness.providers.log import AttemptLog, logins_of
 from seatau_harness.providers.prices.catalog import facts_about
 from seatau_harness.providers.responses.completions import Answer, read_completion, read_response
 from seatau_harness.providers.responses.failures import Failure, classify
-from seatau_harness.providers.routing.adaptations import STREAM
+from seatau_harness.providers.routing.adaptations import (
+    Adaptation,
+)
 from seatau_harness.providers.routing.arguments import OPTIONAL
 from seatau_harness.providers.routing.routes import KEYED, NO_KEY, Route
 from seatau_harness.providers.transports import NeedsResponses, Transport, streams, wire_check
@@ -193,7 +195,11 @@ class LiteLLMTransport(Transport):
             for name, value in given.items()
             if name not in ignored and sent.get(name) != value
         ]
-        kept = [a for a in adaptations if a not in changes and (a != STREAM or "stream" in sent)]
+        kept = [
+            a
+            for a in adaptations
+            if a not in changes and (a != Adaptation.STREAM or "stream" in sent)
+        ]
         numbers = {name: value for name, value in sent.items() if isinstance(value, int | float)}
         return kept + changes, {n: numbers.get(n, v) for n, v in args.items() if n in sent}
 

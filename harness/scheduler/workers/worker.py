@@ -66,7 +66,7 @@ class Worker:
             raise InputError(f"It has seatau-harness {ours}, and the sweep {config.version}.")
         room_for(settings.max_concurrency * len({route.host for route in config.routes}))
         log = CallLog(config.log_level, partial(self.outbox.post, "log"))
-        client = Client(self, settings.retry_delay, log)
+        client = Client(self, settings.retry_delay, log, self.adapted, self.announce)
         client.add(config.routes)
         cells = all_cells(settings, config.pack)
         self._runner = Runner(settings, config.roles, cells, _detector(config.detector), client)
@@ -128,14 +128,16 @@ class Worker:
     def worked(self, route: str, check: HealthCheck) -> None:
         self.outbox.post("worked", route, check)
 
-    def stop_for_set_up(self, reason: str) -> None:
-        self.outbox.post("stop_for_set_up", reason)
-
     def settle(self, ticket: int, result: AttemptResult) -> None:
         self.outbox.post("settle", ticket, result)
 
     def charge(self, route: str, usage: Usage) -> None:
         self.outbox.post("charge", route, usage)
+
+    # What it passes on to the session
+
+    def stop_for_set_up(self, reason: str) -> None:
+        self.outbox.post("stop_for_set_up", reason)
 
     def adapted(self, route: str, shape: RequestShape) -> None:
         self.outbox.post("adapted", route, shape)

@@ -1,14 +1,10 @@
-"""Which adaptation a refusal asks for.
+"""Recognises what a refusal demands, from its status and body.
 
 The wordings are loose on purpose. A match costs one more request, and only if the adaptation would
 change this request; it is recorded only once a reply has come with it.
 """
 
 import re
-from collections.abc import Iterator
-
-from seatau_harness.providers.responses.failures import Failure
-from seatau_harness.providers.routing import adaptations
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -42,28 +38,35 @@ _STREAM = _any_of(
     r"\bstream(ing)?\W+(\w+\W+){0,4}(true|required|only|mandatory)\b",
     r"non[-_ ]?stream|\bstream_required|流式",
 )
-_ENCRYPTED = _any_of(r"encrypted content is not supported")
 
 
-def demands_in(failure: Failure) -> Iterator[str]:
-    """The likeliest first. Templates fail with 500 and unknown paths with 404, as well as 400."""
-    body = failure.body
-    if failure.kind in ("refused", "retry", "stop_model", "argument"):
-        if _RESPONSES.search(body):
-            yield adaptations.RESPONSES
-        if _ENCRYPTED.search(body):
-            yield adaptations.left_out("include")
-        if "service_tier" in body and failure.status == 400:
-            yield adaptations.left_out("service_tier")
-        if _SYSTEM.search(body) and "invalid_prompt" not in body:
-            yield adaptations.NO_SYSTEM
-        if _ORDER.search(body):
-            yield from (adaptations.USER_FIRST, adaptations.ALTERNATING)
-        if _REFS.search(body):
-            yield adaptations.INLINE_REFS
-        if "stream_options" in body:
-            yield adaptations.left_out("stream_options")
-        elif failure.status < 500 and _STREAM.search(body):
-            yield adaptations.STREAM
-    if failure.kind == "argument":
-        yield adaptations.left_out(failure.argument)
+def responses_api(status: int, body: str) -> bool:
+    return bool(_RESPONSES.search(body))
+
+
+def no_encrypted_reasoning(status: int, body: str) -> bool:
+    return "encrypted content is not supported" in body.lower()
+
+
+def no_service_tier(status: int, body: str) -> bool:
+    return status == 400 and "service_tier" in body
+
+
+def no_system(status: int, body: str) -> bool:
+    return bool(_SYSTEM.search(body)) and "invalid_prompt" not in body
+
+
+def order_of_roles(status: int, body: str) -> bool:
+    return bool(_ORDER.search(body))
+
+
+def no_refs(status: int, body: str) -> bool:
+    return bool(_REFS.search(body))
+
+
+def no_stream_options(status: int, body: str) -> bool:
+    return "stream_options" in body
+
+
+def streaming(status: int, body: str) -> bool:
+    return status < 500 and "stream_options" not in body and bool(_STREAM.search(body))
