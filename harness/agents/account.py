@@ -6,7 +6,6 @@ from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.prices.catalog import cost_of
 from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.store.rows import call_row
 from seatau_harness.store.values import Usage
 
 
@@ -24,9 +23,6 @@ class Account:
             cached = min(usage.cached_tokens or 0, prompt)
             usage = usage._replace(cost=cost_of(route.price, prompt, completion, cached))
         answer = Answer(Reply(), usage, route.host, seconds=self.seconds)
-        call = self._journal.record_of(route, answer)
-        self._coordinator.write([call_row(call)])
+        self._journal.keep_aside(route, answer)
         self._coordinator.charge(route.name, usage)
-        self._journal.paid_calls += 1
-        self._journal.cost += usage.cost or 0.0
         self.seconds, self.is_empty = 0.0, False

@@ -50,7 +50,7 @@ from seatau_harness.providers.client import Client
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.log import CallLog, open_log
 from seatau_harness.providers.notices import Notices
-from seatau_harness.providers.preflight import Preflight
+from seatau_harness.providers.preflight import OWNER, Preflight
 from seatau_harness.providers.rehearsal import Opening
 from seatau_harness.providers.routing.routes import Route, resolve
 from seatau_harness.providers.sending.adaptation_record import AdaptationRecord
@@ -111,7 +111,6 @@ class CallSession:
             settings,
             writer,
             self.accounts,
-            self.adaptations,
             self.notices,
             self.switch,
             queued=lambda: length_hint(self._pending),
@@ -149,6 +148,7 @@ class CallSession:
         for route in routes:
             route.require()
             self.coordinator.add(route)
+            self.adaptations.add(route)
             if route.has_custom_address:
                 self._custom_endpoints.add(route.endpoint)
         self.client.add(routes)
@@ -184,6 +184,8 @@ class CallSession:
         """The journal of one job. When calls must queue, those of earlier journals go first."""
         return Journal(
             self.client,
+            self.write,
+            self.switch.stop_for_set_up,
             self.name,
             owner,
             self.stored_calls(owner),
@@ -201,7 +203,10 @@ class CallSession:
             route for route in gets_tools if route.provider != SCRIPTED and route not in self._tried
         ]
         self._tried.update(real)
-        preflight = Preflight(self.client, self.coordinator, self.name, self.settings, openings)
+        journal = Journal(self.client, self.write, self.switch.stop_for_set_up, self.name, OWNER)
+        preflight = Preflight(
+            self.client, journal, self.adaptations, self.notices.notify, self.settings, openings
+        )
 
         async def try_one(route: Route) -> None:
             try:
@@ -215,8 +220,10 @@ class CallSession:
             self.notices.notify(f"The preflight is waiting. {cause}")
 
         if self.settings.preflight:
-            with preflight.announcing():
+            with preflight.quietly():
                 await self.run(real, try_one, beside=explain_a_long_wait)
+            if not self.switch.reason:
+                preflight.announce()
 
     async def run(
         self,

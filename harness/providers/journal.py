@@ -30,7 +30,7 @@ from seatau_harness.providers.policy.decide import History, Retry, decide
 from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.responses.failures import Failure, Kind
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.store.rows import call_row, pack_reply, unpack_reply
+from seatau_harness.store.rows import Row, call_row, pack_reply, unpack_reply
 from seatau_harness.store.schema import Call
 
 T = TypeVar("T")
@@ -53,6 +53,8 @@ class Journal:
     def __init__(
         self,
         client: Client,
+        write: Callable[[Sequence[Row]], None],
+        stop_for_set_up: Callable[[str], None],
         sweep: str,
         owner: str,
         stored: Iterable[Call] = (),
@@ -63,6 +65,7 @@ class Journal:
         self.reused = self.paid_calls = 0
         self.cost = 0.0
         self.replies: list[ReplyFacts] = []  # of the conversation, without those rejected
+        self._write, self._stop_for_set_up = write, stop_for_set_up
         self._client, self._sweep, self._owner = client, sweep, owner
         self._priority, self._agent_redraws = priority, agent_redraws
         self._number = 0
@@ -145,7 +148,7 @@ class Journal:
                 reply, fault = answer.reply, answer.fault
                 if fault and conversation and not answer.usage.completion_tokens:
                     self._check_overflow(route, request, conversation, fault)
-                call = self.record_of(
+                call = self._record_of(
                     route, answer, number=number, draw=draw, turn_idx=turn_idx, digest=digest
                 )
             is_last, counts = True, False
@@ -180,10 +183,14 @@ class Journal:
             message = f"The user's message is too long for the agent. {fault.message}"
             raise Unanswered(Fault(fault.kind, "user", message))
         if error := set_up_error(route, request, conversation, fault.message):
-            self._client.coordinator.stop_for_set_up(error)
+            self._stop_for_set_up(error)
             raise Stopped(error)
 
-    def record_of(self, route: Route, answer: Answer, **place: Any) -> Call:
+    def keep_aside(self, route: Route, answer: Answer) -> None:
+        """Store an answer for its cost alone. It is never served."""
+        self._keep(self._record_of(route, answer), None, rejected=False)
+
+    def _record_of(self, route: Route, answer: Answer, **place: Any) -> Call:
         """`place` holds the columns that say which request of its owner this answers."""
         reply, fault = answer.reply, answer.fault
         calls = [tuple(call) for call in reply.tool_calls]
@@ -206,7 +213,7 @@ class Journal:
         if fault:
             confirmed = call.confirmed if call.reused else True
             call = replace(call, fault=fault.kind, rejected=rejected, confirmed=confirmed)
-        self._client.coordinator.write([call_row(call)])
+        self._write([call_row(call)])
 
 
 def _is_redrawn(fault: Fault, is_contestants: bool, redraws_left: int) -> bool:

@@ -32,7 +32,6 @@ from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.adapter import no_tools_advice
 from seatau_harness.settings.calls import CallSettings
-from seatau_harness.store.rows import call_row
 
 MOST_RETRIES = 4  # nobody wants to wait minutes to hear of a wrong port
 _PARAMETERS = {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
@@ -268,7 +267,7 @@ class Rehearsal:
                 raise InputError(message) from None
             advice = "If the server is still starting, give --preflight-wait."
             raise Stopped(f"{message} {advice}") from None
-        self._client.coordinator.write([call_row(self._journal.record_of(route, answer))])
+        self._journal.keep_aside(route, answer)
         self._reports_cost |= bool(answer.usage.prompt_tokens) and answer.usage.cost is not None
         return answer
 

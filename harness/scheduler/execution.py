@@ -271,7 +271,15 @@ async def _runners(
 ) -> AsyncIterator[RunJob]:
     settings = plan.settings
     if settings.workers == 1 and not settings.ray:
-        yield Runner(settings, plan.roles, plan.cells, detector, session.client).run
+        yield Runner(
+            settings,
+            plan.roles,
+            plan.cells,
+            detector,
+            session.client,
+            session.write,
+            session.switch.stop_for_set_up,
+        ).run
         return
     from seatau_harness.scheduler.workers.pool import open_pool
 

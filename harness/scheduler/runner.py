@@ -71,10 +71,13 @@ class Runner:
         cells: Mapping[CellId, Cell],
         detector: LanguageDetector | None,
         client: Client,
+        write: Callable[[Sequence[Row]], None],
+        stop_for_set_up: Callable[[str], None],
     ) -> None:
         self._settings, self._roles, self._cells = settings, roles, cells
         self._detector, self._client = detector, client
         self._rules = rules_of(settings)
+        self._write, self._stop_for_set_up = write, stop_for_set_up
         self._outside = Players(settings, client.coordinator)
 
     async def run(self, job: Job) -> Result:
@@ -84,6 +87,8 @@ class Runner:
         task = cell.task(episode.task_id)
         journal = Journal(
             self._client,
+            self._write,
+            self._stop_for_set_up,
             episode.sweep,
             episode.identity,
             job.calls,
@@ -100,7 +105,7 @@ class Runner:
             return Result("pending", None, None, journal.paid_calls, journal.cost, journal.reused)
         held: list[Row] = []
         is_check, asked = episode.identity == HEALTH_CHECK, played.last_asked
-        write = held.extend if is_check or is_held(played.fault) else self._client.coordinator.write
+        write = held.extend if is_check or is_held(played.fault) else self._write
         write(played.rows)
         result = Result("failed")
         if played.transcript and not is_check:

@@ -5,7 +5,7 @@ methods.
 """
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -21,14 +21,11 @@ from seatau_harness.providers.notices import Notices
 from seatau_harness.providers.policy.health import BadResponse, Health, SendCheck
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route, table_name
-from seatau_harness.providers.sending.adaptation_record import AdaptationRecord
-from seatau_harness.providers.sending.adapter import RequestShape
 from seatau_harness.providers.spending.accounts import Accounts
 from seatau_harness.providers.spending.meter import Meter, Reservation
 from seatau_harness.providers.spending.reply_limit import ReplyLimit
 from seatau_harness.settings.calls import CallSettings, Limits
-from seatau_harness.store.rows import Row
-from seatau_harness.store.values import Spent, Usage
+from seatau_harness.store.values import Usage
 from seatau_harness.store.writer import Writer
 
 
@@ -94,17 +91,6 @@ class CoordinatorClient(Protocol):
     ) -> bool:
         """As `Health.hold`. A reply's `usage` counts as discarded, unless it is confirmed."""
 
-    def stop_for_set_up(self, reason: str) -> None:
-        """Stop all work, because a setting or a server has to be changed first."""
-
-    def adapted(self, route: str, shape: RequestShape) -> None:
-        """Record the form in which a route's requests are being answered."""
-
-    def write(self, rows: Sequence[Row]) -> None: ...
-
-    def announce(self, topic: str, message: str) -> None:
-        """Tell the user, unless that is the last thing that was said on this topic."""
-
 
 class RouteState(NamedTuple):
     """All that the coordinator keeps of one route."""
@@ -128,16 +114,13 @@ class Coordinator:
         settings: CallSettings,
         writer: Writer | None,
         accounts: Accounts,
-        record: AdaptationRecord,
         notices: Notices,
         switch: StopSwitch,
         queued: Callable[[], int],
     ) -> None:
         """`queued` says how many jobs have yet to start."""
         self.limiters: dict[tuple[RateLimiter, str], ModelLimiter] = {}
-        self.accounts, self.record = accounts, record
-        self.notify, self.announce, self.errors = notices.notify, notices.announce, notices.errors
-        self.stop, self.stop_for_set_up = switch.stop, switch.stop_for_set_up
+        self._accounts = accounts
         self._settings, self._writer, self.queued = settings, writer, queued
         self._notices, self._switch = notices, switch
         switch.on_stop(self._stop_every_key)
@@ -161,25 +144,12 @@ class Coordinator:
         name = f"The {route.role} model {route.model} at {route.host}"
         health = Health[HealthCheck](name, route.max_retries, settings, self._notices.notify)
         self._states[route.name] = RouteState(
-            route, self.accounts.meter(route), self.limiters[model], health
+            route, self._accounts.meter(route), self.limiters[model], health
         )
-        self.record.add(route)
-
-    @property
-    def sent_args(self) -> Mapping[str, Any]:
-        return self.record.sent_args
-
-    @property
-    def spent(self) -> Spent:
-        return self.accounts.spent
 
     @property
     def in_flight(self) -> int:
         return len(self._tickets)
-
-    @property
-    def stopped(self) -> str | None:
-        return self._switch.reason
 
     def why_stopped(self, route: str) -> str | None:
         state = self._states[route]
@@ -227,13 +197,13 @@ class Coordinator:
         try:
             if self._is_store_behind:  # it may have fallen behind while this call queued
                 await self._store_keeps_up()
-            reserved = await self.accounts.reserve(meter, size, most)
+            reserved = await self._accounts.reserve(meter, size, most)
         except BaseException:
             limiter.leave()
             raise
         if reserved is None:
             limiter.leave()
-            self._switch.stop(self.accounts.over_budget)
+            self._switch.stop(self._accounts.over_budget)
             raise Stopped(self._switch.reason)
         number, self._next_ticket = self._next_ticket, self._next_ticket + 1
         self._tickets[number] = _Ticket(state, size, tokens, reserved)
@@ -246,9 +216,9 @@ class Coordinator:
     def settle(self, ticket: int, result: AttemptResult, was_sent: bool = True) -> None:
         state, size, tokens, reserved = self._tickets.pop(ticket)
         usage, failure, used = result.usage, result.failure, tokens
-        self.accounts.settle(state.meter, size, reserved, usage, failure, was_sent)
-        if self.accounts.unpriced:
-            self._switch.stop_for_set_up(self.accounts.unpriced)
+        self._accounts.settle(state.meter, size, reserved, usage, failure, was_sent)
+        if self._accounts.unpriced:
+            self._switch.stop_for_set_up(self._accounts.unpriced)
         if usage:
             used = (usage.prompt_tokens or 0) + (usage.completion_tokens or 0) or tokens
             if not state.route.billing.limits_cache_reads:
@@ -256,7 +226,7 @@ class Coordinator:
             state.limiter.answered(result.seconds)
             state.health.record(ticket, None if result.is_usable else "unusable")
             if result.is_discarded:
-                self.accounts.discard(state.route, usage)
+                self._accounts.discard(state.route, usage)
         state.limiter.leave(used - tokens)
         if failure and failure.kind != "adapted":
             self._failed(state, ticket, failure)
@@ -264,9 +234,9 @@ class Coordinator:
             state.health.forget(ticket)
 
     def charge(self, route: str, usage: Usage) -> None:
-        self.accounts.charge(self._states[route].meter, usage)
-        if self.accounts.unpriced:
-            self._switch.stop_for_set_up(self.accounts.unpriced)
+        self._accounts.charge(self._states[route].meter, usage)
+        if self._accounts.unpriced:
+            self._switch.stop_for_set_up(self._accounts.unpriced)
 
     def health_of(self, route: str) -> Health[Any]:
         """For an outside agent, whose attempts are episodes and do not pass through here."""
@@ -291,15 +261,8 @@ class Coordinator:
             )
         finally:
             if usage and not is_confirmed:
-                self.accounts.discard(state.route, usage)
+                self._accounts.discard(state.route, usage)
         return not is_confirmed
-
-    def adapted(self, route: str, shape: RequestShape) -> None:
-        self.record.note(route, shape)
-
-    def write(self, rows: Sequence[Row]) -> None:
-        if self._writer:
-            self._writer.write(rows)
 
     @property
     def _is_store_behind(self) -> bool:

@@ -69,7 +69,15 @@ class Worker:
         client = Client(self, settings.retry_delay, log, self.adapted, self.announce)
         client.add(config.routes)
         cells = all_cells(settings, config.pack)
-        self._runner = Runner(settings, config.roles, cells, _detector(config.detector), client)
+        self._runner = Runner(
+            settings,
+            config.roles,
+            cells,
+            _detector(config.detector),
+            client,
+            self.write,
+            self.stop_for_set_up,
+        )
         self._tasks.start_soon(self._stay_ready)
 
     def start(self, job: Job) -> None:
