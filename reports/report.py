@@ -1,8 +1,11 @@
 """Writes every file of a report but the transcripts: tables, figures, methods note and page."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 
+from seatau_harness.reports.comparisons.users import user_summary
 from seatau_harness.reports.figures.gallery import drawing_tools, kept_figures
 from seatau_harness.reports.folder import slug, write_text
 from seatau_harness.reports.kept import ReportFolder
@@ -40,17 +43,24 @@ def _write_files(results: ReportData, kept: ReportFolder, *, footers: bool) -> N
         gaps = Gaps(group)
         tables = _tables(gaps)
         caveats = [*group.caveats, ". ".join(group.conditions) + "."]
-        for table in (table for some in tables.values() for table in some):
-            write_text(folder / f"tables{own}" / f"{table.name}.csv", table.csv())
-            if table.printed:
-                write_text(folder / f"tables{own}" / f"{table.name}.tex", latex(table, caveats))
+        _write_tables(chain(*tables.values()), folder / f"tables{own}", caveats)
         figures = kept_figures(group, kept, f"figures{own}", footers=footers)
         write_runs(gaps, folder)
         sections.append(PageSection(gaps, tables, figures, own))
+    users = user_summary(results.runs)
+    caveats = list(dict.fromkeys(caveat for group in groups for caveat in group.caveats))
+    _write_tables(users.tables, folder / "tables/users", [*caveats, *users.lapses])
     write_text(folder / "experiments.csv", published.experiments(groups).csv())
     write_text(folder / "leaderboard.csv", performance.leaderboard(groups).csv())
     write_text(folder / "methods.md", methods_note(results))
-    write_text(folder / "index.html", render_page(results, sections))
+    write_text(folder / "index.html", render_page(results, sections, users))
+
+
+def _write_tables(tables: Iterable[ReportTable], folder: Path, caveats: list[str]) -> None:
+    for table in tables:
+        write_text(folder / f"{table.name}.csv", table.csv())
+        if table.printed:
+            write_text(folder / f"{table.name}.tex", latex(table, caveats))
 
 
 def _tables(gaps: Gaps) -> dict[str, list[ReportTable]]:

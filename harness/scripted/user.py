@@ -42,7 +42,7 @@ def next_message(model: str, conversation: Conversation, seed: int, persona: str
     if last.role == "tool":
         return say("did_it")
     if not messages:
-        return say("open", _notes(conversation))
+        return say("open", (_unmarked if persona == "casual" else str)(_notes(conversation)))
     if model == "idle" or any(heard.startswith(phrase(cell, "assistant", k)) for k in LAST_WORDS):
         return say("leave", STOP)
     remaining = _remaining(task.actions, messages)
@@ -62,10 +62,14 @@ def _in_character(cell: Cell, key: str, persona: str) -> str:
     own = phrasebook().get(cell.expected_language("user"), {})
     if persona == "terse":
         return own.get(f"terse_{key}", text)
-    if persona == "casual":  # only the marks of Latin letters go
-        bare = _LATIN_MARKS.sub("", unicodedata.normalize("NFD", text.lower().replace("đ", "d")))
-        return " ".join(_PUNCTUATION.sub(" ", bare).split())
+    if persona == "casual":
+        return " ".join(_PUNCTUATION.sub(" ", _unmarked(text.lower())).split())
     return f"{text} {own.get(persona, '')}".rstrip() if persona in ("mixing", "impatient") else text
+
+
+def _unmarked(text: str) -> str:
+    """Return Vietnamese as it is typed without its marks. Thai keeps its own."""
+    return _LATIN_MARKS.sub("", unicodedata.normalize("NFD", text)).replace("đ", "d")
 
 
 def _notes(conversation: Conversation) -> str:

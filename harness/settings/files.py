@@ -7,7 +7,7 @@ from typing import Any
 
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.files import MEGABYTE, decode_text, for_system, parse_toml, read_bytes
-from seatau_harness.settings.base import Settings
+from seatau_harness.settings.base import Settings, listed
 from seatau_harness.settings.calls import Limits
 from seatau_harness.settings.outside import outside_agents
 
@@ -49,8 +49,9 @@ def merge_over_file(source: str | Path | None, flags: dict[str, Any]) -> dict[st
     for key in PATHS:  # a file means the same from wherever it is used
         if isinstance(values.get(key), str):
             values[key] = _path(values[key], key, path)
-    if isinstance(values.get("agents"), dict):  # [agents] for [[agents]]
-        values["agents"] = [values["agents"]]
+    for tables in "agents", "users":
+        if isinstance(values.get(tables), dict):  # [agents] for [[agents]]
+            values[tables] = [values[tables]]
     flags = Settings.spelt_as_fields(flags)
     has_own_agent = bool(outside_agents(flags))
     if has_own_agent or flags.keys() & {"agent_llm", "agents"}:
@@ -59,6 +60,9 @@ def merge_over_file(source: str | Path | None, flags: dict[str, Any]) -> dict[st
         values.pop("agents", None)
     if has_own_agent or "agents" in flags:
         values.pop("agent_llm", None)
+    if "user_llm" in flags and isinstance(users := values.get("users"), list):
+        named = listed(flags["user_llm"])  # each keeps its table, if it has one
+        values["users"] = [u for u in users if not isinstance(u, dict) or u.get("model") in named]
     _clear_overridden(values, flags)
     return values | flags
 
@@ -90,5 +94,7 @@ def _clear_overridden(values: dict[str, Any], flags: dict[str, Any]) -> None:
         drop([values], *(key for key in values if key.endswith("_api_base")))
     if "api_base" in flags or "agent_api_base" in flags:
         drop(values.get("agents"), "api_base")
+    if "api_base" in flags or "user_api_base" in flags:
+        drop(values.get("users"), "api_base")
     if "agent" in flags:
         drop(values.get("agents"), "strategy")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.user_profile import UserProfile
@@ -15,6 +16,7 @@ from seatau_harness.reports.names import ALL, PASS, scenario_title
 from seatau_harness.reports.scores.means import Contrast, Pair, contrasts, corrected, gap_shift
 from seatau_harness.reports.scores.runs import Contestant, Run, cell_order
 from seatau_harness.reports.tables.performance import SCENARIO, TEST, tested
+from seatau_harness.reports.tables.personas import lapses, persona_table
 from seatau_harness.reports.tables.table import (
     EPISODES,
     MODEL,
@@ -150,6 +152,22 @@ class UserEffect:
         return ReportTable(name, title, note, columns, rows)
 
 
+class UserSummary(NamedTuple):
+    """What a report says of its users. It is empty if there is one, with no persona."""
+
+    moves: list[str]
+    lapses: list[str]
+    tables: list[ReportTable]
+
+
+def user_summary(runs: Sequence[Run]) -> UserSummary:
+    effects, personas = user_effects(runs), persona_table(runs)
+    has_sweeps = len({run.contestant.sweep for run in runs}) > 1
+    moves = [f"In {one.sweep}: " * has_sweeps + " ".join(one.sentences()) for one in effects]
+    tables = [table for table in (*_joined_tables(effects), personas) if table.rows]
+    return UserSummary(moves, list(lapses(personas)), tables)
+
+
 def user_effects(runs: Sequence[Run]) -> list[UserEffect]:
     """Compare each user of a sweep with the one that is most like it among those before it.
 
@@ -169,7 +187,7 @@ def user_effects(runs: Sequence[Run]) -> list[UserEffect]:
     return [effect for effect in effects if effect.scores]
 
 
-def user_tables(effects: Sequence[UserEffect]) -> list[ReportTable]:
+def _joined_tables(effects: Sequence[UserEffect]) -> list[ReportTable]:
     """Return the effects' tables, with those of one name joined."""
     by_name = grouped((table for one in effects for table in one.tables()), lambda one: one.name)
     return [

@@ -17,6 +17,7 @@ from seatau_harness.metrics.audit.finding import CHECKS
 from seatau_harness.metrics.failure_modes import MODES
 from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.reports import methods, names
+from seatau_harness.reports.comparisons.users import UserSummary
 from seatau_harness.reports.figures.gallery import Drawn
 from seatau_harness.reports.findings import findings
 from seatau_harness.reports.findings.finding import address
@@ -57,7 +58,7 @@ class Ranking(NamedTuple):
     standings: list[LeaderboardRow]
 
 
-def render_page(results: ReportData, sections: Sequence[PageSection]) -> str:
+def render_page(results: ReportData, sections: Sequence[PageSection], users: UserSummary) -> str:
     web = files(__package__) / "web"
     environment = Environment(
         autoescape=True,
@@ -91,7 +92,7 @@ def render_page(results: ReportData, sections: Sequence[PageSection]) -> str:
         "modes": MODES,
     }
     template = environment.from_string((web / "page.html").read_text("utf-8"))
-    return template.render(results=results, sections=sections, data=data)
+    return template.render(results=results, sections=sections, users=users, data=data)
 
 
 def rankings(group: ComparisonGroup) -> Iterator[Ranking]:

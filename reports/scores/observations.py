@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.failure_modes import USERS_MODES
+from seatau_harness.metrics.style import style_of
 from seatau_harness.metrics.turn_kinds import TurnKind, kind_of
 from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.reports.names import ENGLISH, ROLES
@@ -139,6 +140,7 @@ class Observations:
         self._add_ending(episode)
         self._add_checks(episode)
         self._add_languages(episode, turns)
+        self._add_style(episode)
         self._add_reviews(episode, reviews)
 
     def add_outcome(
@@ -190,6 +192,15 @@ class Observations:
         self.turns.update(turns if own else [turn for turn in turns if not turn.greeting])
         self.in_l2 |= bool(turns) and ENGLISH not in episode.context.agent_labels
         self.english_turns.update([(episode.task_id, turn.language == ENGLISH) for turn in own])
+
+    def _add_style(self, episode: StoredEpisode) -> None:
+        language = ENGLISH if ENGLISH in episode.context.user_labels else episode.language
+        for message in episode.messages[len(episode.task.history) :]:
+            text = message.content if message.role == "user" else None
+            if text and (style := style_of(text, language)).words:
+                self.events["user_turn", language] += 1
+                for name, value in style._asdict().items():
+                    self.measure(f"user {name} in {language}", value)
 
     def _add_reviews(self, episode: StoredEpisode, reviews: Mapping[str, Review]) -> None:
         errors = tagged_errors(episode, reviews)

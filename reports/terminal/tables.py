@@ -9,6 +9,7 @@ from rich.text import Text
 from seatau_harness.common.terminal import TIGHT, plain, plain_console, say
 from seatau_harness.common.terminal import table as empty_table
 from seatau_harness.reports.comparisons.sides import Comparison
+from seatau_harness.reports.comparisons.users import user_summary
 from seatau_harness.reports.names import RHO
 from seatau_harness.reports.scores.groups import ReportData
 from seatau_harness.reports.tables.performance import leaderboard, mix_leaderboard
@@ -30,6 +31,11 @@ def print_summary(results: ReportData, page: Path) -> None:
             if rows := [row | {RHO: row[RHO] and row[RHO].value} for row in table.rows]:
                 _print_table(replace(table, columns=columns, rows=rows))
         _say("")
+    users = user_summary(results.runs)
+    for move in users.moves:
+        _say(move)
+    for lapse in users.lapses:
+        _say(lapse, "yellow")
     say(f"Report: {page}")
 
 
