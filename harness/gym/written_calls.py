@@ -61,7 +61,7 @@ def _calls(text: str, position: int, tools: Sequence[Json]) -> Iterator[Json]:
 
 def _typed(value: str, name: str, key: str, tools: Sequence[Json]) -> Any:
     """Between tags, only the tool's schema tells the number 7 from the text "7"."""
-    function = next((t["function"] for t in tools if t["function"]["name"] == name), {})
+    function: Json = next((t["function"] for t in tools if t["function"]["name"] == name), {})
     schema = function.get("parameters", {}).get("properties", {}).get(key, {})
     if all(one.get("type") != "string" for one in (schema, *schema.get("anyOf", ()))):
         with suppress(ValueError):

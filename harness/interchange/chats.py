@@ -77,7 +77,7 @@ def write_chats(
 
 def _greeting(parts: Iterable[bytes]) -> list[int]:
     """Return the places of what the agent said before the user's first message, if there is one."""
-    places = []
+    places: list[int] = []
     for place, part in enumerate(parts):
         if (role := decode(part)["role"]) == "user":
             return places

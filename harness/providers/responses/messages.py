@@ -115,6 +115,6 @@ def _carried(fields: Json) -> Json:
 
 def _carry(carried: Json, more: Json) -> None:
     for name, value in more.items():
-        if (earlier := carried.get(name, value)) != value:
+        if name in carried and (earlier := carried[name]) != value:
             value = earlier | value if isinstance(value, dict) else earlier + value
         carried[name] = value
