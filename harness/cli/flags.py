@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.settings.base import BothWays, FileOnly, Positional, Section, Settings
+from seatau_harness.settings.base import BothWays, FileOnly, LastWins, Positional, Section, Settings
 from seatau_harness.settings.files import load_dotenv
 
 MOST_IN_ONE_LIST = 12
@@ -53,7 +53,7 @@ def _add_flag(group: argparse._ArgumentGroup, name: str, field: FieldInfo) -> ar
         options["metavar"] = _metavar(name, _plain(get_args(kind)[0]) if many else kind)
         options["required"] = field.is_required()
         if many:
-            options |= {"nargs": "+", "action": "extend"}
+            options |= {"nargs": "+", "action": "store" if LastWins in field.metadata else "extend"}
     return group.add_argument(f"--{name.replace('_', '-')}", dest=name, **options)
 
 

@@ -95,10 +95,15 @@ def _table(first: str, *columns: str, gap: int) -> Table:
 
 def _grid(squares: list[Square]) -> Table:
     columns = sorted(dict.fromkeys(s.column for s in squares), key=lambda c: c.startswith("mix"))
-    found = {(square.scenario, square.column): square for square in squares}
+    found: dict[tuple[str, str], Square] = {}
+    has_users = any(square.user for square in squares)
+    for one in squares:  # a row for each scenario or, so that users stay apart, for each of them
+        row = (one.user or "the usual user") if has_users else one.scenario
+        total = found.setdefault((row, one.column), Square(row, one.column))
+        total.passed, total.scored = total.passed + one.passed, total.scored + one.scored
     table = _table("pass^1 so far", *columns, gap=1)
-    for scenario in dict.fromkeys(square.scenario for square in squares):
-        table.add_row(one_line(scenario), *(_rate(found.get((scenario, c))) for c in columns))
+    for row in dict.fromkeys(row for row, _ in found):
+        table.add_row(one_line(row), *(_rate(found.get((row, c))) for c in columns))
     return table
 
 

@@ -33,7 +33,9 @@ class Progress:
         self._spent_before = self._accounts.spent
         self._counts: Counter[Status] = Counter()
         self._warnings: dict[str, dict[str, int]] = {}
-        self._squares: dict[tuple[str, str], Square] = {}
+        self._squares: dict[tuple[str, str, str], Square] = {}
+        users = {condition.user for condition in plan.conditions}
+        self._users = {one: one.title(users) or "no user" * one.is_absent for one in users}
         for episode in plan.asked:
             self._count(episode, *statuses.get(episode.episode_id, PENDING))
         self._finished, self._finished_calls, self._finished_cost = 0, 0, 0.0
@@ -68,8 +70,9 @@ class Progress:
 
     def _count(self, episode: Planned, status: Status, reward: float | None) -> None:
         self._counts[status] += 1
-        key = (episode.scenario, column_of(episode))
-        square = self._squares.get(key) or self._squares.setdefault(key, Square(*key))
+        user = self._users[episode.user] if len(self._users) > 1 else ""
+        if not (square := self._squares.get(key := (episode.scenario, column_of(episode), user))):
+            square = self._squares[key] = Square(*key[:2], user=user)
         if reward is not None:
             square.scored += 1
             square.passed += is_pass(reward)

@@ -12,12 +12,13 @@ from seatau_harness.store.values import Spent
 
 @dataclass
 class Square:
-    """One scenario in one language or mix, over all domains and contestants."""
+    """One scenario in one language or mix, over all domains and contestants, for one user."""
 
     scenario: str
     column: str
     passed: int = 0
     scored: int = 0
+    user: str = ""  # named only if the sweep has several
 
 
 @dataclass

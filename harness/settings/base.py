@@ -28,6 +28,10 @@ class BothWays:
     """In `Annotated`: a switch that is off by default has a `--no-` flag too, to beat a file."""
 
 
+class LastWins:
+    """In `Annotated`: a list's flag, given again, replaces the list and does not add to it."""
+
+
 class Section(Enum):
     """The headings of a command's help, in order.
 

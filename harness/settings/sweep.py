@@ -12,6 +12,7 @@ from seatau_harness.settings.base import (
     DataSettings,
     FileOnly,
     JsonObject,
+    LastWins,
     Names,
     Section,
     Settings,
@@ -94,7 +95,8 @@ class UserAxisSettings(UserCallSettings):
 
     section = Section.MODELS
 
-    user_llm: Names = Field(
+    # A script that overrides an earlier --user-llm must not pay for both.
+    user_llm: Annotated[Names, LastWins] = Field(
         (DEFAULT_USER,), min_length=1, description="The simulated user's models"
     )
     users: Annotated[tuple[Model, ...], FileOnly] = Field(
