@@ -174,7 +174,7 @@ class RemoteAgent:
 
 @dataclass
 class _Request:
-    """The `Work` of one A2A request. Its waits end at `deadline`, but no attempt is cut short."""
+    """An A2A request, for `obey`. Its waits end at `deadline`, but no attempt is cut short."""
 
     send: Callable[[], Awaitable[Any]]
     waiting: anyio.CancelScope

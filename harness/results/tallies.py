@@ -30,7 +30,16 @@ SUMS = {
     "language_sum": "total(f.own_language_correctness)",
     "outcomes": f"json_group_array(json_array(e.task_id, iif(f.reward IS NULL, NULL, {PASSED})))",
 }
-COUNTS = ("planned", "pending", "unscored", "scored", "failed", "redone", "redone_by_outcome")
+COUNTS = (
+    "planned",
+    "pending",
+    "unscored",
+    "scored",
+    "failed",
+    "redone",
+    "redone_by_outcome",
+    "started_over",
+)
 
 
 class Tally(NamedTuple):

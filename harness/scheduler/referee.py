@@ -95,6 +95,8 @@ class Referee:
                 self._ended.set()
                 self._ended = anyio.Event()
             bad = _bad_response(result, ticket)
+            if not bad:
+                self.health.forget(ticket)  # it may be recorded under a later one, or not at all
             if result.cost or not bad:
                 self._allowance.learn(self.agent.label, result.cost)
         if bad:
@@ -139,7 +141,7 @@ class Referee:
 
 @dataclass
 class _Episode:
-    """The `Work` of one episode."""
+    """One episode, as `obey` attempts it."""
 
     referee: Referee
     job: Job
@@ -161,6 +163,7 @@ class _Episode:
         referee, health, bad = self.referee, self.referee.health, self.last[1]
         is_crash = bad.kind == "crash"
         if is_crash and await referee.others_get_on():
+            health.confirm()
             return False
 
         async def send(check: Planned | None) -> bool:

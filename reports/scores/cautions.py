@@ -44,6 +44,9 @@ def about_counts(runs: Sequence[Run]) -> Iterator[str]:
         if any(0 < tasks < once for tasks in more):
             yield FEWER_TASKS
             break
+    if counts.started_over:
+        episodes = counted(counts.started_over, "episode")
+        yield f"Started over: {episodes}, after an outage or an interruption."
     if counts.redone_by_outcome:
         yield (
             f"Redone: {counted(counts.redone, 'episode')}, {counts.redone_by_outcome:,} chosen by "

@@ -21,6 +21,7 @@ class Counts(NamedTuple):
     mixed_judges: int = 0  # judged runs of a sweep that has several judges
     mixed_hosts: int = 0  # runs of a contestant whose cells were served by different hosts
     user_off_language: int = 0  # runs whose user did not speak their language
+    started_over: int = 0  # an own agent's episodes, after an outage or an interruption
 
     @property
     def planned(self) -> int:
@@ -64,6 +65,8 @@ class Counts(NamedTuple):
         if self.redone:
             chosen = f"{self.redone_by_outcome:,}" if self.redone_by_outcome else "none"
             parts.append(f"{self.redone:,} redone ({chosen} by outcome)")
+        if self.started_over:
+            parts.append(f"{self.started_over:,} started over")
         if self.mixed_judges:
             parts.append("mixed judges")
         if self.mixed_hosts:

@@ -9,6 +9,7 @@ Tickets are numbered in the order in which attempts begin, so they say what came
 """
 
 import heapq
+import math
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -31,6 +32,8 @@ SendCheck = Callable[[C | None], Awaitable[bool]]
 STREAK = 3  # bad responses in a row that call for a health check
 HOPELESS_STREAK = 12  # crashes with nothing that has worked, after which the set-up is at fault
 CHANCE = 0.01  # of a streak at the contestant's own rate of faults, below which it is an outage
+CHANCE_OF_CRASHES = 0.0005  # the same for crashes, which are many in one sweep if they are any
+MOST_FAILED_CHECKS = 20  # after which crashes are an outage, whatever the agent's record
 GATHER_SECONDS = 1.0  # that a fault waits for others, while no request has worked yet
 SHORTEST_HOLD = 5.0
 REMEMBERED = 8192  # responses, which is several round trips at the highest concurrency
@@ -58,7 +61,7 @@ class Health(Generic[C]):
         self._name, self._notify, self._max_wait = name, notify, settings.max_wait
         self._patience = max(SHORTEST_HOLD, longest_wait(settings.retry_delay, max_retries))
         self._tickets, self._open = _Tickets(), _OpenAttempts()
-        self._faults, self._checks = _Rate(), _Rate()  # outside outages
+        self._faults = _Rate()  # outside outages
         self._confirmed = 0
         self._failing_since: float | None = None
         self._was_tried_in_vain = False
@@ -97,6 +100,10 @@ class Health(Generic[C]):
     def forget(self, ticket: int) -> None:
         """Note the end of an attempt that says nothing about the server."""
         self._open.end(ticket, is_usable=False)
+
+    def confirm(self) -> None:
+        """Note a fault that was found to be the contestant's own without `hold`."""
+        self._confirmed += 1
 
     def stop(self, message: str) -> None:
         self.breaker.stop(f"{self._name}: {message}")
@@ -147,23 +154,22 @@ class Health(Generic[C]):
         while self.breaker.is_closed:
             await send(self.check)
             if self._tickets.newest_usable >= since:
-                self._checks.add_failures(failed)
-                self._checks.total += 1
                 return
             failed += 1
             if bad.kind == "stop_model":
                 self.stop(bad.message)
-            elif self._is_streak_beyond_chance(bad):
+            elif self._is_streak_beyond_chance(bad, failed):
                 self.breaker.trip(time.monotonic())
                 self._notify(
                     f"{self._name} is down: a request that worked before fails too. Its calls are "
                     f"held, and nothing counts against it. {bad.message}"
                 )
 
-    def _is_streak_beyond_chance(self, bad: BadResponse) -> bool:
-        rate = min(self._faults.estimate(), 0.5)
+    def _is_streak_beyond_chance(self, bad: BadResponse, failed_checks: int) -> bool:
         if bad.kind == "crash":  # unlike a model, a program may well fail where it has worked
-            rate = min(max(self._faults.estimate(1), self._checks.estimate(1)), 0.9)
+            chance = self._faults.chance_of(self.breaker.streak - 1)
+            return chance < CHANCE_OF_CRASHES or failed_checks >= MOST_FAILED_CHECKS
+        rate = min(self._faults.estimate(), 0.5)
         return self.breaker.streak > 1 and rate ** (self.breaker.streak - 1) < CHANCE
 
     async def _was_in_a_burst(self, bad: BadResponse, send: SendCheck[C]) -> bool:
@@ -275,8 +281,12 @@ class _Rate:
         self.failures += count
         self.total += count
 
-    def estimate(self, prior_failures: int = 0) -> float:
-        return (self.failures + prior_failures) / (self.total + prior_failures + 1)
+    def estimate(self) -> float:
+        return self.failures / (self.total + 1)
+
+    def chance_of(self, streak: int) -> float:
+        """The chance of so many failures in a row, however little is known of the rate."""
+        return math.prod((self.failures + n + 1) / (self.total + n + 2) for n in range(streak))
 
 
 class _OpenAttempts:
