@@ -85,7 +85,8 @@ def judge_request(cell: Cell, messages: Sequence[Message], assertions: list[str]
 
 def read_verdicts(text: str, assertions: Sequence[str], instructions: str = "") -> list[Verdict]:
     """Return the verdicts in the order of the assertions. Raises `UnusableReply`."""
-    entries = _entries(json_answer(text, lambda one: bool(_entries(one)), "a list of results"))
+    answer = json_answer(text, _holds_verdicts, "a list of results")
+    entries = answer if isinstance(answer, list) else answer["results"]
     if len(entries) != len(assertions):
         raise UnusableReply(f"The judge gave {len(entries)} of {len(assertions)} verdicts")
     try:
@@ -101,7 +102,7 @@ def read_verdicts(text: str, assertions: Sequence[str], instructions: str = "") 
     ]
 
 
-def _entries(answer: Any) -> list[Any]:
+def _holds_verdicts(answer: Any) -> bool:
     if isinstance(answer, list):
-        return answer if "metExpectation" in answer[0] else []
-    return results if isinstance(results := answer.get("results"), list) else []
+        return "metExpectation" in answer[0]
+    return isinstance(answer.get("results"), list)

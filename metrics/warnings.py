@@ -96,6 +96,13 @@ def find_warnings(
     return [code for code, is_shown_by in _SIGNS.items() if is_shown_by(evidence)]
 
 
+def unparsed_marker(text: str | None, tool_names: Sequence[str]) -> str | None:
+    """Return the tool's name, or the part of the text, in which a server's parser left a marker."""
+    if tool_names:
+        return next((name[:100] for name in tool_names if _MARKED_NAME.search(name)), None)
+    return found[0] if (found := _JOINED_CHANNELS.search(text or "")) else None
+
+
 def _cut_off(evidence: _Evidence) -> bool:
     return any(str(reply.finish_reason).lower() in CUT_OFF_REASONS for reply in evidence.replies)
 
@@ -112,9 +119,7 @@ def _reasoning_in_message(evidence: _Evidence) -> bool:
 
 def _unparsed_channels(evidence: _Evidence) -> bool:
     return any(
-        any(_MARKED_NAME.search(call.name) for call in message.tool_calls)
-        if message.tool_calls
-        else _JOINED_CHANNELS.search(message.content or "")
+        unparsed_marker(message.content, [call.name for call in message.tool_calls])
         for message in evidence.written_by()
     )
 

@@ -259,7 +259,9 @@ def test_thinking_among_the_parts_goes_back_to_its_model_alone(sweep, provider, 
         completion("analysisThey want a sum.assistantfinalIt is five."),
     ],
 )
-def test_markers_that_a_parser_left_raise_a_warning(sweep, provider, said):
+def test_markers_that_a_parser_left_stop_the_preflight_or_raise_a_warning(sweep, provider, said):
     provider.behaviour = lambda call: said if (call.role, call.turn) == ("agent", 0) else None
+    status, output = sweep("--preflight")
+    assert status == 2 and "--tool-call-parser openai" in " ".join(output.split())
     assert "--tool-call-parser openai" in " ".join(sweep()[1].split())
     assert "unparsed_channels" in episodes()[0].warnings
