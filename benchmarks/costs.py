@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from export import measure as measure_export
 
 from rig.measure import ENVIRONMENT, measure, running
 from seatau_harness.localization.packs.pack import open_pack
@@ -153,7 +152,9 @@ def reasoning(bench: Bench) -> None:
         print(f"sweep: {peak / 1e6:.0f} MB at the peak")
         for form in ("parquet", "csv", "jsonl", "tau2"):
             with tempfile.TemporaryDirectory(dir=bench.folder) as out:
-                measure_export(bench.store, form, Path(out))
+                export = ["export", "--store", str(bench.store), "--format", form, "--out", out]
+                run = measure([*SWEEP[:-1], *export], bench.folder)
+            print(f"export as {form}: {run.seconds:.1f} s, {max(run.memory) / 1e6:.0f} MB")
 
 
 def gap(_: Bench) -> None:

@@ -85,7 +85,7 @@ class Meter:
     def within(self, size: int, dollars: float) -> Reservation | None:
         """Return the longest reply that these dollars buy, unless it is too short to try."""
         price = self._price(size)
-        if not price or not price[1] or self._must_be_whole or not self._names:
+        if not price or not price[1] or self._cap or self._must_be_whole or not self._names:
             return None
         fixed, a_token = price
         tokens = math.floor((dollars - fixed) / a_token)
