@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
+from statistics import median
 from typing import Any, Literal, NamedTuple
 
 from seatau_harness.common.grouping import grouped
@@ -21,6 +22,7 @@ SMALLEST_EFFECT = 0.05  # the difference in the share of episodes that have a sy
 SMALLEST_EFFECT_A_CALL = 0.01
 FEWEST_EPISODES = 8  # with fewer, nothing can be beyond chance
 EARLY_CALLS = 4  # where hosts change within an episode, those of these first calls are compared too
+FULL = 0.75  # the share of a span of episodes that a symptom has to be in, to fill it
 MOST_RUNS = 20  # only the latest are tried as the run at which something changed
 
 ZERO, NO_TOOL, BAD_REPLY = "scored 0", "called no tool", "got a reply that could not be used"
@@ -221,6 +223,34 @@ def _moment_tests(outcomes: Sequence[Observation]) -> Iterator[_Test]:
                 yield from _span_tests([[one] for one in trials], own)
             tasks = list(grouped(batch, attrgetter("task", "attempt")).values())
             yield from _span_tests(tasks, own, ignored=(ZERO, NO_TOOL))
+            yield from _isolated_tests(batch, own)
+
+
+def _isolated_tests(batch: list[Observation], around: list[Observation]) -> Iterator[_Test]:
+    """Test the faults and replies that fill one span of episodes, and occur nowhere else.
+
+    Here episodes count one by one. That needs signs that no task is the cause: the span has to
+    reach over several tasks, and to begin or end in the middle of one.
+    """
+    places: dict[Symptom, list[int]] = defaultdict(list)
+    for index, one in enumerate(batch):
+        for symptom in (one.symptoms or frozenset()) - {ZERO, NO_TOOL}:
+            places[symptom].append(index)
+    for symptom, own in places.items():
+        hit, inside = [batch[index] for index in own], batch[own[0] : own[-1] + 1]
+        tasks, conditions = {one.task for one in hit}, {one.condition for one in hit}
+        if len(hit) < max(4, FULL * len(inside)) or len(tasks) < 2:
+            continue
+        before, after = (
+            [one for one in side if one.condition in conditions]
+            for side in (batch[: own[0]], batch[own[-1] + 1 :])
+        )
+        if any(one.task in tasks for one in (*before, *after)):
+            units = [[one] for one in (*before, *inside, *after)]
+            span = range(len(before), len(before) + len(inside))
+            outlier = partial(_moment_outlier, units, span, symptom, around)
+            counts = Stratum(len(units), len(span), len(hit), len(hit))
+            yield _Test(symptom, [counts], outlier, choices=2 * len(units))
 
 
 def _span_tests(
@@ -258,8 +288,10 @@ def _moment_outlier(
     others = [one for index, unit in enumerate(units) if index not in span for one in unit]
     hit = [one for one in group if one.shows(symptom)]
     # The first to end and the last to begin bound it: a long episode would stretch it.
-    start = min(hit, key=attrgetter("ended")).began
-    end = max(hit, key=attrgetter("began")).ended
+    # At its edges it may have had other symptoms, so there is a margin.
+    margin = median(one.ended - one.began for one in hit)
+    start = min(hit, key=attrgetter("ended")).began - margin
+    end = max(hit, key=attrgetter("began")).ended + margin
     within = {one.episode_id for one in group}
     met = [o for o in around if o.episode_id in within or (o.began <= end and o.ended >= start)]
     return Outlier("moment", group[0].contestant, None, symptom, group, others, met)

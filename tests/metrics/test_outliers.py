@@ -94,16 +94,16 @@ def test_a_difference_of_two_points_is_let_be():
 
 
 @pytest.mark.parametrize("symptom", [FAULT, STOCK])
-@pytest.mark.parametrize("trials", [1, 2, 100])
+@pytest.mark.parametrize("trials", [1, 2, 9, 100])
 def test_a_bad_moment_is_found_with_all_that_were_running_then(symptom, trials):
     outcomes = [
         outcome(i, [symptom] * (40 <= i < 52), task=i // trials, ended=i + 3.5) for i in range(100)
     ]
     found = find_outlier(outcomes)
     assert (found.kind, found.symptom) == ("moment", symptom)
-    assert ids(found.met) == list(range(37, 55))
+    assert ids(found.met) == list(range(33, 59))
     outcomes[3] = outcomes[3]._replace(ended=99)
-    assert ids(find_outlier(outcomes).met) == [3, *range(37, 55)]
+    assert ids(find_outlier(outcomes).met) == [3, *range(33, 59)]
 
 
 def test_a_task_or_a_domain_that_always_crashes_is_no_bad_moment():

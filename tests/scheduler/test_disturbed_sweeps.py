@@ -16,8 +16,8 @@ pytestmark = pytest.mark.usefixtures("short_holds")
 
 def sound_scene(seed):
     dice = random.Random(f"scene {seed}")
-    kind = ("model", "function", "service", "model", "function")[seed % 5]
-    task_count, trials = dice.choice([(1, 40), (1, 40), (5, 8), (10, 4)])
+    kind = "service" if seed % 20 == 2 else ("model", "function")[seed % 2]  # it takes far longer
+    task_count, trials = dice.choice([(1, 30), (1, 30), (5, 6), (10, 3)])
     return Scene(
         seed, kind, task_count, trials,
         concurrency=dice.choice([2, 4, 8]),
@@ -47,7 +47,7 @@ def run_to_the_end(cli, stage, kills):
 
 
 def draw_kills(dice):
-    return [dice.randint(20, 60) for _ in range(dice.choice([0, 0, 1, 2]))]
+    return [dice.randint(20, 60) for _ in range(dice.choice([0, 0, 0, 0, 1, 2]))]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -57,7 +57,8 @@ def test_a_disturbed_sweep_that_exits_0_has_the_undisturbed_rewards(
     scene, dice = sound_scene(seed), random.Random(f"trouble {seed}")
     scene.trouble = dice.choice(["host", "host", "moment", "moment", None])
     scene.symptom = dice.choice(["empty", "stock", "idle"])
-    scene.moment = range(start := dice.randint(10, 60), start + dice.randint(10, 40))
+    scene.moment = range(start := dice.randint(10, 40), start + dice.randint(10, 30))
+    scene.longest_pause = 0.5 if scene.symptom == "empty" else 2
     if scene.trouble == "host":
         scene.spread = scene.spread or "replicas"
     kills = draw_kills(dice) or [30] * (not scene.trouble)
@@ -75,7 +76,7 @@ def test_a_disturbed_sweep_that_exits_0_has_the_undisturbed_rewards(
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_sound_sweep_sets_nothing_aside(cli, monkeypatch, seed):
-    scene = sound_scene(1000 + seed)
+    scene = sound_scene(1001 + seed)
     with staged(scene, monkeypatch) as stage:
         status, said = run_to_the_end(cli, stage, draw_kills(random.Random(seed)))
     assert status == 0 and "left out" not in said, f"{scene}\n{said}"

@@ -44,6 +44,7 @@ def said(name="default"):
         return {one.task_id: one.messages for one in Results(store).episodes(name)}
 
 
+@pytest.mark.usefixtures("hosted")
 def test_a_renamed_store_is_as_if_the_names_had_been_right(cli, sweep, provider):
     assert sweep("--name", "pilto", "--label", "ousr", "--num-tasks", 2)[0] == 0
     paid, before = len(provider.calls), said("pilto")
@@ -83,6 +84,7 @@ def test_a_mistaken_command_changes_nothing(cli, sweep):
     assert not Path("none.db").exists()
 
 
+@pytest.mark.usefixtures("hosted")
 def test_delete_asks_and_gives_the_space_back_and_keeps_what_others_use(
     cli, sweep, provider, monkeypatch
 ):

@@ -7,6 +7,7 @@ a pure function of that. A function and a service ask the same server that a mod
 import asyncio
 import http.client
 import json
+import math
 import os
 import random
 import runpy
@@ -50,6 +51,7 @@ class Scene:
     trouble: str | None = None  # "host" or "moment"
     symptom: str = "stock"  # or empty, or idle
     moment: range = range(0)  # of the agent's calls
+    longest_pause: float = math.inf  # in seconds: a client that waits so long outlasts the moment
     obeys: bool = True  # the router passes over the hosts that it is asked to
 
     def fate(self, task, seed):
@@ -76,6 +78,7 @@ class Stage:
     def __init__(self, scene):
         self.scene, self.flags, self.servers = scene, [], []
         self.agent_calls = self.troubled_calls = 0
+        self._is_over, self._last_bad = False, math.inf
         self._dice, self._homes, self._lock = random.Random(scene.seed), {}, threading.Lock()
 
     def answer(self, call, is_bad=False):
@@ -89,7 +92,9 @@ class Stage:
         if call.role == "agent":
             with self._lock:
                 self.agent_calls += 1
-                is_bad |= scene.trouble == "moment" and self.agent_calls in scene.moment
+                if scene.trouble == "moment" and self.agent_calls in scene.moment:
+                    self._is_over |= call.time > self._last_bad + scene.longest_pause
+                    is_bad, self._last_bad = not self._is_over, call.time
         self.troubled_calls += is_bad
         if not is_bad:
             return (_user if call.role == "user" else self._agent)(call) | host
