@@ -49,6 +49,7 @@ class Bench:
             "api_base": url,
             "max_concurrency": 128,
             "report": False,
+            "preflight": False,  # the mock user speaks only English
         }
         lines = (f"{name} = {json.dumps(value)}\n" for name, value in (settings | more).items())
         (self.folder / "bench.toml").write_text("name = 'bench'\n" + "".join(lines))

@@ -62,7 +62,6 @@ _NEAR_TOKEN = re.compile(
 _DIGIT = re.compile(r"[0-9]")
 _VALUE = re.compile(r"\$ ?[0-9][0-9,.]*|[A-Za-z0-9_]{5,}")
 _ORDINARY = re.compile(r"[0-9]+[a-z]{1,6}|[0-9]+x[0-9]+", re.IGNORECASE)  # 256GB, 1080p, 10x12
-_SEPARATORS = str.maketrans("", "", ",-() ")
 _LONG_WORD = re.compile(rf"[^\W_]{{{STEM},}}")
 _NO_SUCH_TOOL = re.compile(r"Tool '(.*)' not found|User tools not available")
 # Any customer might say these, whatever it wants.
@@ -95,7 +94,7 @@ class UserEvidence:
         self.task, self.messages, self.termination = task, messages, termination
         self.labels, self.accepted, self.reads_its_language = labels, accepted, reads_its_language
         self.is_imported = is_imported
-        opening = len(task.history)
+        self.opening = opening = len(task.history)
         self.said = {
             turn: message.content
             for turn, message in enumerate(messages)
@@ -110,6 +109,10 @@ class UserEvidence:
         parts = [given.instructions] if isinstance(given.instructions, str) else []
         parts = parts or list(vars(given.instructions).values())
         return "\n".join(filter(None, [given.persona, *parts])).lower()
+
+    @cached_property
+    def invented(self) -> list[tuple[int, str]]:
+        return _invented(self)
 
     def holding(self, phrases: Sequence[str]) -> list[int]:
         """Return the user's turns that hold any of these phrases."""
@@ -164,7 +167,7 @@ def _role_swap(evidence: UserEvidence) -> list[int]:
 
 
 def _echo(evidence: UserEvidence) -> Iterator[int]:
-    """It says all that the agent has just said, or only its start. Returning a goodbye is no echo."""
+    """It repeats the agent's last message, or its start. Returning a goodbye is no echo."""
     for turn, text in evidence.said.items():
         before = evidence.messages[turn - 1]
         heard = (before.content or "").strip() if turn and before.role == "assistant" else ""
@@ -175,7 +178,7 @@ def _echo(evidence: UserEvidence) -> Iterator[int]:
 
 
 def _invented_value(evidence: UserEvidence) -> Iterator[int]:
-    return (turn for turn, _ in _invented(evidence))
+    return (turn for turn, _ in evidence.invented)
 
 
 def _invented(evidence: UserEvidence) -> list[tuple[int, str]]:
@@ -209,16 +212,20 @@ def _unknown_values(evidence: UserEvidence) -> Iterator[tuple[int, str]]:
 
 
 def _was_shown(value: str, evidence: UserEvidence, turn: int) -> bool:
+    opening = evidence.opening
     seen = [
         message.content or ""
-        for message in reversed(evidence.messages[:turn])
-        if message.role == "assistant" or (message.role == "tool" and message.requestor == "user")
+        for at, message in enumerate(evidence.messages[:turn])
+        if at < opening or message.role == "assistant" or message.requestor == "user"
     ]
-    seen += [message.content or "" for message in evidence.task.history]
-    if any(value in text.lower() for text in seen):
-        return True
-    spelt = value.translate(_SEPARATORS)
-    return any(spelt in text.lower().translate(_SEPARATORS) for text in (evidence.scenario, *seen))
+    return _unseparated(value) in _unseparated("\n".join([evidence.scenario, *seen]).lower())
+
+
+def _unseparated(text: str) -> str:
+    """Return the text without what may stand within an amount or a phone number."""
+    for separator in ",-() ":
+        text = text.replace(separator, "")
+    return text
 
 
 def _leaked_instructions(evidence: UserEvidence) -> list[int]:
@@ -295,7 +302,7 @@ def _is_decisive(check: str, evidence: UserEvidence, found: _Found) -> bool:
         case "no_request":
             return len(evidence.said) >= ENOUGH_TURNS
         case "invented_value":
-            return any(_has_misled(messages[turn:], value) for turn, value in _invented(evidence))
+            return any(_has_misled(messages[turn:], value) for turn, value in evidence.invented)
         case "unknown_tool":
             if ending == "too_many_errors":
                 return 2 * len(turns) > sum(message.error for message in messages)

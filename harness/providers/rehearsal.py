@@ -23,6 +23,7 @@ from seatau_harness.domains.tasks import Task, UserScenario
 from seatau_harness.metrics import warnings
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.turn_kinds import TurnKind, kind_of
+from seatau_harness.metrics.user_checks import SHORTEST_ECHO
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
@@ -45,9 +46,15 @@ class Listener(NamedTuple):
 
     language: str
     labels: Sequence[str]
+    greeting: str
     detector: LanguageDetector
 
-    def kind_of(self, text: str) -> TurnKind:
+    def kind_of(self, reply: str) -> TurnKind:
+        """Return the kind of a reply. A model that only copies the greeting speaks no language."""
+        text = reply.replace(self.greeting, "").strip().rstrip("\ufffd")
+        is_copy = len(text) >= SHORTEST_ECHO and self.greeting.startswith(text)
+        if is_copy or (reply.strip() and not text):
+            return "wrong"
         return kind_of(text, *self.detector.label(text), self.labels)
 
 

@@ -57,7 +57,8 @@ def _hearings(
             cell = plan.cells[episode.cell]
             dialogue = Dialogue(cell, cell.task(episode.task_id), agent=None, user=User.name)
             if request := dialogue.request:
-                listener = Listener(cell.language.display_name, cell.language.labels, detector)
+                spoken = cell.language
+                listener = Listener(spoken.display_name, spoken.labels, cell.greeting, detector)
                 yield route, Opening(request, str(episode.cell), listener=listener)
 
 

@@ -19,24 +19,27 @@ def exported(table="episodes", store="s.db"):
     return read_tables(store, tables=[table])[table].to_pylist()
 
 
-def in_thai(call):
-    if call.role == "user" and "Thai" in call.messages[0]["content"]:
-        return completion("ขอความช่วยเหลือหน่อยค่ะ" + " ###STOP###" * (call.turn > 0))
-    return None
+def in_english(call):
+    return completion(REQUEST + " ###STOP###" * call.turn) if call.role == "user" else None
+
+
+def parroting(call):
+    return completion(call.messages[-1]["content"][:21]) if call.role == "user" else None
 
 
 def test_the_preflight_stops_a_user_who_does_not_speak_the_language(sweep_with, provider):
-    status, output = sweep_with(*THAI, "--preflight")
-    assert status == 2
-    assert "It does not speak Thai" in flowing(output)
-    assert "Please add these up." in flowing(output)
-    provider.behaviour = in_thai
+    for provider.behaviour, quoted in (in_english, REQUEST), (parroting, "สวัสดี"):
+        status, output = sweep_with(*THAI, "--preflight")
+        assert status == 2
+        assert "It does not speak Thai" in flowing(output)
+        assert quoted in flowing(output)
+    provider.behaviour = None
     status, output = sweep_with(*THAI, "--preflight")
     assert status == 0
     assert "No gap" not in output
     # The agent wrote no Thai. The exported column counts the greeting, as the reference does.
     assert "l2_interaction/retail/th 0.0 - 0.0 " in flowing(output)
-    assert [row["agent_language_correctness"] for row in exported()] == [1, 0.5]
+    assert [row["agent_language_correctness"] for row in exported()] == [1, 1 / 3]
 
 
 @pytest.fixture
@@ -45,7 +48,10 @@ def sweep_with(cli, provider):
     return lambda *flags: cli("sweep", *provider.flags(), *once, *flags)
 
 
-def test_a_cell_whose_user_left_the_language_has_no_gap_rank_or_gate(sweep_with, cli, no_figures):
+def test_a_cell_whose_user_left_the_language_has_no_gap_rank_or_gate(
+    sweep_with, provider, cli, no_figures
+):
+    provider.behaviour = in_english
     status, output = sweep_with(*THAI, "--fail-under", 0)
     why = "No gap, rank or gate for l2_interaction/retail/th"
     assert status != 0

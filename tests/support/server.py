@@ -25,6 +25,15 @@ CALLS_AN_EPISODE = 6
 PRICE = {"input": 10, "output": 100, "cached_input": 1}
 PRICES = ("--prices", json.dumps({f"openai/{role}": PRICE for role in ("agent", "user", "judge")}))
 
+USER_LINES = {  # by how the user's prompt names its language
+    "(ภาษาไทย)": ("ช่วยรวมยอดให้หน่อยค่ะ", "มีเท่านี้ใช่ไหมคะ", "ขอบคุณค่ะ"),
+    "(Tiếng Việt)": ("Vui lòng cộng giúp tôi.", "Chỉ có vậy thôi à?", "Cảm ơn bạn."),
+    "(Bahasa Indonesia)": ("Tolong jumlahkan semua ini.", "Apakah itu saja?", "Terima kasih."),
+    "(简体中文)": ("请把这些加起来。", "就只有这些吗？", "非常感谢。"),
+    "(Tagalog)": ("Pakisuma po ang mga ito.", "Iyon na po ba ang lahat?", "Maraming salamat."),
+    "": ("Please add these up.", "Is that all?", "Thank you."),
+}
+
 
 @dataclass
 class Call:
@@ -87,14 +96,9 @@ def default_reply(call, **options):
     if call.role == "judge":
         return completion(json.dumps({"results": verdicts(call)}), **options)
     if call.role == "user":
-        return completion(
-            "Please add these up."
-            if call.turn < 1
-            else "Is that all?"
-            if call.turn < 2
-            else "Thank you. ###STOP###",
-            **options,
-        )
+        prompt = str(call.messages[0]["content"])
+        lines = next(lines for language, lines in USER_LINES.items() if language in prompt)
+        return completion(lines[min(call.turn, 2)] + " ###STOP###" * (call.turn >= 2), **options)
     if call.turn == 0 and call.body.get("tools"):
         return completion(None, [("calculate", {"expression": "2 + 3"})], **options)
     return completion("The sum of those is five.", **options)
