@@ -251,7 +251,7 @@ def test_inlining_keeps_what_a_schema_says():
 )
 def test_only_some_refusals_are_read_as_demands(status, message, demand):
     failure = classify(status, {}, json.dumps({"error": {"message": message}}))
-    assert next(demands_in(failure), None) == demand
+    assert next(iter(demands_in(failure)), None) == demand
 
 
 def test_blank_arguments_are_announced_and_stored(on_both, provider):
