@@ -210,8 +210,8 @@ class Rehearsal:
         if answer.fault:
             self.notices.append(f"a reply could not be used. {answer.fault.message}")
         if marker := warnings.unparsed_marker(reply.content, [c.name for c in reply.tool_calls]):
-            advice = warnings.ADVICE["unparsed_channels"]
-            raise InputError(f"{self._failed} Its reply holds {marker!r}. {advice}")
+            remedy = warnings.ADVICE["unparsed_channels"]
+            raise InputError(f"{self._failed} Its reply holds {marker!r}. {remedy}")
         said = [Message("user", "."), Message("assistant", reply.content)]
         facts = [warnings.ReplyFacts("agent", None, reply.finish_reason, None)]
         strategy = "llm_agent" if has_tools else "act"
