@@ -17,9 +17,9 @@ class UncountedReplies:
         if usage.completion_tokens:
             self._counts_tokens = True
         elif reply.content and not (reply.tool_calls or reply.carried or answer.fault):
-            signs = [self._counts_tokens, usage.completion_tokens == 0]
-            signs.append(bool(GATEWAY_NOTICE.search(reply.content[:LONGEST_MESSAGE])))
-            if sum(signs) >= 2:
+            counts_nothing = usage.completion_tokens == 0 and not usage.prompt_tokens
+            reads_as_notice = bool(GATEWAY_NOTICE.search(reply.content[:LONGEST_MESSAGE]))
+            if self._counts_tokens + counts_nothing + reads_as_notice >= 2:  # one is no evidence
                 text = " ".join(reply.content.split())[:LONGEST_MESSAGE]
                 message = f"The response counts no generated token, so it is no reply: {text}"
                 raise Failure("retry", message, usage=usage)

@@ -84,6 +84,13 @@ def test_a_server_that_never_counts_tokens_is_believed(sweep, provider, usage):
     assert len(provider.calls_to("agent")) == 3
 
 
+def test_a_reply_whose_prompt_alone_is_counted_is_believed(sweep, provider):
+    usage = {"prompt_tokens": 900, "completion_tokens": 0}
+    provider.behaviour = lambda call: default_reply(call, usage=usage) if call.turn else None
+    assert (sweep()[0], endings()) == (0, {("scored", "user_stop")})
+    assert len(provider.calls_to("agent")) == 3
+
+
 @pytest.mark.parametrize(
     "message",
     [
