@@ -1,21 +1,22 @@
-"""Removing a sweep or a contestant. A sweep that reused its replies has its own copies of them."""
+"""Removing a sweep, a contestant or a user. A sweep that reused its replies has its own copies."""
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, select
 
+from seatau_harness.common.errors import unknown
 from seatau_harness.common.wording import counted
 from seatau_harness.results.fact_table import forget_removed
 from seatau_harness.store.connection import StoreError
 from seatau_harness.store.rows import sweep_row
 from seatau_harness.store.schema import (
     SPENDING_OF_A_CALL,
-    Attempts,
     Calls,
     Documents,
     Episodes,
@@ -24,11 +25,17 @@ from seatau_harness.store.schema import (
     Sweeps,
     col,
 )
-from seatau_harness.store.store import Store, earlier_attempts
+from seatau_harness.store.store import Store
 from seatau_harness.store.values import Spent, Sweep
-from seatau_harness.studies.renaming import episodes_of, tables_with
+from seatau_harness.studies.renaming import tables_with
 
 _DIGEST = re.compile(rb'"([0-9a-f]{16})"')
+_KINDS = {
+    "agent_label": "contestant",
+    "user_llm": "user model",
+    "user_strategy": "user strategy",
+    "persona": "persona",
+}
 _BODIES_A_PAGE = 1000
 _SUMS = ", ".join(f"sum({SPENDING_OF_A_CALL[name].format('calls')})" for name in Spent._fields)
 
@@ -37,7 +44,7 @@ class Deletion(NamedTuple):
     """What is to go."""
 
     sweep: Sweep
-    label: str | None  # None for the whole sweep
+    chosen: Mapping[str, str]  # values of the columns in `_KINDS`; none for the whole sweep
     episodes: list[Planned]
     owners: set[str]  # of their calls, earlier attempts included
     spent: Spent
@@ -47,8 +54,9 @@ class Deletion(NamedTuple):
     def lines(self) -> list[str]:
         labels = ", ".join(dict.fromkeys(one.agent_label for one in self.episodes))
         what = f"the sweep {self.sweep.name}, with its contestants {labels}"
-        if self.label is not None:
-            what = f"the contestant {self.label} of the sweep {self.sweep.name}"
+        if self.chosen:
+            named = (f"the {_KINDS[column]} {value}" for column, value in self.chosen.items())
+            what = f"{' with '.join(named)} of the sweep {self.sweep.name}"
         return [
             f"This deletes {what}: {counted(len(self.episodes), 'episode')} ({self.scored:,} "
             f"scored) and {counted(self.spent.calls, 'paid call')} ({self.spent}).",
@@ -56,21 +64,25 @@ class Deletion(NamedTuple):
         ]
 
 
-def plan_deletion(store: Store, name: str, label: str | None) -> Deletion:
-    """With its only contestant, the whole sweep goes."""
+def plan_deletion(store: Store, name: str, chosen: Mapping[str, str]) -> Deletion:
+    """Return the episodes that have these values. If none is left, the whole sweep goes."""
     (sweep,) = store.sweeps([name])
-    everything = store.plans(name)
-    episodes = everything if label is None else episodes_of(store, name, label)
+    episodes = everything = store.plans(name)
+    for column, value in chosen.items():
+        if value not in (present := dict.fromkeys(getattr(one, column) for one in episodes)):
+            raise unknown(_KINDS[column], value, filter(None, present))
+        episodes = [one for one in episodes if getattr(one, column) == value]
     statuses = store.statuses(name)
     scored = sum(statuses[one.episode_id][0] == "scored" for one in episodes)
     if len(episodes) == len(everything):
         spent = Spent.sum(store.spending(name).values())
-        return Deletion(sweep, None, episodes, set(), spent, scored)
-    earlier = earlier_attempts(name, Attempts.identity).where(col(Episodes.agent_label) == label)
-    owners = {one.identity for one in episodes} | {owner for (owner,) in store.read(earlier)}
+        return Deletion(sweep, {}, episodes, set(), spent, scored)
+    owners = {one.episode_id: one.identity for one in episodes}
+    earlier = store.query("SELECT episode_id, identity FROM attempts")
+    gone = {*owners.values(), *(owner for key, owner in earlier if key in owners)}
     paid = f"SELECT owner, {_SUMS} FROM calls WHERE sweep = ? AND NOT reused GROUP BY owner"
-    parts = (Spent(*sums) for owner, *sums in store.query(paid, name) if owner in owners)
-    return Deletion(sweep, label, episodes, owners, Spent.sum(parts), scored)
+    parts = (Spent(*sums) for owner, *sums in store.query(paid, name) if owner in gone)
+    return Deletion(sweep, chosen, episodes, gone, Spent.sum(parts), scored)
 
 
 def carry_out(store: Store, deletion: Deletion) -> None:
@@ -79,7 +91,7 @@ def carry_out(store: Store, deletion: Deletion) -> None:
     keys = [{"key": one.episode_id} for one in deletion.episodes]
     for table in tables_with("episode_id") if keys else ():
         store.execute(delete(table).filter_by(episode_id=bindparam("key")), keys)
-    if deletion.label is None:
+    if not deletion.chosen:
         for table in tables_with("sweep"):
             store.execute(delete(table).filter_by(sweep=name))
         store.execute(delete(Sweeps).filter_by(name=name))
@@ -110,8 +122,14 @@ def give_space_back(path: Path) -> int:
 
 
 def _without(deletion: Deletion, left: Sequence[Planned]) -> Sweep:
-    sweep, label = deletion.sweep, deletion.label
-    route, settings = f"agent {label}", sweep.settings
+    """Return the sweep without the contestants, user models and personas that have gone."""
+    sweep, settings = deletion.sweep, deletion.sweep.settings
+    labels, models, personas = (
+        set(map(column, deletion.episodes)) - set(map(column, left))
+        for column in map(attrgetter, ("agent_label", "user_llm", "persona"))
+    )
+    routes = {*(f"agent {label}" for label in labels), *(f"user {model}" for model in models)}
+    texts = tuple(f"the prompts of persona {name} in " for name in personas)
     tasks = dict.fromkeys((one.domain, one.task_id) for one in left)
     if settings and any((one.domain, one.task_id) not in tasks for one in deletion.episodes):
         # The latest run's choice of tasks may have been this contestant's alone.
@@ -119,10 +137,12 @@ def _without(deletion: Deletion, left: Sequence[Planned]) -> Sweep:
     return replace(
         sweep,
         settings=settings,
-        contestants={key: who for key, who in sweep.contestants.items() if key != label},
-        sent_args={key: args for key, args in sweep.sent_args.items() if key != route},
-        adaptations={key: words for key, words in sweep.adaptations.items() if key != route},
-        renamed={old: new for old, new in sweep.renamed.items() if new != label},
+        contestants={key: who for key, who in sweep.contestants.items() if key not in labels},
+        users={model: args for model, args in sweep.users.items() if model not in models},
+        cells={key: digest for key, digest in sweep.cells.items() if not key.startswith(texts)},
+        sent_args={key: args for key, args in sweep.sent_args.items() if key not in routes},
+        adaptations={key: words for key, words in sweep.adaptations.items() if key not in routes},
+        renamed={old: new for old, new in sweep.renamed.items() if new not in labels},
     )
 
 

@@ -128,7 +128,7 @@ def test_protocols_and_user_strategies_are_kept_apart_and_marked(cli):
         ("a", "reference", "react", "2"),
         ("b", "repaired", "llm", "2"),
     ]
-    assert len(list(Path("out/tables").iterdir())) == 3
+    assert sorted(path.name[0] for path in Path("out/tables").iterdir()) == ["1", "2", "3", "u"]
     for path in Path("out").rglob("*.csv"):
         assert {row["simulated"] for row in read_csv(path)} == {"true"}, path
     for path in Path("out").rglob("*.tex"):

@@ -78,6 +78,16 @@ def test_users_survive_export_import_rename_and_merge(cli, four):
     assert users("t.db", "new") == users("t.db") == FOUR
 
 
+def test_one_user_can_be_deleted_and_then_come_back_changed(cli, play, four):
+    delete = "delete", "--store", "s.db", "--name", "default", "--yes"
+    assert (cli(*delete, "--persona", "ters")[0], users()) == (2, FOUR)
+    assert (cli(*delete, "--user-llm", IDLE, "--persona", "terse")[0], users()) == (0, FOUR[:3])
+    changed = "--user-llm", IDLE, "--user-llm-args", '{"top_p": 0.5}'
+    assert play(*changed)[0] == 2
+    assert (cli(*delete, "--user-llm", IDLE)[0], users()) == (0, FOUR[:2])
+    assert (play(*changed)[0], users()) == (0, FOUR[:3])
+
+
 def test_a_renamed_contestant_is_not_played_again_with_any_user(cli, play, four):
     renaming = "--name", "default", "--contestant", GOLD, "--to", "mine"
     assert cli("rename", "--store", "s.db", *renaming)[0] == 0
