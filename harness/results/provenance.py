@@ -55,7 +55,7 @@ def redone_lines(sweep: Sweep, tallies: Sequence[Tally]) -> Iterator[str]:
 
 
 def _outlier_lines(store: Store, sweep: Sweep) -> Iterator[str]:
-    met = Episodes.agent_label, Attempts.reason
+    met = col(Episodes.agent_label), col(Attempts.reason)
     counts = earlier_attempts(sweep.name, *met, func.count(col(Attempts.episode_id).distinct()))
     for label, reason, count in store.read(counts.group_by(*met)):
         if reason:

@@ -82,6 +82,7 @@ def test_an_adaptation_that_does_not_help_is_not_kept(sweep, provider):
     assert not stored_sweep().adaptations
 
 
+@pytest.mark.usefixtures("hosted")
 def test_a_sweep_that_reuses_replies_has_their_adaptations(sweep, provider):
     provider.behaviour = endpoints.user_first()
     assert sweep("--name", "first")[0] == 0
