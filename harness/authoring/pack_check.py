@@ -10,6 +10,7 @@ from seatau_harness.localization.cells.cell import Cell, compile_cell
 from seatau_harness.localization.cells.matrix import all_domains, plan_cells
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.personas import personas_of
 from seatau_harness.localization.packs.staleness import stale_files
 from seatau_harness.metrics.audit.refused_actions import refused_actions
 
@@ -27,6 +28,7 @@ class Checked:
 
 
 def check_pack(pack: Pack) -> Checked:
+    personas_of(pack)  # which refuses a file that cannot be read
     cells = _cells_of(pack)
     tasks, problems = {}, {}
     playable: list[tuple[Cell, Task]] = []
