@@ -143,15 +143,17 @@ class Rehearsal:
             for opening in tries:
                 text = after_thinking((await self._ask(opening.request)).reply.content or "")
                 if (kind := listener.kind_of(text)) == "wrong":
-                    wrong[listener.language] = text
+                    is_copy = listener.greeting.startswith(text[:SHORTEST_ECHO])
+                    how = "repeated the greeting:" if is_copy else "said"
+                    wrong[listener.language] = f"{how} {text[:120]!r}"
                 elif kind != "undetermined":
                     wrong.pop(listener.language, None)
                     break
         if wrong:
-            (language, text), *_ = wrong.items()
+            (language, heard), *_ = wrong.items()
             raise InputError(
                 f"{self._failed} It does not speak {', '.join(wrong)}, so a score there would not "
-                f"be the agent's. Asked for {language}, it said {text[:120]!r}. Choose another "
+                f"be the agent's. Asked for {language}, it {heard}. Choose another "
                 "--user-llm, or leave such languages out of --languages."
             )
 
