@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from contextlib import ExitStack
 from uuid import uuid4
 
 import pytest
@@ -11,8 +12,10 @@ from starlette.routing import Route
 
 from seatau_harness import InputError, sweep
 from seatau_harness.agents.a2a_context import text_of
-from support.agents import CANCEL, SETTINGS, TOLD, serving
-from support.sweeps import episodes
+from seatau_harness.agents.remote import RemoteAgent
+from support.agents import CANCEL, SETTINGS, TOLD, free_port, serving
+from support.server import Provider, completion
+from support.sweeps import episodes, wait_until
 
 CALL = json.dumps({"thought": "Cancel it.", "name": CANCEL[0], "arguments": CANCEL[1]})
 
@@ -90,6 +93,36 @@ def test_an_episode_starts_over_if_the_agent_has_silently_forgotten_it():
         result = run(url)
     assert result.table()["reward"].to_pylist() == [1]
     assert result.table("messages")["role"].to_pylist().count("tool") == 1
+
+
+def test_a_restart_between_two_messages_is_noticed(monkeypatch):
+    class Forgetful(Agent):
+        """Answers with messages, so it has no task that could show what it has forgotten."""
+
+        async def rpc(self, request):
+            call = await request.json()
+            self.turns[context := call["params"]["message"]["contextId"]] += 1
+            text = {1: "One moment.", 2: CALL}.get(self.turns[context], TOLD)
+            message = {"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": text}]}
+            return JSONResponse(
+                {"jsonrpc": "2.0", "id": call["id"], "result": {"message": message}}
+            )
+
+    remotes, begin = [], RemoteAgent.__init__
+    monkeypatch.setattr(RemoteAgent, "__init__", lambda *a: remotes.append(a[0]) or begin(*a))
+
+    def user(call):
+        if call.number == 2:
+            servers.close()
+            wait_until(lambda: remotes[-1]._outages)
+            servers.enter_context(serving(Forgetful(), port))
+        return completion("###STOP###" if call.messages[-1]["content"] == TOLD else "Go on.")
+
+    with ExitStack() as servers, Provider(user) as provider:
+        url = servers.enter_context(serving(Forgetful(), port := free_port()))
+        result = run(url, user_llm="openai/user", user_api_base=provider.url, preflight=False)
+    [row] = result.table().to_pylist()
+    assert (row["reward"], row["started_over"]) == (1, 1)
 
 
 def test_agentbeats_framing_has_its_headings_and_is_part_of_the_identity():

@@ -156,6 +156,20 @@ async def agent(session):
     assert status == 0 and "1 of 1 episode of slow:agent in default started over" in output
 
 
+def test_a_crash_on_a_worker_is_judged_by_a_health_check(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("once.py").write_text(f"""
+import pathlib
+async def agent(session):
+    if not (began := pathlib.Path("began")).exists():
+        return began.touch()
+    await session.call(*{CANCEL})
+    await session.say({TOLD!r})
+""")
+    assert run("once:agent", workers=2).complete
+    assert (episodes()[0].reward, episodes()[0].fault.kind) == (0, "crash")
+
+
 def test_an_agent_that_blocks_is_named_and_nothing_is_scored(monkeypatch):
     monkeypatch.setattr("seatau_harness.agents.agent_loop.SHORTEST_BLOCK", 0.1)
     monkeypatch.setattr("seatau_harness.agents.bridge.CLEAN_UP_SECONDS", 0.1)

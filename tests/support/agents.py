@@ -39,11 +39,11 @@ def free_port():
 
 
 @contextmanager
-def serving(make_app):
+def serving(make_app, port=0):
     """Serve the ASGI app that `make_app(url)` gives, on a thread. Yields the URL."""
     import uvicorn
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         config = uvicorn.Config(make_app(url), log_config=None, timeout_graceful_shutdown=1)
         server = uvicorn.Server(config)
