@@ -68,7 +68,7 @@ async def hang(session):
     ("failing", "message"),
     [
         (crash, 'in crash\n    raise KeyError("mine")'),
-        (leave, "returned before the conversation was over"),
+        (leave, "returned before the conversation ended"),
         (quit_in_a_task, "SystemExit"),
         (interrupt_in_a_group, "KeyboardInterrupt"),
         (leak_a_cancellation, "CancelledError"),
