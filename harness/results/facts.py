@@ -210,6 +210,33 @@ def _user_usage(episode: StoredEpisode) -> tuple[Any, ...]:
     return totals.calls, totals.prompt_tokens, totals.completion_tokens, hosts
 
 
+_SECONDS = """SELECT turn_idx, total(seconds) FROM calls WHERE owner = ? AND sweep = ?
+    AND role = 'agent' AND NOT rejected AND seconds IS NOT NULL GROUP BY turn_idx"""
+
+
+@fact(agent_turn_seconds=list)
+def _turn_seconds(episode: StoredEpisode) -> tuple[list[float]]:
+    """A turn is all the agent's calls between two messages of the user, each timed once admitted.
+
+    An outside agent's time belongs to no message, so it is spread evenly over its turns.
+    """
+    seconds = dict(episode.store.query(_SECONDS, episode.identity, episode.sweep.name))
+    first = len(episode.task.history) or episode.user_strategy is not None  # past the greeting
+    turns: dict[int, float] = {}
+    heard = 0
+    for at, message in enumerate(episode.messages if seconds else ()):
+        heard += message.role == "user"
+        if message.role == "assistant" and (at in seconds or (None in seconds and at >= first)):
+            turns[heard] = turns.get(heard, 0.0) + seconds.get(at, 0.0)
+    return ([round(own + seconds.get(None, 0.0) / len(turns), 3) for own in turns.values()],)
+
+
+@fact(called=list)
+def _called(episode: StoredEpisode) -> tuple[list[str]]:
+    """The tools that either side called, whatever came of it."""
+    return (sorted({call.name for message in episode.messages for call in message.tool_calls}),)
+
+
 @fact(observed=str)
 def _observed(episode: StoredEpisode) -> tuple[str | None]:
     return (observed(episode),)

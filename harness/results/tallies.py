@@ -29,6 +29,8 @@ SUMS = {
     "with_language": "count(f.own_language_correctness)",
     "language_sum": "total(f.own_language_correctness)",
     "outcomes": f"json_group_array(json_array(e.task_id, iif(f.reward IS NULL, NULL, {PASSED})))",
+    "agent_costs": "json_group_array(f.agent_cost)",
+    "turn_seconds": "'[' || group_concat(f.agent_turn_seconds) || ']'",
 }
 COUNTS = (
     "planned",
@@ -80,6 +82,8 @@ class Tally(NamedTuple):
     with_language: int  # episodes that have a language score of the agent's own
     language_sum: float
     outcomes: str  # for `rewards_of`
+    agent_costs: str  # JSON, with an item for each of the outcomes
+    turn_seconds: str  # the same
 
     @property
     def user(self) -> UserProfile:

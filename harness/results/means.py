@@ -1,0 +1,203 @@
+"""A mean together with the cells, tasks and counts that it rests on.
+
+Two means may be set side by side only after `alike` has cut them down to what they share.
+Every cell weighs the same, and ρ³ is averaged from the cells' own values: the paper's rule.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import fmean
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.grouping import grouped
+from seatau_harness.common.wording import counted
+from seatau_harness.metrics.passk import coverage, pass_hat
+from seatau_harness.metrics.statistics import Estimate, Ratio, estimate, pass_ratio, rho_ratio
+from seatau_harness.results.tallies import Tally, rewards_of
+
+PASS, RHO = "pass_hat_1", "rho_hat_3"
+
+Key = TypeVar("Key", bound=Hashable)
+Place = Callable[[CellId], Hashable]
+
+
+@dataclass(frozen=True, eq=False)
+class CellResults:
+    """One contestant's trials in one cell, by task. Costs and seconds are the agent's alone."""
+
+    cell: CellId
+    rewards: Mapping[str, Sequence[float | None]]
+    costs: Mapping[str, Sequence[float | None]] = field(default_factory=dict)  # of scored trials
+    turn_seconds: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    given: Mapping[str, float] = field(default_factory=dict)  # by a cell table, which has no tasks
+
+    @classmethod
+    def of(cls, tallies: Sequence[Tally]) -> Self:
+        costs, seconds = defaultdict(list), defaultdict[str, list[float]](list)
+        for tally in tallies:
+            columns = map(json.loads, (tally.outcomes, tally.agent_costs, tally.turn_seconds))
+            for (task, outcome), cost, turns in zip(*columns, strict=True):
+                if outcome is not None:
+                    costs[task].append(cost)
+                    seconds[task] += turns
+        return cls(tallies[0].cell, rewards_of(tallies), dict(costs), dict(seconds))
+
+    @cached_property
+    def ratios(self) -> dict[str, Ratio]:
+        domain, rewards = self.cell.domain, self.rewards
+        passes = {f"pass_hat_{k}": pass_ratio(domain, rewards, k) for k in (1, 2, 3)}
+        return passes | {RHO: rho_ratio(domain, rewards)}
+
+    def has(self, metric: str) -> bool:
+        return metric in self.given or self.ratios[metric].defined
+
+    def on(self, tasks: Collection[str]) -> Self:
+        if all(task in tasks for task in self.rewards):
+            return self
+        return replace(self, rewards={t: one for t, one in self.rewards.items() if t in tasks})
+
+
+class AgentCost(NamedTuple):
+    """The agent's dollars. They are unknown unless every scored episode has a price."""
+
+    per_episode: float | None
+    per_pass: float | None  # None too if nothing passed
+    priced: int  # episodes
+
+
+class Latency(NamedTuple):
+    """The agent's seconds from a user's message to its answer, without the harness's queueing."""
+
+    median: float
+    p95: float
+    turns: int
+
+
+@dataclass(frozen=True, eq=False)
+class Mean:
+    """One contestant's scores, cost and latency over some cells."""
+
+    parts: Sequence[CellResults]
+
+    @classmethod
+    def of(cls, tallies: Sequence[Tally]) -> Self:
+        """Return the mean of one contestant's tallies."""
+        return cls([CellResults.of(own) for own in grouped(tallies, lambda t: t.cell).values()])
+
+    def where(self, is_chosen: Callable[[CellId], bool]) -> "Mean":
+        return Mean([part for part in self.parts if is_chosen(part.cell)])
+
+    def score(self, metric: str = PASS, *, by: Place | None = None) -> Estimate | None:
+        """Return the mean over the cells, or over the groups that `by` makes of them."""
+        defined = [part for part in self.parts if part.has(metric)]
+        groups = grouped(defined, lambda part: by(part.cell) if by else part).values()
+        weights = {part: 1 / len(group) for group in groups for part in group}
+        if any(part.given for part in defined):
+            return Estimate(fmean([part.given[metric] for part in weights], [*weights.values()]))
+        return estimate([p.ratios[metric]._replace(weight=one) for p, one in weights.items()])
+
+    @property
+    def value(self) -> float | None:
+        """pass^1, without the work of its interval."""
+        shares = [
+            pass_hat(part.rewards, 1) or part.given.get(PASS, 0.0) for part in self._scored_parts
+        ]
+        return fmean(shares) if shares else None
+
+    @property
+    def cells(self) -> list[CellId]:
+        """The cells that have a score."""
+        return [part.cell for part in self._scored_parts]
+
+    @property
+    def tasks(self) -> set[tuple[str, str]]:
+        """The domain and id of each task that has a score."""
+        return {(p.cell.domain, task) for p in self.parts for task in p.ratios[PASS].terms}
+
+    @property
+    def planned(self) -> int:
+        return sum(len(trials) for part in self.parts for trials in part.rewards.values())
+
+    @property
+    def scored(self) -> int:
+        return sum(coverage(part.rewards).scored for part in self.parts)
+
+    @property
+    def basis(self) -> str:
+        """Such as "40 tasks of airline and retail"."""
+        *others, last = sorted({cell.domain for cell in self.cells}) or ["no domain"]
+        domains = f"{', '.join(others)} and {last}" if others else last
+        return f"{counted(len(self.tasks), 'task')} of {domains}" if self.tasks else domains
+
+    @cached_property
+    def cost(self) -> AgentCost:
+        """Weighted as pass^1 is, so that a pass costs an episode's dollars over pass^1."""
+        cells = [
+            [part.costs.get(task, ()) for task in part.ratios[PASS].terms]
+            for part in self._scored_parts
+        ]
+        known = [[[c for c in task if c is not None] for task in cell] for cell in cells]
+        priced = sum(len(task) for cell in known for task in cell)
+        if not priced or priced < self.scored:
+            return AgentCost(None, None, priced)
+        dollars, share = fmean(fmean(map(fmean, cell)) for cell in known), self.value
+        return AgentCost(dollars, dollars / share if share else None, priced)
+
+    @cached_property
+    def latency(self) -> Latency | None:
+        turns = [s for p in self.parts for task in p.rewards for s in p.turn_seconds.get(task, ())]
+        if not turns:
+            return None
+        median, p95 = np.percentile(turns, [50, 95]).tolist()
+        return Latency(median, p95, len(turns))
+
+    @property
+    def _scored_parts(self) -> list[CellResults]:
+        return [part for part in self.parts if part.has(PASS)]
+
+
+def by_domain(cell: CellId) -> Hashable:
+    """The place of a cell, for comparing a language or a scenario with English."""
+    return cell.domain
+
+
+def alike(
+    means: Mapping[Key, Mean], place: Place = lambda cell: cell, metric: str = PASS
+) -> dict[Key, Mean]:
+    """Return the means cut down to the places and the tasks in which all of them have a score.
+
+    Contestants are compared cell by cell, and languages `by_domain`. The widest mean is taken
+    first, and one that shares nothing with those before it is left out.
+    """
+    covers = {key: cover for key, mean in means.items() if (cover := _cover(mean, place, metric))}
+    shared: set[tuple[Hashable, str | None]] = set()
+    kept = set()
+    for key in sorted(covers, key=lambda key: -len(covers[key])):
+        if both := shared & covers[key] if shared else covers[key]:
+            shared = both
+            kept.add(key)
+    tasks: dict[Hashable, set[str]] = defaultdict(set)
+    for where, task in shared:
+        tasks[where].add(task or "")
+
+    def cut(mean: Mean) -> Mean:
+        parts = (part for part in mean.parts if part.has(metric) and place(part.cell) in tasks)
+        return Mean([part.on(tasks[place(part.cell)]) for part in parts])
+
+    return {key: cut(mean) for key, mean in means.items() if key in kept}
+
+
+def _cover(mean: Mean, place: Place, metric: str) -> set[tuple[Hashable, str | None]]:
+    """Return each place with the tasks that all its cells have. A cell table's task is None."""
+    places = grouped((part for part in mean.parts if part.has(metric)), lambda p: place(p.cell))
+    return {
+        (where, task)
+        for where, parts in places.items()
+        for task in set.intersection(*({*part.ratios[metric].terms} or {None} for part in parts))
+    }
