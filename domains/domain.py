@@ -96,6 +96,12 @@ class Domain:
         return self.data_of or self.name
 
     @property
+    def is_built_in(self) -> bool:
+        """Whether all its tools are the benchmark's, whose quirks of scoring are kept."""
+        tools = (tool for toolkit in self.toolkits.values() for tool in toolkit.tools)
+        return all(tool.run.__module__.startswith(f"{__package__}.") for tool in tools)
+
+    @property
     def supports_solo(self) -> bool:
         return bool(self.solo_policies)
 

@@ -3,13 +3,16 @@
 Names that the paper does not have are shown as they are, after those that it has.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+
+from seatau_harness.common.cell_id import SOURCE, CellId
 
 ENGLISH = "en"
 ALL = "all"  # in place of a domain or a language, where they are pooled
 BASELINE = "english"
 SCENARIOS = {
     BASELINE: "English",
+    SOURCE: "Source language",
     "l2_interaction": "L2 interaction",
     "l2_tools": "L2 tools",
     "l2_domain": "L2 domain",
@@ -41,6 +44,7 @@ MODE_COLOURS = {  # in the figure and on the page alike
     "wrong_argument": "#2a66c9",
     "not_said": "#00896f",
     "assertion_missed": "#8b4fbf",
+    "rule_broken": "#7a1f3d",
     "user_left_early": "#5cbbe8",
     "user_fault": "#c9b400",
     "limit": "#9a6a3a",
@@ -53,6 +57,13 @@ ROLES = ("agent", "user")
 
 def scenario_title(scenario: str) -> str:
     return SCENARIOS.get(scenario, scenario)
+
+
+def baseline_title(cells: Iterable[CellId], languages: Mapping[str, str] = LANGUAGES) -> str:
+    """Name the language that these cells' gaps are measured against, such as "English"."""
+    codes = {cell.language for cell in cells if cell.is_baseline} or {ENGLISH}
+    code, *others = codes
+    return "the source language" if others else languages.get(code, code)
 
 
 def mode_colour(mode: str) -> str:

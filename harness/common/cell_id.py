@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+# The scenario in which nothing is translated, for a domain that is not written in English.
+SOURCE = "source"
+
 
 class CellId(NamedTuple):
     scenario: str
@@ -16,7 +19,8 @@ class CellId(NamedTuple):
 
     @property
     def is_baseline(self) -> bool:
-        return self.scenario == "english" and self.variant == "en"
+        """Whether this is the domain as it was written, which its gaps are measured against."""
+        return self.scenario == SOURCE or (self.scenario == "english" and self.variant == "en")
 
     def __str__(self) -> str:
         return f"{self.scenario}/{self.domain}/{self.variant}"

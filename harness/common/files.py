@@ -160,8 +160,10 @@ def for_system(text: str) -> str:
 def parse_yaml(data: bytes, name: str) -> Any:
     import yaml
 
+    from seatau_harness.common import yaml_text
+
     try:
-        return yaml.safe_load(decode_text(data, name))
+        return _shallow(yaml_text.load(decode_text(data, name)), name)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""

@@ -1,6 +1,6 @@
 """A cell: all that its episodes share, compiled once and never changed.
 
-A cell whose translation is missing is refused by name. It never runs in English instead.
+A cell whose translation is missing is refused by name. It never runs untranslated instead.
 """
 
 import hashlib
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.cell_id import SOURCE, CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import clean
 from seatau_harness.common.jsontext import Json, encode
@@ -52,7 +52,9 @@ def compile_cell(
 ) -> "Cell":
     """`components` replaces the scenario's own. Only a domain with documents uses `retrieval`."""
     with _blaming(cell_id):
-        if components is None:
+        if components is None and cell_id.scenario == SOURCE:
+            chosen = frozenset[str]()
+        elif components is None:
             chosen = pack.scenarios[spelt("scenario", cell_id.scenario, pack.scenarios)]
         else:
             chosen = expand_components(components)
@@ -97,13 +99,18 @@ class Cell:
         if configure := self.domain.configure:
             self.domain = configure(PackFolder(pack, self.domain.folder), retrieval)
         self.language = pack.language(cell_id.language)
+        self.source = pack.languages[pack.source_language(self.domain.folder)]
 
-        self.greeting = self.language.greeting if "greeting" in components else DEFAULT_GREETING
+        # The prompts around a domain are English, so any other language has to be asked for.
+        asks = self.source.code != ENGLISH
+        self.greeting = self.source.greeting if asks else DEFAULT_GREETING
+        if "greeting" in components:
+            self.greeting = self.language.greeting
         self.user_instruction = ""
-        if "user_system" in components:
+        if "user_system" in components or asks:
             self.user_instruction = self._instruction("user", self._spoken("user"))
         self._advice = ""
-        if "agent_system" in components or repairs.same_advice:
+        if "agent_system" in components or repairs.same_advice or asks:
             self._advice = "\n\n" + self._instruction("assistant", self._spoken("assistant"))
         self._policies = {False: self._policy(solo=False)}
 
@@ -216,16 +223,16 @@ class Cell:
     # Compiling
 
     def _folder(self, component: str) -> str | None:
-        """The language folder that a component reads, or None for the English files."""
+        """The language folder that a component reads, or None for the source's files."""
         code = self.language.code
-        return code if component in self.components and code != ENGLISH else None
+        return code if component in self.components and code != self.source.code else None
 
     def _file(self, name: str, language: str | None) -> str:
         return layout.domain_file(self.domain.folder, name, language)
 
     def _spoken(self, side: Side) -> Language:
         component = "agent_system" if side == "assistant" else "user_system"
-        return self.language if component in self.components else self.pack.languages[ENGLISH]
+        return self.language if component in self.components else self.source
 
     def _instruction(self, side: Side, language: Language) -> str:
         own = language.user_instruction if side == "user" else language.agent_instruction
@@ -246,13 +253,14 @@ class Cell:
     def _compile_tools(self) -> None:
         pack, domain, mix = self.pack, self.domain, self.id.tool_mix
         tools, database = self._folder("tools"), self._folder("db")
-        mapped = load_vocabulary(pack, domain.folder, tools or database or ENGLISH)
+        source = self.source.code
+        mapped = load_vocabulary(pack, domain.folder, tools or database or source)
         shown = mapped if tools else Vocabulary()
 
-        self.tool_languages = dict.fromkeys(domain.agent_tools, tools or ENGLISH)
+        self.tool_languages = dict.fromkeys(domain.agent_tools, tools or source)
         if mix:
             self.tool_languages = tool_languages(pack, domain, mix)
-        for_user = tools if tools and self.repairs.user_tools else ENGLISH
+        for_user = tools if tools and self.repairs.user_tools else source
         user_languages = dict.fromkeys(domain.user_tools, for_user)
 
         agent = compile_tools(

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.cell_id import SOURCE, CellId
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.names import normalised
 from seatau_harness.domains.domain import domain_names, get_domain
@@ -22,11 +22,18 @@ def plan_cells(
     languages: Iterable[str] = (),
     tool_mixes: Iterable[str] = (),
 ) -> list[CellId]:
-    """An empty choice means all scenarios, all domains, all second languages and no mix."""
-    chosen = _distinct(spelt("scenario", n, [*pack.scenarios, MIX_SCENARIO]) for n in scenarios)
+    """An empty choice means all scenarios, all domains, all second languages and no mix.
+
+    `english` and `source` both stand for each domain as it was written.
+    """
+    known = _distinct([*pack.scenarios, MIX_SCENARIO, SOURCE])
+    chosen = [spelt("scenario", name, known) for name in scenarios]
+    chosen = _distinct("english" if name == SOURCE else name for name in chosen)
     names = _distinct(domain_name(pack, name) for name in domains)
     names = names or default_domains(all_domains(pack))
-    codes = _distinct(pack.language(name).code for name in languages) or pack.second_languages
+    codes = _distinct(pack.language(name).code for name in languages)
+    folders = {name: get_domain(name).folder for name in names}
+    sources = {name: pack.source_language(folder) for name, folder in folders.items()}
     mixes = _distinct(mix_name(pack, name) for name in tool_mixes)
 
     cells: list[CellId] = []
@@ -34,22 +41,32 @@ def plan_cells(
         if scenario == MIX_SCENARIO and scenario not in pack.scenarios:
             if not mixes:
                 raise InputError(f"The scenario {MIX_SCENARIO} needs a tool mix.")
-            cells += [CellId("l2_tools", name, ENGLISH, mix) for name in names for mix in mixes]
+            cells += [CellId("l2_tools", n, sources[n], mix) for n in names for mix in mixes]
         if scenario not in pack.scenarios:
             continue
         components = pack.scenarios[scenario]
-        variants: list[tuple[str, str | None]] = [(ENGLISH, None)]
-        if components:
-            variants = [(code, None) for code in codes if code != ENGLISH]
-        if "tool_mix" in components:
-            variants += [(ENGLISH, mix) for mix in mixes]
-        cells += [CellId(scenario, name, *variant) for name in names for variant in variants]
+        for name, source in sources.items():
+            if components:
+                others = codes or pack.other_languages(folders[name])
+                cells += [CellId(scenario, name, code) for code in others if code != source]
+            else:
+                cells.append(CellId(scenario if source == ENGLISH else SOURCE, name, source))
+            if "tool_mix" in components:
+                cells += [CellId(scenario, name, source, mix) for mix in mixes]
     if not cells:
+        written = _distinct(pack.languages[code].display_name for code in sources.values())
+        baseline = "english" if set(sources.values()) == {ENGLISH} else SOURCE
         raise InputError(
             f"Nothing to run: {', '.join(chosen or pack.scenarios)} needs a language other than "
-            f"English. The scenario `english` runs in English."
+            f"{' or '.join(written)}. The scenario `{baseline}` runs in {' or '.join(written)}."
         )
     return list(dict.fromkeys(cells))
+
+
+def baseline_cell(pack: Pack, domain: str) -> CellId:
+    """Return the cell in which a domain runs as it was written."""
+    source = pack.source_language(get_domain(domain).folder)
+    return CellId("english" if source == ENGLISH else SOURCE, domain, source)
 
 
 def spelt(kind: str, name: str, valid: Collection[str]) -> str:

@@ -3,6 +3,7 @@
 Key order is the reference's, since it reaches the model as text.
 """
 
+import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from docstring_parser import ParseError, parse
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
+from seatau_harness.domains.domain import Domain
 from seatau_harness.localization.cells.vocabulary import Vocabulary, english_schema, map_strings
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.pack import Pack
@@ -26,14 +28,35 @@ class ToolDoc(NamedTuple):
 def tool_docs(pack: Pack, folder: str, name: str, language: str) -> dict[str, ToolDoc]:
     """The docstrings of `tools.json` or `user_tools.json`, parsed."""
     path = layout.domain_file(folder, name, language)
+    return pack.share(("docs", path), lambda: _parsed(pack.load(path, dict[str, str]), path))
 
-    def load() -> dict[str, ToolDoc]:
-        try:
-            return {t: parse_doc(t, text) for t, text in pack.load(path, dict[str, str]).items()}
-        except (ParseError, IndexError, ValueError) as error:
-            raise InputError(f"{path} holds a docstring that cannot be read: {error}") from None
 
-    return pack.share(("docs", path), load)
+def source_docstrings(pack: Pack, domain: Domain, name: str) -> dict[str, str]:
+    """Return `tools.json` or `user_tools.json` in the source language.
+
+    Where a domain of one's own has no entry for a tool, its function's docstring stands in.
+    """
+    path = layout.domain_file(domain.folder, name, pack.source_language(domain.folder))
+    if domain.is_built_in:
+        return pack.load(path, dict[str, str])
+    tools = domain.agent_tools if name == layout.TOOLS else domain.user_tools
+    written = {key: doc for key, tool in tools.items() if (doc := inspect.getdoc(tool.run))}
+    return written | (pack.load(path, dict[str, str]) if pack.exists(path) else {})
+
+
+def source_docs(pack: Pack, domain: Domain, name: str) -> dict[str, ToolDoc]:
+    """Return `source_docstrings`, parsed."""
+    path = layout.domain_file(domain.folder, name, pack.source_language(domain.folder))
+    return pack.share(
+        ("docs", path, domain), lambda: _parsed(source_docstrings(pack, domain, name), path)
+    )
+
+
+def _parsed(docstrings: Mapping[str, str], path: str) -> dict[str, ToolDoc]:
+    try:
+        return {tool: parse_doc(tool, text) for tool, text in docstrings.items()}
+    except (ParseError, IndexError, ValueError) as error:
+        raise InputError(f"{path} holds a docstring that cannot be read: {error}") from None
 
 
 def parse_doc(tool: str, docstring: str) -> ToolDoc:
@@ -45,7 +68,7 @@ def parse_doc(tool: str, docstring: str) -> ToolDoc:
 
 
 def record_docs(pack: Pack, folder: str) -> dict[str, Described]:
-    """The English descriptions of the records and enums that a schema may define."""
+    """The source's descriptions of the records and enums that a schema may define."""
     found: dict[str, Described] = {}
     for name in layout.SCHEMA_FILES:
         schema = english_schema(pack, folder, name)

@@ -13,7 +13,13 @@ from seatau_harness.domains.messages import Side
 from seatau_harness.domains.tool import Tool
 from seatau_harness.localization.cells.arguments import has_enums, map_enums
 from seatau_harness.localization.cells.documented import Spellings, documented_spellings
-from seatau_harness.localization.cells.schemas import ToolDoc, record_docs, tool_docs, tool_schema
+from seatau_harness.localization.cells.schemas import (
+    ToolDoc,
+    record_docs,
+    source_docs,
+    tool_docs,
+    tool_schema,
+)
 from seatau_harness.localization.cells.vocabulary import (
     Vocabulary,
     load_vocabulary,
@@ -21,7 +27,6 @@ from seatau_harness.localization.cells.vocabulary import (
     vocabulary_files,
 )
 from seatau_harness.localization.packs import layout
-from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.task_file import name_some
 
@@ -32,7 +37,7 @@ DOC_FILES: dict[Side, str] = {"assistant": layout.TOOLS, "user": layout.USER_TOO
 class LocalTool:
     tool: Tool
     schema: Json
-    english: ToolDoc
+    original: ToolDoc
     doc: ToolDoc
     shown: Vocabulary  # whose enum values the schema shows
     mapped: Vocabulary  # whose enum values the reference maps back
@@ -90,7 +95,7 @@ class LocalTool:
     def _spellings(self) -> dict[str, Spellings]:
         found = {
             name: documented_spellings(text, self.doc.parameters.get(name, text), self.spoken)
-            for name, text in self.english.parameters.items()
+            for name, text in self.original.parameters.items()
         }
         return {name: s for name, s in found.items() if s.values or s.openings}
 
@@ -117,22 +122,25 @@ def compile_tools(
     if not tools:
         return {}
     folder, file = domain.folder, DOC_FILES[side]
-    docs = {code: tool_docs(pack, folder, file, code) for code in (ENGLISH, *languages.values())}
+    source = pack.source_language(folder)
+    docs = {source: source_docs(pack, domain, file)}
+    docs |= {c: tool_docs(pack, folder, file, c) for c in languages.values() if c != source}
     for code, described in docs.items():
-        needed = [name for name in tools if code in (ENGLISH, languages[name])]
+        needed = [name for name in tools if code in (source, languages[name])]
         missing = [name for name in needed if name not in described]
         # Outside a mix, the reference leaves a tool that a translation lacks in English.
-        if missing and (is_mix or code == ENGLISH or missing == needed):
+        if missing and (is_mix or code == source or missing == needed):
             path = layout.domain_file(folder, file, code)
-            raise InputError(f"{path} lacks the {name_some('tool', missing)}.")
+            advice = "" if code != source or domain.is_built_in else " A docstring will do instead."
+            raise InputError(f"{path} lacks the {name_some('tool', missing)}.{advice}")
 
     records, compiled = record_docs(pack, folder), {}
     for name, tool in tools.items():
-        code, english = languages[name], docs[ENGLISH][name]
-        doc = docs[code].get(name, english)
+        code, original = languages[name], docs[source][name]
+        doc = docs[code].get(name, original)
         schema = tool_schema(name, tool.parameters, doc, records, shown)
-        spoken = _mix_vocabulary(pack, folder, code) if is_mix and code != ENGLISH else mapped
-        compiled[name] = LocalTool(tool, schema, english, doc, shown, mapped, spoken)
+        spoken = _mix_vocabulary(pack, folder, code) if is_mix and code != source else mapped
+        compiled[name] = LocalTool(tool, schema, original, doc, shown, mapped, spoken)
     return compiled
 
 

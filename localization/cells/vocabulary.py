@@ -35,7 +35,7 @@ class Vocabulary:
         return text
 
     def canonical(self, text: str) -> str:
-        """The English value, if there is exactly one."""
+        """The source's value, if there is exactly one."""
         values = self.reverse.get(text, ())
         return next(iter(values)) if len(values) == 1 else text
 
@@ -56,8 +56,8 @@ def _fill(text: str, values: dict[str, str]) -> str:
 
 
 def load_vocabulary(pack: Pack, folder: str, language: str) -> Vocabulary:
-    """Raises InputError if a file that the domain calls for is missing. English needs none."""
-    if language == layout.ENGLISH:
+    """Raises InputError if a file that the domain calls for is missing. The source needs none."""
+    if language == pack.source_language(folder):
         return Vocabulary()
     return pack.share(("vocabulary", folder, language), lambda: _load(pack, folder, language))
 
@@ -94,7 +94,7 @@ def _load(pack: Pack, folder: str, language: str) -> Vocabulary:
 
 
 def english_schema(pack: Pack, folder: str, name: str) -> SchemaFile:
-    path = layout.domain_file(folder, name, layout.ENGLISH)
+    path = layout.domain_file(folder, name, pack.source_language(folder))
     return pack.load(path, SchemaFile) if pack.exists(path) else SchemaFile()
 
 

@@ -1,4 +1,4 @@
-"""Where things are in a pack. English is the domain's own folder plus `en/`."""
+"""Where things are in a pack. A domain's source is its own folder plus that of its language."""
 
 ENGLISH = "en"
 
@@ -14,6 +14,7 @@ ORIGINS = "origins.json"  # the hashes of the Python files that an import read
 NOTES = ("LICENSE", "PROVENANCE.md", "README.md", ORIGINS)  # no part of the fingerprint
 TOP_LEVEL = ("tau2", "seatau", PROMPTS, *NOTES)
 
+DOMAIN = "domain.yaml"
 TASKS = "tasks.json"
 SPLITS = "split_tasks.json"
 TOOL_GROUPS = "tool_groups.json"

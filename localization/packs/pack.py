@@ -20,6 +20,7 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.packs import layout, release, upstream
 from seatau_harness.localization.packs.components import MIX_SCENARIO, expand_components
 from seatau_harness.localization.packs.contents import Content, Held, hash_all, list_folder, read
+from seatau_harness.localization.packs.domain_yaml import DomainFile, files_from_yaml
 from seatau_harness.localization.packs.editions import (
     LATER_TOOLS,
     SEATAU,
@@ -71,6 +72,10 @@ class Pack:
         lacking = [name for row in _BORROWABLE if row[0] not in tree.contents for name in row]
         self.borrowed = tuple(name for name in lacking if name not in tree.contents)
         self._contents = tree.contents | list_folder(_starter_folder(), self.borrowed)
+        from_yaml = files_from_yaml(tree.contents)
+        self._contents |= {name: content for name, (_, content) in from_yaml.items()}
+        # The JSON files that are not on disk, each with the YAML file that stands for it.
+        self.written_in = {name: source for name, (source, _) in from_yaml.items()}
         self._known_hashes = tree.hashes
         self._used: set[str] = set()
         self._shared: dict[object, Any] = {}
@@ -203,9 +208,8 @@ class Pack:
         codes = [code for code in self.languages if code != layout.ENGLISH]
         if layout.LANGUAGES not in self.borrowed:
             return codes
-        folders = {
-            name.split("/")[3] for name in self._under(layout.DOMAINS) if name.count("/") > 3
-        }
+        paths = (name.split("/") for name in self._under(layout.DOMAINS) if name.count("/") > 3)
+        folders = {parts[3] for parts in paths if parts[3] != self.source_language(parts[2])}
         return [code for code in codes if code in folders]
 
     def language(self, name: str) -> Language:
@@ -254,6 +258,27 @@ class Pack:
         folders = self.domain_folders
         return [name for name in sorted(domain_names()) if get_domain(name).folder in folders]
 
+    def domain_file(self, folder: str) -> DomainFile:
+        name = layout.domain_file(folder, layout.DOMAIN)
+        return self.load(name, DomainFile) if self.exists(name) else DomainFile()
+
+    def source_language(self, folder: str) -> str:
+        """Return the code of the language that a domain is written in."""
+        stated = self.domain_file(folder).language
+        try:
+            return stated if stated == layout.ENGLISH else self.language(stated).code
+        except InputError as error:
+            name = layout.domain_file(folder, layout.DOMAIN)
+            raise InputError(f"{name}, at language: {error}") from None
+
+    def other_languages(self, folder: str) -> list[str]:
+        """Return the second languages of one domain, among which English may be."""
+        source = self.source_language(folder)
+        if source == layout.ENGLISH:
+            return self.second_languages
+        codes = (code for code in self.languages if code != source)
+        return [code for code in codes if self._under(f"{layout.DOMAINS}/{folder}/{code}")]
+
     def domain(self, name: str) -> Domain:
         """With the tools of the pack's edition."""
         domain = get_domain(name)
@@ -284,7 +309,8 @@ class Pack:
 
     def task_file(self, domain: str, language: str | None = None) -> TaskFile:
         name = layout.domain_file(get_domain(domain).folder, layout.TASKS, language)
-        return self.share(("tasks", name), lambda: TaskFile(name, self.parse(name)))
+        shown = self.written_in.get(name, name)
+        return self.share(("tasks", name), lambda: TaskFile(shown, self.parse(name)))
 
     def splits(self, domain: str) -> dict[str, list[str]]:
         """With no split file, `base` is every task."""
@@ -322,7 +348,7 @@ class Pack:
         return chosen[:limit]
 
     def tasks(self, domain: str, split: str | None = "base") -> list[Task]:
-        """In English."""
+        """In the domain's source language."""
         return self.task_file(domain).select(self.task_ids(domain, split))
 
     def _under(self, folder: str) -> list[str]:

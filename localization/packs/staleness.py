@@ -1,5 +1,6 @@
-"""Which translated files were made from another version of their English source.
+"""Which translated files were made from another version of their source.
 
+A file that no manifest lists was written by a person, and is never stale.
 A manifest names each source by its path in a pack or in a checkout, with the SHA-256 of its bytes.
 A pack holds no Python, so a Python source counts as unchanged while the file extracted from it is.
 """
@@ -41,20 +42,18 @@ def stale_files(pack: Pack, domain_folder: str, language: str) -> dict[str, str]
     folder = layout.domain_file(domain_folder, "", language)
     names = [name.removeprefix(folder) for name in pack.files() if name.startswith(folder)]
     names = [name for name in names if name not in (layout.MANIFEST, layout.SPLITS)]
-    if language == layout.ENGLISH:
+    if language == pack.source_language(domain_folder) or not pack.exists(folder + layout.MANIFEST):
         return {}
-    if not pack.exists(folder + layout.MANIFEST):
-        return dict.fromkeys(names, f"there is no {layout.MANIFEST}")
     try:
         assets = pack.load(folder + layout.MANIFEST, _Manifest).assets
     except InputError as error:
         return dict.fromkeys(names, str(error).rstrip("."))
-    reasons = {name: _reason(pack, assets.get(name)) for name in names}
+    reasons = {name: _reason(pack, assets[name]) for name in names if name in assets}
     return {name: reason for name, reason in reasons.items() if reason}
 
 
-def _reason(pack: Pack, asset: _Asset | None) -> str | None:
-    if asset is None or not asset.source_files:
+def _reason(pack: Pack, asset: _Asset) -> str | None:
+    if not asset.source_files:
         return "the manifest names no source for it"
     for source in asset.source_files:
         path = source.path.replace("\\", "/")

@@ -143,11 +143,10 @@ def test_a_translation_is_stale_once_its_english_changes(starter):
     assert stale_files(edited(starter, changes), "retail", "th") == {
         "db.json": f"its source {RETAIL}/db.json is missing",
         "policy.md": f"{RETAIL}/policy.md has changed since it was translated",
-        "x.md": "the manifest names no source for it",
     }
-    for manifest in None, "{":
+    for manifest, count in (None, 0), ("{", 5):  # with no manifest, a person wrote the files
         pack = edited(starter, {f"{RETAIL}/th/translation_manifest.json": manifest})
-        assert len(stale_files(pack, "retail", "th")) == 5
+        assert len(stale_files(pack, "retail", "th")) == count
 
 
 def test_the_real_packs_stale_files_and_stand_ins_are_found(real_pack):
