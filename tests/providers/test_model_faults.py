@@ -37,6 +37,7 @@ def failing(role, fault):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.usefixtures("hosted")
 def test_the_agents_fault_scores_zero_and_is_not_drawn_again(on_both, provider, fault):
     provider.behaviour = lambda c: FAULTS[fault]() if (c.role, c.turn) == ("agent", 1) else None
     status, output = on_both()

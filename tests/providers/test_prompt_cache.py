@@ -217,6 +217,7 @@ def test_a_server_that_may_be_anything_is_asked_nothing(sweep, provider, model):
     assert len(provider.calls) == 6 and not hints_in(provider.calls)
 
 
+@pytest.mark.usefixtures("hosted")
 def test_caching_can_be_turned_off_and_changes_no_digest(sweep, provider):
     provider.behaviour = lambda call: error(401) if call.number == 4 else None
     assert sweep(*agent(ROUTED), "--no-prompt-cache")[0] == 3

@@ -112,6 +112,7 @@ def test_mixed_judges_are_flagged_and_fail_the_gate(cli):
     assert (status, "A has verdicts of several judges" in output) == (4, True), output
 
 
+@pytest.mark.usefixtures("hosted")
 def test_splits_are_kept_apart_and_shared_replies_are_named(cli):
     english = ["--data", "starter", "--scenarios", "english", "--domains", "retail"]
     with Provider() as provider:

@@ -48,6 +48,7 @@ def tool_replies(name="default"):
     return [m.content for messages in transcripts for m in messages if m.role == "tool"]
 
 
+@pytest.mark.usefixtures("hosted")
 def test_services_are_paid_for_once_and_counted(cli, small_folder):
     with Provider(playing(SEARCH, SEARCH)) as provider:
         assert sweep(cli, provider, small_folder, RERANKED)[0] == 0
