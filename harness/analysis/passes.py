@@ -18,8 +18,7 @@ from seatau_harness.providers.routing.routes import Route
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.models import DEFAULT_JUDGE, Model
-from seatau_harness.store.schema import Episodes
-from seatau_harness.store.store import Store, of_sweep
+from seatau_harness.store.store import Store
 from seatau_harness.store.values import Spent, Sweep
 
 T = TypeVar("T")
@@ -74,7 +73,7 @@ async def each_sweep(
 
 def _refuse_changed(store: Store, work: Work) -> None:
     """The episodes were read before their sweep was claimed, and `redo` may have come between."""
-    now = set(store.read(of_sweep(work.sweep.name, Episodes.episode_id, Episodes.identity)))
+    now = set(store.of_sweep(work.sweep.name, "e.episode_id, e.identity"))
     if any((one.episode_id, one.identity) not in now for one in work.episodes):
         raise InputError(f"{work.sweep.name!r} has changed meanwhile. Run the command again.")
 

@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sqlalchemy import select
-
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.metrics import power
@@ -15,7 +13,6 @@ from seatau_harness.results.filter import USER
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tallies import Tally, rewards_of
 from seatau_harness.scheduler.plan import Plan
-from seatau_harness.store.schema import Sweeps, col
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Sweep
 
@@ -69,7 +66,7 @@ def sensitivities(plan: Plan, store: Store | None) -> list[Sensitivity]:
 
 def stored_sweeps(store: Store) -> list[Sweep]:
     """Unlike `Store.sweeps`, it does not mind if there are none."""
-    return store.sweeps() if store.read(select(col(Sweeps.name))) else []
+    return store.sweeps() if store.sweep_names() else []
 
 
 def _pilots(plan: Plan, store: Store) -> dict[str, tuple[power.Tasks, int]]:

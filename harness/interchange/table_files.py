@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from seatau_harness.common.atomic import replacing
+from seatau_harness.common.process import collecting_rarely
 from seatau_harness.common.text import inert
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tables.batches import batches
@@ -28,7 +29,7 @@ def write_tables(results: Results, suffix: str, folder: Path) -> list[tuple[Path
     """Returns each file with its number of rows."""
     paths = {table: folder / f"{table}.{suffix}" for table in SCHEMAS}
     counts: Counter[str] = Counter()
-    with ExitStack() as files, ExitStack() as writers:
+    with collecting_rarely(), ExitStack() as files, ExitStack() as writers:
         opened = {table: files.enter_context(replacing(path)) for table, path in paths.items()}
         write = {
             table: writers.enter_context(_WRITERS[suffix](file, SCHEMAS[table]))

@@ -20,7 +20,7 @@ from seatau_harness.store.connection import StoreError, is_writable
 from seatau_harness.store.migrations import VERSION
 from seatau_harness.store.rows import PLAN_COLUMNS, Row
 from seatau_harness.store.schema import Scores, Transcripts
-from seatau_harness.store.store import STATUS_SQL, Store
+from seatau_harness.store.store import STAGES, STATUS, Store
 from seatau_harness.store.values import digest_of
 
 EPISODES_A_PAGE = 500
@@ -33,12 +33,13 @@ def _stage_columns() -> dict[str, str]:
     """Where both stages have a column, as they do for a fault, the later one's value wins."""
     columns: dict[str, str] = {}
     for alias, stage in ("t", Transcripts), ("s", Scores):
-        for column in stage.columns(without=("episode_id", "body", "warnings")):
-            value, earlier = f"{alias}.{column.name}", columns.get(column.name)
-            columns[column.name] = f"coalesce({value}, {earlier})" if earlier else value
+        for name in stage.columns:
+            if name not in ("episode_id", "body", "warnings"):
+                value, earlier = f"{alias}.{name}", columns.get(name)
+                columns[name] = f"coalesce({value}, {earlier})" if earlier else value
     return columns | {
         "early_stop": "coalesce(s.early_stop, 0)",
-        "status": STATUS_SQL.format("t", "s"),
+        "status": STATUS,
         "redone": _ATTEMPTS.format("count(*)"),
         "redone_by_outcome": _ATTEMPTS.format("coalesce(max(by_outcome), 0)"),
         "first_reward": _ATTEMPTS.format("max(reward) FILTER (WHERE number = 0)"),
@@ -54,8 +55,7 @@ _INPUTS = {
     "is_reviewed": "EXISTS (SELECT 1 FROM reviews r WHERE r.episode_id = e.episode_id)",
 }
 _Inputs = cast("Any", namedtuple("_Inputs", _INPUTS))
-_READ = f"""SELECT {", ".join(_INPUTS.values())} FROM episodes e
-    LEFT JOIN transcripts t USING (episode_id) LEFT JOIN scores s USING (episode_id)
+_READ = f"""SELECT {", ".join(_INPUTS.values())} FROM {STAGES}
     WHERE e.episode_id IN (SELECT value FROM json_each(?))"""
 
 # Each column's type. A list is stored as JSON, and a flag as a number.

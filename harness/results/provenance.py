@@ -3,16 +3,13 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import func, select
-
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.judges import judge_counts
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tallies import Tally, counts_of
-from seatau_harness.store.schema import Attempts, Calls, Episodes, col
-from seatau_harness.store.store import Store, earlier_attempts
+from seatau_harness.store.store import Store
 from seatau_harness.store.values import Sweep
 
 NEW_REVISION = (
@@ -55,9 +52,8 @@ def redone_lines(sweep: Sweep, tallies: Sequence[Tally]) -> Iterator[str]:
 
 
 def _outlier_lines(store: Store, sweep: Sweep) -> Iterator[str]:
-    met = col(Episodes.agent_label), col(Attempts.reason)
-    counts = earlier_attempts(sweep.name, *met, func.count(col(Attempts.episode_id).distinct()))
-    for label, reason, count in store.read(counts.group_by(*met)):
+    counts = "e.agent_label, a.reason, count(DISTINCT a.episode_id)"
+    for label, reason, count in store.earlier_attempts(sweep.name, counts, "GROUP BY 1, 2"):
         if reason:
             yield f"The sweep itself redid {counted(count, 'episode')} of {label}, for {reason}."
 
@@ -115,8 +111,9 @@ def _first_replies(store: Store, episodes: Sequence[StoredEpisode]) -> set[tuple
     """A reused reply keeps the time at which it arrived, whatever has been renamed since."""
     found = set()
     for sweep, own in grouped(episodes, lambda one: one.plan.sweep).items():
-        times = select(col(Calls.owner), func.min(Calls.finished_at)).group_by(col(Calls.owner))
-        firsts = dict(store.read(times.filter_by(sweep=sweep, role="agent", rejected=False)))
+        times = """SELECT owner, min(finished_at) FROM calls
+            WHERE sweep = ? AND role = 'agent' AND NOT rejected GROUP BY owner"""
+        firsts = dict(store.query(times, sweep))
         for one in own:
             if arrived := firsts.get(one.plan.identity):
                 found.add((one.plan.task_id, one.plan.trial, arrived))

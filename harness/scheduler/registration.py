@@ -8,8 +8,6 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from sqlalchemy import func, select
-
 from seatau_harness.common.code_digest import code_digest
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
@@ -23,9 +21,9 @@ from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Job
 from seatau_harness.settings.models import DEFAULT_USER, FUNCTION
 from seatau_harness.settings.sweep import RuleSettings, SweepSettings
-from seatau_harness.store.rows import Row, episode_row, sweep_row
-from seatau_harness.store.schema import Episodes, Planned, Scores, Sweeps, col
-from seatau_harness.store.store import STATUS, Store, of_sweep
+from seatau_harness.store.rows import Row, episode_row, literals, sweep_row
+from seatau_harness.store.schema import Planned
+from seatau_harness.store.store import STATUS, Store
 from seatau_harness.store.values import Status, Sweep, digest_of
 from seatau_harness.studies.attempts import first_identities, follow_redos
 from seatau_harness.studies.continuity import (
@@ -126,7 +124,7 @@ def _is_done(store: Store, plan: Plan) -> bool:
     stored = store.sweep(plan.settings.name)
     if not stored or stored.plan_digest != _plan_digest(store, plan):
         return False
-    return not store.read(of_sweep(stored.name, STATUS).where(STATUS != "scored").limit(1))
+    return not store.of_sweep(stored.name, "1", f"AND {STATUS} != 'scored' LIMIT 1")
 
 
 def _plan_digest(store: Store, plan: Plan) -> str:
@@ -135,8 +133,8 @@ def _plan_digest(store: Store, plan: Plan) -> str:
     It is stored once those include the whole plan. Nothing has to clear it: it stops matching when
     the plan changes, or when any command adds, removes or renames an episode.
     """
-    ids = select(func.group_concat(Episodes.episode_id)).filter_by(sweep=plan.settings.name)
-    return digest_of([plan.digest, store.read(ids)[0][0]])
+    ids = "SELECT group_concat(episode_id) FROM episodes WHERE sweep = ?"
+    return digest_of([plan.digest, store.query(ids, plan.settings.name)[0][0]])
 
 
 def merge_plan(store: Store, plan: Plan) -> tuple[Sweep, Splits]:
@@ -241,15 +239,14 @@ def cached_elsewhere(store: Store, plan: Plan) -> set[str]:
         if agent.revision
         or not any(route.has_custom_address for route in (agent.route, *roles.users.values()))
     ]
-    for (name,) in store.read(select(col(Sweeps.name)).where(col(Sweeps.name) != ours.name)):
+    for name in set(store.sweep_names()) - {ours.name}:
         other = store.sweep(name)
         if other and _plays_alike(ours, other):
-            scored = of_sweep(name, Episodes.identity).where(
-                col(Scores.episode_id).is_not(None),
-                col(Episodes.agent_label).in_(labels),
-                col(Episodes.agent_strategy) != OutsideAgent.name,  # its replies are not stored
-            )
-            found |= {identity for (identity,) in store.read(scored)}
+            # An outside agent's replies are not stored.
+            is_kept = f"""AND s.episode_id IS NOT NULL AND e.agent_strategy != ?
+                AND e.agent_label IN {literals(labels)}"""
+            scored = store.of_sweep(name, "e.identity", is_kept, OutsideAgent.name)
+            found |= {identity for (identity,) in scored}
     found -= set(first_identities(store, ours.name).values())
     return found if plan.settings.cache else set()
 

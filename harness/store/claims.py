@@ -14,16 +14,16 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import psutil
-from sqlalchemy import delete, insert, select, update
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.store.connection import StoreError
-from seatau_harness.store.schema import Claims
+from seatau_harness.store.rows import Row
 from seatau_harness.store.store import Store
 
 HEARTBEAT_SECONDS = 2.0
 WATCH_SECONDS = 10.0
 LONG_DEAD_SECONDS = 300.0  # beyond any difference between two nodes' clocks
+_MINE = "sweep = ? AND host = ? AND pid = ?"
 
 
 class Holder(NamedTuple):
@@ -58,8 +58,7 @@ class Holder(NamedTuple):
 
 
 def holder_of(store: Store, sweep: str) -> Holder | None:
-    columns = (getattr(Claims, name) for name in Holder._fields)
-    rows = store.read(select(*columns).filter_by(sweep=sweep))
+    rows = store.query(f"SELECT {', '.join(Holder._fields)} FROM claims WHERE sweep = ?", sweep)
     return Holder(*rows[0]) if rows else None
 
 
@@ -74,22 +73,22 @@ def refuse_running(store: Store, sweep: str) -> None:
 class Claim:
     def __init__(self, store: Store, sweep: str) -> None:
         self._store, self._sweep = store, sweep
-        self._mine = {"sweep": sweep, "host": socket.gethostname(), "pid": os.getpid()}
+        self._mine = sweep, socket.gethostname(), os.getpid()
         dead = holder_of(store, sweep)
         if dead and self._lives(dead):
             raise self._taken(dead)
         with store.transaction():
             if (holder := holder_of(store, sweep)) and holder != dead:
                 raise self._taken(holder)
-            times = {"process_started": psutil.Process().create_time(), "heartbeat": time.time()}
-            store.execute(insert(Claims).prefix_with("OR REPLACE"), self._mine | times)
+            times = psutil.Process().create_time(), time.time()
+            store.insert([Row("claims", ("sweep", *Holder._fields), (*self._mine, *times))])
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         with suppress(StoreError):  # a claim left behind is taken over as a dead process's
-            self._store.execute(delete(Claims).filter_by(**self._mine))
+            self._store.query(f"DELETE FROM claims WHERE {_MINE}", *self._mine)
 
     def _lives(self, holder: Holder) -> bool:
         if (is_alive := holder.is_alive) is not None:
@@ -110,8 +109,8 @@ class Claim:
         )
 
     def renew(self, *, is_checkpoint: bool = False) -> None:
-        beat = {"heartbeat": time.time(), "is_checkpoint": is_checkpoint}
-        if not self._store.execute(update(Claims).filter_by(**self._mine).values(beat)).rowcount:
+        beat = f"UPDATE claims SET heartbeat = ?, is_checkpoint = ? WHERE {_MINE} RETURNING 1"
+        if not self._store.query(beat, time.time(), is_checkpoint, *self._mine):
             raise StoreError(f"Another process has taken over {self._sweep!r}.")
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import psutil
-from sqlalchemy.exc import DBAPIError
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.store.format_1 import repair
@@ -68,8 +67,8 @@ def patiently(attempt: Callable[[], T], on_lock: OnLock = for_a_minute) -> T:
     while True:
         try:
             return attempt()
-        except (sqlite3.Error, DBAPIError) as error:
-            name = getattr(getattr(error, "orig", error), "sqlite_errorname", "")
+        except sqlite3.Error as error:
+            name = getattr(error, "sqlite_errorname", "")
             if not name.startswith("SQLITE_BUSY") or not on_lock(time.monotonic() - started):
                 raise
         time.sleep(TRY_SECONDS / 5)

@@ -9,11 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from sqlalchemy import CursorResult, Executable, StaticPool, bindparam, create_engine, select
-from sqlalchemy import Table as SqlTable
-from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import DBAPIError
-
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.store.connection import (
@@ -24,7 +19,7 @@ from seatau_harness.store.connection import (
     for_a_minute,
     patiently,
 )
-from seatau_harness.store.rows import Row, unpack, unpack_messages
+from seatau_harness.store.rows import Row, call_from, unpack, unpack_messages
 from seatau_harness.store.schema import (
     Call,
     Calls,
@@ -37,17 +32,7 @@ from seatau_harness.store.values import Context, Review
 T = TypeVar("T")
 _ROWS_A_STATEMENT = 200
 
-# These run for each episode, so they are built once.
-_KEY: Any = bindparam("key")
-_JOURNAL = select(*Calls.columns()).filter_by(owner=_KEY).order_by("id")
 _REVIEWS = "SELECT kind, review_llm, body FROM reviews WHERE episode_id = ? ORDER BY rowid"
-
-
-@cache
-def _by_key(table: SqlTable, column: str) -> str:
-    """Compiled once and run directly: going through SQLAlchemy costs ten times the look-up."""
-    statement = select(table.columns[column]).where(table.columns[0] == _KEY)
-    return str(statement.compile(dialect=sqlite.dialect()))
 
 
 class Database:
@@ -56,10 +41,7 @@ class Database:
     ) -> None:
         """Give `create` to write. Without it, a store of an older format is left in that format."""
         self.path, self._on_lock = Path(path), on_lock
-        self.connection = raw = connect(self.path, create=create, on_lock=on_lock)
-        self._sql = create_engine(
-            "sqlite://", creator=lambda: raw, poolclass=StaticPool, isolation_level="AUTOCOMMIT"
-        ).connect()
+        self.connection = connect(self.path, create=create, on_lock=on_lock)
         # Episodes of one task share its object, and so its expected state.
         self.task = lru_cache(4096)(lambda key: Task.model_validate(self.body(Documents, key)))
         self.context = cache(lambda key: Context(**self.body(Documents, key)))
@@ -71,7 +53,6 @@ class Database:
         self.close()
 
     def close(self) -> None:
-        self._sql.close()
         self.connection.close()
 
     def write(self, rows: Iterable[Row]) -> None:
@@ -133,15 +114,13 @@ class Database:
         finally:
             self._on_lock = patient
 
-    def execute(self, statement: Executable, values: Any = None) -> CursorResult[Any]:
-        return self._run(lambda: self._sql.execute(statement, values))
-
-    def read(self, statement: Executable, **values: Any) -> Sequence[Any]:
-        """All rows at once: on a network file system, an open cursor would block the writer."""
-        return self._run(lambda: self._sql.execute(statement, values).all())
+    def for_each(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        """Inside a transaction, run a statement with each row of values."""
+        with self._explained():
+            self.connection.executemany(statement, rows)
 
     def query(self, statement: str, *values: Any) -> list[Any]:
-        """For what only SQLite's own dialect can say."""
+        """Return all rows at once: on a network file system, an open cursor blocks the writer."""
         return self._run(lambda: self.connection.execute(statement, values).fetchall())
 
     def _run(self, attempt: Callable[[], T]) -> T:
@@ -152,21 +131,21 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, DBAPIError) as error:
-            cause: Any = getattr(error, "orig", error)
-            raise StoreError(explain(self.path, cause)) from error
+        except sqlite3.Error as error:
+            raise StoreError(explain(self.path, error)) from error
 
     def body(self, table: type[Table], key: str, read: Callable[[bytes], Any] = unpack) -> Any:
         """The unpacked body of the row with this key, or None."""
-        found = self.query(_by_key(table.table, "body"), key)
+        found = self.query(f"SELECT body FROM {table.table} WHERE {table.columns[0]} = ?", key)
         try:
             return read(found[0][0]) if found else None
         except ValueError:
-            where = f"{key} in {table.table.name}"
+            where = f"{key} in {table.table}"
             raise StoreError(f"The store {self.path} is damaged: {where}.") from None
 
     def finished_transcript(self, episode_id: str) -> tuple[list[Message], Termination] | None:
-        found = self.query(_by_key(Transcripts.table, "termination_reason"), episode_id)
+        ending = "SELECT termination_reason FROM transcripts WHERE episode_id = ?"
+        found = self.query(ending, episode_id)
         if found and (termination := found[0][0]):
             return self.body(Transcripts, episode_id, unpack_messages), termination
         return None
@@ -177,4 +156,9 @@ class Database:
 
     def journal(self, owner: str) -> list[Call]:
         """An owner's calls in all sweeps, oldest first."""
-        return [Call(**row._asdict()) for row in self.read(_JOURNAL, key=owner)]
+        return self.calls("owner = ? ORDER BY id", owner)
+
+    def calls(self, where: str, *values: Any) -> list[Call]:
+        """Return the calls that this SQL chooses."""
+        rows = self.query(f"SELECT {', '.join(Calls.columns)} FROM calls WHERE {where}", *values)
+        return list(map(call_from, rows))

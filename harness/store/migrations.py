@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy.dialects import sqlite
-from sqlalchemy.schema import CreateIndex, CreateTable
-
-from seatau_harness.store.schema import KEEP_SPENDING, Table
+from seatau_harness.store.schema import KEEP_SPENDING, TABLES
 
 _STAMP = "CREATE TRIGGER stamp_{}_{} AFTER {} BEGIN UPDATE episodes SET stamp = random() {}; END"
 _EVENTS = {"insert": "new", "update": "new", "delete": "old"}
@@ -104,9 +101,7 @@ def statements_from(version: int) -> Iterator[str]:
         for migration in MIGRATIONS[version - 1 :]:
             yield from migration
         return
-    dialect = sqlite.dialect()
-    for table in Table.metadata.sorted_tables:
-        yield str(CreateTable(table).compile(dialect=dialect))
-        yield from (str(CreateIndex(index).compile(dialect=dialect)) for index in table.indexes)
+    for table in TABLES.values():
+        yield from table.definition
     yield KEEP_SPENDING
     yield from _STAMP_TRIGGERS

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from seatau_harness.store import format_1
 from seatau_harness.store.migrations import statements_from
-from seatau_harness.store.schema import SPENDING_OF_A_CALL, Table
+from seatau_harness.store.schema import SPENDING_OF_A_CALL, TABLES
 
 
 def add_views(
@@ -22,7 +22,7 @@ def add_views(
         for (statement,) in connection.execute(declared).fetchall():
             if statement.startswith("CREATE TABLE") and "sqlite_" not in statement:
                 migrated.execute(statement)
-        old = {table: _defaults(migrated, table) for table in Table.metadata.tables}
+        old = {table: _defaults(migrated, table) for table in TABLES}
         for statement in statements_from(version):
             if statement.lstrip().startswith(("CREATE TABLE", "ALTER TABLE")):
                 migrated.execute(statement)

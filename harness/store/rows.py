@@ -13,7 +13,7 @@ from seatau_harness.common.jsontext import Json, decode, encode, well_formed
 from seatau_harness.common.secrets import safe_error
 from seatau_harness.domains.messages import Message, Termination, ToolCall, stop_token
 from seatau_harness.metrics.score import Fault, Score
-from seatau_harness.store.schema import Call, Planned
+from seatau_harness.store.schema import Call, Calls, Planned
 from seatau_harness.store.values import Review, Sweep, digest_of
 
 _read_json = json.JSONDecoder().raw_decode  # `json.loads` without its search for white space
@@ -21,6 +21,7 @@ LONGEST_FAULT = 2000
 LONGEST_PLAIN_REPLY = 1000  # bytes
 PLAN_COLUMNS = tuple(one.name for one in fields(Planned))
 _CALL = tuple(one.name for one in fields(Call) if one.name != "id")  # a copy is a new row
+_CALL_FLAGS = [one.name for one in fields(Call) if one.type in (bool, bool | None)]
 plan_values, _call_values = attrgetter(*PLAN_COLUMNS), attrgetter(*_CALL)
 
 
@@ -113,6 +114,13 @@ def call_row(call: Call) -> Row:
 
 def starts_row(episode_id: str, times: int) -> Row:
     return _row("starts", episode_id=episode_id, times=times)
+
+
+def call_from(values: Sequence[Any]) -> Call:
+    """Return the call in a row of `calls`. SQLite keeps its flags as numbers."""
+    stored = dict(zip(Calls.columns, values, strict=True))
+    stored |= {name: bool(stored[name]) for name in _CALL_FLAGS if stored[name] is not None}
+    return Call(**stored)
 
 
 def review_row(review: Review) -> Row:

@@ -4,48 +4,30 @@ Each stage of an episode has a table, and writes whole rows of it: `episodes` wh
 `transcripts` when it has been played, then `scores` and `reviews`. Status follows from which rows
 exist, so no crash can leave it wrong. A new column goes last, where its migration will put it.
 
-The subclasses of `Table` are for statements. `Planned` and `Call` are their rows as plain values.
+The subclasses of `Table` declare them. `Planned` and `Call` are their rows as plain values.
 The table `facts` is not here: it holds only what `results/facts.py` works out from these.
 """
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from inspect import get_annotations
 from types import NoneType
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast, get_args, get_origin, get_type_hints
-
-import sqlalchemy as sql
-from sqlalchemy import Column, ColumnElement, MetaData
+from typing import ClassVar, get_args, get_type_hints
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.user_profile import PLAIN, TEXT, UserProfile
 from seatau_harness.store.values import FAILED, NO_USAGE
 
-T = TypeVar("T")
-_TYPES: dict[type, Any] = {
-    str: sql.String,
-    int: sql.Integer,
-    float: sql.Float,
-    bool: sql.Boolean,
-    bytes: sql.LargeBinary,
-}
-
-
-class _ColumnsOfARow(type):
-    """For a table whose columns are a dataclass's fields, which mypy sees only on instances."""
-
-    if TYPE_CHECKING:
-
-        def __getattr__(cls, column: str) -> Any: ...
+_TYPES = {str: "VARCHAR", int: "INTEGER", float: "FLOAT", bool: "BOOLEAN", bytes: "BLOB"}
+TABLES: dict[str, type["Table"]] = {}
 
 
 class Table:
-    """The annotations of a subclass, and of its `row`, become columns.
+    """The annotations of a subclass, and of its `row`, become columns."""
 
-    SQLAlchemy takes the class for its table.
-    """
-
-    metadata: ClassVar[MetaData] = MetaData()
-    table: ClassVar[sql.Table]
+    table: ClassVar[str]
+    columns: ClassVar[tuple[str, ...]]
+    definition: ClassVar[list[str]]  # the statements that create it
 
     def __init_subclass__(
         cls,
@@ -54,33 +36,24 @@ class Table:
         indexed: Collection[str] = (),
         defaults: Mapping[str, str] = {},  # as SQL
     ) -> None:
-        cls.table = sql.Table(cls.__name__.lower(), cls.metadata)
-        for name, hint in (get_type_hints(row) | get_type_hints(cls)).items():
-            if get_origin(hint) is not ClassVar:
-                kind, *others = get_args(hint) or (hint,)
-                column: Column[Any] = Column(
-                    name,
-                    _TYPES[kind],
-                    primary_key=name in key,
-                    nullable=NoneType in others and name not in key,
-                    index=name in indexed,
-                    server_default=sql.text(defaults[name]) if name in defaults else None,
-                )
-                cls.table.append_column(column)
-                setattr(cls, name, column)
-
-    @classmethod
-    def __clause_element__(cls) -> sql.Table:
-        return cls.table
-
-    @classmethod
-    def columns(cls, *, without: tuple[str, ...] = ()) -> list[Column[Any]]:
-        return [column for column in cls.table.columns if column.name not in without]
+        hints = get_type_hints(row) | get_annotations(cls)
+        cls.table, cls.columns = cls.__name__.lower(), tuple(hints)
+        parts = []
+        for name, hint in hints.items():
+            kind, *others = get_args(hint) or (hint,)
+            default = f" DEFAULT {defaults[name]}" if name in defaults else ""
+            required = "" if NoneType in others and name not in key else " NOT NULL"
+            parts.append(f"{name} {_TYPES[kind]}{default}{required}")
+        cls.definition = [
+            f"CREATE TABLE {cls.table} ({', '.join(parts)}, PRIMARY KEY ({', '.join(key)}))",
+            *(f"CREATE INDEX ix_{cls.table}_{name} ON {cls.table} ({name})" for name in indexed),
+        ]
+        TABLES[cls.table] = cls
 
 
-def col(attribute: T) -> ColumnElement[T]:
-    """Tell the type checker that an attribute of a `Table` is a column."""
-    return cast("ColumnElement[T]", attribute)
+def tables_with(column: str, *, but: Collection[str] = ()) -> list[str]:
+    """Return the names of the tables that have this column."""
+    return [name for name, table in TABLES.items() if column in table.columns and name not in but]
 
 
 class Sweeps(Table, key=["name"]):
@@ -161,7 +134,6 @@ class Planned:
 
 class Episodes(
     Table,
-    metaclass=_ColumnsOfARow,
     row=Planned,
     key=["episode_id"],
     indexed=["sweep", "identity"],
@@ -267,7 +239,7 @@ class Call:
     confirmed: bool | None = None  # of a fault: the model's own; False if without evidence
 
 
-class Calls(Table, metaclass=_ColumnsOfARow, row=Call, key=["id"], indexed=["owner"]):
+class Calls(Table, row=Call, key=["id"], indexed=["owner"]):
     """The journal of model replies: checkpoint, cache and account book at once."""
 
 

@@ -3,45 +3,34 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Select, String, literal_column, select
-
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.store.database import Database
-from seatau_harness.store.schema import (
-    Attempts,
-    Episodes,
-    Planned,
-    Scores,
-    Spending,
-    Sweeps,
-    Transcripts,
-    col,
-)
+from seatau_harness.store.rows import PLAN_COLUMNS
+from seatau_harness.store.schema import Planned, Sweeps
 from seatau_harness.store.values import Spent, Status, Sweep
 
-STAGES = Episodes.table.outerjoin(
-    Transcripts.table, col(Transcripts.episode_id) == Episodes.episode_id
-).outerjoin(Scores.table, col(Scores.episode_id) == Episodes.episode_id)
-STATUS_SQL = """CASE WHEN {0}.episode_id IS NULL THEN 'pending'
-    WHEN {0}.termination_reason IS NULL THEN 'failed'
-    WHEN {1}.reward IS NULL THEN 'unscored' ELSE 'scored' END"""
-STATUS = literal_column(STATUS_SQL.format("transcripts", "scores"), String).label("status")
-
-
-def of_sweep(sweep: str, *columns: Any) -> Select[Any]:
-    """These columns of a sweep's episodes, their transcripts and their scores."""
-    return select(*columns).select_from(STAGES).where(col(Episodes.sweep) == sweep)
-
-
-def earlier_attempts(sweep: str, *columns: Any) -> Select[Any]:
-    """These columns of a sweep's earlier attempts and of their episodes."""
-    same = col(Attempts.episode_id) == Episodes.episode_id
-    joined = select(*columns).select_from(Attempts).join(Episodes, same)
-    return joined.where(col(Episodes.sweep) == sweep)
+STATUS = """CASE WHEN t.episode_id IS NULL THEN 'pending'
+    WHEN t.termination_reason IS NULL THEN 'failed'
+    WHEN s.reward IS NULL THEN 'unscored' ELSE 'scored' END"""
+STAGES = """episodes e LEFT JOIN transcripts t USING (episode_id)
+    LEFT JOIN scores s USING (episode_id)"""
 
 
 class Store(Database):
     """Reads see each episode whole, even while a sweep is writing."""
+
+    def of_sweep(self, sweep: str, columns: str, rest: str = "", *values: Any) -> list[Any]:
+        """Select from a sweep's episodes `e`, their transcripts `t` and their scores `s`."""
+        chosen = f"SELECT {columns} FROM {STAGES} WHERE e.sweep = ?"
+        return self.query(f"{chosen} {rest}", sweep, *values)
+
+    def earlier_attempts(self, sweep: str, columns: str, rest: str = "", *values: Any) -> list[Any]:
+        """Select from a sweep's earlier attempts `a` and their episodes `e`."""
+        source = "attempts a JOIN episodes e USING (episode_id) WHERE e.sweep = ?"
+        return self.query(f"SELECT {columns} FROM {source} {rest}", sweep, *values)
+
+    def sweep_names(self) -> list[str]:
+        return [name for (name,) in self.query("SELECT name FROM sweeps")]
 
     def sweep(self, name: str) -> Sweep | None:
         fields = self.body(Sweeps, name)
@@ -49,7 +38,7 @@ class Store(Database):
 
     def sweeps(self, names: Sequence[str] = ()) -> list[Sweep]:
         """The named sweeps, or all of them, oldest first."""
-        stored = [name for (name,) in self.read(select(col(Sweeps.name)))]
+        stored = self.sweep_names()
         if not stored:
             raise InputError(f"The store {self.path} holds no sweep.")
         for name in names:
@@ -59,19 +48,18 @@ class Store(Database):
         return sorted(found, key=lambda sweep: sweep.created_at)
 
     def plans(self, sweep: str) -> list[Planned]:
-        statement = select(*Episodes.columns(without=("stamp",))).filter_by(sweep=sweep)
-        rows = self.read(statement.order_by(literal_column("rowid")))
-        return [Planned(**row._asdict()) for row in rows]
+        columns = ", ".join(PLAN_COLUMNS)
+        rows = self.query(f"SELECT {columns} FROM episodes WHERE sweep = ? ORDER BY rowid", sweep)
+        return [Planned(**dict(zip(PLAN_COLUMNS, row, strict=True))) for row in rows]
 
     def statuses(self, sweep: str) -> dict[str, tuple[Status, float | None]]:
         """Each episode's status and reward: the little that a resume needs."""
-        rows = self.read(of_sweep(sweep, Episodes.episode_id, STATUS, Scores.reward))
+        rows = self.of_sweep(sweep, f"e.episode_id, {STATUS}, s.reward")
         return {episode_id: (status, reward) for episode_id, status, reward in rows}
 
     def is_judged(self, sweep: str) -> bool:
-        judged = of_sweep(sweep, Scores.judge_llm).where(col(Scores.judge_llm).is_not(None))
-        return bool(self.read(judged.limit(1)))
+        return bool(self.of_sweep(sweep, "1", "AND s.judge_llm IS NOT NULL LIMIT 1"))
 
     def spending(self, sweep: str) -> dict[str, Spent]:
-        rows = self.read(select(*Spending.columns()).filter_by(sweep=sweep))
-        return {row.role: Spent(*(getattr(row, name) for name in Spent._fields)) for row in rows}
+        sums = f"SELECT role, {', '.join(Spent._fields)} FROM spending WHERE sweep = ?"
+        return {role: Spent(*values) for role, *values in self.query(sums, sweep)}

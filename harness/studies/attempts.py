@@ -7,21 +7,14 @@ redo cannot pass into a sweep that does not say so. Its old calls stay under the
 
 import os
 import time
-from collections.abc import Iterable, Sequence
-from typing import Any
-
-from sqlalchemy import bindparam, delete, select, update
+from collections.abc import Collection, Iterable, Sequence
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.store.schema import Attempts, Calls, Episodes, Planned, Table, Transcripts, col
-from seatau_harness.store.store import Store, earlier_attempts, of_sweep
+from seatau_harness.store.schema import Planned, tables_with
+from seatau_harness.store.store import Store
 
 # The tables that hold what one attempt has come to.
-STAGE_TABLES = [
-    table
-    for name, table in Table.metadata.tables.items()
-    if "episode_id" in table.columns and name not in ("episodes", "attempts")
-]
+STAGE_TABLES = tables_with("episode_id", but=("episodes", "attempts"))
 
 
 def keeping_attempts(source: str, where: str) -> str:
@@ -42,9 +35,9 @@ def keeping_attempts(source: str, where: str) -> str:
 
 def begun(store: Store, sweep: str) -> set[str]:
     """The ids of the episodes that have a reply or a transcript. The others need no redo."""
-    has_call = select(Calls).filter_by(owner=Episodes.identity, sweep=sweep).exists()
-    has_begun = col(Transcripts.episode_id).is_not(None) | has_call
-    return {key for (key,) in store.read(of_sweep(sweep, Episodes.episode_id).where(has_begun))}
+    has_call = "EXISTS (SELECT 1 FROM calls c WHERE c.owner = e.identity AND c.sweep = e.sweep)"
+    has_begun = f"AND (t.episode_id IS NOT NULL OR {has_call})"
+    return {key for (key,) in store.of_sweep(sweep, "e.episode_id", has_begun)}
 
 
 def set_aside(
@@ -62,21 +55,24 @@ def set_aside(
         if reason:
             reject = "UPDATE calls SET rejected = 1 WHERE owner = ? AND sweep = ?"
             store.query(reject, episode.identity, episode.sweep)
-    keys = [{"key": one.episode_id, "new": os.urandom(8).hex()} for one in episodes]
-    is_chosen: dict[str, Any] = {"episode_id": bindparam("key")}
-    store.execute(update(Episodes).filter_by(**is_chosen).values(identity=bindparam("new")), keys)
-    for table in STAGE_TABLES:
-        store.execute(delete(table).filter_by(**is_chosen), keys)
+    fresh = [(os.urandom(8).hex(), one.episode_id) for one in episodes]
+    store.for_each("UPDATE episodes SET identity = ? WHERE episode_id = ?", fresh)
+    remove_rows(store, STAGE_TABLES, [one.episode_id for one in episodes])
+
+
+def remove_rows(store: Store, tables: Iterable[str], episode_ids: Collection[str]) -> None:
+    """Inside a transaction, delete what these tables hold of some episodes."""
+    for table in tables:
+        store.for_each(f"DELETE FROM {table} WHERE episode_id = ?", zip(episode_ids))
 
 
 def first_identities(store: Store, sweep: str) -> dict[str, str]:
     """Of each redone episode, by its id: the identity that a plan gives it."""
-    first = earlier_attempts(sweep, Attempts.episode_id, Attempts.identity)
-    return dict(store.read(first.where(col(Attempts.number) == 0)))
+    return dict(store.earlier_attempts(sweep, "e.episode_id, a.identity", "AND a.number = 0"))
 
 
 def follow_redos(store: Store, sweep: str, episodes: Iterable[Planned]) -> None:
     """Give the planned episodes that have been redone the identity of their latest attempt."""
-    latest = dict(store.read(earlier_attempts(sweep, Episodes.episode_id, Episodes.identity)))
+    latest = dict(store.earlier_attempts(sweep, "e.episode_id, e.identity"))
     for episode in episodes if latest else ():
         episode.identity = latest.get(episode.episode_id, episode.identity)

@@ -4,22 +4,21 @@ import json
 import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from operator import eq
 from typing import Any
-
-from sqlalchemy import bindparam, delete, exists, select
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_secrets
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.common.wording import listed
-from seatau_harness.store.schema import Calls, Episodes, Planned, Transcripts, col
-from seatau_harness.store.store import Store, earlier_attempts, of_sweep
+from seatau_harness.store.rows import literals
+from seatau_harness.store.schema import Planned
+from seatau_harness.store.store import Store
 from seatau_harness.store.values import Sweep
+from seatau_harness.studies.attempts import remove_rows
 
 MOST_SHOWN = 10
-_USER = [getattr(Episodes, name) for name in UserProfile._fields]
+_USER = [f"e.{name}" for name in UserProfile._fields]
 _CHANGE_BACK = (
     "Change them back, or start a new sweep with --name. Limits, budget, keys and endpoints may "
     "change, and tasks, trials, cells, contestants and users may be added."
@@ -125,7 +124,7 @@ def refuse_old_labels(stored: Sweep, sweep: Sweep) -> None:
 def forget_unplayed(store: Store, sweep: str, keep: set[str]) -> None:
     """Remove the plans, other than these, of contestants and users that have nothing stored."""
     labels, users = played_labels(store, sweep), played_users(store, sweep)
-    planned = store.read(of_sweep(sweep, Episodes.episode_id, Episodes.agent_label, *_USER))
+    planned = store.of_sweep(sweep, ", ".join(["e.episode_id", "e.agent_label", *_USER]))
     unplayed = {
         key
         for key, label, *user in planned
@@ -136,13 +135,11 @@ def forget_unplayed(store: Store, sweep: str, keep: set[str]) -> None:
 
 
 def forget(store: Store, episode_ids: set[str]) -> None:
-    keys = [{"key": episode_id} for episode_id in episode_ids]
-    for table in (Episodes, Transcripts) if keys else ():
-        store.execute(delete(table).filter_by(episode_id=bindparam("key")), keys)
+    remove_rows(store, ("episodes", "transcripts"), episode_ids)
 
 
 def played_labels(store: Store, sweep: str) -> set[str]:
-    return {label for (label,) in _played(store, sweep, Episodes.agent_label)}
+    return {label for (label,) in _played(store, sweep, "e.agent_label")}
 
 
 def played_users(store: Store, sweep: str) -> set[UserProfile]:
@@ -150,17 +147,18 @@ def played_users(store: Store, sweep: str) -> set[UserProfile]:
 
 
 def _played(
-    store: Store, sweep: str, *columns: Any, roles: tuple[str, ...] = ("agent",)
+    store: Store, sweep: str, *columns: str, roles: tuple[str, ...] = ("agent",)
 ) -> Iterator[Any]:
     """Yield these columns' values in episodes that have ended, or have a reply in these roles."""
-    replied = exists().where(
-        col(Calls.owner) == Episodes.identity, col(Calls.sweep) == sweep, col(Calls.role).in_(roles)
-    )
-    has_played = col(Transcripts.termination_reason).is_not(None) | replied
-    first = of_sweep(sweep, *columns).where(has_played).limit(1)
-    for values in store.read(select(*columns).distinct().filter_by(sweep=sweep)):
-        yield from store.read(first.where(*map(eq, columns, values)))
-    yield from store.read(earlier_attempts(sweep, *columns).distinct())
+    replied = f"""EXISTS (SELECT 1 FROM calls c
+        WHERE c.owner = e.identity AND c.sweep = e.sweep AND c.role IN {literals(roles)})"""
+    same = " AND ".join(f"{column} IS ?" for column in columns)
+    first = f"AND {same} AND (t.termination_reason IS NOT NULL OR {replied}) LIMIT 1"
+    distinct = f"DISTINCT {', '.join(columns)}"
+    for values in store.query(f"SELECT {distinct} FROM episodes e WHERE sweep = ?", sweep):
+        if store.of_sweep(sweep, "1", first, *values):
+            yield values
+    yield from store.earlier_attempts(sweep, distinct)
 
 
 def _differences(prefix: str, old: Json, new: Json, *, additions: bool = False) -> list[str]:
@@ -181,8 +179,7 @@ def _changes(prefix: str, old: Json, new: Json, additions: bool = False) -> Iter
 
 
 def _changed_tasks(store: Store, sweep: str, episodes: Iterable[Planned]) -> list[str]:
-    task = Episodes.scenario, Episodes.domain, Episodes.language, Episodes.task_id
-    rows = store.read(of_sweep(sweep, *task, Episodes.task_digest).distinct())
+    rows = store.of_sweep(sweep, "DISTINCT scenario, domain, language, task_id, task_digest")
     stored = {tuple(row[:-1]): row[-1] for row in rows}
     changed = {
         f"{e.domain} task {e.task_id}: its text differs": None

@@ -8,26 +8,15 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, select
-
 from seatau_harness.common.errors import unknown
 from seatau_harness.common.wording import counted
 from seatau_harness.results.fact_table import forget_removed
 from seatau_harness.store.connection import StoreError
 from seatau_harness.store.rows import sweep_row
-from seatau_harness.store.schema import (
-    SPENDING_OF_A_CALL,
-    Calls,
-    Documents,
-    Episodes,
-    Planned,
-    Snapshots,
-    Sweeps,
-    col,
-)
+from seatau_harness.store.schema import SPENDING_OF_A_CALL, Planned, tables_with
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Spent, Sweep
-from seatau_harness.studies.renaming import tables_with
+from seatau_harness.studies.attempts import remove_rows
 
 _DIGEST = re.compile(rb'"([0-9a-f]{16})"')
 _KINDS = {
@@ -88,22 +77,20 @@ def plan_deletion(store: Store, name: str, chosen: Mapping[str, str]) -> Deletio
 def carry_out(store: Store, deletion: Deletion) -> None:
     """Inside a transaction, with the sweep claimed."""
     name, used = deletion.sweep.name, set(_documents_in_use(store))
-    keys = [{"key": one.episode_id} for one in deletion.episodes]
-    for table in tables_with("episode_id") if keys else ():
-        store.execute(delete(table).filter_by(episode_id=bindparam("key")), keys)
+    remove_rows(store, tables_with("episode_id"), [one.episode_id for one in deletion.episodes])
     if not deletion.chosen:
-        for table in tables_with("sweep"):
-            store.execute(delete(table).filter_by(sweep=name))
-        store.execute(delete(Sweeps).filter_by(name=name))
+        for table in tables_with("sweep", but=["claims"]):
+            store.query(f"DELETE FROM {table} WHERE sweep = ?", name)
+        store.query("DELETE FROM sweeps WHERE name = ?", name)
     else:
-        calls = delete(Calls).filter_by(sweep=name, owner=bindparam("key"))
-        store.execute(calls, [{"key": owner} for owner in deletion.owners])
-        store.execute(delete(Snapshots).filter_by(sweep=name))
+        owners = [(owner, name) for owner in deletion.owners]
+        store.for_each("DELETE FROM calls WHERE owner = ? AND sweep = ?", owners)
+        store.query("DELETE FROM snapshots WHERE sweep = ?", name)
         store.insert([sweep_row(_without(deletion, store.plans(name)))])
         _count_spending(store, name)
     forget_removed(store)
-    if unused := [{"key": digest} for digest in used.difference(_documents_in_use(store))]:
-        store.execute(delete(Documents).filter_by(digest=bindparam("key")), unused)
+    unused = used.difference(_documents_in_use(store))
+    store.for_each("DELETE FROM documents WHERE digest = ?", zip(unused))
 
 
 def give_space_back(path: Path) -> int:
@@ -157,8 +144,8 @@ def _count_spending(store: Store, sweep: str) -> None:
 
 def _documents_in_use(store: Store) -> Iterator[str]:
     """A score may name the task that it is against, and an imported episode names its run."""
-    for column in col(Episodes.task_digest), col(Episodes.context_digest):
-        yield from (digest for (digest,) in store.read(select(column).distinct()))
+    for column in "task_digest", "context_digest":
+        yield from (digest for (digest,) in store.query(f"SELECT DISTINCT {column} FROM episodes"))
     for table, body in ("scores", "body"), ("originals", "body"), ("attempts", "score"):
         page = f"SELECT rowid, {body} FROM {table} WHERE rowid > ? AND {body} IS NOT NULL"
         last = 0

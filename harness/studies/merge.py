@@ -7,14 +7,14 @@ format.
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.store.claims import refuse_running
 from seatau_harness.store.connection import address
 from seatau_harness.store.older import add_views
 from seatau_harness.store.rows import sweep_row
-from seatau_harness.store.schema import Planned, Table
+from seatau_harness.store.schema import TABLES, Planned
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Sweep
 from seatau_harness.studies import splits
@@ -73,7 +73,6 @@ def merge(target: Store, path: Path) -> int:
 
 
 def _copy_rows(target: Store) -> None:
-    tables = Table.metadata.tables
     same_transcript = """EXISTS (SELECT 1 FROM other_transcripts a JOIN main.transcripts b
         USING (episode_id, body) WHERE a.episode_id = o.episode_id)"""
     # A call that both stores hold was made once. Two that only look alike were both paid for.
@@ -84,14 +83,14 @@ def _copy_rows(target: Store) -> None:
     target.query(_CHOOSE)
     target.query("CREATE UNIQUE INDEX temp.taken_by_id ON taken (episode_id)")
     for name in "documents", "episodes", "attempts":
-        target.query(_copy(tables[name]))
+        target.query(_copy(name))
     _keep_rival_attempts(target)
     for table in STAGE_TABLES:
-        target.query(f"DELETE FROM main.{table.name} WHERE {_TAKEN}")
-        if table.name != "reviews":
+        target.query(f"DELETE FROM main.{table} WHERE {_TAKEN}")
+        if table != "reviews":
             target.query(_copy(table, _TAKEN))
-    target.query(_copy(tables["reviews"], same_transcript))
-    target.query(_copy(tables["calls"], new_call, on_conflict="ABORT"))
+    target.query(_copy("reviews", same_transcript))
+    target.query(_copy("calls", new_call, on_conflict="ABORT"))
 
 
 def _keep_rival_attempts(target: Store) -> None:
@@ -111,11 +110,11 @@ def _keep_rival_attempts(target: Store) -> None:
     )
 
 
-def _copy(table: Any, where: str = "true", *, on_conflict: str = "IGNORE") -> str:
+def _copy(table: str, where: str = "true", *, on_conflict: str = "IGNORE") -> str:
     """Columns go by name, so their order in either store does not matter."""
-    columns = ", ".join(f'"{column.name}"' for column in table.columns if column.name != "id")
-    return f"""INSERT OR {on_conflict} INTO main.{table.name} ({columns})
-        SELECT {columns} FROM other_{table.name} o WHERE {where} ORDER BY o.rowid"""
+    columns = ", ".join(name for name in TABLES[table].columns if name != "id")
+    return f"""INSERT OR {on_conflict} INTO main.{table} ({columns})
+        SELECT {columns} FROM other_{table} o WHERE {where} ORDER BY o.rowid"""
 
 
 def _refuse_renamed(target: Store, path: Path) -> None:

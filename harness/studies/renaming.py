@@ -7,9 +7,7 @@ are made again, so the store ends up as if the new name had been used from the s
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
-from typing import Any, TypeVar
-
-from sqlalchemy import String, bindparam, delete, select, update
+from typing import TypeVar
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError, unknown
@@ -17,7 +15,7 @@ from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.store import identity
 from seatau_harness.store.claims import refuse_running
 from seatau_harness.store.rows import sweep_row
-from seatau_harness.store.schema import Attempts, Calls, Episodes, Planned, Snapshots, Sweeps, Table
+from seatau_harness.store.schema import Planned, tables_with
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Sweep
 from seatau_harness.studies.attempts import first_identities
@@ -25,25 +23,20 @@ from seatau_harness.studies.attempts import first_identities
 T = TypeVar("T")
 
 
-def tables_with(column: str) -> list[Any]:
-    """The claims aside, which belong to processes."""
-    tables = Table.metadata.tables
-    return [one for name, one in tables.items() if column in one.columns and name != "claims"]
-
-
 def rename_sweep(store: Store, name: str, new: str) -> int:
     """Inside a transaction, with the sweep claimed. Returns how many episodes it has."""
     (sweep,) = store.sweeps([name])
-    tables = tables_with("sweep")
+    tables = tables_with("sweep", but=["claims"])  # which belong to processes
     # The gym and `translate` keep their calls under a name too, with no sweep of that name.
-    if store.sweep(new) or any(store.read(select(t).filter_by(sweep=new).limit(1)) for t in tables):
+    uses = (store.query(f"SELECT 1 FROM {table} WHERE sweep = ? LIMIT 1", new) for table in tables)
+    if store.sweep(new) or any(uses):
         raise InputError(f"The name {new!r} is taken in {store.path}.")
     refuse_running(store, new)
     episodes = store.plans(name)
     _rekey(store, sweep, episodes, [replace(one, sweep=new) for one in episodes])
     for table in tables:
-        store.execute(update(table).filter_by(sweep=name).values(sweep=new))
-    store.execute(delete(Sweeps).filter_by(name=name))
+        store.query(f"UPDATE {table} SET sweep = ? WHERE sweep = ?", new, name)
+    store.query("DELETE FROM sweeps WHERE name = ?", name)
     settings = sweep.settings and sweep.settings | {"name": new}
     store.insert([sweep_row(replace(sweep, name=new, settings=settings))])
     return len(episodes)
@@ -56,7 +49,8 @@ def rename_contestant(store: Store, name: str, label: str, new: str) -> int:
     if new in sweep.contestants:
         raise InputError(f"The sweep {name!r} already has a contestant {new!r}.")
     _rekey(store, sweep, episodes, [replace(e, agent_label=new) for e in episodes])
-    store.execute(update(Episodes).filter_by(sweep=name, agent_label=label).values(agent_label=new))
+    relabel = "UPDATE episodes SET agent_label = ? WHERE sweep = ? AND agent_label = ?"
+    store.query(relabel, new, name, label)
     earlier = {old: new if now == label else now for old, now in sweep.renamed.items()}
     renamed = replace(
         sweep,
@@ -85,21 +79,17 @@ def _with_key(values: Mapping[str, T], old: str, new: str) -> dict[str, T]:
 
 
 def _rekey(store: Store, sweep: Sweep, before: list[Planned], after: list[Planned]) -> None:
-    ids, identities = [], []
-    for old_id, new_id, old, new in _keys(store, sweep, before, after):
-        ids.append({"old": old_id, "new": new_id})
-        if new != old:
-            identities.append({"old": old, "new": new, "key": old_id})
-    was, now, key = (bindparam(name, type_=String) for name in ("old", "new", "key"))
-    if identities:
-        for stage in Episodes, Attempts:
-            rows = update(stage).filter_by(episode_id=key, identity=was)
-            store.execute(rows.values(identity=now), identities)
-        calls = update(Calls).filter_by(sweep=sweep.name, owner=was)
-        store.execute(calls.values(owner=now), identities)
-    for table in tables_with("episode_id") if ids else ():
-        store.execute(update(table).filter_by(episode_id=was).values(episode_id=now), ids)
-    store.execute(delete(Snapshots).filter_by(sweep=sweep.name))
+    keys = list(_keys(store, sweep, before, after))
+    identities = [(new, old, key) for key, _, old, new in keys if new != old]
+    for table in "episodes", "attempts":
+        rows = f"UPDATE {table} SET identity = ? WHERE identity = ? AND episode_id = ?"
+        store.for_each(rows, identities)
+    owners = [(new, old, sweep.name) for new, old, _ in identities]
+    store.for_each("UPDATE calls SET owner = ? WHERE owner = ? AND sweep = ?", owners)
+    ids = [(new_id, old_id) for old_id, new_id, _, _ in keys]
+    for table in tables_with("episode_id"):
+        store.for_each(f"UPDATE {table} SET episode_id = ? WHERE episode_id = ?", ids)
+    store.query("DELETE FROM snapshots WHERE sweep = ?", sweep.name)
 
 
 def _keys(

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-from sqlalchemy import bindparam, update
-
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
-from seatau_harness.store.schema import Episodes, Planned
-from seatau_harness.store.store import Store, of_sweep
+from seatau_harness.store.schema import Planned
+from seatau_harness.store.store import Store
 
 Splits = dict[tuple[str, str], str | None]  # by domain and task; None if it is not recorded
 
@@ -17,8 +15,8 @@ def splits_of(episodes: Iterable[Planned]) -> Splits:
 
 
 def stored_splits(store: Store, sweep: str) -> Splits:
-    tasks = of_sweep(sweep, Episodes.domain, Episodes.task_id, Episodes.split).distinct()
-    return {(domain, task): split for domain, task, split in store.read(tasks)}
+    tasks = store.of_sweep(sweep, "DISTINCT domain, task_id, split")
+    return {(domain, task): split for domain, task, split in tasks}
 
 
 def filled_in(
@@ -54,12 +52,10 @@ def merge_splits(stored: Splits, new: Splits) -> Splits:
 
 def record(store: Store, sweep: str, splits: Splits) -> None:
     """Inside a transaction."""
-    columns = Episodes.domain, Episodes.task_id, Episodes.split
-    stored = store.read(of_sweep(sweep, *columns).distinct())
-    changed = {one[:2] for one in stored if splits.get(one[:2], one.split) != one.split}
+    stored = store.of_sweep(sweep, "DISTINCT domain, task_id, split")
+    changed = {one[:2] for one in stored if splits.get(one[:2], one[2]) != one[2]}
     if not changed:
         return
-    episodes = store.read(of_sweep(sweep, Episodes.episode_id, Episodes.domain, Episodes.task_id))
-    rows = [{"key": one[0], "new": splits[one[1:]]} for one in episodes if one[1:] in changed]
-    chosen = update(Episodes).filter_by(episode_id=bindparam("key"))
-    store.execute(chosen.values(split=bindparam("new")), rows)
+    episodes = store.of_sweep(sweep, "e.episode_id, domain, task_id")
+    rows = [(splits[one[1:]], one[0]) for one in episodes if one[1:] in changed]
+    store.for_each("UPDATE episodes SET split = ? WHERE episode_id = ?", rows)

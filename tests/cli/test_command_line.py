@@ -143,7 +143,7 @@ def test_an_ascii_locale_and_a_pipe_crash_nothing(tmp_path, monkeypatch):
 
 
 def test_help_imports_nothing_heavy():
-    heavy = {"aiohttp", "litellm", "numpy", "pyarrow", "rich", "sqlalchemy"}
+    heavy = {"aiohttp", "litellm", "numpy", "pyarrow", "rich"}
     script = "import sys; from seatau_harness.cli import main as m\n"
     script += "for name in m.COMMANDS: m.command_module(name)\nprint(*sys.modules)"
     loaded = subprocess.run(

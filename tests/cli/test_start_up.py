@@ -5,7 +5,7 @@ import sys
 
 HEAVY = {
     "numpy", "pyarrow", "matplotlib", "jinja2", "openpyxl", "litellm", "httpx", "fasttext",
-    "tomlkit", "ray", "sqlalchemy.orm", "seatau_harness.domains.banking",
+    "tomlkit", "ray", "seatau_harness.domains.banking",
     "seatau_harness.analysis.review", "seatau_harness.reports",
 }  # fmt: skip
 UNTIL_THE_FIRST_REQUEST = """

@@ -6,10 +6,7 @@ import sys
 import time
 from contextlib import closing
 
-from sqlalchemy import select
-
 from seatau_harness.results.reader import Results
-from seatau_harness.store.schema import Calls
 from seatau_harness.store.store import Store
 
 
@@ -24,7 +21,7 @@ def statuses(store="s.db", name="default"):
 
 def calls(store="s.db", name="default"):
     with Store(store) as opened:
-        return opened.read(select(*Calls.columns()).filter_by(sweep=name).order_by("id"))
+        return opened.calls("sweep = ? ORDER BY id", name)
 
 
 def replies_stored(store="s.db"):

@@ -9,8 +9,8 @@ from seatau_harness.results.tables.arrays import Columns, transposed
 from seatau_harness.results.tables.schemas import NUMBER, SCHEMAS, TIME
 from seatau_harness.store.connection import StoreError
 from seatau_harness.store.rows import unpack_reply
-from seatau_harness.store.schema import Attempts, Call
-from seatau_harness.store.store import Store, earlier_attempts
+from seatau_harness.store.schema import Call
+from seatau_harness.store.store import Store
 
 CALLS_A_PAGE = 1024
 BYTES_A_BATCH = 4 << 20  # of replies, as one of a reasoning model can be tens of kilobytes
@@ -29,7 +29,7 @@ def call_columns(results: Results, sweep: str) -> Iterator[Columns]:
     store, only_theirs = results.store, results.is_narrowed
     episode_ids = dict(results.select(sweep, "e.identity, e.episode_id"))
     chosen = set(episode_ids.values())
-    attempts = store.read(earlier_attempts(sweep, Attempts.identity, Attempts.episode_id))
+    attempts = store.earlier_attempts(sweep, "a.identity, e.episode_id")
     set_aside = {owner: key for owner, key in attempts if key in chosen}
     owners, last = {**episode_ids, **set_aside}, 0
     while page := store.query(_PAGE, sweep, last, CALLS_A_PAGE):
