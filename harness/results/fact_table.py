@@ -81,6 +81,13 @@ def fact_rows(store: Store, episode_ids: Sequence[str], table: str = "facts") ->
     return rows
 
 
+def fact_pages(store: Store, ids: Sequence[str], table: str = "facts") -> Iterator[list[Row]]:
+    """Yield the facts of many episodes a page at a time, with a progress bar if it takes long."""
+    starts = range(0, len(ids), EPISODES_A_PAGE)
+    for start in _with_progress(starts, f"Indexing {len(ids):,} episodes, once"):
+        yield fact_rows(store, ids[start : start + EPISODES_A_PAGE], table)
+
+
 def _facts_of(episode: StoredEpisode) -> Iterator[Any]:
     damage = None
     for columns, rule in facts.FACTS:
@@ -161,10 +168,7 @@ def _filled(store: Store, schema: str) -> str:
     """Each page is committed by itself, so an interrupted run keeps what it has done."""
     table = f"{schema}.facts"
     prepare(store, schema)
-    ids = stale(store, table)
-    starts = range(0, len(ids), EPISODES_A_PAGE)
-    for start in _with_progress(starts, f"Indexing {len(ids):,} episodes, once"):
-        rows = fact_rows(store, ids[start : start + EPISODES_A_PAGE], table)
+    for rows in fact_pages(store, stale(store, table), table):
         with store.savepoint():
             store.insert(rows)
     forget_removed(store, schema)

@@ -29,7 +29,8 @@ def read_outcomes(store: Store, sweep: Sweep) -> tuple[list[Observation], list[R
     """
     stored = store.query(_PLAYED, fact_table.rules_version(), sweep.name)
     ids = 2 + len(_FACTS) + PLAN_COLUMNS.index("episode_id")
-    new = fact_table.fact_rows(store, [row[ids] for row in stored if not row[0]])
+    pages = fact_table.fact_pages(store, [row[ids] for row in stored if not row[0]])
+    new = [row for page in pages for row in page]
     fresh = {row.values[0]: [row.values[row.columns.index(n)] for n in _FACTS] for row in new}
     starts, plans = [start for start, _ in sweep.runs], ["", *(plan for _, plan in sweep.runs)]
 
