@@ -14,7 +14,7 @@ from seatau_harness.reports.page.overview import PageSection, render_page
 from seatau_harness.reports.page.viewer.runs import write_runs
 from seatau_harness.reports.scores.groups import ReportData
 from seatau_harness.reports.scores.means import Gaps
-from seatau_harness.reports.tables import failures, grids, owners, performance, published
+from seatau_harness.reports.tables import failures, grids, owners, performance, prices, published
 from seatau_harness.reports.tables.conversations import Conversations
 from seatau_harness.reports.tables.latex import latex
 from seatau_harness.reports.tables.table import ReportTable
@@ -102,7 +102,7 @@ def _tables(gaps: Gaps) -> dict[str, list[ReportTable]]:
             owners.owner_agreement(talk),
             talk.language_ratings(),
         ],
-        "Cost": [talk.cost()],
+        "Cost": [prices.cost_by_language(group), talk.cost()],
         "Grids for a paper": list(grids.grids(group)),
     }
     filled = {topic: [table for table in some if table.rows] for topic, some in topics.items()}

@@ -17,8 +17,9 @@ from seatau_harness.reports.scores.runs import USUAL_SPLIT, Contestant, Run, tot
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.hosts import unevenly_served
 from seatau_harness.results.judges import judges
+from seatau_harness.results.means import CellResults
 from seatau_harness.results.reader import Results
-from seatau_harness.results.tallies import Tally, counts_of, is_off_language, rewards_of
+from seatau_harness.results.tallies import Tally, counts_of, is_off_language
 from seatau_harness.store.values import Sweep, digest_of
 
 Episodes = dict[Run, list[StoredEpisode]]
@@ -46,7 +47,8 @@ def runs_of(results: Results, sweep: Sweep) -> tuple[SourceDescription, Episodes
         if not (own := chosen.get(key)):
             continue
         episodes = sorted(episodes_by_run[key], key=lambda e: (task_order(e.task_id), e.trial))
-        rewards = dict(sorted(rewards_of(own).items(), key=lambda item: task_order(item[0])))
+        played = CellResults.of(own)
+        rewards = dict(sorted(played.rewards.items(), key=lambda item: task_order(item[0])))
         sums = counts_of(own)
         left_out = sum(one.planned for one in unfiltered) - sums.pop("planned")
         counts = Counts(
@@ -60,6 +62,7 @@ def runs_of(results: Results, sweep: Sweep) -> tuple[SourceDescription, Episodes
         contestant = _contestant(sweep, own[0], key[-1])
         model = without_addresses(episodes[0].agent_llm)
         run = Run(contestant, own[0].cell, counts, model, sweep.pack_fingerprint, rewards)
+        run.costs, run.turn_seconds = played.costs, played.turn_seconds
         runs[run] = episodes
     source = SourceDescription(sweep.name, sweep.origin, _facts(sweep), models, counts=total(runs))
     if "language detector" not in source.models and any(run.counts.scored for run in runs):
@@ -73,7 +76,7 @@ def measures(episode: StoredEpisode) -> Iterator[tuple[str, float | None]]:
     row = episode.columns
     yield "agent_language_correctness", row.agent_language_correctness
     yield "user_language_correctness", row.user_language_correctness
-    if row.agent_calls:
+    if row.status != "pending":
         yield "calls", row.calls
         yield "cost", row.cost
     for role in "agent", "user":

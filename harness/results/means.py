@@ -2,6 +2,7 @@
 
 Two means may be set side by side only after `alike` has cut them down to what they share.
 Every cell weighs the same, and ρ³ is averaged from the cells' own values: the paper's rule.
+Only intervals need NumPy, which is slow to import.
 """
 
 import json
@@ -9,17 +10,18 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import fmean
-from typing import NamedTuple, Self, TypeVar
-
-import numpy as np
+from itertools import combinations
+from statistics import fmean, quantiles
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics.passk import coverage, pass_hat
-from seatau_harness.metrics.statistics import Estimate, Ratio, estimate, pass_ratio, rho_ratio
+from seatau_harness.metrics.passk import coverage, tally
 from seatau_harness.results.tallies import Tally, rewards_of
+
+if TYPE_CHECKING:
+    from seatau_harness.metrics.statistics import Estimate, Ratio
 
 PASS, RHO = "pass_hat_1", "rho_hat_3"
 
@@ -40,8 +42,8 @@ class CellResults:
     @classmethod
     def of(cls, tallies: Sequence[Tally]) -> Self:
         costs, seconds = defaultdict(list), defaultdict[str, list[float]](list)
-        for tally in tallies:
-            columns = map(json.loads, (tally.outcomes, tally.agent_costs, tally.turn_seconds))
+        for one in tallies:
+            columns = map(json.loads, (one.outcomes, one.agent_costs, one.turn_seconds))
             for (task, outcome), cost, turns in zip(*columns, strict=True):
                 if outcome is not None:
                     costs[task].append(cost)
@@ -49,13 +51,25 @@ class CellResults:
         return cls(tallies[0].cell, rewards_of(tallies), dict(costs), dict(seconds))
 
     @cached_property
-    def ratios(self) -> dict[str, Ratio]:
+    def pass_rates(self) -> dict[str, float]:
+        """The share of its trials that passed, for each task that has a score."""
+        counts = ((task, *tally(trials)) for task, trials in self.rewards.items())
+        return {task: passes / scored for task, passes, scored in counts if scored}
+
+    @cached_property
+    def ratios(self) -> dict[str, "Ratio"]:
+        from seatau_harness.metrics.statistics import pass_ratio, rho_ratio
+
         domain, rewards = self.cell.domain, self.rewards
         passes = {f"pass_hat_{k}": pass_ratio(domain, rewards, k) for k in (1, 2, 3)}
         return passes | {RHO: rho_ratio(domain, rewards)}
 
     def has(self, metric: str) -> bool:
-        return metric in self.given or self.ratios[metric].defined
+        is_defined = bool(self.pass_rates) if metric == PASS else self.ratios[metric].defined
+        return is_defined or metric in self.given
+
+    def tasks(self, metric: str = PASS) -> Collection[str]:
+        return self.pass_rates if metric == PASS else self.ratios[metric].terms
 
     def on(self, tasks: Collection[str]) -> Self:
         if all(task in tasks for task in self.rewards):
@@ -93,8 +107,10 @@ class Mean:
     def where(self, is_chosen: Callable[[CellId], bool]) -> "Mean":
         return Mean([part for part in self.parts if is_chosen(part.cell)])
 
-    def score(self, metric: str = PASS, *, by: Place | None = None) -> Estimate | None:
+    def score(self, metric: str = PASS, *, by: Place | None = None) -> "Estimate | None":
         """Return the mean over the cells, or over the groups that `by` makes of them."""
+        from seatau_harness.metrics.statistics import Estimate, estimate
+
         defined = [part for part in self.parts if part.has(metric)]
         groups = grouped(defined, lambda part: by(part.cell) if by else part).values()
         weights = {part: 1 / len(group) for group in groups for part in group}
@@ -102,11 +118,12 @@ class Mean:
             return Estimate(fmean([part.given[metric] for part in weights], [*weights.values()]))
         return estimate([p.ratios[metric]._replace(weight=one) for p, one in weights.items()])
 
-    @property
+    @cached_property
     def value(self) -> float | None:
         """pass^1, without the work of its interval."""
         shares = [
-            pass_hat(part.rewards, 1) or part.given.get(PASS, 0.0) for part in self._scored_parts
+            part.given[PASS] if part.given else fmean(part.pass_rates.values())
+            for part in self._scored_parts
         ]
         return fmean(shares) if shares else None
 
@@ -118,7 +135,7 @@ class Mean:
     @property
     def tasks(self) -> set[tuple[str, str]]:
         """The domain and id of each task that has a score."""
-        return {(p.cell.domain, task) for p in self.parts for task in p.ratios[PASS].terms}
+        return {(p.cell.domain, task) for p in self.parts for task in p.pass_rates}
 
     @property
     def planned(self) -> int:
@@ -139,8 +156,7 @@ class Mean:
     def cost(self) -> AgentCost:
         """Weighted as pass^1 is, so that a pass costs an episode's dollars over pass^1."""
         cells = [
-            [part.costs.get(task, ()) for task in part.ratios[PASS].terms]
-            for part in self._scored_parts
+            [part.costs.get(task, ()) for task in part.pass_rates] for part in self._scored_parts
         ]
         known = [[[c for c in task if c is not None] for task in cell] for cell in cells]
         priced = sum(len(task) for cell in known for task in cell)
@@ -154,10 +170,10 @@ class Mean:
         turns = [s for p in self.parts for task in p.rewards for s in p.turn_seconds.get(task, ())]
         if not turns:
             return None
-        median, p95 = np.percentile(turns, [50, 95]).tolist()
-        return Latency(median, p95, len(turns))
+        cuts = quantiles(turns, n=20, method="inclusive") if len(turns) > 1 else turns * 19
+        return Latency(cuts[9], cuts[18], len(turns))
 
-    @property
+    @cached_property
     def _scored_parts(self) -> list[CellResults]:
         return [part for part in self.parts if part.has(PASS)]
 
@@ -193,11 +209,31 @@ def alike(
     return {key: cut(mean) for key, mean in means.items() if key in kept}
 
 
+def ranks(means: Mapping[Key, Mean]) -> dict[Key, int]:
+    """Return one more than the number of means that beat each, on what the two of them share.
+
+    Scores that are equal to a tenth of a point share a rank.
+    """
+    covers = {key: _cover(mean, lambda cell: cell, PASS) for key, mean in means.items()}
+    found = {key: 1 for key, cover in covers.items() if cover}
+    compared = set[Key]()
+    for pair in combinations(found, 2):
+        both = {key: means[key] for key in pair}
+        if covers[pair[0]] != covers[pair[1]]:
+            both = alike(both)
+        if len(both) == 2:
+            compared.update(pair)
+            shown = {key: round(100 * (mean.value or 0), 1) for key, mean in both.items()}
+            for key, own in shown.items():
+                found[key] += own < max(shown.values())
+    return {key: rank for key, rank in found.items() if key in compared or len(found) == 1}
+
+
 def _cover(mean: Mean, place: Place, metric: str) -> set[tuple[Hashable, str | None]]:
     """Return each place with the tasks that all its cells have. A cell table's task is None."""
     places = grouped((part for part in mean.parts if part.has(metric)), lambda p: place(p.cell))
     return {
         (where, task)
         for where, parts in places.items()
-        for task in set.intersection(*({*part.ratios[metric].terms} or {None} for part in parts))
+        for task in set.intersection(*({*part.tasks(metric)} or {None} for part in parts))
     }

@@ -13,7 +13,14 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.common.wording import counted
 from seatau_harness.reports.names import ALL, PASS, scenario_title
-from seatau_harness.reports.scores.means import Contrast, Pair, contrasts, corrected, gap_shift
+from seatau_harness.reports.scores.means import (
+    Contrast,
+    Pair,
+    contrasts,
+    corrected,
+    gap_shift,
+    mean_of,
+)
 from seatau_harness.reports.scores.runs import Contestant, Run, cell_order
 from seatau_harness.reports.tables.performance import SCENARIO, TEST, tested
 from seatau_harness.reports.tables.personas import lapses, persona_table
@@ -28,6 +35,7 @@ from seatau_harness.reports.tables.table import (
     points,
     whole,
 )
+from seatau_harness.results.means import alike, ranks
 
 _TEST = [*(one if one.key != "p" else Column("p") for one in TEST), EPISODES]
 _WHO = [MODEL, Column("other"), Column("user", "User"), Column("other_user", "In place of")]
@@ -57,16 +65,13 @@ class UserEffect:
             who: {one.cell for one, other in pairs if one.is_scored and other.is_scored}
             for who, pairs in self._pairs.items()
         }
-        shown = {
-            who: (round(100 * found.first, 1), round(100 * found.second, 1))
+        sides = {
+            who: alike({at: mean_of(pair[at] for pair in self._pairs[who]) for at in (0, 1)})
             for who, found in self.scores.items()
             if cells[who] == set().union(*cells.values()) and not found.counts.user_off_language
         }
-        return {
-            who: tuple(1 + sum(one[at] > mine[at] for one in shown.values()) for at in (0, 1))
-            for who, mine in shown.items()
-            if len(shown) > 1
-        }
+        now, was = (ranks({who: both[at] for who, both in sides.items()}) for at in (0, 1))
+        return {who: (now[who], was[who]) for who in now if len(now) > 1}
 
     @cached_property
     def gaps(self) -> dict[GapKey, Contrast]:
@@ -158,6 +163,7 @@ class UserSummary(NamedTuple):
     moves: list[str]
     lapses: list[str]
     tables: list[ReportTable]
+    effects: Sequence[UserEffect] = ()
 
 
 def user_summary(runs: Sequence[Run]) -> UserSummary:
@@ -165,7 +171,7 @@ def user_summary(runs: Sequence[Run]) -> UserSummary:
     has_sweeps = len({run.contestant.sweep for run in runs}) > 1
     moves = [f"In {one.sweep}: " * has_sweeps + " ".join(one.sentences()) for one in effects]
     tables = [table for table in (*_joined_tables(effects), personas) if table.rows]
-    return UserSummary(moves, list(lapses(personas)), tables)
+    return UserSummary(moves, list(lapses(personas)), tables, effects)
 
 
 def user_effects(runs: Sequence[Run]) -> list[UserEffect]:

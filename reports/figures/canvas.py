@@ -8,7 +8,7 @@ import math
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import fontManager, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
@@ -35,11 +35,6 @@ COLOURS = (BLUE, RED, AMBER, "#00896f", "#8b4fbf", "#3fa7dc", "#8a5a2b", "#d86fa
 MARKERS = "osD^vPX"
 LONGEST_NAME = 44
 _LINE = 0.12  # inches, of the footer
-_FALLBACKS = (  # for names in scripts that DejaVu Sans lacks
-    *("Noto Sans Thai", "Thonburi", "Leelawadee UI"),
-    *("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei"),
-    *("Noto Sans Khmer", "Noto Sans Lao", "Noto Sans Myanmar", "Noto Sans Tamil"),
-)
 _STYLE: dict[Any, Any] = {
     "font.size": 7.5,
     "text.parse_math": False,  # a label may hold dollar signs
@@ -71,17 +66,46 @@ _STYLE: dict[Any, Any] = {
 class Chart(NamedTuple):
     figure: Figure
     caption: str
+    basis: str = ""  # the cells and tasks that it rests on, for its footer and its caption
+
+
+def _fonts(group: ComparisonGroup) -> tuple[list[str], list[str]]:
+    """Return the installed fonts that the group's names need, and the names that none can draw."""
+    names = [
+        *(contestant.name for contestant in group.contestants),
+        *map(group.variant_title, group.languages),
+        *group.domains,
+    ]
+    lacking = {ord(one) for name in names for one in label(name) if not one.isascii()}
+    fonts = ["DejaVu Sans"]
+    others = sorted(fontManager.ttflist, key=lambda font: ("Sans" not in font.name, font.name))
+    for font in sorted(others, key=lambda font: font.name != fonts[0]):
+        if lacking and font.style == "normal" and not _is_stand_in(font.name):
+            with suppress(OSError, RuntimeError):  # a bitmap font, or one that was removed
+                if drawn := lacking & get_font(font.fname).get_charmap().keys():
+                    lacking -= drawn
+                    fonts.append(font.name)
+    undrawn = [name for name in names if not lacking.isdisjoint(map(ord, label(name)))]
+    return list(dict.fromkeys(fonts)), undrawn
+
+
+def _is_stand_in(font: str) -> bool:
+    """Such a font claims every character, and draws a box for it."""
+    return font.replace(" ", "").lstrip(".").startswith("LastResort")
+
+
+def font_notice(group: ComparisonGroup) -> str:
+    if not (undrawn := _fonts(group)[1]):
+        return ""
+    return (
+        f"No installed font can draw {', '.join(undrawn)}, so figures show boxes there. Install "
+        "one, such as Noto Sans for that script, clear Matplotlib's font cache and report again."
+    )
 
 
 @contextmanager
 def house_style(group: ComparisonGroup) -> Iterator[None]:
-    names = [
-        *(contestant.name for contestant in group.contestants),
-        *map(group.variant_title, group.languages),
-    ]
-    installed = {font.name for font in fontManager.ttflist}
-    plain = "".join([*names, *group.domains]).isascii()
-    fonts = ["DejaVu Sans", *(name for name in _FALLBACKS if name in installed and not plain)]
+    fonts, _ = _fonts(group)
     subsetter = logging.getLogger("fontTools")
     level = subsetter.level
     subsetter.setLevel(logging.ERROR)
@@ -187,13 +211,17 @@ def coloured_matrix(
     axes.spines[:].set_visible(False)
 
 
-def save(figure: Figure, group: ComparisonGroup, path: Path, *, with_footer: bool = True) -> None:
+def save(
+    figure: Figure, group: ComparisonGroup, path: Path, basis: str = "", *, with_footer: bool = True
+) -> None:
     """As `path`.png and `path`.pdf. Without a footer, only the mark of scripted models stays."""
     width, height = figure.get_size_inches()
     texts = [(caveat, RED) for caveat in about_scripts(group.runs)]
     if with_footer:
         texts = [(caveat, RED) for caveat in group.caveats]
-        texts.append((". ".join(group.conditions) + ".", GREY))
+        texts.append((f"{basis} {'. '.join(group.conditions)}.".lstrip(), GREY))
+    if _fonts(group)[1]:
+        texts.append(("Boxes stand for letters that no installed font has.", RED))
     lines = [
         (line, colour)
         for text, colour in texts

@@ -7,6 +7,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from seatau_harness.common.grouping import grouped
+from seatau_harness.common.wording import counted
 from seatau_harness.metrics.statistics import SEED, pearson
 from seatau_harness.reports import names
 from seatau_harness.reports.figures.canvas import (
@@ -28,6 +29,7 @@ from seatau_harness.reports.scores.means import value
 from seatau_harness.reports.scores.observations import SEVERITIES, Observations
 from seatau_harness.reports.scores.reviewed import coverage, review_note
 from seatau_harness.reports.scores.runs import Run, variant_order
+from seatau_harness.reports.scores.side_by_side import in_every_language
 from seatau_harness.reports.tables.conversations import drift
 
 LAST_TURN = 24
@@ -37,7 +39,9 @@ _SEVERITY_COLOURS = dict(zip(SEVERITIES, (RED, AMBER, "#c9d3e2"), strict=True))
 
 def error_breakdown(group: ComparisonGroup) -> Chart | None:
     reviewed = [run for run in group.runs if _is_reviewed(run) and not run.cell.tool_mix]
-    if not reviewed:
+    sides = {(run.cell.scenario, run.cell.language) for run in reviewed}
+    units = grouped(reviewed, lambda run: (run.contestant, run.cell.domain)).values()
+    if not (reviewed := [run for some in units if len(some) == len(sides) for run in some]):
         return None
     english = [run for run in reviewed if run.cell.is_baseline]
     scenarios = _by_scenario([run for run in reviewed if run not in english] or english)
@@ -60,7 +64,8 @@ def error_breakdown(group: ComparisonGroup) -> Chart | None:
                 axes.axvline(shares[0, 0], color=INK, linewidth=0.8, linestyle=(0, (2, 1.5)))
             axes.set(title=f"{role.title()} · {label(scenario_title(scenario))}", xlim=(0, 100))
     middle = grid[-1][(len(scenarios) - 1) // 2]
-    middle.set_xlabel(f"Episodes (%), model-labelled\n{coverage(group.seen)}")
+    seen = _joined(reviewed)
+    middle.set_xlabel(f"Episodes (%), model-labelled\n{coverage(seen)}")
     grid[0][0].set_yticks(range(len(codes)), [label(group.variant_title(code)) for code in codes])
     grid[0][0].invert_yaxis()
     titles = ("Critical error", "Minor errors only", "No error")
@@ -68,7 +73,9 @@ def error_breakdown(group: ComparisonGroup) -> Chart | None:
         figure, {t: Patch(color=c) for t, c in zip(titles, _SEVERITY_COLOURS.values(), strict=True)}
     )
     line = " The dashed line is the critical share in English." if english else ""
-    return Chart(figure, f"Episodes by their worst error.{line} {review_note(group.seen)}")
+    return Chart(
+        figure, f"Episodes by their worst error.{line} {review_note(seen)}", _pooled(reviewed)
+    )
 
 
 def language_vs_perf(group: ComparisonGroup) -> Chart | None:
@@ -104,7 +111,7 @@ def language_correctness_heatmap(group: ComparisonGroup) -> Chart | None:
         for run in group.runs
         if run.cell.language != ENGLISH and (share := run.on_target) is not None
     }
-    if not shares:
+    if not (shares := {run: shares[run] for run in in_every_language(list(shares))}):
         return None
     scenarios = _by_scenario(list(shares))
     codes = sorted({run.cell.language for run in shares}, key=variant_order)
@@ -122,7 +129,7 @@ def language_correctness_heatmap(group: ComparisonGroup) -> Chart | None:
     coloured_matrix(axes, matrix, rows, columns, "{:.1f}", limits=limits, colours="Blues")
     axes.set_title(_language_title(group))
     caption = "Contestants and domains together. In L2 tools the expected language is English."
-    return Chart(figure, f"{caption} {_greeting_note(group)}")
+    return Chart(figure, f"{caption} {_greeting_note(group)}", _pooled(list(shares)))
 
 
 def language_drift(group: ComparisonGroup) -> Chart | None:
@@ -161,10 +168,8 @@ def language_drift(group: ComparisonGroup) -> Chart | None:
 
 
 def english_share(group: ComparisonGroup) -> Chart | None:
-    scenarios = _by_scenario(
-        [run for run in group.runs if run.seen.in_l2 and run.seen.english_turns]
-    )
-    if not scenarios:
+    spoken = in_every_language([r for r in group.runs if r.seen.in_l2 and r.seen.english_turns])
+    if not (scenarios := _by_scenario(spoken)):
         return None
     codes = sorted(
         {r.cell.language for runs in scenarios.values() for r in runs}, key=variant_order
@@ -193,12 +198,18 @@ def english_share(group: ComparisonGroup) -> Chart | None:
     task = Line2D([], [], color=BLUE, marker="o", markersize=2.5, linestyle="")
     legend(figure, {"One task in one cell": task, "Mean": Line2D([], [], color=RED, marker="D")})
     caption = "How much English the agent writes where it should not, without the greeting."
-    return Chart(figure, f"{caption} Boxes are quartiles.")
+    return Chart(figure, f"{caption} Boxes are quartiles.", _pooled(spoken))
 
 
 def _by_scenario(runs: list[Run]) -> dict[str, list[Run]]:
     ordered = sorted(runs, key=lambda run: names.position(run.cell.scenario, names.SCENARIOS))
     return grouped(ordered, lambda run: run.cell.scenario)
+
+
+def _pooled(runs: list[Run]) -> str:
+    domains = ", ".join(sorted({run.cell.domain for run in runs}))
+    contestants = counted(len({run.contestant for run in runs}), "contestant")
+    return f"Only what every language has is pooled: {contestants}, in {domains}."
 
 
 def _is_reviewed(run: Run) -> bool:

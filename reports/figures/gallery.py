@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 import matplotlib
 from matplotlib.font_manager import fontManager
 
-from seatau_harness.reports.figures import breakdown, conversations, performance
+from seatau_harness.reports.figures import breakdown, conversations, performance, prices
 from seatau_harness.reports.figures.canvas import house_style, save
 from seatau_harness.reports.kept import ReportFolder
 from seatau_harness.reports.scores.groups import ComparisonGroup
 
 MOST_SERIES = 40  # contestants, languages, domains or scenarios: more make no legible figure
 FIGURES = (  # file, number in the paper, title, how it is drawn
+    ("cost_vs_score", None, "Cost against score", prices.cost_vs_score),
     ("gaps_to_english", None, "Gap to English", performance.gaps_to_english),
     ("gap_by_mode", None, "The gap, taken apart", breakdown.gap_by_mode),
+    ("cost_by_language", None, "What each language costs", prices.cost_by_language),
     ("language_degradation", 3, "Scores by scenario", performance.language_degradation),
     ("perf_by_language", 4, "Scores by language", performance.perf_by_language),
     ("en_vs_l2_perf", 4, "English and second languages", performance.en_vs_l2_perf),
@@ -68,11 +70,10 @@ def draw_figures(group: ComparisonGroup, folder: Path, *, footers: bool = True) 
     with house_style(group):
         for name, number, title, draw in FIGURES:
             if legible and (chart := draw(group)):
-                save(chart.figure, group, folder / name, with_footer=footers)
+                save(chart.figure, group, folder / name, chart.basis, with_footer=footers)
                 width, height = chart.figure.get_size_inches()
-                drawn.append(
-                    Drawn(name, number, title, chart.caption, (float(width), float(height)))
-                )
+                caption = f"{chart.caption} {chart.basis}".rstrip()
+                drawn.append(Drawn(name, number, title, caption, (float(width), float(height))))
             else:
                 drawn.append(Drawn(name, number, title))
     return drawn

@@ -30,12 +30,21 @@ from seatau_harness.reports.figures.canvas import (
 )
 from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
-from seatau_harness.reports.scores.means import Gaps, score, value
+from seatau_harness.reports.scores.means import Gaps, value
 from seatau_harness.reports.scores.runs import Run, variant_order
-from seatau_harness.reports.tables.published import language_runs
+from seatau_harness.reports.scores.side_by_side import (
+    against_english,
+    by_language,
+    language_runs,
+    languages_rest_on,
+    means_by,
+    rests_on,
+)
+from seatau_harness.results.means import Mean, alike, by_domain
 
 MOST_PANELS = 6  # in a row
 _BARS = "Bars are 95% intervals that resample tasks."
+_THEIR_MEAN: dict[str, Any] = {"color": GREY, "linestyle": (0, (2, 1.5)), "marker": "_", "ms": 9}
 _ENDS: dict[str, dict[str, Any]] = {
     "English": {"color": INK, "marker": "o", "markersize": 6, "markerfacecolor": "white"},
     "Mean of the second languages": {"color": RED, "marker": "o", "markersize": 3.2},
@@ -79,7 +88,10 @@ def gaps_to_english(group: ComparisonGroup) -> Chart | None:
     legend(figure, keys)
     filled_means = "A filled mark differs from English after Holm's correction."
     evidence = f" {_BARS} {filled_means}" if group.runs[0].rewards else ""
-    return Chart(figure, f"Each language against English, with the domains averaged.{evidence}")
+    bases = sorted({", ".join(gap.domains) for gap in found.values()})
+    basis = f"Each gap is on the tasks that both its sides have, in {'; or in '.join(bases)}."
+    caption = f"Each language against English, with the domains averaged.{evidence}"
+    return Chart(figure, caption, basis)
 
 
 def language_degradation(group: ComparisonGroup) -> Chart | None:
@@ -95,7 +107,8 @@ def language_degradation(group: ComparisonGroup) -> Chart | None:
     figure, grid = panels(
         bands * len(metrics), columns, height, width=width, sharex=True, sharey=True
     )
-    runs_by = grouped(runs, lambda run: (run.contestant, run.cell.scenario, run.cell.language))
+    whole = means_by(runs, lambda run: (run.contestant, run.cell.scenario, run.cell.language))
+    means = {metric: alike(whole, by_domain, metric) for metric in metrics}
     for position in range(bands * columns):
         for level, metric in enumerate(metrics):
             axes = grid[position // columns * len(metrics) + level][position % columns]
@@ -106,7 +119,7 @@ def language_degradation(group: ComparisonGroup) -> Chart | None:
             _lines(
                 axes,
                 group,
-                [[runs_by.get((e, *key), []) for key in keys] for e in group.contestants],
+                [[means[metric].get((e, *key)) for key in keys] for e in group.contestants],
                 metric,
             )
             titles = [label(scenario_title(scenario)) for scenario in scenarios]
@@ -116,9 +129,13 @@ def language_degradation(group: ComparisonGroup) -> Chart | None:
             axes.set_title("" if level else label(group.variant_title(languages[position])))
             axes.set_ylabel("" if position % columns else f"{METRICS[metric]} (%)")
     legend(figure, _keys_with_mean(group))
-    return Chart(
-        figure, f"Scores as more of the task is in the second language. {_lines_mean(group)}"
+    caption = f"Scores as more of the task is in the second language. {_lines_mean(group)}"
+    basis = rests_on(
+        means[metrics[0]],
+        whole,
+        lambda key: f"{key[0]} in {group.variant_title(key[2])} {scenario_title(key[1])}",
     )
+    return Chart(figure, caption, basis)
 
 
 def perf_tool_mix(group: ComparisonGroup) -> Chart | None:
@@ -128,40 +145,47 @@ def perf_tool_mix(group: ComparisonGroup) -> Chart | None:
     if not (metrics := _metrics([run for run in group.runs if run.cell.tool_mix])):
         return None
     variants = [ENGLISH, *mixes] if any(run.cell.is_baseline for run in group.runs) else mixes
-    runs_by = grouped(group.runs, lambda run: (run.contestant, run.cell.variant))
+    mixed = {run.contestant for run in group.runs if run.cell.tool_mix}
+    runs = [
+        r for r in group.runs if r.cell.tool_mix or (r.cell.is_baseline and r.contestant in mixed)
+    ]
+    whole = means_by(runs, lambda run: (run.contestant, run.cell.variant))
+    means = {metric: alike(whole, by_domain, metric) for metric in metrics}
     figure, (row,) = panels(1, len(metrics), 2.0, width=1.2 + 2.9 * len(metrics), sharey=True)
     titles = [label(group.variant_title(variant)) for variant in variants]
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len("".join(titles)) > 36 else {}
     for axes, metric in zip(row, metrics, strict=True):
         rows = [
-            [runs_by.get((contestant, variant), []) for variant in variants]
+            [means[metric].get((contestant, variant)) for variant in variants]
             for contestant in group.contestants
         ]
-        _lines(axes, group, [own if any(own[-len(mixes) :]) else [] for own in rows], metric)
+        _lines(axes, group, [own if any(own) else [] for own in rows], metric)
         axes.set_xticks(range(len(titles)), titles, **slant)
         axes.set(ylabel=f"{METRICS[metric]} (%)", xlabel="Languages of the tool descriptions")
-    mixed = {str(run.contestant) for run in group.runs if run.cell.tool_mix}
     keys = _keys_with_mean(group, len(mixed))
-    legend(figure, {k: v for k, v in keys.items() if k in mixed or k not in contestant_keys(group)})
-    return Chart(
-        figure, f"Scores as the tools are described in more languages. {_lines_mean(group)}"
+    others = {str(contestant) for contestant in group.contestants.keys() - mixed}
+    legend(figure, {name: key for name, key in keys.items() if name not in others})
+    caption = f"Scores as the tools are described in more languages. {_lines_mean(group)}"
+    basis = rests_on(
+        means[metrics[0]], whole, lambda key: f"{key[0]} in {group.variant_title(key[1])}"
     )
+    return Chart(figure, caption, basis)
 
 
 def perf_by_language(group: ComparisonGroup) -> Chart | None:
     runs = language_runs(group)
     if not (metrics := _metrics(runs)):
         return None
-    runs_by = grouped(runs, lambda run: (run.contestant, run.cell.language))
     titles = [label(group.variant_title(code)) for code in group.languages]
     is_radar = len(titles) >= 3
     polar = {"projection": "polar"} if is_radar else {}
     size = {"height": 2.7 if is_radar else 1.8, "width": 1.0 + 3.0 * len(metrics)}
     figure, (row,) = panels(1, len(metrics), subplot_kw=polar, **size)
     for axes, metric in zip(row, metrics, strict=True):
+        means = by_language(group, metric)
         for number, (contestant, style) in enumerate(looks(group).items()):
-            cells = (runs_by.get((contestant, code), []) for code in group.languages)
-            found = [score(some, metric, by=lambda run: run.cell.domain) for some in cells]
+            own = (means.get((contestant, code)) for code in group.languages)
+            found = [mean.score(metric, by=by_domain) if mean else None for mean in own]
             if is_radar:
                 _polygon(axes, found, style)
             else:
@@ -178,26 +202,20 @@ def perf_by_language(group: ComparisonGroup) -> Chart | None:
             axes.set(xlim=(-0.5, len(titles) - 0.5), ylim=(0, 100))
             axes.grid(axis="y")
     legend(figure, contestant_keys(group))
-    return Chart(figure, "Each language's score: the mean over domains and over its scenarios.")
+    caption = "Each language's score: the mean over domains and over its scenarios."
+    return Chart(figure, caption, languages_rest_on(group))
 
 
 def en_vs_l2_perf(group: ComparisonGroup) -> Chart | None:
-    runs_by = grouped(language_runs(group), lambda run: (run.cell.domain, run.contestant))
-    both = {
-        key: (
-            [r for r in runs if r.cell.is_baseline],
-            [r for r in runs if not r.cell.is_baseline],
-        )
-        for key, runs in sorted(runs_by.items(), key=lambda item: item[0][0])
-    }
-    both = {key: sides for key, sides in both.items() if all(map(_metrics, sides))}
-    if not both:
+    found = {metric: against_english(group, metric) for metric in (PASS, RHO)}
+    if not (both := found[PASS]):
         return None
-    metrics = _metrics([run for _, others in both.values() for run in others])
+    metrics = [metric for metric, some in found.items() if some]
     figure, (row,) = panels(1, len(metrics), 0.55 + 0.21 * len(both), sharey=True)
     for axes, metric in zip(row, metrics, strict=True):
-        for position, (english, others) in enumerate(both.values()):
-            ends = [score(english, metric), score(others, metric, by=lambda r: r.cell.language)]
+        for position, key in enumerate(both):
+            english, others = found[metric].get(key, (Mean([]), Mean([])))
+            ends = [english.score(metric), others.score(metric, by=lambda cell: cell.language)]
             known = [100 * end.value for end in ends if end]
             axes.plot(known, [position] * len(known), color="#c3c8d0", linewidth=2.5)
             for end, style in zip(ends, _ENDS.values(), strict=True):
@@ -206,7 +224,9 @@ def en_vs_l2_perf(group: ComparisonGroup) -> Chart | None:
         axes.grid(axis="x")
     row[0].set_yticks(range(len(both)), [f"{label(d)} · {label(e.name)}" for d, e in both])
     legend(figure, {name: Line2D([], [], linestyle="", **style) for name, style in _ENDS.items()})
-    return Chart(figure, "English against the second languages, by domain and contestant.")
+    bases = dict.fromkeys(english.basis for english, _ in both.values())
+    basis = f"A domain's rows rest on the same cells, and on {'; '.join(bases)}."
+    return Chart(figure, "English against the second languages, by domain and contestant.", basis)
 
 
 def metric_correlation_matrix(group: ComparisonGroup) -> Chart | None:
@@ -252,25 +272,25 @@ def _metrics(runs: Sequence[Run]) -> list[str]:
 
 
 def _lines(
-    axes: Axes, group: ComparisonGroup, cells: Sequence[Sequence[list[Run]]], metric: str
+    axes: Axes, group: ComparisonGroup, cells: Sequence[Sequence[Mean | None]], metric: str
 ) -> None:
     """A line for each contestant, and their mean wherever all of them have a score."""
     rows = []
     for number, (style, own) in enumerate(zip(looks(group).values(), cells, strict=True)):
         if own:
-            rows.append(found := [score(runs, metric) for runs in own])
+            rows.append(found := [mean.score(metric) if mean else None for mean in own])
             at = [position + offset(number, len(cells)) for position in range(len(own))]
             marks(axes, at, found, **style)
     if len(rows) > 1:
         known = ([one.value for one in column if one] for column in zip(*rows, strict=True))
         means = [Estimate(fmean(some)) if len(some) == len(rows) else None for some in known]
-        marks(axes, range(len(means)), means, color=GREY, linestyle=(0, (2, 1.5)), zorder=1)
-    axes.set(xlim=(-0.4, len(rows[0]) - 0.6), ylim=(0, 100))
+        marks(axes, range(len(means)), means, zorder=1, **_THEIR_MEAN)
+    axes.set(xlim=(-0.4, max(*map(len, cells), 1) - 0.6), ylim=(0, 100))
     axes.grid(axis="y")
 
 
 def _keys_with_mean(group: ComparisonGroup, count: int | None = None) -> dict[str, Line2D]:
-    mean = {"Their mean": Line2D([], [], color=GREY, linestyle=(0, (2, 1.5)))}
+    mean = {"Their mean": Line2D([], [], **_THEIR_MEAN)}
     return contestant_keys(group) | (mean if (count or len(group.contestants)) > 1 else {})
 
 

@@ -96,6 +96,16 @@ class ComparisonGroup:
         return next((name for name in reversed(names.SCENARIOS) if name in present), present[0])
 
     @property
+    def main_runs(self) -> list[Run]:
+        """The runs by which contestants are ranked first: the main scenario's, without mixes."""
+        runs = [run for run in self.runs if run.cell.scenario == self.main_scenario]
+        return [run for run in runs if not run.cell.tool_mix] or runs
+
+    @cached_property
+    def baseline_title(self) -> str:
+        return names.baseline_title((run.cell for run in self.runs), self.language_names)
+
+    @property
     def simulated(self) -> bool:
         return any(contestant.simulated for contestant in self.contestants)
 

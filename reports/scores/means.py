@@ -1,7 +1,4 @@
-"""Scores of sets of runs, differences between them, and the leaderboard.
-
-Every cell weighs the same, and ρ³ is averaged from the cells' own values: the paper's rule.
-"""
+"""Scores of sets of runs, differences between them, and the leaderboard."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from statistics import fmean
@@ -22,6 +19,7 @@ from seatau_harness.reports.names import METRICS, PASS, RHO
 from seatau_harness.reports.scores.counts import Counts
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.runs import Contestant, Run, total
+from seatau_harness.results.means import Mean, ranks
 
 Key = TypeVar("Key", bound=Hashable)
 Pair = tuple[Run, Run]
@@ -37,6 +35,7 @@ class Contrast(NamedTuple):
     tasks: int | None = None
     p: float | None = None
     p_holm: float | None = None
+    domains: tuple[str, ...] = ()
 
     @property
     def significant(self) -> bool:
@@ -51,8 +50,10 @@ class LeaderboardRow(NamedTuple):
     rank: int | None
     contestant: Contestant
     runs: list[Run]
+    mean: Mean
     scores: dict[str, Estimate | None]
     cells_missing: int  # in which other contestants have a score
+    against_first: Contrast | None = None  # only if their scored tasks differ
 
     @property
     def cells(self) -> int:
@@ -65,15 +66,19 @@ def value(run: Run, metric: str) -> float | None:
     return passk.rho(run.rewards) if metric == RHO else passk.pass_hat(run.rewards, int(metric[-1]))
 
 
-def score(
-    runs: Sequence[Run], metric: str = PASS, *, by: Callable[[Run], Hashable] = id
-) -> Estimate | None:
-    """The mean over the groups that `by` makes, of the mean over each group's cells."""
-    defined = [run for run in runs if metric in run.given or run.ratios[metric].defined]
-    weights = {run: 1 / len(group) for group in grouped(defined, by).values() for run in group}
-    if any(run.given for run in defined):
-        return Estimate(fmean([run.given[metric] for run in weights], list(weights.values())))
-    return estimate([run.ratios[metric]._replace(weight=one) for run, one in weights.items()])
+def mean_of(runs: Iterable[Run]) -> Mean:
+    return Mean([run.results for run in runs])
+
+
+def score(runs: Sequence[Run], metric: str = PASS) -> Estimate | None:
+    """One contestant's own score. To set it beside another, see `scores/side_by_side.py`."""
+    return mean_of(runs).score(metric)
+
+
+def shared_pairs(first: Sequence[Run], second: Sequence[Run]) -> list[Pair]:
+    """Return two contestants' runs in the cells that both have."""
+    theirs = {run.cell: run for run in second}
+    return [(run, theirs[run.cell]) for run in first if run.cell in theirs]
 
 
 def open_range(runs: Sequence[Run]) -> tuple[float, float] | None:
@@ -109,7 +114,8 @@ def contrast(pairs: Sequence[Pair], *, unflagged: bool = False) -> Contrast | No
         return None
     if given := [pair for pair in pairs if all(PASS in run.given for run in pair)]:
         first, second = (fmean(pair[side].given[PASS] for pair in given) for side in (0, 1))
-        return Contrast(first, second, Estimate(first - second), total(runs))
+        domains = tuple(sorted({run.cell.domain for run, _ in given}))
+        return Contrast(first, second, Estimate(first - second), total(runs), domains=domains)
     ratio = _unflagged if unflagged else lambda run: run.ratios[PASS]
     found = _contrast([(ratio(first), ratio(second)) for first, second in pairs], runs)
     return found and found._replace(second=max(found.second, 0.0))
@@ -140,7 +146,9 @@ def _contrast(sides: Sequence[tuple[Ratio, Ratio]], runs: Sequence[Run]) -> Cont
     )
     tasks = len({(shared.domain, task) for shared in differences for task in shared.terms})
     second = first - difference.value
-    return Contrast(first, second, difference, total(runs), tasks, paired_test(differences))
+    domains = tuple(sorted({shared.domain for shared in differences if shared.terms}))
+    p = paired_test(differences)
+    return Contrast(first, second, difference, total(runs), tasks, p, domains=domains)
 
 
 def contrasts(family: Mapping[Key, Sequence[Pair]]) -> dict[Key, Contrast]:
@@ -181,36 +189,32 @@ class Gaps:
 
 
 def standings(runs: Sequence[Run]) -> list[LeaderboardRow]:
-    """Best pass^1 first. Scores that are equal to a tenth of a point share a rank.
+    """Best pass^1 first, with any two ranked on the tasks that both have scored.
 
-    Means of different cells cannot be compared, so one who lacks a cell has no rank. Nor has one
-    whose user did not speak a cell's language.
+    One who lacks a cell has no rank. Nor has one whose user did not speak a cell's language.
     """
     cells = {run.cell for run in runs if run.is_scored}
-    rows = [
-        LeaderboardRow(
-            None,
-            contestant,
-            own,
-            {metric: score(own, metric) for metric in METRICS},
-            len(cells) - sum(run.is_scored for run in own),
-        )
-        for contestant, own in grouped(runs, lambda run: run.contestant).items()
-    ]
-    scored = [(row, round(100 * one.value, 1)) for row in rows if (one := row.scores[PASS])]
-    shown = {
-        row.contestant: mean
-        for row, mean in scored
-        if not (row.cells_missing or total(row.runs).user_off_language)
-    }
-    if len(shown) == 1 < len(scored):  # first of one would pass for first of all
-        shown = {}
-    ranks = {
-        contestant: 1 + sum(other > mine for other in shown.values())
-        for contestant, mine in shown.items()
-    }
-    ranked = (row._replace(rank=ranks.get(row.contestant)) for row in rows)
-    return sorted(ranked, key=lambda row: (row.rank or len(rows) + 1, row.cells_missing))
+    rows = []
+    for contestant, own in grouped(runs, lambda run: run.contestant).items():
+        mean = mean_of(own)
+        scores = {metric: mean.score(metric) for metric in METRICS}
+        rows.append(LeaderboardRow(None, contestant, own, mean, scores, len(cells - {*mean.cells})))
+    scored = [row for row in rows if row.cells]
+    whole = [row for row in scored if not (row.cells_missing or total(row.runs).user_off_language)]
+    if len(whole) == 1 < len(scored):  # first of one would pass for first of all
+        whole = []
+    places = ranks({row.contestant: row.mean for row in whole})
+    ranked = (row._replace(rank=places.get(row.contestant)) for row in rows)
+    rows = sorted(ranked, key=lambda row: (row.rank or len(rows) + 1, row.cells_missing))
+    return [row._replace(against_first=_on_shared_tasks(row, rows[0])) for row in rows]
+
+
+def _on_shared_tasks(row: LeaderboardRow, first: LeaderboardRow) -> Contrast | None:
+    mine, theirs = (
+        {run.cell: run.results.pass_rates.keys() for run in one.runs if run.is_scored}
+        for one in (row, first)
+    )
+    return None if mine == theirs else contrast(shared_pairs(row.runs, first.runs))
 
 
 def _unflagged(run: Run) -> Ratio:

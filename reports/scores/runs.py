@@ -1,6 +1,6 @@
 """A run is one contestant in one cell."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from hashlib import blake2b
@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.jsontext import encode
 from seatau_harness.common.user_profile import PLAIN, TEXT, UserProfile
-from seatau_harness.metrics.statistics import Ratio, pass_ratio, rho_ratio
+from seatau_harness.metrics.statistics import Ratio
 from seatau_harness.reports import names
 from seatau_harness.reports.scores.counts import Counts
 from seatau_harness.reports.scores.observations import Observations
+from seatau_harness.results.means import CellResults
 
 OWN_EDITION = "seatau"
 USUAL_SPLIT = "base"
@@ -64,22 +65,26 @@ class Run:
     counts: Counts
     agent_llm: str = ""
     pack: str | None = None  # its fingerprint
-    rewards: dict[str, list[float | None]] = field(default_factory=dict)  # by task
+    rewards: Mapping[str, Sequence[float | None]] = field(default_factory=dict)  # by task
     given: dict[str, float] = field(default_factory=dict)  # a cell table's numbers, in their place
     seen: Observations = field(default_factory=Observations)
     flagged: dict[str, list[str]] | None = None  # task: the audit's checks; None with no audit
     idle_passes: set[str] | None = None
     english_values: dict[str, str] = field(default_factory=dict)  # of the tools' translated ones
+    costs: Mapping[str, Sequence[float | None]] = field(default_factory=dict)  # the agent's
+    turn_seconds: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     @cached_property
     def id(self) -> str:
         return address_of(self.contestant.id, *self.cell)
 
     @cached_property
+    def results(self) -> CellResults:
+        return CellResults(self.cell, self.rewards, self.costs, self.turn_seconds, self.given)
+
+    @property
     def ratios(self) -> dict[str, Ratio]:
-        domain, rewards = self.cell.domain, self.rewards
-        passes = {f"pass_hat_{k}": pass_ratio(domain, rewards, k) for k in (1, 2, 3)}
-        return passes | {names.RHO: rho_ratio(domain, rewards)}
+        return self.results.ratios
 
     def to_json(self) -> list[Any]:
         """Return every field as JSON values, from which to tell whether a run has changed."""
@@ -92,7 +97,7 @@ class Run:
 
     @property
     def is_scored(self) -> bool:
-        return names.PASS in self.given or self.ratios[names.PASS].defined
+        return self.results.has(names.PASS)
 
     @property
     def on_target(self) -> float | None:

@@ -208,16 +208,21 @@ class Conversations:
     def cost(self) -> ReportTable:
         rows = []
         for row, seen in self.pooled:
-            if played := seen.sizes["calls"]:
+            if (played := seen.sizes["calls"]) and (seen.sums["calls"] or seen.sums["cost"]):
                 priced = seen.sizes["cost"] == played
+                known = {"priced": f"{seen.sizes['cost']:,} of {played:,}"}
                 costs = {"cost_per_episode": seen.mean("cost"), "cost": seen.sums["cost"]}
                 rows.append(
-                    row | {key: seen.mean(key) for key in TOKENS} | (costs if priced else {})
+                    row
+                    | known
+                    | {key: seen.mean(key) for key in TOKENS}
+                    | (costs if priced else {})
                 )
         columns = [Column(key, heading, whole) for key, heading in TOKENS.items()]
         columns += [
             Column("cost_per_episode", "Per episode", dollars),
             Column("cost", "Cost", dollars),
+            Column("priced", "Priced"),
         ]
         note = (
             "Tokens are means per episode. Cost is that of agent, user and judge, with reused "

@@ -11,12 +11,14 @@ from seatau_harness.reports.scores.means import (
     Gaps,
     contrast,
     floor,
+    mean_of,
     open_range,
     score,
     standings,
     unflagged_score,
 )
 from seatau_harness.reports.scores.runs import Run, cell_order, total
+from seatau_harness.reports.tables.prices import PRICES, PRICES_NOTE, prices
 from seatau_harness.reports.tables.table import (
     BRACKETS,
     EPISODES,
@@ -51,11 +53,15 @@ _RANKED = [
     Column("cells"),
     Column("cells_missing", "Cells missing", whole),
     *_TASKS.values(),
+    Column("against_first", "Against the first", points),
+    *PRICES,
     EPISODES,
 ]
 _RULE = (
     f"{INTERVALS} Each cell weighs the same, and ρ³ is the mean of the cells' own. "
-    "Only contestants with scores in the same cells are ranked."
+    "Only contestants with scores in the same cells are ranked, and any two on the tasks that both "
+    "have scored. Where those differ, compare by Against the first, which is in points on the "
+    f"shared tasks. {PRICES_NOTE}"
 )
 
 
@@ -103,6 +109,7 @@ def cells(group: ComparisonGroup) -> ReportTable:
         | {metric: score([run], metric) for metric in METRICS}
         | _tasks([run])
         | _range([run])
+        | prices(mean_of([run]))
         | {
             "pass_hat_1_unflagged": unflagged_score([run]),
             "flagged_tasks": None if run.flagged is None else len(run.flagged),
@@ -116,9 +123,10 @@ def cells(group: ComparisonGroup) -> ReportTable:
         Column("flagged_tasks", "Flagged", whole),
         Column("floor", "Floor", percent),
         *_TASKS.values(),
+        *PRICES,
         EPISODES,
     ]
-    note = INTERVALS
+    note = f"{INTERVALS} {PRICES_NOTE}"
     if any(run.flagged is not None for run in group.runs):
         note += (
             " Unflagged leaves out the tasks that the audit finds unfair in that cell. "
@@ -145,14 +153,16 @@ def gap_tables(gaps: Gaps) -> Iterator[ReportTable]:
         {"model": contestant, "scenario": scenario} | _gap(gap)
         for (contestant, scenario), gap in gaps.by_scenario.items()
     ]
-    columns = [MODEL, SCENARIO, *numbers, *TEST, EPISODES]
+    pooled = [*gaps.by_scenario.values(), *gaps.by_language.values()]
+    domains = Column("domains", "Domains" if len({gap.domains for gap in pooled}) > 1 else "")
+    columns = [MODEL, SCENARIO, *numbers, *TEST, domains, EPISODES]
     yield ReportTable("gaps_by_scenario", "Gap to English, by scenario", note, columns, rows)
 
     rows = [
         {"model": contestant, "scenario": scenario, "language": variant} | _gap(gap)
         for (contestant, (scenario, variant)), gap in gaps.by_language.items()
     ]
-    columns = [MODEL, SCENARIO, language, *numbers, *TEST, EPISODES]
+    columns = [MODEL, SCENARIO, language, *numbers, *TEST, domains, EPISODES]
     yield ReportTable("gaps_by_language", "Gap to English, by language", note, columns, rows)
 
     rows = []
@@ -175,7 +185,8 @@ def tested(found: Contrast) -> Row:
 
 
 def _gap(gap: Contrast) -> Row:
-    return {"english": gap.second, PASS: gap.first, "gap": gap.difference} | tested(gap)
+    sides = {"english": gap.second, PASS: gap.first, "domains": ", ".join(gap.domains)}
+    return sides | {"gap": gap.difference} | tested(gap)
 
 
 def _in_order(group: ComparisonGroup, *, mixes: bool) -> dict[str, list[Run]]:
@@ -193,8 +204,10 @@ def _ranked(runs: Sequence[Run]) -> Iterator[Row]:
                 "rank": one.rank,
                 "cells": one.cells,
                 "cells_missing": one.cells_missing or None,  # an empty column is not shown
+                "against_first": one.against_first and one.against_first.difference.value,
                 "episodes": total(one.runs),
             }
+            | prices(one.mean)
             | _tasks(one.runs)
             | _range(one.runs)
         )

@@ -6,15 +6,21 @@ The point estimates are computed as its own are. The intervals are not: ours res
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.statistics import pearson
 from seatau_harness.reports import names
-from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO
+from seatau_harness.reports.names import METRICS, PASS, RHO
 from seatau_harness.reports.published.cell_table import LANGUAGE_SCORES, MEASURES, TOTALS
 from seatau_harness.reports.published.paper import paper_model
 from seatau_harness.reports.scores.groups import ComparisonGroup
-from seatau_harness.reports.scores.means import score, value
+from seatau_harness.reports.scores.means import value
 from seatau_harness.reports.scores.runs import Run, total
+from seatau_harness.reports.scores.side_by_side import (
+    against_english,
+    by_language,
+    language_runs,
+    languages_rest_on,
+    runs_behind,
+)
 from seatau_harness.reports.tables.performance import DOMAIN, INTERVALS, SCENARIO
 from seatau_harness.reports.tables.table import (
     EPISODES,
@@ -26,8 +32,10 @@ from seatau_harness.reports.tables.table import (
     percent,
     whole,
 )
+from seatau_harness.results.means import by_domain
 
 _HEADLINE = {PASS: "pass@1", RHO: "rho^3"}
+_TASKS = Column("tasks", "Tasks", whole)
 _METRIC = Column(
     "metric", "Metric", {_HEADLINE[key]: METRICS[key] for key in _HEADLINE}.__getitem__
 )
@@ -45,57 +53,58 @@ def experiments(groups: Sequence[ComparisonGroup]) -> ReportTable:
     return ReportTable("experiments", "Experiments", "", [Column(key) for key in keys], rows, False)
 
 
-def language_runs(group: ComparisonGroup) -> list[Run]:
-    """The runs behind a language's mean: English alone for English, and no mixes."""
-    spoken = (run for run in group.runs if not run.counts.user_off_language)
-    return [run for run in spoken if run.cell.is_baseline or run.cell.language != ENGLISH]
-
-
 def perf_by_language(group: ComparisonGroup) -> ReportTable:
-    runs_by = grouped(language_runs(group), lambda run: (run.contestant, run.cell.language))
+    runs = language_runs(group)
     rows = [
         {
             "metric": spelt,
             "model": contestant,
             "language": _spelt(group, language),
-            "estimate": found,
-            "n_domains": len({run.cell.domain for run in runs}),
-            "episodes": total(runs),
+            "estimate": mean.score(metric, by=by_domain),
+            "n_domains": len({cell.domain for cell in mean.cells}),
+            "tasks": len(mean.tasks) or None,
+            "episodes": total(runs_behind(group, contestant, mean)),
         }
         for metric, spelt in _HEADLINE.items()
-        for (contestant, language), runs in runs_by.items()
-        if (found := score(runs, metric, by=lambda run: run.cell.domain))
+        for means in [by_language(group, metric)]
+        for contestant, language in dict.fromkeys((r.contestant, r.cell.language) for r in runs)
+        if (mean := means.get((contestant, language)))
     ]
     columns = [
         *(_METRIC, MODEL, Column("language", "Language", str.title)),
         Column("estimate", "Score", percent, interval=True),
-        *(Column("n_domains", "Domains", whole), EPISODES),
+        *(Column("n_domains", "Domains", whole), _TASKS, EPISODES),
     ]
     note = f"The mean over domains of the mean over a language's scenarios. {INTERVALS}"
+    note += f" {languages_rest_on(group)}"
     return ReportTable("perf_by_language", "Scores by language", note, columns, rows)
 
 
 def en_vs_l2_perf(group: ComparisonGroup) -> ReportTable:
     rows = []
-    runs_by = grouped(language_runs(group), lambda run: (run.cell.domain, run.contestant))
-    for domain, contestant in sorted(runs_by, key=lambda key: key[0]):
-        runs = runs_by[domain, contestant]
-        others = [run for run in runs if not run.cell.is_baseline]
-        for metric, spelt in _HEADLINE.items():
-            english = score([run for run in runs if run.cell.is_baseline], metric)
-            second = score(others, metric, by=lambda run: run.cell.language)
-            if english and second:
-                row: Row = {"domain": domain, "model": contestant, "metric": spelt}
-                row |= {"english_estimate": english, "non_english_estimate": second}
-                languages = len({run.cell.language for run in others})
-                rows.append(row | {"n_non_english_languages": languages, "episodes": total(runs)})
+    for metric, spelt in _HEADLINE.items():
+        for (domain, contestant), (english, second) in against_english(group, metric).items():
+            row: Row = {
+                "domain": domain,
+                "model": contestant,
+                "metric": spelt,
+                "english_estimate": english.score(metric),
+                "non_english_estimate": second.score(metric, by=lambda cell: cell.language),
+                "n_non_english_languages": len({cell.language for cell in second.cells}),
+                "tasks": len(second.tasks) or None,
+                "episodes": total(runs_behind(group, contestant, english, second)),
+            }
+            rows.append(row)
+    contestants = list(group.contestants)
+    rows.sort(key=lambda row: (row["domain"], contestants.index(row["model"])))
     columns = [
         *(DOMAIN, MODEL, _METRIC),
         Column("english_estimate", "English", percent, interval=True),
         Column("non_english_estimate", "Second languages", percent, interval=True),
-        *(Column("n_non_english_languages", "Languages", whole), EPISODES),
+        *(Column("n_non_english_languages", "Languages", whole), _TASKS, EPISODES),
     ]
     note = f"The mean over second languages of the mean over a language's scenarios. {INTERVALS}"
+    note += " A domain's rows rest on the cells and tasks that all of them have."
     return ReportTable("en_vs_l2_perf", "English against second languages", note, columns, rows)
 
 

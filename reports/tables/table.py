@@ -43,6 +43,14 @@ def dollars(cost: float) -> str:
     return f"${cost:,.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
 
 
+def seconds(time: float) -> str:
+    return f"{time:.2f} s" if time < 10 else f"{time:,.1f} s"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.2f}×"
+
+
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
@@ -68,7 +76,7 @@ class Column(NamedTuple):
 
     @property
     def numeric(self) -> bool:
-        return self.show in (percent, points, decimal, whole, dollars, p_value)
+        return self.show in (percent, points, decimal, whole, dollars, seconds, times, p_value)
 
     def shown(self, value: Any) -> Shown:
         if value is None:

@@ -18,7 +18,7 @@ def test_score_rank_and_gap_move_on_the_tasks_that_both_users_scored():
     (effect,) = user_effects(
         [
             *runs("a", [1, 1, 1, 1, None], [0, 0, 0, 1, None], persona="terse"),
-            *runs("b", [1, 1, 1, 0, 0], [1, 1, 1, 0, 0], persona="terse"),
+            *runs("b", [1, 1, 0, 0, 1], [1, 1, 0, 0, 1], persona="terse"),
             *runs("a", [1, 1, 1, 1, 0], [1, 1, 1, 0, 0]),
             *runs("b", [1, 1, 1, 1, 0], [1, 1, 1, 1, 1]),
         ]

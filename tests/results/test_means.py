@@ -3,7 +3,7 @@
 import pytest
 
 from seatau_harness.common.cell_id import CellId
-from seatau_harness.results.means import CellResults, Mean, alike, by_domain
+from seatau_harness.results.means import CellResults, Mean, alike, by_domain, ranks
 
 
 def cell(domain, rewards, language="en", **more):
@@ -21,6 +21,16 @@ def test_means_are_cut_down_to_the_cells_and_tasks_that_they_share():
         "narrow": (0.5, "2 tasks of retail"),
     }
     assert (narrow.scored, narrow.planned) == (2, 3)
+
+
+def test_a_rank_rests_on_the_tasks_that_two_share():
+    rewards = {"all": [1, 1, 0, 0], "easy": [1, 1, None, None], "worse": [1, 0, None, None]}
+    means = {
+        name: Mean([cell("retail", {str(task): [one] for task, one in enumerate(own)})])
+        for name, own in rewards.items()
+    }
+    means["apart"] = Mean([cell("airline", {"0": [1]})])
+    assert ranks(means) == {"all": 1, "easy": 1, "worse": 3}
 
 
 def test_a_language_is_compared_with_english_by_domain():
