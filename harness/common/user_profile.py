@@ -5,6 +5,7 @@ from operator import attrgetter, eq
 from typing import Any, NamedTuple
 
 USUAL_STRATEGY, PLAIN, TEXT = "llm", "plain", "text"
+SPEECH, DUPLEX = "speech", "duplex"  # the other channels
 
 
 class UserProfile(NamedTuple):

@@ -7,13 +7,14 @@ from typing import Any, TypeVar, cast
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import task_order
-from seatau_harness.common.user_profile import UserProfile
+from seatau_harness.common.user_profile import DUPLEX, UserProfile
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import Check, explain
 from seatau_harness.metrics.language import TurnLabel
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.score import Fault, Score
+from seatau_harness.metrics.ticks import Timeline
 from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.store.database import Database
 from seatau_harness.store.rows import PLAN_COLUMNS, plan_values, unpack_messages, unpack_reply
@@ -91,6 +92,15 @@ class StoredEpisode:
         if self.columns.status == "pending":
             return []
         return self.store.body(Transcripts, self.columns.episode_id, unpack_messages) or []
+
+    @_read_lazily
+    def timeline(self) -> Timeline | None:
+        """Its ticks, if it is a full-duplex call that has been played."""
+        row = self.columns
+        packed = row.channel == DUPLEX and self.store.body(
+            Transcripts, row.episode_id, column="ticks"
+        )
+        return Timeline.unpacked(packed, self.messages) if packed else None
 
     @_read_lazily
     def score(self) -> Score:

@@ -34,7 +34,7 @@ def _stage_columns() -> dict[str, str]:
     columns: dict[str, str] = {}
     for alias, stage in ("t", Transcripts), ("s", Scores):
         for name in stage.columns:
-            if name not in ("episode_id", "body", "warnings"):
+            if name not in ("episode_id", "body", "warnings", "ticks"):
                 value, earlier = f"{alias}.{name}", columns.get(name)
                 columns[name] = f"coalesce({value}, {earlier})" if earlier else value
     return columns | {

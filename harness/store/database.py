@@ -134,11 +134,17 @@ class Database:
         except sqlite3.Error as error:
             raise StoreError(explain(self.path, error)) from error
 
-    def body(self, table: type[Table], key: str, read: Callable[[bytes], Any] = unpack) -> Any:
+    def body(
+        self,
+        table: type[Table],
+        key: str,
+        read: Callable[[bytes], Any] = unpack,
+        column: str = "body",
+    ) -> Any:
         """The unpacked body of the row with this key, or None."""
-        found = self.query(f"SELECT body FROM {table.table} WHERE {table.columns[0]} = ?", key)
+        found = self.query(f"SELECT {column} FROM {table.table} WHERE {table.columns[0]} = ?", key)
         try:
-            return read(found[0][0]) if found else None
+            return read(found[0][0]) if found and found[0][0] is not None else None
         except ValueError:
             where = f"{key} in {table.table}"
             raise StoreError(f"The store {self.path} is damaged: {where}.") from None

@@ -86,6 +86,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
         )""",
         "CREATE INDEX ix_episodes_identity ON episodes (identity)",
         "ALTER TABLE attempts ADD COLUMN reason VARCHAR",
+        "ALTER TABLE transcripts ADD COLUMN ticks BLOB",
         """CREATE TABLE starts (
             episode_id VARCHAR NOT NULL, times INTEGER NOT NULL, PRIMARY KEY (episode_id)
         )""",

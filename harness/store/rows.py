@@ -13,6 +13,7 @@ from seatau_harness.common.jsontext import Json, decode, encode, well_formed
 from seatau_harness.common.secrets import safe_error
 from seatau_harness.domains.messages import Message, Termination, ToolCall, stop_token
 from seatau_harness.metrics.score import Fault, Score
+from seatau_harness.metrics.ticks import Timeline
 from seatau_harness.store.schema import Call, Calls, Planned
 from seatau_harness.store.values import Review, Sweep, digest_of
 
@@ -141,6 +142,7 @@ def transcript_row(
     duration: float | None = None,
     published_reward: float | None = None,
     warnings: Sequence[str] | None = None,
+    timeline: Timeline | None = None,
 ) -> Row:
     """With no termination the episode has failed, and these are its messages so far."""
     token = stop_token(messages[-1]) if messages and termination == "user_stop" else None
@@ -155,6 +157,7 @@ def transcript_row(
         published_reward=published_reward,
         warnings=None if warnings is None else " ".join(warnings),
         body=pack([_packed_message(message) for message in messages]),
+        ticks=pack(timeline.packed()) if timeline else None,
     )
 
 

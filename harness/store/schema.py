@@ -154,6 +154,7 @@ class Transcripts(Table, key=["episode_id"]):
     published_reward: float | None  # imported episodes only
     body: bytes
     warnings: str | None  # codes with spaces between; None if nobody has looked for them
+    ticks: bytes | None  # the `Timeline` of a full-duplex call
 
 
 class Scores(Table, key=["episode_id"]):
