@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seatau_harness.metrics.statistics import ALPHA, SEED, Floats
+from seatau_harness.metrics.resampling import Floats
+from seatau_harness.metrics.statistics import ALPHA, SEED
 
 POWER = 0.8
 STUDIES = 4000  # that are simulated for each gap

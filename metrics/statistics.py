@@ -1,29 +1,21 @@
 """Intervals and tests whose unit is the task.
 
 Trials of one task are not independent, and nor are its translations. So a task is resampled, or has
-its sign tested, with all its trials and in all its cells at once. Domains are resampled apart.
-The draws are seeded: the same results always give the same interval.
+its sign tested, with all its trials and in all its cells at once. A score that a race stopped
+gets the wider interval and the stricter test of `anytime`.
 """
 
 import math
-import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from statistics import NormalDist, StatisticsError, correlation
+from statistics import StatisticsError, correlation, fmean
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from seatau_harness.metrics import anytime
 from seatau_harness.metrics.passk import RewardsByTask, chance, tally
 
 SEED = 300
-RESAMPLES = 2000
-ALPHA = 0.05
-FEW_TASKS = 20  # resampling fewer covers the truth too seldom
-
-Floats = NDArray[np.float64]
+ALPHA = anytime.ALPHA
 
 
 class Estimate(NamedTuple):
@@ -38,6 +30,7 @@ class Ratio(NamedTuple):
     domain: str
     terms: Mapping[str, tuple[float, float]]  # by task
     weight: float = 1.0
+    stopped: bool = False  # by a race, which looked at the scores to decide when
 
     @property
     def defined(self) -> bool:
@@ -57,27 +50,20 @@ def rho_ratio(domain: str, rewards: RewardsByTask, k: int = 3) -> Ratio:
 def paired(first: Ratio, second: Ratio) -> Ratio:
     """The first pass rate minus the second, on the tasks that both have."""
     shared = (task for task in first.terms if task in second.terms)
-    return Ratio(
-        first.domain, {task: (first.terms[task][0] - second.terms[task][0], 1.0) for task in shared}
-    )
+    terms = {task: (first.terms[task][0] - second.terms[task][0], 1.0) for task in shared}
+    return Ratio(first.domain, terms, stopped=first.stopped or second.stopped)
 
 
 def estimate(ratios: Sequence[Ratio], *, least: float = 0.0) -> Estimate | None:
     """The weighted mean of some cells' scores, each between `least` and 1, with its interval."""
-    domains = _by_domain(ratios)
-    if not domains:
+    if not (defined := [ratio for ratio in ratios if ratio.defined]):
         return None
-    # Row 0 of each draw counts every task once, so it gives the score itself.
-    total, weights = np.zeros(RESAMPLES + 1), np.zeros(RESAMPLES + 1)
-    for domain, (above, below, weight) in domains.items():
-        counts = _resampled(domain, len(above))
-        numerators, denominators = counts @ above, counts @ below
-        defined = denominators > 0
-        total += (numerators / np.where(defined, denominators, 1)) @ weight
-        weights += defined @ weight
-    means = total[weights > 0] / weights[weights > 0]
-    tasks = [int(below.any(axis=1).sum()) for _, below, _ in domains.values()]
-    return Estimate(float(means[0]), *_interval(means, tasks, least))
+    if any(ratio.stopped for ratio in defined):
+        tasks = _weighted(defined)
+        return Estimate(fmean(*zip(*tasks, strict=True)), *anytime.anytime_interval(tasks, least))
+    from seatau_harness.metrics.resampling import resampled_estimate  # numpy is slow to load
+
+    return Estimate(*resampled_estimate([ratio[:3] for ratio in defined], least, SEED))
 
 
 def paired_test(differences: Sequence[Ratio]) -> float:
@@ -86,13 +72,12 @@ def paired_test(differences: Sequence[Ratio]) -> float:
     If neither side is better, each task's difference is as likely to have the opposite sign. Their
     sum then has mean 0, and the sum of their squares as its variance.
     """
-    shares = [
-        (above / below.sum(axis=0)) @ weight
-        for above, below, weight in _by_domain(differences).values()
-    ]
-    spread = math.sqrt(sum(float(share @ share) for share in shares))
-    total = sum(float(share.sum()) for share in shares)
-    return math.erfc(abs(total) / spread / math.sqrt(2)) if spread > 1e-12 else 1.0
+    tasks = _weighted([one for one in differences if one.defined])
+    if tasks and any(one.stopped for one in differences):
+        return anytime.anytime_p(tasks)
+    shares = [value * weight for value, weight in tasks]
+    spread = math.hypot(*shares)
+    return math.erfc(abs(math.fsum(shares)) / spread / math.sqrt(2)) if spread > 1e-12 else 1.0
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -113,49 +98,12 @@ def pearson(pairs: Sequence[tuple[float, float]]) -> float | None:
         return None
 
 
-def _by_domain(ratios: Sequence[Ratio]) -> dict[str, tuple[Floats, Floats, Floats]]:
-    """Numerators and denominators as task × cell matrices, and the cells' weights."""
-    members = defaultdict(list)
+def _weighted(ratios: Sequence[Ratio]) -> list[tuple[float, float]]:
+    """Return each task's score over all its cells, and its weight in the mean of the cells."""
+    sums = defaultdict[tuple[str, str], list[float]](lambda: [0.0, 0.0])
     for ratio in ratios:
-        if ratio.defined:
-            members[ratio.domain].append(ratio)
-    matrices = {}
-    for domain, cells in members.items():
-        tasks = sorted({task for cell in cells for task in cell.terms})
-        terms = np.array(
-            [[cell.terms.get(task, (0, 0)) for cell in cells] for task in tasks], float
-        )
-        weights = np.array([cell.weight for cell in cells])
-        matrices[domain] = (terms[..., 0].copy(), terms[..., 1].copy(), weights)
-    return matrices
-
-
-@lru_cache(maxsize=8)
-def _resampled(domain: str, tasks: int) -> Floats:
-    """How often each task is drawn in each resample, under a first row of ones."""
-    generator = np.random.default_rng([SEED, zlib.crc32(domain.encode(errors="replace"))])
-    counts = generator.multinomial(tasks, np.full(tasks, 1 / tasks), RESAMPLES)
-    return np.vstack([np.ones(tasks), counts])
-
-
-def _interval(means: Floats, tasks: Sequence[int], least: float) -> tuple[float, float]:
-    value, count = float(means[0]), sum(tasks)
-    # A share this large of the tasks that were not run could be as different as can be, and still
-    # not turn up in so few. Domains weigh the same, so a small one makes the whole count for less.
-    effective = len(tasks) ** 2 / sum(1 / size for size in tasks)
-    unseen = 1 - (ALPHA / 2) ** (1 / effective)
-    bound = value - unseen * (value - least), value + unseen * (1 - value)
-    if np.ptp(means) < 1e-12:  # all tasks agree, so resampling shows no spread
-        return bound
-    # Plain percentiles are too narrow for few tasks, as z is beside t. This widens them to match.
-    freedom = max(count - len(tasks), 1)
-    tail = NormalDist().cdf(-_student(freedom) * math.sqrt(count / freedom))
-    low, high = np.quantile(means, [tail, 1 - tail])
-    lowest, highest = bound if round(effective) < FEW_TASKS else (value, value)
-    return min(float(low), lowest), max(float(high), highest)
-
-
-def _student(freedom: int) -> float:
-    """The quantile of Student's t for a 95% interval, by its series about the normal one."""
-    z = NormalDist().inv_cdf(1 - ALPHA / 2)
-    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+        scale = ratio.weight / sum(below for _, below in ratio.terms.values())
+        for task, (above, below) in ratio.terms.items():
+            sums[ratio.domain, task][0] += above * scale
+            sums[ratio.domain, task][1] += below * scale
+    return [(above / below, below) for above, below in sums.values() if below]

@@ -24,23 +24,38 @@ def gate_of(settings: SweepSettings) -> Gate | None:
         (sweep,) = results.sweeps()
         tallies, mixture = results.tallies(sweep), mixed_judges(results, sweep)
     scored, planned = counts_of(tallies, ["scored", "planned"]).values()
-    if scored < planned or not planned:
+    all_of_them = standings(tallies)
+    entries = [one.entry_in(sweep) for one in all_of_them]
+    is_raced = settings.race and all(one and one.ending for one in entries)
+    if is_raced:  # only those who are left need to pass
+        left = zip(all_of_them, entries, strict=True)
+        all_of_them = [one for one, entry in left if entry and not entry.dropped]
+    lacks_scores = any(
+        one.failed or one.unscored
+        for standing in all_of_them
+        for own in standing.cells.values()
+        for one in own
+    )
+    if lacks_scores or not planned or (scored < planned and not is_raced):
         counts = f"{scored:,} of {planned:,} episodes are scored"
         return Gate(False, [f"The gate is not passed: the sweep is incomplete ({counts})."])
     if mixture:
         return Gate(False, [f"The gate is not passed. {mixture}"])
     if cells := off_language_cells(tallies):
         return Gate(False, [f"The gate is not passed. {about_off_language(cells)}"])
-    least, all_of_them = settings.fail_under, standings(tallies)
+    least = settings.fail_under
     has_splits = len({one.split for one in all_of_them}) > 1
     users = {one.user for one in all_of_them}
     lines, is_passed = [], True
     for standing in all_of_them:
-        score = standing.pass_1 or 0.0
+        interval = standing.interval
+        score = interval[0] if interval else standing.pass_1 or 0.0
+        what = " (stopped by the race: the low end of its interval)" if interval else ""
         is_enough = score >= least - TOLERANCE
         is_passed &= is_enough
         verdict = "at least" if is_enough else "under"
-        lines.append(f"  {_name(standing, users, has_splits)}: {score:.6g}, {verdict} {least:g}")
+        name = _name(standing, users, has_splits)
+        lines.append(f"  {name}: {score:.6g}{what}, {verdict} {least:g}")
     title = f"The gate is {'' if is_passed else 'not '}passed. The mean pass^1 over cells:"
     return Gate(is_passed, [title, *lines, *redone_lines(sweep, tallies)])
 

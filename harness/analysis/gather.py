@@ -55,6 +55,7 @@ def runs_of(results: Results, sweep: Sweep) -> tuple[SourceDescription, Episodes
             **sums,
             uneven=not coverage(rewards).even,
             left_out=left_out,
+            stopped=own[0].stopped,
             mixed_judges=any(one.columns.episode_id in mixed_judges for one in episodes),
             mixed_hosts=own[0].agent_label in mixed_hosts,
             user_off_language=is_off_language(unfiltered),

@@ -29,6 +29,7 @@ from seatau_harness.store.values import Sweep, digest_of
 _LEFT_OUT = {
     *CallSettings.model_fields.keys() - {"transport"},
     *("store", "data", "lid_model", "workers", "only", "shard", "defer_judge", "report", "dry_run"),
+    *("race", "race_margin"),
     *("agents", "agent", "agent_llm", "agent_llm_args", "label", "revision", "parts"),
     *("users", "user_llm", "user_llm_args"),
 }
@@ -117,7 +118,7 @@ def _parts(latest: Json, episodes: Sequence[StoredEpisode]) -> list[Json]:
 
 def _chose(latest: Json, domain: str, tasks: int) -> bool:
     """Whether the latest run's `num_tasks` is known to give just the tasks that are stored."""
-    if not latest or latest.get("task_ids") or latest.get("parts"):
+    if not latest or latest.get("task_ids") or latest.get("parts") or latest.get("sample"):
         return False
     domains = [normalised(name) for name in latest["domains"]]
     return normalised(domain) in domains and tasks <= (latest.get("num_tasks") or tasks)

@@ -20,6 +20,8 @@ def plain_line(now: Snapshot) -> str:
     parts = [_counts(now), f"{rate:,.1f} calls/s", str(now.spent), _times(now)]
     if now.spent.caching:
         parts.insert(3, now.spent.caching)
+    if now.racing:
+        parts.insert(1, f"{_left(now)} ({'; '.join(now.racing)})")
     if refusals:
         parts.append(f"{refusals:,} rate-limited")
     parts += [f"{one.name} is {one.state}" for one in now.endpoints if one.state.startswith("down")]
@@ -39,6 +41,7 @@ class Screen:
             Rule(one_line(title, "bold"), style="dim"),
             _bar(now),
             one_line(_counts(now)),
+            *_race(now),
             Text(),
             _grid(now.squares),
             Text(),
@@ -64,6 +67,15 @@ def _counts(now: Snapshot) -> str:
     )
 
 
+def _left(now: Snapshot) -> str:
+    return f"{len(now.racing)} of {len(now.racing) + len(now.dropped)} left in the race"
+
+
+def _race(now: Snapshot) -> list[Text]:
+    lines = [one_line(f"{_left(now)}: {'; '.join(now.racing)}", "bold")] if now.racing else []
+    return lines + ([one_line(f"dropped: {'; '.join(now.dropped)}", "dim")] if now.dropped else [])
+
+
 def _warnings(now: Snapshot) -> list[str]:
     return [
         f"{code}: {', '.join(f'{column} {count:,}' for column, count in counts.items())}"
@@ -72,7 +84,8 @@ def _warnings(now: Snapshot) -> list[str]:
 
 
 def _times(now: Snapshot) -> str:
-    left = "" if now.seconds_left is None else f", about {duration(now.seconds_left)} left"
+    about = "at most" if now.racing else "about"
+    left = "" if now.seconds_left is None else f", {about} {duration(now.seconds_left)} left"
     return f"{duration(now.elapsed)} elapsed{left}"
 
 
@@ -139,7 +152,7 @@ def _money(now: Snapshot) -> list[RenderableType]:
     if now.budget is not None:
         money += f" of {dollars(now.budget)}"
     if now.projected:
-        money += f", heading for {dollars(now.projected)}"
+        money += f", heading for {'at most ' if now.racing else ''}{dollars(now.projected)}"
     tokens = (
         f"{amount(spent.prompt_tokens)} in, {amount(spent.completion_tokens)} out, "
         f"in {spent.calls:,} calls; {now.reused:,} replies reused"

@@ -66,7 +66,7 @@ def _described(results: Results, sweep: Sweep) -> Json:
         "judges": sorted(judge_counts(results, sweep)),
         "spent": Spent.sum(spending.values())._asdict(),
         "spent_by_role": {role: spent._asdict() for role, spent in spending.items()},
-        "contestants": [standing.to_json() for standing in standings(tallies)],
+        "contestants": [standing.to_json(sweep) for standing in standings(tallies)],
         "notes": list(provenance(results, sweep)),
     }
 
@@ -74,7 +74,9 @@ def _described(results: Results, sweep: Sweep) -> Json:
 def _state(store: Store, sweep: Sweep, counts: dict[str, int]) -> str:
     if _is_running(store, sweep):
         return "running"
-    return "done" if counts["scored"] == counts["planned"] else "incomplete"
+    if counts["scored"] == counts["planned"]:
+        return "done"
+    return "raced" if sweep.race and all(one.ending for one in sweep.race) else "incomplete"
 
 
 def watch(console: Console, store: Store, sweeps: list[Sweep]) -> None:

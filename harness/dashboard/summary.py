@@ -1,4 +1,4 @@
-"""The closing table: each cell's scores, with the counts that say how far to trust them."""
+"""A sweep's scores cell by cell, with the counts that say how far to trust them."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from seatau_harness.common.wording import amount, counted
 from seatau_harness.metrics.passk import open_range, pass_hat, rho
 from seatau_harness.results.cautions import cautions
 from seatau_harness.results.reader import Results
-from seatau_harness.results.standings import MOST_K, standings
+from seatau_harness.results.standings import MOST_K, standings, task_choice
 from seatau_harness.results.tallies import Tally, counts_of, language_mean, rewards_of
 from seatau_harness.scheduler.snapshot import column_of
 from seatau_harness.store.store import Store
@@ -23,7 +23,8 @@ def print_summary(console: Console, store: Store, sweep: Sweep) -> None:
     tallies = results.tallies(sweep)
     has_splits = len({one.split for one in tallies}) > 1
     users = {one.user for one in tallies}
-    for label, user, split, is_simulated, cells in standings(tallies):
+    for standing in standings(tallies):
+        label, user, split, is_simulated, cells = standing
         title = user.beside(label, users)
         if has_splits:
             title += f", split {split or 'not recorded'}"
@@ -31,6 +32,10 @@ def print_summary(console: Console, store: Store, sweep: Sweep) -> None:
             title += f", protocol {sweep.protocol}"
         if is_simulated:
             title += " (simulated: scripted models)"
+        if standing.is_stopped:
+            title += ", stopped by a race"
+        if choice := task_choice(sweep.settings, (len(rewards_of(own)) for own in cells.values())):
+            title += f", {choice}"
         console.print(one_line(title, "bold"), soft_wrap=True)
         print_whole(console, _table(cells))
     for line in _footer(store, sweep, counts_of(tallies)):

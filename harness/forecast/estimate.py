@@ -22,6 +22,7 @@ from seatau_harness.scheduler.registration import (
     merge_plan,
     remaining,
 )
+from seatau_harness.scheduler.sampling import chosen_tasks
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Spent, Sweep
@@ -147,13 +148,7 @@ def _opening_tokens(plan: Plan, condition: Condition, role: str) -> float:
         if role == "agent"
         else user_strategy(condition.user.user_strategy or "")
     )
-    settings = plan.settings
-    task = next(
-        filter(
-            kind.accepts,
-            condition.cell.tasks(settings.task_split_name, settings.task_ids, settings.num_tasks),
-        )
-    )
+    task = next(filter(kind.accepts, chosen_tasks(condition.cell, plan.settings)))
     with suppress(Exception):  # a plug-in's faults belong to its episodes
         strategy = kind(condition.cell, task, rules_of(plan.settings))
         return (

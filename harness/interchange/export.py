@@ -27,3 +27,10 @@ def export(
             written, noun = write_tables(results, form, folder), "row"
         for path, count in written:
             yield f"{path}: {counted(count, noun)}"
+        if any(
+            one.stopped
+            for sweep in results.sweeps()
+            if sweep.race
+            for one in results.tallies(sweep)
+        ):
+            yield "A race stopped some contestants early, so their mean reward is no full score."

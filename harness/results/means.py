@@ -12,16 +12,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from statistics import fmean, quantiles
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
 from seatau_harness.metrics.passk import coverage, tally
+from seatau_harness.metrics.statistics import Estimate, Ratio, estimate, pass_ratio, rho_ratio
 from seatau_harness.results.tallies import Tally, rewards_of
-
-if TYPE_CHECKING:
-    from seatau_harness.metrics.statistics import Estimate, Ratio
 
 PASS, RHO = "pass_hat_1", "rho_hat_3"
 
@@ -38,6 +36,7 @@ class CellResults:
     costs: Mapping[str, Sequence[float | None]] = field(default_factory=dict)  # of scored trials
     turn_seconds: Mapping[str, Sequence[float]] = field(default_factory=dict)
     given: Mapping[str, float] = field(default_factory=dict)  # by a cell table, which has no tasks
+    stopped: bool = False  # by a race, so that intervals and tests must allow for that
 
     @classmethod
     def of(cls, tallies: Sequence[Tally]) -> Self:
@@ -48,7 +47,8 @@ class CellResults:
                 if outcome is not None:
                     costs[task].append(cost)
                     seconds[task] += turns
-        return cls(tallies[0].cell, rewards_of(tallies), dict(costs), dict(seconds))
+        first = tallies[0]
+        return cls(first.cell, rewards_of(tallies), dict(costs), dict(seconds), {}, first.stopped)
 
     @cached_property
     def pass_rates(self) -> dict[str, float]:
@@ -57,12 +57,17 @@ class CellResults:
         return {task: passes / scored for task, passes, scored in counts if scored}
 
     @cached_property
-    def ratios(self) -> dict[str, "Ratio"]:
-        from seatau_harness.metrics.statistics import pass_ratio, rho_ratio
-
+    def ratios(self) -> dict[str, Ratio]:
         domain, rewards = self.cell.domain, self.rewards
         passes = {f"pass_hat_{k}": pass_ratio(domain, rewards, k) for k in (1, 2, 3)}
-        return passes | {RHO: rho_ratio(domain, rewards)}
+        ratios = passes | {RHO: rho_ratio(domain, rewards)}
+        return {name: ratio._replace(stopped=self.stopped) for name, ratio in ratios.items()}
+
+    @cached_property
+    def pass_1(self) -> Ratio:
+        """The first of `ratios`, without the work of the rest."""
+        terms = {task: (rate, 1.0) for task, rate in self.pass_rates.items()}
+        return Ratio(self.cell.domain, terms, stopped=self.stopped)
 
     def has(self, metric: str) -> bool:
         is_defined = bool(self.pass_rates) if metric == PASS else self.ratios[metric].defined
@@ -107,10 +112,8 @@ class Mean:
     def where(self, is_chosen: Callable[[CellId], bool]) -> "Mean":
         return Mean([part for part in self.parts if is_chosen(part.cell)])
 
-    def score(self, metric: str = PASS, *, by: Place | None = None) -> "Estimate | None":
+    def score(self, metric: str = PASS, *, by: Place | None = None) -> Estimate | None:
         """Return the mean over the cells, or over the groups that `by` makes of them."""
-        from seatau_harness.metrics.statistics import Estimate, estimate
-
         defined = [part for part in self.parts if part.has(metric)]
         groups = grouped(defined, lambda part: by(part.cell) if by else part).values()
         weights = {part: 1 / len(group) for group in groups for part in group}

@@ -7,6 +7,7 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.judges import judge_counts
+from seatau_harness.results.race import race_lines
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tallies import Tally, counts_of
 from seatau_harness.store.store import Store
@@ -19,9 +20,10 @@ NEW_REVISION = (
 
 
 def provenance(results: Results, sweep: Sweep) -> Iterator[str]:
-    """Yield sentences on redone episodes, mixed judges, splits and reused replies."""
+    """Yield sentences on a race, redone episodes, mixed judges, splits and reused replies."""
     tallies = results.tallies(sweep)
     yield from sweep.blended.values()
+    yield from race_lines(sweep, tallies)
     yield from redone_lines(sweep, tallies)
     if any(one.redone for one in tallies):
         yield from _outlier_lines(results.store, sweep)

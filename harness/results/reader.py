@@ -27,9 +27,9 @@ _STORED = {
     **{name: f"f.{name}" for name in fact_table.FACT_COLUMNS},
     "stamp": "printf('%x', f.stamp) || f.rules",
 }
-COLUMNS = (*_STORED, "protocol", "edition", "retrieval_config", "simulated")
+COLUMNS = (*_STORED, "protocol", "edition", "retrieval_config", "simulated", "stopped")
 EpisodeColumns = cast("Any", namedtuple("EpisodeColumns", COLUMNS))
-_KINDS = fact_table.KINDS | {"simulated": bool}
+_KINDS = fact_table.KINDS | {"simulated": bool, "stopped": bool}
 # Episodes share these texts, so each is held once.
 _REPEATED = {*PLAN_COLUMNS, "status", "termination_reason", "stop_token", "lid_model"}
 _REPEATED |= {"protocol", "edition", "judge_llm"}
@@ -127,9 +127,10 @@ class Results:
         """Return a sweep's sums by contestant and cell, in the order of the plan."""
         name = sweep if isinstance(sweep, str) else sweep.name
         if name not in self._tallies:
-            columns = ", ".join([self._is_simulated(name), KEYS, *SUMS.values()])
+            flags = self._is_simulated(name), self._is_stopped(name)
+            columns = ", ".join([*flags, KEYS, *SUMS.values()])
             rows = self.select(name, columns, rest=f"GROUP BY {KEYS} ORDER BY min(e.rowid)")
-            self._tallies[name] = [Tally(bool(row[0]), *row[1:]) for row in rows]
+            self._tallies[name] = [Tally(bool(row[0]), bool(row[1]), *row[2:]) for row in rows]
         return self._tallies[name]
 
     def select(
@@ -159,6 +160,15 @@ class Results:
         tainted = (row[-1] for row in rows if any(map(is_scripted, row[:3])))
         return f"{_CONTESTANT} IN {literals(tainted)}"
 
+    def _is_stopped(self, name: str) -> str:
+        """A contestant's scores are stopped if it was in a race, and has not played all since."""
+        sweep, who = self.store.sweep(name), f"json_array(e.agent_label, {USER}, e.split)"
+        if not (raced := sweep and {(one.label, *one.user, one.split) for one in sweep.race}):
+            return "false"
+        rows = self.whole().select(name, f"DISTINCT {who}", "f.status = 'pending'")
+        stopped = (text for (text,) in rows if tuple(decode(text.encode())) in raced)
+        return f"{who} IN {literals(stopped)}"
+
     def _pages(self, sweep: Sweep, columns: Sequence[str]) -> Iterator[Page]:
         config = literal(sweep.retrieval.get("retrieval_config"))
         known = _STORED | {
@@ -168,6 +178,8 @@ class Results:
         }
         if "simulated" in columns:
             known["simulated"] = self._is_simulated(sweep)
+        if "stopped" in columns:
+            known["stopped"] = self._is_stopped(sweep.name)
         selected, last = ", ".join(["e.rowid", *(known[name] for name in columns)]), 0
         order = f"ORDER BY e.rowid LIMIT {ROWS_A_PAGE}"
         while rows := self.select(sweep, selected, f"e.rowid > {last}", order):

@@ -51,6 +51,7 @@ class Tally(NamedTuple):
     """
 
     simulated: bool
+    stopped: bool  # the contestant was in a race, and has episodes that were never played
     agent_label: str
     user_llm: str | None
     user_strategy: str | None

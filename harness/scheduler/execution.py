@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from operator import length_hint
@@ -28,6 +28,7 @@ from seatau_harness.scheduler.openings import openings_of
 from seatau_harness.scheduler.parts import plan_parts
 from seatau_harness.scheduler.plan import Plan, count_episodes
 from seatau_harness.scheduler.progress import Progress
+from seatau_harness.scheduler.racing import Race
 from seatau_harness.scheduler.referee import RunJob, refereed
 from seatau_harness.scheduler.registration import (
     PENDING,
@@ -41,6 +42,7 @@ from seatau_harness.scheduler.registration import (
 )
 from seatau_harness.scheduler.roles import roles_of
 from seatau_harness.scheduler.runner import Runner
+from seatau_harness.scheduler.schedule import Schedule
 from seatau_harness.scheduler.services import prepare_services
 from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.settings.sweep import SweepSettings
@@ -110,7 +112,7 @@ async def run_plan(
     started: float | None = None,
 ) -> AsyncIterator[tuple[CallSession, RunSummary]]:
     """Yields once the episodes are done, so that further work can share the session's limits."""
-    settings = plan.settings
+    settings, race = plan.settings, Race(plan) if plan.settings.race else None
     path = find_detector_file(settings.lid_model)
     detector = LanguageDetector(path) if path else None
     if not settings.store.exists():  # refuse a missing key before making an empty store
@@ -132,10 +134,11 @@ async def run_plan(
         calls_before = session.accounts.spent.calls
         outliers = OutlierWatch(plan, session, sweep)
         # A reviewer's route is made ready in a round.
-        if is_done and outliers.is_up_to_date and not plan.roles.reviewer:
+        if is_done and outliers.is_up_to_date and not (plan.roles.reviewer or race):
             summary = RunSummary(plan, complete=True)
         else:
-            summary = await _run_rounds(plan, session, detector, observer, outliers)
+            schedule = Schedule(plan, session, sweep, race)
+            summary = await _run_rounds(plan, session, detector, observer, outliers, schedule)
         if summary.reused:
             session.adaptations.inherit(session.store.sweeps())
         yield session, summary
@@ -150,6 +153,7 @@ async def _run_rounds(
     detector: LanguageDetector | None,
     observer: Observer,
     outliers: OutlierWatch,
+    schedule: Schedule,
 ) -> RunSummary:
     """Work until all is done and no host, moment or run stands out, or until a stop comes."""
     store, name, summary = session.store, plan.settings.name, RunSummary(plan)
@@ -160,11 +164,13 @@ async def _run_rounds(
         statuses = store.statuses(name)
         if number:
             follow_redos(store, name, plan.episodes)
-        left = [one for one in remaining(plan, statuses) if one.episode_id not in tried]
+        left = [one for one in schedule.remaining(statuses) if one.episode_id not in tried]
         if left and not detector and not number:
             observer.notify(NO_DETECTOR)
-        progress = await _run_round(plan, session, statuses, left, detector, observer, outliers)
-        summary.complete = not remaining(plan, progress.statuses)
+        progress = await _run_round(
+            plan, session, statuses, left, detector, observer, outliers, schedule
+        )
+        summary.complete = not schedule.remaining(progress.statuses)
         summary.has_news |= progress.statuses != statuses
         summary.reused += progress.reused
         faults |= progress.faults
@@ -189,6 +195,7 @@ async def _run_round(
     detector: LanguageDetector | None,
     observer: Observer,
     outliers: OutlierWatch,
+    schedule: Schedule,
 ) -> Progress:
     store, reviewer = session.store, plan.roles.reviewer
     assert store
@@ -210,13 +217,14 @@ async def _run_round(
 
     progress = Progress(plan, statuses, len(left), session)
     if left and not session.switch.reason:
-        await outliers.look(len(plan.asked) - len(left), len(left))
+        await outliers.look(len(plan.asked) - len(remaining(plan, statuses)), len(left))
         async with _runners(
             plan, session, [*routes, *plan.roles.services.routes], detector
         ) as run_job:
             run_job = refereed(run_job, plan, session, statuses)
             with observer, collecting_rarely():
-                await _work(plan, session, left, run_job, progress, observer, outliers)
+                rounds = schedule.rounds(left, progress)
+                await _work(plan, session, rounds, run_job, progress, observer, outliers)
     session.write([snapshot_row(session.name, progress.snapshot(0).to_json())])
     return progress
 
@@ -224,7 +232,7 @@ async def _run_round(
 async def _work(
     plan: Plan,
     session: CallSession,
-    episodes: list[Planned],
+    rounds: Iterable[list[Planned]],
     run_job: RunJob,
     progress: Progress,
     observer: Observer,
@@ -261,8 +269,11 @@ async def _work(
             await anyio.sleep(REFRESH_SECONDS)
             await outliers.look(now.scored + now.unscored + now.failed, length_hint(lanes))
 
-    lanes = Lanes(episodes, is_closed)
-    await session.run(lanes, work, beside=watch)
+    for episodes in rounds:
+        lanes = Lanes(episodes, is_closed)
+        await session.run(lanes, work, beside=watch)
+        if session.switch.reason or outliers.is_holding_back:
+            break
 
 
 @asynccontextmanager

@@ -44,7 +44,10 @@ def all_cells(settings: SweepSettings, pack: Pack) -> dict[CellId, Cell]:
 
 
 def _settings_of(part: Part, settings: SweepSettings) -> SweepSettings:
-    return settings.model_copy(update=part.model_dump(exclude={"contestants"}, exclude_unset=True))
+    own = part.model_dump(exclude={"contestants"}, exclude_unset=True)
+    if part.sample or part.num_tasks:  # either replaces both of the file's
+        own |= {"sample": part.sample, "num_tasks": part.num_tasks}
+    return settings.model_copy(update=own)
 
 
 def _roles_of(part: Part, settings: SweepSettings, roles: ModelRoles) -> ModelRoles:

@@ -26,6 +26,7 @@ from seatau_harness.metrics.judge import judged_assertions
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.services import services_for
 from seatau_harness.scheduler.roles import AgentSpec, ModelRoles
+from seatau_harness.scheduler.sampling import chosen_tasks
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.identity import (
     condition_identity,
@@ -164,7 +165,7 @@ def make_plan(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
     task_digests: dict[int, str] = {}  # cells share their task objects
     by_task: dict[tuple[str, str], list[tuple[Condition, str]]] = defaultdict(list)
     for cell in cells.values():
-        tasks = cell.tasks(settings.task_split_name, settings.task_ids, settings.num_tasks)
+        tasks = chosen_tasks(cell, settings)
         for task in tasks:
             if id(task) not in task_digests:
                 digest, documents[digest] = document_row(task.model_dump(mode="json"))

@@ -13,7 +13,7 @@ from seatau_harness.scheduler.registration import PENDING, Statuses
 from seatau_harness.scheduler.runner import Result
 from seatau_harness.scheduler.snapshot import Endpoint, Snapshot, Square, column_of
 from seatau_harness.store.schema import Planned
-from seatau_harness.store.values import Status
+from seatau_harness.store.values import RaceEntry, Status
 
 RATE_SECONDS = 15.0
 FEWEST_TO_PROJECT = 3
@@ -24,6 +24,7 @@ class Progress:
     def __init__(self, plan: Plan, statuses: Statuses, left: int, session: CallSession) -> None:
         self.statuses = dict(statuses)
         self.reused = 0
+        self._race: list[RaceEntry] = []
         self.recorded: set[str] = set()  # the ids of the episodes that have ended since
         self.faults: dict[str, str] = {}  # by episode
         self._fault_texts: dict[str, str] = {}  # so that each is held once
@@ -67,6 +68,10 @@ class Progress:
                 self.faults[episode.episode_id] = self._fault_texts.setdefault(text, text)
             if kind != "provider":  # the coordinator has listed those
                 self._notices.add_error(f"{episode.domain} task {episode.task_id[:20]}, {text}")
+
+    def follow_race(self, entries: list[RaceEntry], left: int) -> None:
+        """Note how the race stands, and the most episodes that it may still play."""
+        self._race, self._left = entries, left
 
     def _count(self, episode: Planned, status: Status, reward: float | None) -> None:
         self._counts[status] += 1
@@ -119,6 +124,10 @@ class Progress:
             warnings=self._warnings,
             errors=list(self._notices.errors),
             stopping=next(iter(coordinator.reasons), None),
+            racing=[
+                one.user.beside(one.label, self._users) for one in self._race if not one.dropped
+            ],
+            dropped=[one.user.beside(one.label, self._users) for one in self._race if one.dropped],
         )
 
     def _calls(self) -> dict[ModelLimiter, int]:

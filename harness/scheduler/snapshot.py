@@ -53,6 +53,8 @@ class Snapshot:
     errors: list[str]
     stopping: str | None
     warnings: dict[str, dict[str, int]] = field(default_factory=dict)  # this run's, by column
+    racing: list[str] = field(default_factory=list)  # the contestants that are left in a race
+    dropped: list[str] = field(default_factory=list)
 
     def to_json(self) -> Json:
         return asdict(self) | {"spent": list(self.spent)}

@@ -16,6 +16,7 @@ class Part(Settings):
     task_split_name: str = "base"
     task_ids: Names = ()
     num_tasks: int | None = Field(None, gt=0)
+    sample: int | None = Field(None, gt=0)
     num_trials: int = Field(1, gt=0, le=10_000)
     user: Names = Field(("llm",), min_length=1)
     personas: Names = Field((PLAIN,), min_length=1)

@@ -54,10 +54,32 @@ class MatrixSettings(EditionSettings):
     task_split_name: str = Field("base", description="The split of tasks")
     task_ids: Names = Field((), description="Only these tasks")
     num_tasks: int | None = Field(None, gt=0, description="Only the first N tasks of each cell")
+    sample: int | None = Field(
+        None, gt=0, description="N tasks of each domain, drawn evenly from the kinds of task"
+    )
     num_trials: int = Field(1, gt=0, le=10_000, description="Trials of each task")
-    seed: int = Field(300, description="Gives the trials' seeds and the order of the tasks")
+    seed: int = Field(
+        300, description="Gives the trials' seeds, the sample and the order of the tasks"
+    )
     parts: Annotated[tuple[Part, ...], FileOnly] = Field(
         (), description="Several matrices, where one cannot say what to run"
+    )
+
+    @model_validator(mode="after")
+    def _chooses_tasks_one_way(self) -> Self:
+        if (self.sample and self.num_tasks) or any(p.sample and p.num_tasks for p in self.parts):
+            raise ValueError("Give --sample or --num-tasks, not both.")
+        return self
+
+
+class RaceSettings(Settings):
+    section = Section.MATRIX
+
+    race: Annotated[bool, BothWays] = Field(
+        False, description="Play in rounds, and drop each contestant once it is shown to be worse"
+    )
+    race_margin: float = Field(
+        0.05, ge=0, lt=1, description="End the race once those left are this close in pass^1"
     )
 
 
@@ -185,6 +207,7 @@ class SweepSettings(
     UserAxisSettings,
     AgentSettings,
     RetrievalSettings,
+    RaceSettings,
     MatrixSettings,
     StoreSettings,
     DataSettings,
@@ -192,11 +215,11 @@ class SweepSettings(
     """A sweep. Each field is a flag of `seatau-harness sweep` and a key of its TOML file."""
 
     essentials = (
-        "agent_llm", "domains", "languages", "num_tasks", "num_trials", "name", "budget", "dry_run",
+        "agent_llm", "domains", "languages", "sample", "num_trials", "name", "budget", "dry_run",
     )  # fmt: skip
     example = (
         "sweep --agent-llm openrouter/openai/gpt-5.4-mini \\\n"
-        "    --domains retail --languages th vi --num-tasks 10 --name pilot --budget 20"
+        "    --domains retail --languages th vi --sample 10 --name pilot --budget 20"
     )
 
     name: str = Field(
@@ -229,6 +252,14 @@ class SweepSettings(
     def own_budget(self) -> float | None:
         """Shards cannot see each other's spending, so each gets an equal part."""
         return self.budget and self.budget / int((self.shard or "1/1").partition("/")[2])
+
+    @model_validator(mode="after")
+    def _can_race(self) -> Self:
+        if self.race and self.shard:
+            raise ValueError("A race has to see every task, so it takes --workers but no --shard.")
+        if self.race and self.defer_judge:
+            raise ValueError("A race needs its scores as it goes, so it cannot --defer-judge.")
+        return self
 
     @model_validator(mode="after")
     def _has_an_agent(self) -> Self:

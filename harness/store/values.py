@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import orjson
 
 from seatau_harness.common.jsontext import Json, encode
+from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.common.wording import counted, dollars
 
 UNKNOWN = "unknown"  # in place of a name that an imported file does not give
@@ -25,6 +26,18 @@ def digest_of(value: Any) -> str:
     except TypeError:
         text = encode(value)
     return blake2b(text, digest_size=8).hexdigest()
+
+
+class RaceEntry(NamedTuple):
+    """How one contestant stands in the race with one user on one split."""
+
+    label: str
+    user: UserProfile
+    split: str | None
+    dropped: bool
+    tasks: int  # on which it was dropped, or on which the race has been judged
+    ending: str | None  # of the race: winner, margin or tasks
+    margin: float
 
 
 @dataclass
@@ -58,6 +71,7 @@ class Sweep:
     blended: dict[str, str] = field(default_factory=dict)  # label: why its score is of no one agent
     compared: str = ""  # a digest of the episodes, when they last showed no outlier
     users: dict[str, Json] = field(default_factory=dict)  # the user's models: their arguments
+    raced: dict[str, list[Json]] = field(default_factory=dict)  # by label; see `race`
 
     @classmethod
     def from_stored(cls, fields: Json) -> "Sweep":
@@ -72,6 +86,24 @@ class Sweep:
                 if "user" in by_route:
                     by_route[f"user {model}"] = by_route.pop("user")
         return sweep
+
+    @property
+    def race(self) -> list[RaceEntry]:
+        """The latest race, until a run without one has finished the sweep."""
+        return [
+            RaceEntry(**entry | {"label": label, "user": UserProfile(**entry["user"])})
+            for label, entries in self.raced.items()
+            if label in self.contestants
+            for entry in entries
+        ]
+
+    def record_race(self, entries: Iterable[RaceEntry]) -> None:
+        """Store these entries. Others from an earlier race stay, since their scores are stopped."""
+        merged = {one[:3]: one for one in (*self.race, *entries)}
+        self.raced = {}
+        for one in merged.values():
+            fields: Json = one._asdict() | {"user": one.user._asdict()}
+            self.raced.setdefault(fields.pop("label"), []).append(fields)
 
     @property
     def is_imported(self) -> bool:

@@ -100,6 +100,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
             route: sorted({*stored.left_out.get(route, ()), *sweep.left_out.get(route, ())})
             for route in stored.left_out | sweep.left_out
         },
+        raced=stored.raced | sweep.raced,
         blended=stored.blended | sweep.blended,
         compared=stored.compared,
     )

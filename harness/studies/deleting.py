@@ -120,7 +120,11 @@ def _without(deletion: Deletion, left: Sequence[Planned]) -> Sweep:
     tasks = dict.fromkeys((one.domain, one.task_id) for one in left)
     if settings and any((one.domain, one.task_id) not in tasks for one in deletion.episodes):
         # The latest run's choice of tasks may have been this contestant's alone.
-        settings = settings | {"task_ids": sorted({task for _, task in tasks}), "num_tasks": None}
+        settings = settings | {
+            "task_ids": sorted({task for _, task in tasks}),
+            "num_tasks": None,
+            "sample": None,
+        }
     return replace(
         sweep,
         settings=settings,
@@ -129,6 +133,7 @@ def _without(deletion: Deletion, left: Sequence[Planned]) -> Sweep:
         cells={key: digest for key, digest in sweep.cells.items() if not key.startswith(texts)},
         sent_args={key: args for key, args in sweep.sent_args.items() if key not in routes},
         adaptations={key: words for key, words in sweep.adaptations.items() if key not in routes},
+        raced={label: entries for label, entries in sweep.raced.items() if label not in labels},
         renamed={old: new for old, new in sweep.renamed.items() if new not in labels},
     )
 

@@ -59,6 +59,7 @@ def rename_contestant(store: Store, name: str, label: str, new: str) -> int:
         adaptations=_with_key(sweep.adaptations, f"agent {label}", f"agent {new}"),
         code=_with_key(sweep.code, label, new),
         left_out=_with_key(sweep.left_out, f"agent {label}", f"agent {new}"),
+        raced=_with_key(sweep.raced, label, new),
         blended=_with_key(sweep.blended, label, new),
         renamed={old: now for old, now in (earlier | {label: new}).items() if old != new},
     )

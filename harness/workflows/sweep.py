@@ -9,6 +9,7 @@ from seatau_harness.dashboard.display import Display, LastingConsole
 from seatau_harness.metrics.audit.refused_actions import refused_actions
 from seatau_harness.providers.routing.retirement import retirement_notice
 from seatau_harness.scheduler.execution import RunSummary, plan_sweep, run_plan
+from seatau_harness.scheduler.racing import Race
 from seatau_harness.scheduler.registration import routes_for
 from seatau_harness.scheduler.roles import idle_settings
 from seatau_harness.scheduler.services import idle_retrieval_settings
@@ -47,6 +48,9 @@ async def run_sweep(
         for old in dict.fromkeys(map(retirement_notice, routes_for(plan, plan.asked, {}))):
             if old:
                 display.notify(old)
+        if settings.race:
+            Race(plan)  # which refuses what cannot be raced
+            display.notify("This is the whole sweep. A race plays a part of it, and at most all.")
         print_forecast(console, plan, estimate(plan))
         return RunSummary(plan)
 
@@ -65,10 +69,10 @@ async def run_sweep(
             summary.has_news |= session.accounts.spent.calls > calls_before
             summary.notes += reviews.lines
     if summary.has_news or not summary.reasons:
-        from seatau_harness.dashboard.summary import print_summary
+        from seatau_harness.dashboard.closing import print_closing
 
         with Store(settings.store) as store:
-            print_summary(console, store, store.sweeps([settings.name])[0])
+            print_closing(console, store, store.sweeps([settings.name])[0])
     reused = f", and reused {summary.reused:,} replies that other sweeps paid for"
     say(f"This run made {counted(summary.calls, 'call')}{reused if summary.reused else ''}.")
     for text, count in summary.faults.most_common(MOST_FAULTS_SHOWN):

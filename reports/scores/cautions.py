@@ -9,6 +9,7 @@ from seatau_harness.metrics.simulated import DRIFTING
 from seatau_harness.metrics.user_checks import about_off_language
 from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.reports.scores.runs import Run, total, variant_order
+from seatau_harness.results.race import STOPPED
 
 SIMULATED = "Simulated: scripted models played, so these scores say nothing about any real model."
 PLANTED = (
@@ -37,6 +38,8 @@ def about_counts(runs: Sequence[Run]) -> Iterator[str]:
     if lacking := sum(not run.counts.complete for run in runs):
         episodes = "" if counts.unknown else f" Episodes: {counts}."
         yield f"Incomplete cells: {lacking:,} of {len(runs):,}.{episodes}"
+    if counts.stopped:
+        yield STOPPED
     if counts.failed or counts.unscored:
         yield OPEN_RANGE
     for own in grouped(runs, lambda run: run.contestant).values():

@@ -22,6 +22,7 @@ class Counts(NamedTuple):
     mixed_hosts: int = 0  # runs of a contestant whose cells were served by different hosts
     user_off_language: int = 0  # runs whose user did not speak their language
     started_over: int = 0  # an own agent's episodes, after an outage or an interruption
+    stopped: int = 0  # runs that a race stopped early
 
     @property
     def planned(self) -> int:
@@ -29,7 +30,7 @@ class Counts(NamedTuple):
 
     @property
     def complete(self) -> bool:
-        return self.scored == self.planned and not self.uneven and not self.left_out
+        return self.scored == self.planned and not (self.uneven or self.left_out or self.stopped)
 
     @property
     def is_sound(self) -> bool:
@@ -44,6 +45,7 @@ class Counts(NamedTuple):
             return f"{self.scored:,} of {self.planned:,}"
         reasons = {
             "user": self.user_off_language,
+            "stopped": self.stopped,
             "filtered": self.left_out,
             "partial": self.uneven,
             "redone": self.redone,
@@ -54,6 +56,7 @@ class Counts(NamedTuple):
 
     def __str__(self) -> str:
         parts = [f"{self.scored:,} of {self.planned:,} scored"]
+        parts += ["stopped by a race"] if self.stopped else []
         missing = {"failed": self.failed, "unscored": self.unscored, "pending": self.pending}
         parts += [f"{count:,} {status}" for status, count in missing.items() if count]
         if self.unknown:
@@ -85,4 +88,5 @@ class Counts(NamedTuple):
             "mixed_judges": bool(self.mixed_judges) if known else None,
             "mixed_hosts": bool(self.mixed_hosts) if known else None,
             "user_off_language": bool(self.user_off_language) if known else None,
+            "stopped": bool(self.stopped) if known else None,
         }

@@ -30,6 +30,7 @@ from seatau_harness.reports.scores.runs import (
     total,
     variant_order,
 )
+from seatau_harness.results.standings import task_choice
 
 _MARKS = {"user_llm": "User model", "persona": "Persona", "channel": "Channel"}
 
@@ -133,6 +134,10 @@ class ComparisonGroup:
                 found.append(f"Split: {contestant.split}")
             if contestant.retrieval_config:
                 found.append(f"Retrieval: {contestant.retrieval_config}")
+        for source in self.sources:
+            sizes = (len(run.rewards) for run in self.runs if run.contestant.sweep == source.name)
+            if choice := task_choice(source.facts.get("settings", {}), sizes):
+                found.append(choice.capitalize())
         found += [f"Only {source.filters}" for source in self.sources if source.filters]
         return list(dict.fromkeys(found))
 

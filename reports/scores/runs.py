@@ -80,7 +80,10 @@ class Run:
 
     @cached_property
     def results(self) -> CellResults:
-        return CellResults(self.cell, self.rewards, self.costs, self.turn_seconds, self.given)
+        stopped = bool(self.counts.stopped)
+        return CellResults(
+            self.cell, self.rewards, self.costs, self.turn_seconds, self.given, stopped
+        )
 
     @property
     def ratios(self) -> dict[str, Ratio]:

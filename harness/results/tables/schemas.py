@@ -66,6 +66,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         first_reward=NUMBER,
         user_checks=WORDS,
         started_over=COUNT,
+        stopped=FLAG,
     ),
     "messages": _table(
         turn_idx=COUNT,
