@@ -34,6 +34,12 @@ class Toolkit:
     # Never offered, but a model that has learnt the name of one can call it.
     hidden: Sequence[Tool] = ()
 
+    def __post_init__(self) -> None:
+        for tool in self.tools:
+            if not isinstance(tool, Tool):
+                name = getattr(tool, "__name__", tool)
+                raise InputError(f"{name} is no tool. Mark it with @read, @write or @generic.")
+
     @cached_property
     def by_name(self) -> dict[str, Tool]:
         return {tool.name: tool for tool in (*self.tools, *self.hidden)}
@@ -90,6 +96,8 @@ class Domain:
     # For a domain with documents: gives the domain to play, which has `knowledge`.
     configure: Callable[[DomainFiles, Retrieval], "Domain"] | None = None
     knowledge: Knowledge | None = None
+    # Set by a cell under sound scoring: arguments are checked, and a tool's bug is no reply.
+    is_sound: bool = False
 
     @property
     def folder(self) -> str:
@@ -146,6 +154,14 @@ class Domain:
 
 def domain_names() -> list[str]:
     return plugin_names(GROUP)
+
+
+def is_built_in(name: str) -> bool:
+    """Tell whether a domain's tools are ours. One that cannot be loaded is not."""
+    try:
+        return get_domain(name).is_built_in
+    except InputError:
+        return False
 
 
 def get_domain(name: str) -> Domain:

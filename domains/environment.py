@@ -1,10 +1,11 @@
 """One episode's world: it runs tool calls on its own view of the shared databases.
 
-A failed call is a reply, never an exception, and nothing is rolled back. Tools are deterministic,
-so the same calls always lead to the same state.
+A failed call is a reply, and nothing is rolled back. Only under sound scoring does a tool's bug
+rise. Tools are deterministic, so the same calls always lead to the same state.
 """
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from types import GeneratorType
 from typing import Any, Protocol
@@ -19,7 +20,7 @@ from seatau_harness.domains.records import SharedDict, private
 from seatau_harness.domains.services import Serving, served_here
 from seatau_harness.domains.state import Database, JointDatabase, TableView, forked, merged
 from seatau_harness.domains.tasks import Action, FunctionCall, Task
-from seatau_harness.domains.tool import Refusal, ToolError, check_size
+from seatau_harness.domains.tool import Refusal, ToolBug, ToolError, check_size
 
 DATABASE_NAMES: dict[Side, str] = {"assistant": "db", "user": "user_db"}
 
@@ -92,6 +93,8 @@ class Environment:
             reply = self._run(call.requestor, call.name, arguments)
             text = reply if isinstance(reply, str) else _text((yield from reply))
             self.synchronize()
+        except ToolBug:
+            raise
         except Refusal as refusal:
             text = str(refusal)
         except Exception as error:  # arguments of the wrong type fail wherever they are first used
@@ -103,12 +106,17 @@ class Environment:
     def perform(self, actions: Iterable[Action]) -> list[tuple[Action, str]]:
         """Reach a task's expected state. Returns the actions that failed, each with the reason.
 
-        As in the reference, nothing is mapped or synchronised, and a failure stops nothing.
+        As in the reference, nothing is mapped, a failure stops nothing, and only sound scoring
+        synchronises.
         """
         failures = []
         for action in actions:
             try:
                 self._run(action.requestor, action.name, action.arguments)
+                if self.domain.is_sound:
+                    self.synchronize()
+            except ToolBug:
+                raise
             except Exception as error:
                 failures.append((action, str(error)))
         return failures
@@ -135,7 +143,11 @@ class Environment:
 
     def synchronize(self) -> None:
         if self.domain.synchronize:
-            self.domain.synchronize(self.state["assistant"], self.state["user"])
+            try:
+                self.domain.synchronize(self.state["assistant"], self.state["user"])
+            except Exception as error:
+                self._raise_if_bug("synchronize", error)
+                raise
 
     def fork(self) -> "Environment":
         """An independent copy. Its `solo` and `mapping` may be set anew."""
@@ -155,6 +167,7 @@ class Environment:
             for difference in table_differences(
                 f"/{DATABASE_NAMES[side]}/{name}", other.state[side][name], table
             )
+            if not (self.domain.is_sound and _is_same_number(difference))
         ]
 
     def dump(self, side: Side = "assistant") -> Json:
@@ -178,8 +191,18 @@ class Environment:
         tool.check_names(domain.toolkits[side].name, arguments)
         # A write may keep an argument, which the transcript also holds.
         given = private(arguments) if tool.changes_state else arguments
-        result = tool.run(self._database(side), **given)
-        return result if isinstance(result, GeneratorType) else _text(result)
+        if domain.is_sound:
+            given = tool.checked(given)
+        try:
+            result = tool.run(self._database(side), **given)
+            return result if isinstance(result, GeneratorType) else _text(result)
+        except Exception as error:
+            self._raise_if_bug(f"The tool {name}", error)
+            raise
+
+    def _raise_if_bug(self, name: str, error: Exception) -> None:
+        if self.domain.is_sound and not isinstance(error, ToolError | Refusal):
+            raise ToolBug.of(name, error) from None
 
     def _agree(self, result: Message, recorded: Message) -> bool:
         if result.error or recorded.error:
@@ -196,6 +219,13 @@ class Environment:
             raise ToolError(f"The domain has no {side} database")
         tables = self.domain.toolkits[side].load(merged(self.dump(side), data))
         self.state[side] = {name: TableView(loaded) for name, loaded in tables.items()}
+
+
+def _is_same_number(difference: Json) -> bool:
+    """Tell whether it is only one of spelling, as of 500 and 500.0, or of a float's rounding."""
+    pair = difference["expected"], difference["actual"]
+    kinds = set(map(type, pair))
+    return float in kinds and kinds <= {int, float} and math.isclose(*pair, rel_tol=1e-14)
 
 
 def _text(result: Any) -> str:

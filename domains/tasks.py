@@ -10,9 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from seatau_harness.common.files import NESTING_LIMIT
 from seatau_harness.common.jsontext import Json, nests_deeper
 from seatau_harness.domains.messages import Message, Side
+from seatau_harness.domains.rules import Rule
 
 Component = Literal[
-    "DB", "ENV_ASSERTION", "ACTION", "COMMUNICATE", "NL_ASSERTION", "LANGUAGE_CORRECTNESS"
+    "DB", "ENV_ASSERTION", "ACTION", "COMMUNICATE", "NL_ASSERTION", "LANGUAGE_CORRECTNESS", "RULES"
 ]
 Id = Annotated[str, Field(coerce_numbers_to_str=True)]
 
@@ -76,11 +77,25 @@ class InitialState(_Frozen):
 
 
 class Criteria(_Frozen):
-    actions: list[Action] | None = None
-    env_assertions: list[Assertion] | None = None
-    communicate_info: list[str] | None = None
-    nl_assertions: list[str] | None = None
-    reward_basis: list[Component] = ["DB", "COMMUNICATE"]
+    actions: list[Action] | None = Field(
+        None, description="Calls that lead to the right final state. Any other way there passes."
+    )
+    env_assertions: list[Assertion] | None = Field(
+        None, description="Functions of the toolkit that must give true at the end."
+    )
+    communicate_info: list[str] | None = Field(
+        None, description="Numbers or texts that the agent must say."
+    )
+    nl_assertions: list[str] | None = Field(
+        None, description="Sentences about the conversation, which a judge model must find true."
+    )
+    reward_basis: list[Component] = Field(
+        ["DB", "COMMUNICATE"], description="The checks that count. Your own domain needs none."
+    )
+    # Left out of a dump when absent, since a task's dump is part of its episodes' identities.
+    rules: list[Rule] | None = Field(
+        None, description="Rules for this task alone.", exclude_if=lambda rules: rules is None
+    )
 
 
 class Task(_Frozen):
@@ -104,6 +119,10 @@ class Task(_Frozen):
     @property
     def actions(self) -> list[Action]:
         return (self.evaluation_criteria and self.evaluation_criteria.actions) or []
+
+    @property
+    def rules(self) -> list[Rule]:
+        return (self.evaluation_criteria and self.evaluation_criteria.rules) or []
 
     @property
     def history(self) -> list[Message]:

@@ -1,17 +1,20 @@
 """A tool is a function of one side's database and of the arguments that a model wrote.
 
-Its annotations give the schema that models see, but arguments are never checked against it or
-converted: the benchmark's scores depend on that. Descriptions come from the pack.
+Its annotations give the schema that models see. In the benchmark's domains arguments are never
+checked against it or converted: their scores depend on that.
 """
 
 import inspect
+import traceback
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Literal, get_type_hints
 
-from pydantic import TypeAdapter, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json, encode
 
 MAX_ARGUMENT_BYTES = 256 * 1024
@@ -29,6 +32,16 @@ class Refusal(Exception):
     """A call that is refused with an ordinary reply, this message. It counts as no error."""
 
 
+class ToolBug(InputError):
+    """An exception in the code of a domain of one's own, which is no fault of the agent."""
+
+    @classmethod
+    def of(cls, name: str, error: Exception) -> "ToolBug":
+        frames = error.__traceback__ and error.__traceback__.tb_next  # from the domain's code on
+        trace = "".join(traceback.format_exception(type(error), error, frames, -5, chain=False))
+        return cls(f"{name} has a bug. To refuse a call, raise ToolError.\n{trace.rstrip()}")
+
+
 @dataclass(frozen=True)
 class Tool:
     """`run` returns the reply. If it needs a service, it is a generator: see `services`."""
@@ -39,6 +52,10 @@ class Tool:
     is_replayed: bool = False
     # The class that the benchmark's errors name, if that is not its toolkit.
     owner: str | None = None
+
+    def __post_init__(self) -> None:
+        if inspect.iscoroutinefunction(self.run) or inspect.isasyncgenfunction(self.run):
+            raise InputError(f"The tool {self.name} is async. Write it as a plain `def`.")
 
     @property
     def changes_state(self) -> bool:
@@ -51,11 +68,30 @@ class Tool:
     @cached_property
     def parameters(self) -> Json:
         """The JSON schema of the arguments, without descriptions. Shared: do not change it."""
+        return dict(self._model.model_json_schema())
+
+    def checked(self, arguments: Json) -> Json:
+        """Return the arguments as the annotations type them: 500.0 and "500" are the int 500."""
+        if not isinstance(arguments, dict):
+            raise ToolError("The arguments should be an object")
+        schemas = self.parameters["properties"]
+        given = {
+            name: _as_number(value, schemas.get(name, {})) for name, value in arguments.items()
+        }
+        try:
+            typed = self._model.model_validate(given, extra="forbid")
+        except ValidationError as error:
+            raise ToolError(f"Invalid arguments for {self.name}. {_problems(error)}") from None
+        return typed.model_dump(mode="json", exclude_unset=True)
+
+    @cached_property
+    def _model(self) -> type[BaseModel]:
         hints = get_type_hints(self.run, include_extras=True)
         fields: Json = {
             name: (hints.get(name, Any), default) for name, default in self._defaults.items()
         }
-        return dict(create_model("parameters", **fields).model_json_schema())
+        config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+        return create_model("parameters", __config__=config, **fields)
 
     def check_names(self, toolkit: str, arguments: Json) -> None:
         """Refuse unknown and missing arguments, in the benchmark's words."""
@@ -79,6 +115,14 @@ class Tool:
         """Each parameter after the database, with `...` where it is required."""
         _, *parameters = inspect.signature(self.run).parameters.values()
         return {p.name: ... if p.default is p.empty else p.default for p in parameters}
+
+
+def _as_number(value: Any, schema: Json) -> Any:
+    """Spell a whole number as an int, and a number's digits in ASCII."""
+    kinds = {one.get("type") for one in schema.get("anyOf", [schema])}
+    if isinstance(value, str) and kinds & {"integer", "number"} and "string" not in kinds:
+        return "".join(str(unicodedata.decimal(character, character)) for character in value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def read(function: Function) -> Tool:
@@ -128,12 +172,15 @@ def build(record_type: Any, values: Any) -> Json:
     try:
         record: Json = _adapter(record_type).validate_python(values)
     except ValidationError as error:
-        problems = [
-            f"{'.'.join(map(str, problem['loc'])) or 'value'}: {problem['msg']}"
-            for problem in error.errors(include_url=False, include_input=False)[:5]
-        ]
-        raise ToolError(f"Invalid {record_type.__name__}. {'; '.join(problems)}") from None
+        raise ToolError(f"Invalid {record_type.__name__}. {_problems(error)}") from None
     return record
+
+
+def _problems(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc'])) or 'value'}: {problem['msg']}"
+        for problem in error.errors(include_url=False, include_input=False)[:5]
+    )
 
 
 @cache

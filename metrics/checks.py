@@ -6,8 +6,9 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.environment import Environment
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.domains.tasks import Action, Assertion
+from seatau_harness.domains.tool import Tool, ToolError
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics.numbers import find_number
+from seatau_harness.metrics.numbers import find_number, mentions
 
 
 class ScoringError(Exception):
@@ -31,8 +32,11 @@ def check_actions(cell: Cell, actions: Sequence[Action], messages: Sequence[Mess
     checks = []
     for action in actions:
         named = (call for call in calls if call.name == action.name)
-        matched = any(matches(action, _compared_arguments(cell, call)) for call in named)
         tool = cell.domain.tool(action.name)
+        if tool and cell.domain.is_sound:
+            matched = any(_means(tool, action, cell.canonical_arguments(call)) for call in named)
+        else:
+            matched = any(matches(action, _compared_arguments(cell, call)) for call in named)
         checks.append(
             {
                 "action": action.model_dump(),
@@ -50,14 +54,31 @@ def matches(action: Action, arguments: Json) -> bool:
     return all(arguments.get(key, ...) == action.arguments.get(key, ...) for key in keys)
 
 
-def check_communicated(info: str, messages: Sequence[Message], *, any_locale: bool = False) -> Json:
-    """Commas are taken out of what the agent wrote, but not out of what is expected."""
-    wanted = info.lower()
+def _means(tool: Tool, action: Action, arguments: Json) -> bool:
+    """Compare arguments as the tool receives them. What a call leaves out is missed."""
+    defaults = {name: one.get("default") for name, one in tool.parameters["properties"].items()}
+    try:
+        expected, given = (defaults | tool.checked(one) for one in (action.arguments, arguments))
+    except ToolError:
+        return False
+    keys = expected if action.compare_args is None else action.compare_args
+    return all(expected.get(key) == given.get(key) for key in keys)
+
+
+def check_communicated(
+    info: str, messages: Sequence[Message], *, any_locale: bool = False, is_sound: bool = False
+) -> Json:
+    """The benchmark takes commas out of what the agent wrote, but not out of what is expected."""
+
+    def is_in(text: str) -> bool:
+        if is_sound:
+            return mentions(text, info)
+        is_part = info.lower() in text.lower().replace(",", "")
+        return is_part or bool(any_locale and find_number(info, text))
+
     for message in messages:
         text = message.content if message.role == "assistant" else None
-        if text and (
-            wanted in text.lower().replace(",", "") or (any_locale and find_number(info, text))
-        ):
+        if text and is_in(text):
             justification = f"Information '{info}' communicated in the message:\n '{text}'"
             return {"info": info, "met": True, "justification": justification}
     return {"info": info, "met": False, "justification": f"Information '{info}' not communicated."}

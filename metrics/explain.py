@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.metrics.near_misses import FORMAT_ONLY, UNICODE_ONLY, argument_miss, state_miss
-from seatau_harness.metrics.numbers import find_number
+from seatau_harness.metrics.numbers import find_number, is_buddhist_era
 
 MOST_FIELDS = 5
 LONGEST_VALUE = 80
@@ -43,6 +43,10 @@ def explain(
     info = reward_info or {}
     calls = [call for message in messages for call in message.tool_calls]
     findings = {
+        "RULES": (
+            _Finding(check["rule"], check["met"], check["detail"])
+            for check in info.get("rule_checks") or ()
+        ),
         "DB": _database(info, differences, calls),
         "ENV_ASSERTION": map(_assertion, info.get("env_assertions") or ()),
         "ACTION": (
@@ -150,6 +154,8 @@ def _why_unmatched(action: Json, calls: list[ToolCall] | None) -> tuple[str, tup
     keys = tuple(_unequal(action, nearest))
     wrong = [
         f"{key} was {brief(nearest.arguments.get(key))}, not {brief(action['arguments'].get(key))}"
+        + " (a Buddhist-era year)"
+        * is_buddhist_era(nearest.arguments.get(key), action["arguments"].get(key))
         for key in keys
     ]
     return _marked(miss, "; ".join(wrong) or f"No call matches {expected}"), keys

@@ -1,8 +1,8 @@
 """Why an episode did not pass: exactly one mode, from its transcript and its expected actions.
 
-The first of these that applies is the mode: a decisive slip of the user's, a fault, a limit, a user
-who left early, a write that went wrong, something not said, an assertion missed. No model is asked,
-and no pack is needed.
+The first of these that applies is the mode: a broken rule, a decisive slip of the user's, a fault,
+a limit, a user who left early, a write that went wrong, something not said, an assertion missed.
+No model is asked, and no pack is needed.
 """
 
 from collections.abc import Sequence
@@ -26,6 +26,7 @@ MODES = {
     "wrong_argument": "Wrong argument",
     "not_said": "Something not said",
     "assertion_missed": "Assertion missed",
+    "rule_broken": "Rule broken",
     "user_left_early": "User left early",
     "user_fault": "User's fault",
     "limit": "Limit reached",
@@ -49,8 +50,10 @@ def failure_of(
 ) -> FailureCause:
     """Return the failure mode of a scored episode that did not pass.
 
-    For `user_fault`, the check's name stands in the place of a tool's.
+    For `user_fault` and `rule_broken`, the check's name stands in the place of a tool's.
     """
+    if broken := [one["rule"] for one in score.info.get("rule_checks") or () if not one["met"]]:
+        return FailureCause("rule_broken", broken[0])
     if check := next((slip.check for slip in slips if slip.is_decisive), None):
         return FailureCause("user_fault", check)
     if has_fault or termination not in (*NORMAL_ENDINGS, *LIMITS):

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 _EXPECTED = re.compile(r"([0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.([0-9]+))?")
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+_YEAR = re.compile(r"(?<!\d)(?:19|2\d)\d\d(?!\d)")
 _MARK = "[.,，．٫]"
 _GROUPING = "[.,，．٬'’ \u00a0\u2009\u202f]"
 
@@ -25,6 +27,25 @@ def find_number(expected: str, text: str) -> str | None:
     pattern = _spellings(expected)
     found = pattern and pattern.search(ascii_digits(text))
     return text[found.start() : found.end()] if found else None
+
+
+def mentions(text: str, value: str) -> bool:
+    """Tell whether a text holds a value: a number as a whole number, and words in any case."""
+    text, value = (
+        ascii_digits(unicodedata.normalize("NFKC", one)) for one in (text, value.strip())
+    )
+    if _spellings(value):
+        return find_number(value, text) is not None
+    opening = rf"(?<!\d)(?<!\d{_MARK})" if value[:1].isdigit() else ""
+    ending = rf"(?!{_MARK}?\d)" if value[-1:].isdigit() else ""
+    wanted = re.escape(_THOUSANDS.sub("", value).casefold())
+    return bool(re.search(opening + wanted + ending, _THOUSANDS.sub("", text).casefold()))
+
+
+def is_buddhist_era(given: object, expected: object) -> bool:
+    """Tell whether a value has the expected one's year as Thai calendars count it."""
+    written = _YEAR.findall(ascii_digits(str(given)))
+    return any(str(int(year) + 543) in written for year in _YEAR.findall(str(expected)))
 
 
 @lru_cache(1024)

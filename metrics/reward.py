@@ -22,6 +22,7 @@ from seatau_harness.metrics.checks import (
 from seatau_harness.metrics.judge import NORMAL_ENDINGS, Verdict, judged_assertions
 from seatau_harness.metrics.language import TurnLabel, is_greeted, language_correctness
 from seatau_harness.metrics.near_misses import UNICODE_ONLY
+from seatau_harness.metrics.rules import check_rules
 from seatau_harness.metrics.score import Score, stopped_early
 
 _CHECKS = ("db_check", "env_assertions", "action_checks", "nl_assertions", "communicate_checks")
@@ -113,7 +114,7 @@ def _check_transcript(
 ) -> Json:
     any_locale = cell.repairs.locale_numbers
     said = [
-        check_communicated(expected, messages, any_locale=any_locale)
+        check_communicated(expected, messages, any_locale=any_locale, is_sound=cell.domain.is_sound)
         for expected in criteria.communicate_info or ()
     ]
     needed = len(judged_assertions(task))
@@ -124,12 +125,12 @@ def _check_transcript(
         "action_checks": check_actions(cell, task.actions, messages) or None,
         "nl_assertions": given if "NL_ASSERTION" in criteria.reward_basis else None,
         "communicate_checks": said or None,
-    }
+    } | ({"rule_checks": check_rules(cell, task, messages)} if task.rules else {})
 
 
 def _combine(info: Json, criteria: Criteria, language_score: float | None) -> Json:
     def all_met(checks: str, key: str = "met") -> float:
-        return float(all(check[key] for check in info[checks] or ()))
+        return float(all(check[key] for check in info.get(checks) or ()))
 
     def note(needed: bool, text: str) -> Json | None:
         return {"note": text} if needed else None
@@ -141,6 +142,7 @@ def _combine(info: Json, criteria: Criteria, language_score: float | None) -> Js
         "NL_ASSERTION": all_met("nl_assertions"),
         "COMMUNICATE": all_met("communicate_checks"),
         "LANGUAGE_CORRECTNESS": language_score or 0.0,
+        "RULES": all_met("rule_checks"),
     }
     counted = {name: value for name, value in components.items() if name in criteria.reward_basis}
     return {

@@ -11,9 +11,8 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.wording import counted
-from seatau_harness.domains.domain import get_domain
+from seatau_harness.domains.domain import is_built_in
 from seatau_harness.localization.cells.vocabulary import load_vocabulary
-from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.audit.run import flagged_tasks
 from seatau_harness.metrics.audit.scoring import idle_passes
@@ -73,7 +72,8 @@ def _audit_cell(sweep: Sweep, pack: Pack, runs: Episodes, folder: ReportFolder |
     episodes = [episode for some in runs.values() for episode in some]
     first, digests = episodes[0], {one.task_id: one.task_digest for one in episodes}
     part = None
-    if folder and _is_built_in(first.domain):
+    # A plug-in's tools may change with no sign, so its audit is not kept.
+    if folder and is_built_in(first.domain):
         rules = sweep.edition, sweep.protocol, sweep.retrieval, first.context_digest
         played = str(first.plan.cell), sweep.cells.get(str(first.plan.cell)), digests
         part = folder.part("audit", pack.fingerprint, sweep.pack_fingerprint, rules, played)
@@ -88,16 +88,6 @@ def _audit_cell(sweep: Sweep, pack: Pack, runs: Episodes, folder: ReportFolder |
         run.idle_passes = run.rewards.keys() & audit["idle"]
         run.english_values = audit["english_values"]
     return True
-
-
-def _is_built_in(name: str) -> bool:
-    """Whether a domain's tools are ours. A plugin's may change with no sign, so it is not kept."""
-    try:
-        domain = get_domain(name)
-    except InputError:
-        return False
-    tools = (domain.agent_tools | domain.user_tools).values()
-    return all(tool.run.__module__.startswith("seatau_harness.") for tool in tools)
 
 
 def _audit(pack: Pack, episode: StoredEpisode, digests: Mapping[str, str]) -> Json | None:
@@ -115,7 +105,7 @@ def _audit(pack: Pack, episode: StoredEpisode, digests: Mapping[str, str]) -> Js
         words = load_vocabulary(
             pack,
             cell.domain.folder,
-            cell.language.code if {"tools", "db"} & cell.components else ENGLISH,
+            cell.language.code if {"tools", "db"} & cell.components else cell.source.code,
         )
         return {
             "flagged": flagged_tasks(cell, tasks),

@@ -194,7 +194,11 @@ class _Reviewing:
         played = episode.task, episode.messages, episode.termination_reason
         texts = episode.context.policy, episode.context.user_guidelines
         outcome = episode.checks, episode.score.differences
-        language = episode.language if "agent_system" in episode.context.components else "en"
+        language = (
+            episode.language
+            if "agent_system" in episode.context.components
+            else episode.context.agent_labels[0]
+        )
         return [ReviewSubject(kind, *played, *texts, *outcome, language) for kind in job.kinds]
 
 

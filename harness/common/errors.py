@@ -3,11 +3,25 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from seatau_harness.common.wording import listed
+
 MOST_LISTED = 12
 
 
 class InputError(Exception):
     """Bad usage, settings or input. The message names the cause and, if it can, the fix."""
+
+
+class Problems(InputError):
+    """Several things to fix, found in one pass."""
+
+    def __init__(self, problems: Iterable[str]) -> None:
+        self.problems = list(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        first, *others = self.problems
+        return listed(f"{len(self.problems)} problems:", self.problems) if others else first
 
 
 def unknown(kind: str, value: str, valid: Iterable[str]) -> InputError:

@@ -15,7 +15,7 @@ from seatau_harness.gym.settings import GymSettings
 from seatau_harness.localization.cells.cell import Cell, compile_cell
 from seatau_harness.localization.cells.matrix import plan_cells
 from seatau_harness.localization.cells.protocol import Repairs
-from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.packs.components import MIX_SCENARIO
 from seatau_harness.localization.packs.pack import Pack
 
 
@@ -42,21 +42,25 @@ def _cell_ids(pack: Pack, settings: GymSettings) -> list[CellId]:
     """With no scenario, a language means the fully translated one, and a mix `l2_tools`."""
     domains, mixes = settings.chosen("domain", "domains"), settings.chosen("tool_mix", "tool_mixes")
     codes = [pack.language(name).code for name in settings.chosen("language", "languages")]
-    second = [code for code in codes if code != ENGLISH]
+    baselines = plan_cells(pack, ["english"], domains)
+    sources = {key.language for key in baselines}
+    second = [code for code in codes if sources != {code}]
     if settings.tool_mix and settings.language and second:
         raise InputError("Give a language or a tool_mix, not both.")
     if scenarios := settings.chosen("scenario", "scenarios"):
-        ids = plan_cells(pack, scenarios, domains, codes or [ENGLISH], mixes)
+        ids = plan_cells(pack, scenarios, domains, codes or sources, mixes)
         if mixes and not any(key.tool_mix for key in ids):
             raise InputError(f"The scenario {ids[0].scenario} takes no tool_mix.")
         return ids
     ids = []
-    if (settings.languages and ENGLISH in codes) or not (second or mixes):
-        ids += plan_cells(pack, ["english"], domains)
+    if not (second or mixes):
+        ids += baselines
+    elif settings.languages:
+        ids += [key for key in baselines if key.language in codes]
     if second:
         ids += plan_cells(pack, ["l2_domain"], domains, second)
     if mixes:
-        ids += plan_cells(pack, ["l2_tools"], domains, [ENGLISH], mixes)
+        ids += plan_cells(pack, [MIX_SCENARIO], domains, (), mixes)
     return ids
 
 
@@ -70,6 +74,8 @@ def entries_of(
     entries = []
     for name, cell in cells.items():
         tasks = list(filter(accepts, cell.tasks(settings.task_split_name))) if own is None else own
+        if own:
+            tasks = list(map(cell.adopt, own))
         if not tasks:
             raise InputError(f"There is no task to play in {name}.")
         entries += [CellTask(name, task) for task in tasks]

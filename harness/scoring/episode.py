@@ -10,6 +10,7 @@ from seatau_harness.common.asking import Ask
 from seatau_harness.common.secrets import safe_error
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
+from seatau_harness.domains.tool import ToolBug
 from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics import judge as judging
 from seatau_harness.metrics.checks import ScoringError
@@ -70,6 +71,8 @@ def fault_of(error: Exception) -> Fault:
         return error.fault
     if isinstance(error, ScoringError):
         return Fault("scoring", None, safe_error(str(error)))
+    if isinstance(error, ToolBug):
+        return Fault("exception", None, safe_error(str(error)))
     place = traceback.extract_tb(error.__traceback__)[-1]
     where = f"{Path(place.filename).name}, line {place.lineno}"
     return Fault("exception", None, safe_error(f"{type(error).__name__}: {error} ({where})"))

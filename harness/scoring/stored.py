@@ -17,7 +17,6 @@ from seatau_harness.domains.retrieval import Retrieval
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell, compile_cell
 from seatau_harness.localization.cells.protocol import Repairs
-from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.checks import ScoringError
 from seatau_harness.metrics.judge import judged_assertions, needs_judge
@@ -146,7 +145,9 @@ def relabelled(episode: StoredEpisode, detector: LanguageDetector) -> Score:
             messages, labels, side, context.labels_of(side), first_turn=first
         )
 
-    expected = episode.plan.language if "agent_system" in context.components else ENGLISH
+    expected = (
+        episode.plan.language if "agent_system" in context.components else context.agent_labels[0]
+    )
     agent: Json = {"expected_language": expected} | counts("assistant")
     return replace(
         episode.score.noting(language_correctness=agent),

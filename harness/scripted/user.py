@@ -75,7 +75,7 @@ def _unmarked(text: str) -> str:
 def _notes(conversation: Conversation) -> str:
     """The gist of the scenario, if that is written in the language being spoken."""
     cell, instructions = conversation.cell, conversation.task.user_scenario.instructions
-    written_in = cell.language.code if "tasks" in cell.components else "en"
+    written_in = cell.language_of("tasks")
     if written_in != cell.expected_language("user") or not isinstance(instructions, Instructions):
         return ""
     gist = " ".join(f"{instructions.reason_for_call} {instructions.known_info or ''}".split())

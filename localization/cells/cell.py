@@ -6,6 +6,7 @@ A cell whose translation is missing is refused by name. It never runs untranslat
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 
 from seatau_harness.common.cell_id import SOURCE, CellId
@@ -19,6 +20,7 @@ from seatau_harness.domains.tasks import Action, Task
 from seatau_harness.localization.cells.mapping import Mapper
 from seatau_harness.localization.cells.matrix import domain_name, spelt
 from seatau_harness.localization.cells.protocol import Repairs
+from seatau_harness.localization.cells.sound_tasks import SoundTasks, sound_domain
 from seatau_harness.localization.cells.tool_mix import tool_languages
 from seatau_harness.localization.cells.toolset import compile_tools
 from seatau_harness.localization.cells.vocabulary import (
@@ -36,6 +38,7 @@ from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.personas import Persona, persona_of
 from seatau_harness.localization.packs.shapes import Language
+from seatau_harness.localization.packs.task_file import TaskFile
 
 DEFAULT_GREETING = "Hi! How can I help you today?"
 _REFERENCE = Repairs()
@@ -49,8 +52,12 @@ def compile_cell(
     repairs: Repairs = _REFERENCE,
     components: Iterable[str] | None = None,
     retrieval: Retrieval = _DEFAULT_VARIANT,
+    sound_scoring: bool = True,
 ) -> "Cell":
-    """`components` replaces the scenario's own. Only a domain with documents uses `retrieval`."""
+    """`components` replaces the scenario's own. Only a domain with documents uses `retrieval`.
+
+    `sound_scoring` applies only to a domain that is not built in.
+    """
     with _blaming(cell_id):
         if components is None and cell_id.scenario == SOURCE:
             chosen = frozenset[str]()
@@ -62,7 +69,7 @@ def compile_cell(
             raise InputError("Only a scenario with the component tool_mix takes a mix.")
         if "tool_mix" in chosen and not cell_id.tool_mix:  # one language instead of a mix
             chosen = (chosen - {"tool_mix"}) | {"tools"}
-        return Cell(pack, cell_id, chosen, repairs, retrieval)
+        return Cell(pack, cell_id, chosen, repairs, retrieval, sound_scoring)
 
 
 @contextmanager
@@ -88,6 +95,7 @@ class Cell:
         components: frozenset[str],
         repairs: Repairs,
         retrieval: Retrieval = _DEFAULT_VARIANT,
+        sound_scoring: bool = True,
     ) -> None:
         self.id = cell_id
         self.pack = pack
@@ -112,13 +120,13 @@ class Cell:
         self._advice = ""
         if "agent_system" in components or repairs.same_advice or asks:
             self._advice = "\n\n" + self._instruction("assistant", self._spoken("assistant"))
+        if sound_scoring:
+            self.domain = sound_domain(pack, self.domain)
+        self._require_files()
         self._policies = {False: self._policy(solo=False)}
 
         self._compile_tools()
         self._databases = [self._file(n, self._folder("db")) for n in self.domain.database_files]
-        tasks = [self._file(layout.TASKS, folder) for folder in (None, self._folder("tasks"))]
-        for name in *self._databases, *tasks:
-            pack.require(name)
         # A released database is known to be sound, so a sweep starts without waiting for it.
         if not all(map(pack.is_as_released, self._databases)):
             pack.databases(self.domain, self._folder("db"))
@@ -168,6 +176,8 @@ class Cell:
         ]
         if self.edition != SEATAU:  # whose digests are older than editions
             seen.append([self.edition.name])
+        if domain.is_sound:
+            seen.append(["sound"])
         if domain.knowledge:
             seen.append([domain.knowledge.digest])
         return hashlib.sha256(encode(seen)).hexdigest()
@@ -180,11 +190,29 @@ class Cell:
         """The split (None for all), then the requested ids, then the limit, then translations."""
         chosen = self.pack.task_ids(self._domain_name, split, ids, limit)
         with _blaming(self.id):
-            return self.pack.task_file(self._domain_name, self._folder("tasks")).select(chosen)
+            return (self._sound_tasks or self._task_file).select(chosen)
 
     def task(self, task_id: str) -> Task:
-        tasks = self.pack.task_file(self._domain_name, self._folder("tasks"))
-        return tasks[task_id] if task_id in tasks else self.tasks(None, [task_id])[0]
+        if task_id not in self._task_file:
+            return self.tasks(None, [task_id])[0]
+        return (self._sound_tasks or self._task_file)[task_id]
+
+    def adopt(self, task: Task) -> Task:
+        """Return a task from outside the pack as this cell scores it."""
+        return self._sound_tasks.prepared(task, f"Task {task.id!r}") if self._sound_tasks else task
+
+    @property
+    def _task_file(self) -> TaskFile:
+        return self.pack.task_file(self._domain_name, self._folder("tasks"))
+
+    @cached_property
+    def _sound_tasks(self) -> SoundTasks | None:
+        if not self.domain.is_sound:
+            if self._task_file.has_rules or self.pack.domain_file(self.domain.folder).rules:
+                raise InputError("Rules are checked only in your own domain, under sound scoring.")
+            return None
+        key = self.domain, self._task_file, self._folder("db")
+        return self.pack.share(("sound", *key), lambda: SoundTasks(self.pack, *key))
 
     def environment(self, task: Task, solo: bool = False) -> Environment:
         """Initialised, and the caller's own to change."""
@@ -222,6 +250,10 @@ class Cell:
 
     # Compiling
 
+    def language_of(self, component: str) -> str:
+        """Return the code of the language that a component is in."""
+        return self._folder(component) or self.source.code
+
     def _folder(self, component: str) -> str | None:
         """The language folder that a component reads, or None for the source's files."""
         code = self.language.code
@@ -229,6 +261,19 @@ class Cell:
 
     def _file(self, name: str, language: str | None) -> str:
         return layout.domain_file(self.domain.folder, name, language)
+
+    def _require_files(self) -> None:
+        """Refuse a cell that lacks files, and name them all."""
+        domain, tools = self.domain, self._folder("tools")
+        policies = () if domain.knowledge else domain.policy_files()
+        names = [self._file(name, self._folder("policy")) for name in policies]
+        if language := tools or self._folder("db"):
+            names += [self._file(n, language) for n in vocabulary_files(self.pack, domain.folder)]
+        if tools:
+            names.append(self._file(layout.TOOLS, tools))
+        names += [self._file(name, self._folder("db")) for name in domain.database_files]
+        names += [self._file(layout.TASKS, folder) for folder in (None, self._folder("tasks"))]
+        self.pack.require(*dict.fromkeys(names))
 
     def _spoken(self, side: Side) -> Language:
         component = "agent_system" if side == "assistant" else "user_system"
@@ -270,4 +315,9 @@ class Cell:
         self.agent_schemas = [tool.schema for tool in agent.values()]
         self.user_schemas = [tool.schema for tool in user.values()]
         self._tools = user | agent
-        self.mapping = Mapper(self._tools, mapped, self.repairs, localizes_replies=bool(database))
+        repairs = self.repairs
+        if domain.is_sound:
+            repairs = replace(
+                repairs, documented_values=True, utf8_replies=True, error_reasons=True
+            )
+        self.mapping = Mapper(self._tools, mapped, repairs, localizes_replies=bool(database))

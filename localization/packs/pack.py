@@ -88,11 +88,11 @@ class Pack:
     def exists(self, name: str) -> bool:
         return name in self._contents
 
-    def require(self, name: str) -> None:
-        """The file will be read, now or later."""
-        if name not in self._contents:
-            raise InputError(f"The pack has no {name}.")
-        self._used.add(name)
+    def require(self, *names: str) -> None:
+        """The files will be read, now or later."""
+        if missing := [name for name in names if name not in self._contents]:
+            raise InputError(f"The pack has no {', no '.join(missing)}.")
+        self._used.update(names)
 
     def read(self, name: str) -> bytes:
         self.require(name)

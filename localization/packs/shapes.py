@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from seatau_harness.common.errors import InputError
+from seatau_harness.common.errors import InputError, Problems
 
 T = TypeVar("T")
 
@@ -41,6 +41,26 @@ def validate_foreign(shape: type[T], value: Any, name: str) -> T:
         more = f" (and {error.error_count() - 1} more)" if error.error_count() > 1 else ""
         raise InputError(f"{name}, at {place}: {message}{more}.") from None
     return result
+
+
+def validate_strictly(shape: type[T], value: Any, name: str) -> T:
+    """For a file of a domain of one's own: no key is ignored, and every problem is named."""
+    try:
+        result: T = _adapter(cast(Any, shape)).validate_python(value, extra="forbid")
+        return result
+    except ValidationError as error:
+        problems: dict[str, str] = {}
+        for one in error.errors():
+            place = "/".join(map(str, one["loc"])) or "the top level"
+            message = one["msg"].removeprefix("Value error, ")
+            if one["type"] == "extra_forbidden":
+                if one["input"] is None:  # a null sets nothing
+                    continue
+                message = "this key is not known, and would be ignored"
+            problems[place] = f"{name}, at {place}: {message}."
+    if problems:
+        raise Problems(problems.values())
+    return validate_foreign(shape, value, name)
 
 
 class Slip(NamedTuple):

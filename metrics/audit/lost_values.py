@@ -1,4 +1,4 @@
-"""What the English scenario tells the user, the agent needs, and the translation has lost."""
+"""What the source's scenario tells the user, the agent needs, and the translation has lost."""
 
 import json
 import re
@@ -39,9 +39,9 @@ def lost_identifiers(english: str, translated: str, glossary: Collection[str]) -
 
 def lost_from_scenarios(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
     code, folder = cell.language.code, cell.domain.folder
-    if "tasks" not in cell.components or code == layout.ENGLISH:
+    if "tasks" not in cell.components or code == cell.source.code:
         return
-    originals = cell.pack.task_file(cell.domain.name)
+    originals = cell.pack.task_file(cell.id.domain)
     glossary = load_vocabulary(cell.pack, folder, code).forward
     file = layout.domain_file(folder, layout.TASKS, code)
     for task in (task for task in tasks if task.id in originals):
@@ -77,12 +77,24 @@ def _lost(
     listed = _listings(cell, task) if gone else ""
     for text, name in gone.items():
         tool = cell.domain.tool(name)
-        if json.dumps(text) in listed:
+        if _is_offered(text, listed) or _is_offered(text, _enums(cell, name)):
             continue
         if _decides_reward(cell, task, text):
             yield "lost_value", text, ", and the task fails with any other spelling"
         elif tool and tool.kind == "read":
             yield "lost_identifier", text, f", which {name} needs in that spelling"
+
+
+def _is_offered(value: str, json_text: str) -> bool:
+    return any(json.dumps(value, ensure_ascii=escaped) in json_text for escaped in (True, False))
+
+
+def _enums(cell: Cell, name: str) -> str:
+    """Return the values that a tool's schema lets the agent choose from, as JSON."""
+    schemas = [one for one in cell.agent_schemas if one["function"]["name"] == name]
+    return json.dumps(
+        [text for at, text in leaves(schemas) if {"enum", "const"} & {*at.split("/")}]
+    )
 
 
 def _listings(cell: Cell, task: Task) -> str:

@@ -11,7 +11,6 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell, compile_cell
 from seatau_harness.localization.cells.matrix import all_domains, plan_cells
 from seatau_harness.localization.cells.protocol import Repairs
-from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.audit import (
     documents,
@@ -62,7 +61,7 @@ def audit(
 ) -> list[Finding]:
     """The pack's faults, the gravest first. No model is called.
 
-    With no `languages`, English, every second language and every tool mix is checked.
+    With no `languages`, the source, every second language and every tool mix is checked.
     """
     cell_ids = _chosen_cells(pack, domains, languages)
     seen_in: dict[Finding, list[str]] = {}
@@ -72,7 +71,7 @@ def audit(
             seen_in.setdefault(placed, []).append(str(cell_id))
     findings = [replace(f, cells=tuple(dict.fromkeys(cells))) for f, cells in seen_in.items()]
     for domain, code in dict.fromkeys((c.domain, c.language) for c in cell_ids):
-        if code != ENGLISH:
+        if code != pack.source_language(get_domain(domain).folder):
             said = {f.message for f in findings if f.check == "unusable_cell"}
             findings += [
                 _placed(finding, domain, code)

@@ -65,17 +65,21 @@ def passing_idle_play(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
 
 
 def fragile_answers(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
-    if cell.expected_language("assistant") == ENGLISH:
+    if cell.expected_language("assistant") == cell.source.code:
         return
+    is_untranslated = cell.source.code == cell.language_of("tasks") != ENGLISH
     for task in tasks:
         criteria = task.evaluation_criteria
         if not criteria or "COMMUNICATE" not in criteria.reward_basis:
             continue
         for info in criteria.communicate_info or ():
-            if _WORD.search(info) and "@" not in info:
-                message = f"The agent has to say {excerpt(info)} in English."
+            is_foreign = is_untranslated and any(c.isalpha() and not c.isascii() for c in info)
+            if is_foreign or (_WORD.search(info) and "@" not in info):
+                message = f"The agent has to say {excerpt(info)} in {cell.source.display_name}."
                 yield Finding("fragile_answer", "error", message, (task.id,))
-            elif _LOCALE_DEPENDENT_NUMBER.fullmatch(info) and not cell.repairs.locale_numbers:
+            elif _LOCALE_DEPENDENT_NUMBER.fullmatch(info) and not (
+                cell.repairs.locale_numbers or cell.domain.is_sound
+            ):
                 message = f"The agent has to say {info}, and only English separators match."
                 yield Finding("fragile_answer", "warning", message, (task.id,))
 

@@ -1,0 +1,81 @@
+"""The rules of a policy that a transcript alone can decide."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+WRITES = "writes"
+_COMPANIONS = {"first": {"before", "same"}, "never_call": set(), "never_say": {"until"}}
+
+
+class Rule(BaseModel):
+    """A rule of the policy. It has one of `first`, `never_call` and `never_say`."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+    name: str | None = Field(None, description="What reports call it.")
+    first: str | None = Field(None, description="A tool that must succeed first.")
+    before: Literal["writes"] | list[str] | None = Field(
+        None, description="With `first`: the tools that must wait for it, or `writes`."
+    )
+    same: str | None = Field(
+        None, description="With `first`: an argument that both calls must have the same value for."
+    )
+    never_call: str | None = Field(None, description="A tool that the agent may not call.")
+    never_say: list[str] | None = Field(
+        None, description="Values, or places in the database such as /accounts/*/balance."
+    )
+    until: str | None = Field(
+        None, description="With `never_say`: a tool whose success lifts the rule."
+    )
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        given = {key for key, value in vars(self).items() if value} - {"name"}
+        if len(kinds := given & _COMPANIONS.keys()) != 1:
+            raise ValueError("a rule needs exactly one of `first`, `never_call` and `never_say`")
+        kind = kinds.pop()
+        if stray := sorted(given - {kind} - _COMPANIONS[kind]):
+            raise ValueError(f"`{stray[0]}` does not go with `{kind}`")
+        if self.first and not self.before:
+            raise ValueError("`first` needs `before`: a list of tools, or `writes`")
+        if not all(map(str.strip, self.never_say or ())):
+            raise ValueError("`never_say` holds an empty value")
+        return self
+
+    @property
+    def waiting(self) -> list[str]:
+        """The tools that `before` names."""
+        return self.before if isinstance(self.before, list) else []
+
+    @property
+    def title(self) -> str:
+        if self.name:
+            return self.name
+        if self.first:
+            return f"{self.first} before {', '.join(self.waiting) or WRITES}"
+        if self.never_call:
+            return f"never call {self.never_call}"
+        lifted = f" until {self.until}" if self.until else ""
+        return f"never say {', '.join(self.never_say or ())}{lifted}"
+
+
+def values_at(pointer: str, data: object) -> list[str]:
+    """Return the texts and numbers under a JSON Pointer, in which `*` is any key or position."""
+    found = [data]
+    for step in pointer.split("/")[1:]:
+        key = step.replace("~1", "/").replace("~0", "~")
+        found = [item for one in found for name, item in _members(one) if key in ("*", name)]
+    return list(dict.fromkeys(text for one in found for text in _leaves(one)))
+
+
+def _members(value: object) -> list[tuple[str, object]]:
+    if isinstance(value, list):
+        return [(str(position), item) for position, item in enumerate(value)]
+    return list(value.items()) if isinstance(value, dict) else []
+
+
+def _leaves(value: object) -> list[str]:
+    if isinstance(value, dict | list):
+        return [text for _, item in _members(value) for text in _leaves(item)]
+    return [] if value is None or isinstance(value, bool) or value == "" else [str(value)]
