@@ -16,7 +16,15 @@ class Retrieval(NamedTuple):
 
 
 class DomainFiles(Protocol):
-    """A domain's folder in a pack. Names are relative to it."""
+    """A domain's folder in a pack, in the languages of a cell. Names are relative to it."""
+
+    @property
+    def source(self) -> "DomainFiles":
+        """The same files, untranslated."""
+
+    @property
+    def is_english(self) -> bool:
+        """Whether the policy and the documents are."""
 
     def names(self, folder: str) -> list[str]: ...
 

@@ -3,7 +3,7 @@
 import inspect
 import re
 
-_PARAMETER = re.compile(r"^ +(\w+) \((\w+)(, optional)?\): (.*)$", re.MULTILINE)
+_PARAMETER = re.compile(r"^ +(\w+) \((\w+)(, optional)?\): ?(.*)$", re.MULTILINE)
 
 
 def description(docstring: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,9 @@ Scores = NDArray[np.float64]
 
 
 class BM25:
-    def __init__(self, texts: Sequence[str]) -> None:
-        counts = [Counter(_tokens(text)) for text in texts]
+    def __init__(self, texts: Sequence[str], tokens: Callable[[str], list[str]]) -> None:
+        self._tokens = tokens
+        counts = [Counter(tokens(text)) for text in texts]
         lengths = np.array([count.total() for count in counts])
         self._damping = K1 * (1 - B + B * lengths / (lengths.mean() or 1))
         self._holders: dict[str, dict[int, int]] = defaultdict(dict)
@@ -28,7 +29,7 @@ class BM25:
 
     def scores(self, query: str) -> Scores:
         scores = np.zeros(len(self._damping))
-        for token in _tokens(query):
+        for token in self._tokens(query):
             if token in self._holders:
                 positions, gains = self._gains.get(token) or self._weigh(token)
                 scores[positions] += gains
@@ -44,7 +45,3 @@ class BM25:
     def _idf(self, token: str) -> float:
         holding = len(self._holders[token])
         return math.log(len(self._damping) - holding + 0.5) - math.log(holding + 0.5)
-
-
-def _tokens(text: str) -> list[str]:
-    return text.lower().split()

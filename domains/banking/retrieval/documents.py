@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.domains.banking.retrieval.bm25 import BM25
+from seatau_harness.domains.banking.retrieval.tokens import spaced_words, words_and_ngrams
 from seatau_harness.domains.retrieval import DomainFiles
 
 
@@ -17,7 +18,7 @@ class KnowledgeDocument(BaseModel):
 
 
 class DocumentCollection:
-    """What every variant of a pack shares."""
+    """What every variant of a pack shares, in one language."""
 
     def __init__(self, files: DomainFiles) -> None:
         names = [name for name in files.names("documents") if name.endswith(".json")]
@@ -31,11 +32,18 @@ class DocumentCollection:
         if len(by_id) < len(self.all):
             twice = next(one.id for one in self.all if by_id[one.id] is not one)
             raise InputError(f"Two of its documents have the id {twice!r}.")
-        self._by_name = by_id | {document.title: document for document in self.all}
+        # Tasks name a document as the source does.
+        originals = {name: files.source.load(name, KnowledgeDocument) for name in names}
+        self._by_name = dict(by_id)
+        for name, original in sorted(originals.items(), key=lambda item: item[1].id):
+            if files.load(name, KnowledgeDocument).id != original.id:
+                raise InputError(f"The translation of {name} should keep the id {original.id!r}.")
+            self._by_name[original.title] = by_id[original.id]
+        self._tokens = spaced_words if files.is_english else words_and_ngrams
 
     @cached_property
     def bm25(self) -> BM25:
-        return BM25(self.contents)
+        return BM25(self.contents, self._tokens)
 
     def named(self, names: Iterable[str]) -> list[KnowledgeDocument]:
         """By title, or else by id. Unknown names are skipped."""

@@ -9,6 +9,8 @@ from seatau_harness.domains.tasks import Task
 
 TASK_SPECIFIC = "(Policy is task-specific - see 'policy' field in each simulation)"
 _REQUIRED = "{{required_documents}}"
+_DENSE = "The `KB_search_dense` tool uses **{}** with embedding model `{}` for dense retrieval."
+_DENSE_IN_ANY_LANGUAGE = "`KB_search_dense`: **{}**, `{}`"
 
 
 class Policy:
@@ -19,11 +21,10 @@ class Policy:
             files.text(f"prompts/{variant.template}.md"),
         )
         if embedder := variant.embedder:
-            text = text.replace(
-                "{{all_tools_dense_instructions}}",
-                f"The `KB_search_dense` tool uses **{embedder.provider_title}** with embedding "
-                f"model `{embedder.model.rpartition('/')[2]}` for dense retrieval.",
+            sentence = (_DENSE if files.is_english else _DENSE_IN_ANY_LANGUAGE).format(
+                embedder.provider_title, embedder.model.rpartition("/")[2]
             )
+            text = text.replace("{{all_tools_dense_instructions}}", sentence)
         self.template = text.replace("{{full_knowledge_base}}", joined(documents.all))
         self._documents = documents
         self._is_per_task = _REQUIRED in text
