@@ -15,12 +15,13 @@ from seatau_harness.common.terminal import print_counts, say
 from seatau_harness.common.wording import counted, listed
 from seatau_harness.domains.domain import get_domain
 from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.cells.matrix import all_domains
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.shapes import Language
 from seatau_harness.localization.translation.corpus import (
     GLOSSARY,
     domain_corpus,
-    domain_folders,
+    domains_by_folder,
     greeting_corpus,
 )
 from seatau_harness.localization.translation.manifest import coverage
@@ -50,14 +51,14 @@ def export_workbook(
     out: Path,
     model: LanguageDetector | None,
 ) -> None:
-    language = _second_language(pack, name)
+    language = pack.language(name)
     translations = _translations(pack, language.code, domains, load_memory(pack, language.code))
     if not any(translation.copies for translation in translations[1:]):
         raise InputError(f"The pack has no {language.display_name} texts. Run `translate` first.")
     rows: list[SheetRow] = []
     others, counts = [], []
     for translation in translations:
-        domain = _domain(pack, translation)
+        domain = translation.corpus.domain
         findings = []
         if domain and _has_files(translation):
             findings = own_findings(pack, language.code, [domain], model, split)
@@ -83,6 +84,7 @@ def import_workbooks(
     preferred: Sequence[str],
     out: Path,
     *,
+    domains: Sequence[str] = (),
     list_all: bool = False,
 ) -> Imported:
     workspace = Workspace(out)
@@ -91,9 +93,9 @@ def import_workbooks(
     books = [read_workbook(path) for path in paths]
     if len({book.language for book in books}) > 1:
         raise InputError("The workbooks are of different languages. Import one language at a time.")
-    code = _second_language(pack, books[0].language).code
+    code = pack.language(books[0].language).code
     memory = load_memory(pack, code)
-    translations = _translations(pack, code, (), memory)
+    translations = _translations(pack, code, domains or all_domains(pack), memory)
 
     reading, indexes = Reading(), [Index(translation) for translation in translations]
     names = _reviewers(books, reviewers)
@@ -115,7 +117,7 @@ def import_workbooks(
     workspace.follow(pack)
     workspace.commit(changes, code)
     _print_coverage(translations, verdicts, out)
-    return Imported(code, [d for e in translations if _has_files(e) and (d := _domain(pack, e))])
+    return Imported(code, [d for e in translations if _has_files(e) and (d := e.corpus.domain)])
 
 
 def _reviewers(books: Sequence[Book], given: Sequence[str]) -> list[str]:
@@ -175,26 +177,15 @@ def _print_coverage(translations: Iterable[Translation], verdicts: Verdicts, out
         say("Terms have changed: `translate` carries them into the texts that use them.")
 
 
-def _second_language(pack: Pack, name: str) -> Language:
-    language = pack.language(name)
-    if language.code == ENGLISH:
-        raise InputError("English is no translation. Name another language.")
-    return language
-
-
 def _translations(
     pack: Pack, code: str, domains: Sequence[str], memory: MemoryFile
 ) -> list[Translation]:
     """The greeting's first."""
-    corpora = [domain_corpus(pack, folder, code) for folder in domain_folders(pack, domains)]
+    corpora = [domain_corpus(pack, d, code) for d in domains_by_folder(pack, code, domains).values()]
     return [
         Translation(pack, code, corpus, memory.of(corpus.name))
         for corpus in (greeting_corpus(pack, code), *corpora)
     ]
-
-
-def _domain(pack: Pack, translation: Translation) -> str | None:
-    return next((d for d in pack.domains if get_domain(d).folder == translation.corpus.name), None)
 
 
 def _has_files(translation: Translation) -> bool:

@@ -6,18 +6,22 @@ The files are read again before each write, so that an edit made during a long r
 from collections.abc import Callable, Mapping
 
 from seatau_harness.authoring.workspace import Workspace
+from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.errors import InputError
+from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.localization.cells.cell import compile_cell
 from seatau_harness.localization.fetching.locate import locate_pack
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.translation.corpus import (
     GLOSSARY,
     domain_corpus,
-    domain_folders,
+    domains_by_folder,
     expand_components,
     greeting_corpus,
 )
 from seatau_harness.localization.translation.draft import TranslationDraft
-from seatau_harness.localization.translation.languages import NO_GREETING, with_language
+from seatau_harness.localization.translation.languages import NO_GREETING, with_instructions, with_language
 from seatau_harness.localization.translation.memory import MemoryEntry, load_memory, memory_file
 from seatau_harness.localization.translation.todo import take_answers, todo_file, todo_list
 from seatau_harness.localization.translation.translation import Translation
@@ -39,22 +43,37 @@ class Project:
                 notify(notice)
         self._fresh: set[str] | None = set() if settings.redo else None
         pack = self._pack()
-        folders = domain_folders(pack, settings.domains)
-        self._corpora = [domain_corpus(pack, folder, self.language.code) for folder in folders]
+        self.domains = list(domains_by_folder(pack, self.language.code, settings.domains).values())
+        self._corpora = [domain_corpus(pack, name, self.language.code) for name in self.domains]
         self._open(pack, {})
         for draft in self.drafts:
             draft.refuse_ambiguity()
             for path in draft.displaced():
                 notify(
-                    f"{path}: the English of a text that a person wrote or reviewed has changed. "
+                    f"{path}: the original of a text that a person wrote or reviewed has changed. "
                     f"The old translation stays in {memory_file(self.language.code)}."
                 )
+        if any(draft.pending(terms=False) for draft in self.drafts):
+            self._rehearse()
+
+    def _rehearse(self) -> None:
+        """Refuse a pack that would not run once translated. The originals stand in for it."""
+        stand_ins = {d.path: d.original for corpus in self._corpora for d in corpus.documents}
+        pack = self._pack(stand_ins)
+        for name in self.domains:
+            cell_id = CellId("l2_domain", name, self.language.code)
+            try:
+                cell = compile_cell(pack, cell_id, components=["all"])
+                for task in cell.tasks("base" if "base" in pack.splits(name) else None):
+                    Dialogue(cell, task)  # which fills in the prompts and applies the initial state
+            except InputError as error:
+                raise InputError(f"Nothing was translated, since {error}") from None
 
     def save(self, outcomes: Mapping[str, Translations], *, terms: bool) -> list[str]:
         """Take each corpus's outcome, and write the files that are whole. Returns their names."""
         pack, code = self._pack(), self.language.code
         self._open(pack, {name: outcome.translations for name, outcome in outcomes.items()})
-        changes = {}
+        changes = dict(self._instructions)
         if self.language.greeting != NO_GREETING:
             changes[layout.LANGUAGES] = pack.read(layout.LANGUAGES)
         for draft in self.drafts:
@@ -65,10 +84,11 @@ class Project:
         changes[memory_file(code)] = self._memory.to_bytes()
         return self.workspace.commit(changes, code)
 
-    def _pack(self) -> Pack:
+    def _pack(self, changes: Mapping[str, bytes] | None = None) -> Pack:
         packs = [self.workspace.pack(), *self._bases]
         self.language, listed = with_language(packs, self.settings.language, self.settings.entry)
-        return self.workspace.pack({layout.LANGUAGES: listed})
+        self._instructions = with_instructions(packs[0])
+        return self.workspace.pack({layout.LANGUAGES: listed, **self._instructions, **(changes or {})})
 
     def _open(self, pack: Pack, translations: Mapping[str, Mapping[str, str]]) -> None:
         code, model = self.language.code, self.settings.translate_llm

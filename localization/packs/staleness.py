@@ -26,6 +26,7 @@ class _Source(Shape):
 
 class _Asset(Shape):
     source_files: tuple[_Source, ...] = ()
+    from_code: bool = False  # made from docstrings or type hints, which a pack does not hold
 
 
 class _Manifest(Shape):
@@ -53,7 +54,7 @@ def stale_files(pack: Pack, domain_folder: str, language: str) -> dict[str, str]
 
 
 def _reason(pack: Pack, asset: _Asset) -> str | None:
-    if not asset.source_files:
+    if not asset.source_files and not asset.from_code:
         return "the manifest names no source for it"
     for source in asset.source_files:
         path = source.path.replace("\\", "/")

@@ -7,16 +7,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from seatau_harness.common.errors import unknown
+from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import json_bytes
 from seatau_harness.domains.domain import get_domain
 from seatau_harness.localization.cells.matrix import plan_cells
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.localization.packs.shapes import ToolReturns
+from seatau_harness.localization.packs.shapes import Language
 from seatau_harness.localization.translation import slots
 from seatau_harness.localization.translation.documents import Document
+from seatau_harness.localization.translation.originals import domain_documents
 from seatau_harness.localization.translation.protection import Protection, domain_protection
 from seatau_harness.localization.translation.slots import Kind
 
@@ -37,7 +38,7 @@ _COMPONENTS = {
 
 @dataclass
 class SourceText:
-    """A distinct English text, and the tasks that it stands in."""
+    """A distinct text of the original, and the tasks that it stands in."""
 
     source: str
     kind: Kind
@@ -49,6 +50,8 @@ class Corpus:
     name: str
     documents: list[Document]  # the glossary first
     protection: Protection
+    source: Language
+    domain: str | None = None  # as a sweep names it
 
     @cached_property
     def texts(self) -> dict[str, SourceText]:
@@ -69,72 +72,50 @@ def expand_components(names: Iterable[str]) -> frozenset[str]:
     return frozenset(found)
 
 
-def domain_folders(pack: Pack, domains: Iterable[str] = ()) -> list[str]:
-    """The data folders of these domains, or of all."""
-    names = (cell.domain for cell in plan_cells(pack, (), domains, [ENGLISH]))
-    return list(dict.fromkeys(get_domain(name).folder for name in names))
+def domains_by_folder(pack: Pack, code: str, domains: Iterable[str] = ()) -> dict[str, str]:
+    """Return a domain of each data folder, of these domains or of all, that can be translated.
+
+    Raises InputError if they are all written in this language.
+    """
+    found: dict[str, str] = {}
+    for cell in plan_cells(pack, (), domains, [ENGLISH]):
+        if pack.source_language(folder := get_domain(cell.domain).folder) != code:
+            found.setdefault(folder, cell.domain)
+    if not found:
+        language = pack.languages[code].display_name
+        raise InputError(f"{language} is what is translated from. Name another language.")
+    return found
 
 
 def greeting_corpus(pack: Pack, code: str) -> Corpus:
-    entries = pack.parse(layout.LANGUAGES)
-    entries[code][GREETING] = pack.languages[ENGLISH].greeting
+    entries, english = pack.parse(layout.LANGUAGES), pack.languages[ENGLISH]
+    entries[code][GREETING] = english.greeting
     in_entry = partial(slots.listed, "greeting", f"{code}/{GREETING}")
     document = Document(layout.LANGUAGES, GLOSSARY, in_entry, json_bytes(entries))
-    return Corpus(GREETING, [document], Protection())
+    return Corpus(GREETING, [document], Protection(), english)
 
 
-def domain_corpus(pack: Pack, folder: str, code: str) -> Corpus:
-    domains = [domain for domain in map(get_domain, pack.domains) if domain.folder == folder]
-    databases = dict.fromkeys(name for domain in domains for name in domain.database_files)
-    documents = list(_documents(pack, folder, code, databases))
+def domain_corpus(pack: Pack, name: str, code: str) -> Corpus:
+    """Return the corpus of a domain, which its variants share."""
+    folder = get_domain(name).folder
+    variants = (other for other in pack.domains if get_domain(other).folder == folder)
+    domains = [pack.domain(one) for one in dict.fromkeys([name, *variants])]
+    tasks = pack.tasks(name, None)
+    documents = list(domain_documents(pack, domains, tasks, code))
 
     terms: dict[Kind, dict[str, str]] = {"label": {}, "name": {}}
     for segment in (s for document in documents for s in document.segments.values()):
         terms.get(segment.kind, {})[segment.text] = segment.text
-    protection = domain_protection(pack, domains, terms["label"], terms["name"])
+    protection = domain_protection(pack, domains, tasks, terms["label"], terms["name"])
     labels = {term: term for term in terms["label"] if not protection.is_kept(term, "label")}
     names = {
         term: term
         for term in terms["name"]
         if term not in terms["label"] and not protection.is_kept(term, "name")
     }
-    english = json_bytes({"labels": labels, "names": names})
-    path = f"{NOTES}/{code}/{folder}.{GLOSSARY}.json"
-    return Corpus(
-        folder, [Document(path, GLOSSARY, slots.in_glossary, english), *documents], protection
+    original = json_bytes({"labels": labels, "names": names})
+    glossary = Document(
+        f"{NOTES}/{code}/{folder}.{GLOSSARY}.json", GLOSSARY, slots.in_glossary, original
     )
-
-
-def _documents(pack: Pack, folder: str, code: str, databases: Iterable[str]) -> Iterator[Document]:
-    own = layout.domain_file(folder, "")
-    names = (path.removeprefix(own) for path in pack.files() if path.startswith(own))
-    policies = [name for name in names if name.endswith(".md") and "/" not in name]
-    for component, finder, language, files in (
-        ("policy", slots.in_sections, None, policies),
-        ("tasks", slots.in_tasks, None, [layout.TASKS]),
-        ("db", slots.in_records, None, databases),
-        ("tools", slots.in_docstrings, ENGLISH, [layout.TOOLS, layout.USER_TOOLS]),
-        ("schema", slots.in_schema, ENGLISH, layout.SCHEMA_FILES),
-    ):
-        for name in files:
-            if pack.exists(source := layout.domain_file(folder, name, language)):
-                path = layout.domain_file(folder, name, code)
-                yield Document(path, component, finder, pack.read(source), source)
-    if english := _english_messages(pack, folder, code):
-        path = layout.domain_file(folder, layout.TOOL_RETURNS, code)
-        source = layout.domain_file(folder, layout.TOOLS, ENGLISH)
-        yield Document(path, "schema", slots.in_messages, english, source)
-
-
-def _english_messages(pack: Pack, folder: str, code: str) -> bytes | None:
-    """A pack need not list its tools' fixed messages in English, since each translation does."""
-    codes = sorted(pack.languages, key=lambda other: (other != ENGLISH, other == code))
-    paths = (layout.domain_file(folder, layout.TOOL_RETURNS, other) for other in codes)
-    if (path := next(filter(pack.exists, paths), None)) is None:
-        return None
-    pack.load(path, ToolReturns)
-    tree = pack.parse(path)
-    for slot in list(slots.in_messages(tree)):
-        message = slots.at(tree, slot.steps[:-1])
-        message["localized"] = message.get("source", "")
-    return json_bytes(tree)
+    source = pack.languages[pack.source_language(folder)]
+    return Corpus(folder, [glossary, *documents], protection, source, name)

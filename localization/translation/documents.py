@@ -1,4 +1,4 @@
-"""A document is one translated file and the English that it is made from.
+"""A document is one translated file and the original that it is made from.
 
 Only the strings in its slots are ever replaced, so a translation has the structure of its source.
 """
@@ -13,13 +13,13 @@ from typing import Any, NamedTuple, Self
 
 import tomlkit
 
-from seatau_harness.common.files import clean, decode_text, parse_json, parse_toml
+from seatau_harness.common.files import clean, decode_text, parse_json, parse_toml, parse_yaml
 from seatau_harness.common.jsontext import json_bytes
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.translation import outline
 from seatau_harness.localization.translation.slots import Kind, Slot, at, joined
 
-_LETTER = re.compile("[A-Za-z]")
+_LETTER = re.compile(r"[^\W\d_]")
 _PYTHON_SOURCED = (layout.TOOLS, layout.USER_TOOLS, *layout.SCHEMA_FILES)
 
 
@@ -36,30 +36,32 @@ class Document:
     path: str  # of the translation, in the pack
     component: str
     slots: Callable[[Any], Iterator[Slot]]
-    english: bytes
+    original: bytes
     source: str | None = None  # the pack's file that a manifest names
     is_whole: bool = False  # Markdown that is taken as one text
 
     @property
     def name(self) -> str:
-        return self.path.rpartition("/")[2]
+        """Return its path within the language's folder, as a manifest has it."""
+        is_of_domain = self.path.startswith(layout.DOMAINS)
+        return self.path.split("/", 4)[-1] if is_of_domain else self.path.rpartition("/")[2]
 
     @property
     def is_markdown(self) -> bool:
-        return self.path.endswith(".md")
+        return not self.path.endswith((".json", ".toml", ".yaml"))
 
     def whole(self) -> Self:
         return replace(self, is_whole=True)
 
     @cached_property
     def digest(self) -> str:
-        """Of the English side."""
+        """Of the original."""
         texts = ascii([segment.text for segment in self.segments.values()]).encode()
-        return hashlib.sha256(clean(self.english) if self.source else texts).hexdigest()
+        return hashlib.sha256(clean(self.original) if self.source else texts).hexdigest()
 
     @cached_property
     def segments(self) -> dict[str, Segment]:
-        tree = self._parse(self.english, self.source or self.path)
+        tree = self._parse(self.original, self.source or self.path)
         ids = outline.section_ids(tree) if self.is_markdown else []
         origin = self.name.replace(".json", ".py") if self.name in _PYTHON_SOURCED else self.name
         found = {}
@@ -79,7 +81,7 @@ class Document:
         return {key: text for key, text in texts if text}
 
     def write(self, texts: Mapping[str, str], base: bytes) -> bytes:
-        """`base`, which is the English file or a translation, with these texts put in."""
+        """`base`, which is the original file or a translation, with these texts put in."""
         tree, is_changed = self._parse(base, self.path), False
         if self.path.endswith(".toml"):  # again, keeping its comments and its layout
             tree = tomlkit.parse(decode_text(base, self.path))
@@ -100,6 +102,8 @@ class Document:
         if self.is_markdown:
             text = decode_text(data, name)
             return [text] if self.is_whole else outline.sections(text)
+        if self.path.endswith(".yaml"):  # which is written as JSON, a part of YAML
+            return parse_yaml(data, name)
         return parse_toml(data, name) if self.path.endswith(".toml") else parse_json(data, name)
 
 

@@ -55,7 +55,14 @@ class TranslationDraft:
             if segment.kind == "label":
                 fields.setdefault(segment.text, []).append(segment.key.split("/")[1])
         domain = None if corpus.name == GREETING else corpus.name
-        return Brief(language.display_name, domain, self.glossary, fields)
+        return Brief(
+            language.display_name,
+            domain,
+            self.glossary,
+            fields,
+            source=corpus.source.display_name,
+            keeps_names=corpus.protection.has_documents,
+        )
 
     def pending(self, *, terms: bool) -> list[Passage]:
         """The glossary's texts, or all the others, that a model has to translate."""
@@ -68,7 +75,7 @@ class TranslationDraft:
         return [p for p in map(self._passage, sources) if (p.kind in TERMS) == terms]
 
     def displaced(self) -> list[str]:
-        """The files in which a person's text translates English that is gone."""
+        """The files in which a person's text translates an original that is gone."""
         texts = self.translation.corpus.texts
         return [
             copy.document.path
@@ -117,7 +124,7 @@ class TranslationDraft:
             yield translation.manifest.path, translation.manifest.to_bytes()
 
     def _is_rearranged(self, document: Document) -> bool:
-        """A person has added or removed sections of a policy whose English is unchanged."""
+        """A person has added or removed sections of a policy whose original is unchanged."""
         copy = self.translation.copies.get(document.path)
         return bool(copy and copy.document.is_whole and copy.is_current)
 
@@ -163,10 +170,10 @@ class TranslationDraft:
 
 
 def _with_aliases(document: Document, copy: Copy | None) -> bytes:
-    """The English file, with the other spellings that people have listed for its labels."""
+    """The original, with the other spellings that people have listed for its labels."""
     if copy is None or document.name not in layout.SCHEMA_FILES:
-        return document.english
-    old, new = (parse_json(data, document.path) for data in (copy.data, document.english))
+        return document.original
+    old, new = (parse_json(data, document.path) for data in (copy.data, document.original))
     before, after = (
         {s.key: slots.at(tree, s.steps[:-1]) for s in slots.in_schema(tree) if s.kind == "label"}
         for tree in (old, new)

@@ -6,10 +6,11 @@ from typing import Any
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import Json, json_bytes
 from seatau_harness.localization.packs import layout
-from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.pack import Pack, starter_pack
 from seatau_harness.localization.packs.shapes import Language, validate
 
 NO_GREETING = " "  # an entry must have one, and a blank text counts as still to be translated
+_INSTRUCTIONS = ("user_language_instruction", "agent_language_instruction")
 
 
 def with_language(packs: Sequence[Pack], name: str, given: Json) -> tuple[Language, bytes]:
@@ -22,8 +23,6 @@ def with_language(packs: Sequence[Pack], name: str, given: Json) -> tuple[Langua
         for spelling in (entry.get("display_name", code), code)
     }
     code, entry = spellings.get(name.strip().lower(), (name.strip(), {}))
-    if code == layout.ENGLISH:
-        raise InputError("English is what is translated from. Name another language.")
     if "display_name" not in entry | given:
         raise InputError(
             f"{unknown('language', name, lists[0])} To add a language, give its code and its "
@@ -36,10 +35,18 @@ def with_language(packs: Sequence[Pack], name: str, given: Json) -> tuple[Langua
 
     pack, entries = packs[0], lists[0]
     if layout.LANGUAGES in pack.borrowed:
-        entries = {key: entries[key] for key in (layout.ENGLISH, *pack.second_languages)}
+        sources = map(pack.source_language, pack.domain_folders)
+        entries = {key: entries[key] for key in (layout.ENGLISH, *sources, *pack.second_languages)}
     elif {"code": code} | entries.get(code, {}) == entry:
         return language, pack.read(layout.LANGUAGES)
     return language, json_bytes(entries | {code: entry})
+
+
+def with_instructions(pack: Pack) -> dict[str, bytes]:
+    """Return the prompts with ours for naming a language, if they lack them as upstream's do."""
+    prompts = validate(dict[str, Any], pack.parse(layout.PROMPTS), layout.PROMPTS)
+    ours = {key: {"text": starter_pack().prompt(key)} for key in _INSTRUCTIONS if key not in prompts}
+    return {layout.PROMPTS: json_bytes(prompts | ours)} if ours else {}
 
 
 def _entries(pack: Pack) -> dict[str, Json]:

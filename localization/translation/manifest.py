@@ -13,7 +13,7 @@ from seatau_harness.common.files import clean
 from seatau_harness.common.jsontext import Json, json_bytes
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.localization.packs.shapes import validate
+from seatau_harness.localization.packs.shapes import Language, validate
 from seatau_harness.localization.translation.documents import Document
 from seatau_harness.localization.translation.memory import MemoryEntry
 
@@ -43,7 +43,8 @@ def coverage(entries: Iterable[MemoryEntry]) -> Json:
 
 
 class Manifest:
-    def __init__(self, pack: Pack, folder: str, code: str) -> None:
+    def __init__(self, pack: Pack, folder: str, code: str, source: Language) -> None:
+        self._source = source.display_name
         self.path = layout.domain_file(folder, layout.MANIFEST, code)
         self._pack, self._language = pack, pack.languages[code].display_name
         held = pack.parse(self.path) if pack.exists(self.path) else {}
@@ -56,24 +57,28 @@ class Manifest:
         return model if isinstance(model, str) else None
 
     def has_sources(self, name: str) -> bool:
-        return bool(self._assets.get(name, {}).get("source_files"))
+        asset = self._assets.get(name, {})
+        return bool(asset.get("source_files") or asset.get("from_code"))
 
     def translated(self, document: Document, entries: Iterable[MemoryEntry]) -> None:
-        """The file has just been brought up to date with its English."""
+        """The file has just been brought up to date with its original."""
         if document.source is None:
             return
         entries = list(entries)
-        digest = hashlib.sha256(clean(self._pack.read(document.source))).hexdigest()
+        origin: Json = {"from_code": True}
+        if self._pack.exists(document.source):
+            digest = hashlib.sha256(clean(self._pack.read(document.source))).hexdigest()
+            origin = {"source_files": [{"path": document.source, "sha256": digest}]}
         models = sorted({entry.model for entry in entries if entry.model})
         self._assets[document.name] = {
             "component": document.component,
             "output_file": document.name,
             "pipeline": MODEL_TRANSLATED if models else "no-model",
             "model": ", ".join(models) or None,
-            "source_language": "English",
+            "source_language": self._source,
             "target_language": self._language,
             "translated_at": now(),
-            "source_files": [{"path": document.source, "sha256": digest}],
+            **origin,
         }
         self.is_changed = True
         self.reviewed(document, entries)

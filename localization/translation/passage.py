@@ -20,6 +20,7 @@ class Passage:
     spans: tuple[Span, ...] = ()
     note: str = ""  # for the model: what was wrong with its last try
     is_piece: bool = False
+    may_stay: bool = False  # it may be in the new language already
 
     @cached_property
     def masks(self) -> dict[str, Span]:
@@ -42,7 +43,7 @@ class Passage:
 
     @property
     def untranslated(self) -> str:
-        """The English, with the glossary's terms put in: all there is to do if it has no words."""
+        """The original, with the glossary's terms put in: all there is to do if it has no words."""
         return self._with({span: span.value for span in self.spans})
 
     def restore(self, reply: str) -> str:
@@ -69,7 +70,9 @@ class Passage:
                 for span in self.spans
                 if start <= span.start < end
             )
-            found[start, end] = Passage(self.source[start:end], self.kind, spans, is_piece=True)
+            found[start, end] = replace(
+                self, source=self.source[start:end], spans=spans, note="", is_piece=True
+            )
         return found
 
     def assembled(self, pieces: Mapping[tuple[int, int], str]) -> str:

@@ -7,24 +7,27 @@ unless it is quoted, or its own task needs it: the prose around it would suffer.
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from seatau_harness.common.jsontext import Json
+from seatau_harness.common.jsontext import Json, decode
 from seatau_harness.domains.domain import Domain
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.arguments import has_enums, map_enums
-from seatau_harness.localization.cells.schemas import tool_docs
+from seatau_harness.localization.cells.schemas import source_docs
 from seatau_harness.localization.cells.toolset import DOC_FILES
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.translation.fidelity import UNSPACED
 from seatau_harness.localization.translation.outline import ENTRY
-from seatau_harness.localization.translation.slots import Kind, strings
+from seatau_harness.localization.translation.slots import Kind, is_of_person, strings
 
 _VERBATIM = re.compile(
     r"""(?s:```.*?```) | `[^`\n]+`                      # code
       | \#\#\#[A-Z][A-Z_-]*\#\#\#                       # a stop token
-      | \{\w+\}                                         # a template's slot
+      | \{\{[\w:]+\}\} | \{\w+\}                        # a template's slot
       | https?://[^\s<>"')]*[^\s<>"').,;:]
       | (?<![\w#@])(?:
             [\w.+-]{1,64}@\w[\w.-]*\w                   # an e-mail address
@@ -36,7 +39,11 @@ _VERBATIM = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _AMOUNT = re.compile(r"(?<![\w.,])[$#]?(?:\d+(?:[.,:]\d+)+|\d{3,})(?!\w)|\$\d+(?!\w)", re.ASCII)
-_QUOTED = re.compile(r"""(?<!\w)'([^'\n]+)'(?!\w)|"([^"\n]+)"|\*\*([^*\n]+)\*\*|`([^`\n]+)`""")
+_LETTER = rf"[^\W{UNSPACED}]"  # of a script in which a word has an edge
+_QUOTED = re.compile(
+    rf"""(?<!{_LETTER})'([^'\n]+)'(?!{_LETTER})|"([^"\n]+)"|\*\*([^*\n]+)\*\*|`([^`\n]+)`"""
+)
+_LIST = re.compile(r"\b[a-z_]+(?:(?:,? or |, )[a-z_]+)+\b")
 _ON_SCREEN = re.compile("[\u2600-\u27bf\U0001f300-\U0001faff]")  # an icon, as a tool shows it
 _SECTION = re.compile(
     r"^(?:Args|Arguments|Parameters|Params|Returns|Yields|Raises):$", re.MULTILINE
@@ -53,15 +60,17 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Protection:
-    # Values that a tool takes in English only, and the names of the tools.
+    # Values that a tool takes only as the original has them, and the names of the tools.
     arguments: frozenset[str] = frozenset()
     by_task: Mapping[str, frozenset[str]] = field(default_factory=dict)  # those that it expects
     proper: frozenset[str] = frozenset()  # people, streets and places that stay so in the database
     labels: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
+    # Such a domain has no glossary: its tools take, and reply with, the original's values alone.
+    has_documents: bool = False
 
     def is_kept(self, term: str, kind: Kind) -> bool:
-        """Whether a term stays English. A label with a digit, such as `5G`, is a code."""
+        """Whether a term stays as it is. A label with a digit, such as `5G`, is a code."""
         is_code = kind == "label" and any(map(str.isdigit, term))
         return is_code or term in self.arguments
 
@@ -74,6 +83,9 @@ class Protection:
         found = [*self._quoted(text, kind, terms), *_matches(_VERBATIM, text, is_needed=True)]
         if kind == "tool":
             found += _docstring_marks(text)
+        if self.has_documents and kind != "task":
+            found += _occurrences(self._titles, text, is_needed=False)
+            found += self._listed(text)
         if kind == "task":
             expected = {value for key in task_ids for value in self.by_task.get(key, ())}
             found += _occurrences(expected, text, is_needed=True)
@@ -87,6 +99,21 @@ class Protection:
             if not chosen or span.start >= chosen[-1].end:
                 chosen.append(span)
         return chosen
+
+    @cached_property
+    def _titles(self) -> list[str]:
+        """The stored and expected values that are no ordinary word, such as a product's name."""
+        return [value for value in self.proper if re.search(".[A-Z]", value)]
+
+    def _listed(self, text: str) -> Iterator[Span]:
+        """Values that are offered without quotes, as in `lost, stolen or fraud_suspected`."""
+        for found in _LIST.finditer(text):
+            values = [value for value in re.findall(r"\w+", found[0]) if value != "or"]
+            if 2 * sum("_" in value or value in self.arguments for value in values) > len(values):
+                for span in _occurrences(values, found[0], is_needed=True):
+                    yield span._replace(
+                        start=found.start() + span.start, end=found.start() + span.end
+                    )
 
     def _quoted(self, text: str, kind: Kind, terms: Mapping[str, str]) -> Iterator[Span]:
         # A tool's docs may be shown beside English schemas and replies, and English always works.
@@ -107,8 +134,7 @@ class Protection:
     def _named(self, text: str, terms: Mapping[str, str]) -> Iterator[Span]:
         lower = text.lower()
         for name in (name for name in self.names if name in terms and name.lower() in lower):
-            pattern = rf"(?<!\w){re.escape(name)}(?:e?s)?(?!\w)"
-            for found in re.finditer(pattern, text, re.IGNORECASE):
+            for found in re.finditer(_whole(name, "(?:e?s)?"), text, re.IGNORECASE):
                 yield Span(*found.span(), terms[name], False)
 
 
@@ -118,8 +144,13 @@ def _matches(pattern: re.Pattern[str], text: str, *, is_needed: bool) -> Iterato
 
 def _occurrences(values: Iterable[str], text: str, *, is_needed: bool) -> Iterator[Span]:
     for value in filter(text.__contains__, values):
-        pattern = re.compile(rf"(?<!\w){re.escape(value)}(?!\w)")
-        yield from _matches(pattern, text, is_needed=is_needed)
+        yield from _matches(re.compile(_whole(value)), text, is_needed=is_needed)
+
+
+def _whole(value: str, ending: str = "") -> str:
+    """A pattern for the value as a whole word, in a script that shows where words end."""
+    before, after = (not re.match(f"[{UNSPACED}]", edge) for edge in (value[:1], value[-1:]))
+    return rf"(?<!{_LETTER})" * before + re.escape(value) + rf"{ending}(?!{_LETTER})" * after
 
 
 def _docstring_marks(text: str) -> Iterator[Span]:
@@ -130,39 +161,50 @@ def _docstring_marks(text: str) -> Iterator[Span]:
 
 
 def domain_protection(
-    pack: Pack, domains: Sequence[Domain], labels: Collection[str], names: Collection[str]
+    pack: Pack,
+    domains: Sequence[Domain],
+    tasks: Sequence[Task],
+    labels: Collection[str],
+    names: Collection[str],
 ) -> Protection:
     """`domains` share one data folder."""
     domain = domains[0]
     documented = {value for one in domains for value in _documented(pack, one)}
-    tasks = pack.tasks(domain.name, None)
     passed = {task.id: frozenset(_passed(domain, task)) for task in tasks}
     arguments = documented.union(*passed.values())
     # A phrase that a tool's description offers reaches the agent there, however the user puts it.
     phrases = {value for value in documented if not _PROPER.search(value)}
-    stored = {
-        text
-        for name in domain.database_files
-        for _, text in strings(pack.parse(layout.domain_file(domain.folder, name)))
-    }
+    stored, people = set(), set()
+    for name in domain.database_files:
+        tree = pack.parse(layout.domain_file(domain.folder, name))
+        for steps, text in strings(tree):
+            stored.add(text)
+            # A script without capitals does not show a name or an address for what it is.
+            is_named = not text.isascii() and re.search("name|address", str(steps[-1]))
+            if is_named and is_of_person(tree, steps):
+                people.add(text)
     return Protection(
         arguments=frozenset(arguments),
-        by_task={task.id: passed[task.id].union(_told(task)) - phrases for task in tasks},
+        by_task={
+            task.id: passed[task.id].union(_told(task).difference(names)) - phrases
+            for task in tasks
+        },
         proper=frozenset(
             text
             for text in stored.union(*passed.values()).difference(labels, names)
-            if re.search("[A-Z]", text) and not re.search(r"\d:\d", text)
+            if text in people or (re.search("[A-Z]", text) and not re.search(r"\d:\d", text))
         ),
         labels=tuple(labels),
         names=tuple(names),
+        has_documents=bool(domain.configure),
     )
 
 
 def _documented(pack: Pack, domain: Domain) -> Iterator[str]:
     """The tools' names, and the values that they offer and that nothing would map back."""
     for side, toolkit in domain.toolkits.items():
-        docs = tool_docs(pack, domain.folder, DOC_FILES[side], layout.ENGLISH)
-        for tool in toolkit.tools:
+        docs = source_docs(pack, domain, DOC_FILES[side])
+        for tool in toolkit.by_name.values():
             yield tool.name
             schema = tool.parameters
             yield from _unmapped_enums(schema, schema)
@@ -200,12 +242,21 @@ def _passed(domain: Domain, task: Task) -> Iterator[str]:
         tool = domain.tool(action.name)
         schema = tool.parameters if tool else {}
         arguments = map_enums(action.arguments, schema, lambda text, allowed: "")
-        yield from (text for _, text in strings(arguments) if re.search(r"\w\w", text))
+        yield from (text for text in _values(arguments) if re.search(r"\w\w", text))
 
 
-def _told(task: Task) -> list[str]:
+def _values(arguments: Any) -> Iterator[str]:
+    """The strings, with those of an argument that holds a hidden tool's arguments as JSON."""
+    for _, text in strings(arguments):
+        yield text
+        if text.startswith("{"):
+            with suppress(ValueError):
+                yield from (inner for _, inner in strings(decode(text)))
+
+
+def _told(task: Task) -> set[str]:
     """What the agent must say to the letter, where that counts."""
     criteria = task.evaluation_criteria
     counts = criteria and "COMMUNICATE" in criteria.reward_basis
     told = (counts and criteria and criteria.communicate_info) or []
-    return [text for text in told if re.search(r"\w\w", text)]
+    return {text for text in told if re.search(r"\w\w", text)}

@@ -1,6 +1,7 @@
-"""Where the texts stand in each kind of file, English or translated. All else is never touched."""
+"""Where the texts stand in each kind of file, original or translated. All else is never touched."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
 from typing import Any, Literal, NamedTuple
 
 from seatau_harness.localization.packs.task_file import task_id
@@ -18,6 +19,12 @@ _RECORD_KEYS: dict[str | int, Kind] = {
     "summary": "record",
     "notes": "record",
 }
+# A record is a person's if it has such a field, or stands in such a table.
+_PERSONAL = re.compile(r"e?_?mail|phone|mobile|birth|^dob$|national_id|passport|citizen")
+_PEOPLE = re.compile(
+    r"(?:^|_)(?:people|(?:user|customer|client|member|patient|student|passenger|guest|employee"
+    r"|holder|owner|contact|payee|recipient)s?)$"
+)
 _TASK_PATHS = (
     *(f"description/{key}" for key in ("purpose", "notes", "relevant_policies")),
     "user_scenario/persona",
@@ -86,6 +93,14 @@ def in_docstrings(tree: Any) -> Iterator[Slot]:
     return listed("tool", "*", tree)
 
 
+def in_replies(tree: Any) -> Iterator[Slot]:
+    return listed("message", "*", tree)
+
+
+def in_document(tree: Any) -> Iterator[Slot]:
+    return listed("policy", "title content", tree)
+
+
 def in_messages(tree: Any) -> Iterator[Slot]:
     return listed("message", "exact/*/localized templates/*/localized", tree)
 
@@ -104,22 +119,38 @@ def in_schema(tree: Any) -> Iterator[Slot]:
 
 
 def in_records(tree: Any) -> Iterator[Slot]:
-    """People's names and postal addresses are data, and stay as they are."""
-    for steps, _ in strings(tree):
-        if kind := _RECORD_KEYS.get(steps[-1]):
+    """People's names, postal addresses and lines in capitals are data, and stay as they are."""
+    for steps, text in strings(tree):
+        kind = _RECORD_KEYS.get(steps[-1])
+        if kind == "name" and is_of_person(tree, steps):
+            continue
+        if kind and not (kind == "record" and text.isascii() and text.isupper()):
             yield Slot(steps, kind, joined(steps))
 
 
-def in_tasks(tree: Any) -> Iterator[Slot]:
+def is_of_person(tree: Any, steps: Steps) -> bool:
+    """Whether the string at this place is a field of a person's record."""
+    record = at(tree, steps[:-1])
+    keys = record if isinstance(record, dict) else ()
+    # The record's own key, or its table's. Banking has `data` between a table and its rows.
+    owners = [str(step) for step in steps[:-1] if step != "data"][-2:]
+    return any(_PERSONAL.search(str(key)) for key in keys) or any(map(_PEOPLE.search, owners))
+
+
+def in_tasks(tree: Any, answers: Container[str] = ()) -> Iterator[Slot]:
+    """`answers` are the entries of `communicate_info` to translate, each as `TASK/POSITION`."""
     wrapper: Steps = ("tasks",) if isinstance(tree, dict) and "tasks" in tree else ()
     for position, task in _children(at(tree, wrapper)):
         if isinstance(task, dict):
             key = task_id(task.get("id"))
-            for steps, kind in _in_task(task):
+            for steps, kind in _in_task(task, answers):
                 yield Slot((*wrapper, position, *steps), kind, f"{key}/{joined(steps)}", key)
 
 
-def _in_task(task: dict[str, Any]) -> Iterator[tuple[Steps, Kind]]:
+def _in_task(task: dict[str, Any], answers: Container[str]) -> Iterator[tuple[Steps, Kind]]:
+    for steps in _matching(task, "evaluation_criteria/communicate_info/*"):
+        if f"{task_id(task.get('id'))}/{steps[-1]}" in answers:
+            yield steps, "name"
     for path in _TASK_PATHS:
         yield from ((steps, "task") for steps in _matching(task, path))
     for steps in _matching(task, "initial_state/message_history/*/content"):

@@ -5,8 +5,9 @@ Opening one takes note of what people have changed in its files since they were 
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.staleness import stale_files
 from seatau_harness.localization.translation.corpus import GREETING, Corpus
@@ -28,11 +29,11 @@ class Copy:
     document: Document
     data: bytes
     entries: dict[str, MemoryEntry]  # by key
-    is_current: bool  # made from the English as it is now
-    is_doubtful: bool = False  # made from other English, and nobody knows which texts differed
+    is_current: bool  # made from the original as it is now
+    is_doubtful: bool = False  # made from another original, and nobody knows which texts differed
 
     def pairs(self) -> Iterator[tuple[Segment, MemoryEntry]]:
-        """Each text that still translates the English in its place."""
+        """Each text that still translates the original in its place."""
         for key, segment in self.document.segments.items():
             if (entry := self.entries.get(key)) and entry.source == segment.text:
                 yield segment, entry
@@ -41,7 +42,8 @@ class Copy:
 class Translation:
     def __init__(self, pack: Pack, code: str, corpus: Corpus, memory: TranslationMemory) -> None:
         self.corpus, self.memory = corpus, memory
-        self.manifest = Manifest(pack, corpus.name, code)
+        self.manifest = Manifest(pack, corpus.name, code, corpus.source)
+        self._into_english = code == ENGLISH
         self._stale = {} if corpus.name == GREETING else stale_files(pack, corpus.name, code)
         # The glossary is read last, so that an edit there is the latest.
         held = [document for document in reversed(corpus.documents) if pack.exists(document.path)]
@@ -52,7 +54,9 @@ class Translation:
         text = self.corpus.texts.get(source)
         kind, task_ids = (text.kind, text.task_ids) if text else ("policy", {})  # a whole file
         spans = self.corpus.protection.spans(source, kind, task_ids, glossary)
-        return Passage(source, kind, tuple(spans))
+        passage = Passage(source, kind, tuple(spans))
+        # A domain in another language may well have English docstrings and enum values.
+        return replace(passage, may_stay=self._into_english and passage.masked.isascii())
 
     def record(self, copy: Copy) -> None:
         """Remember what the file holds."""

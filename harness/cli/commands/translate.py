@@ -20,5 +20,5 @@ def run(options: Options) -> int:
     result = run_loop(lambda: translate(project))
     print_result(project, result)
     if result.complete and not options.glossary_only:
-        print_audit(options.out, project.language.code, options.domains, model)
+        print_audit(options.out, project.language.code, project.domains, model)
     return conclude(result.reasons, result.signal, result.complete)

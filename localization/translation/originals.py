@@ -1,0 +1,138 @@
+"""Which files a translation of a domain has, and what each is made from."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from seatau_harness.common.jsontext import json_bytes
+from seatau_harness.domains.domain import Domain
+from seatau_harness.domains.tasks import Task
+from seatau_harness.localization.cells.schemas import source_docstrings
+from seatau_harness.localization.cells.toolset import DOC_FILES
+from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.domain_files import TOOL_TEXTS
+from seatau_harness.localization.packs.pack import Pack, starter_pack
+from seatau_harness.localization.packs.shapes import ToolReturns
+from seatau_harness.localization.translation import slots
+from seatau_harness.localization.translation.documents import Document
+
+_WORD = re.compile(r"[a-z]{3}|[^\W\d\x00-\x7f]")
+
+
+def domain_documents(
+    pack: Pack, domains: Sequence[Domain], tasks: Sequence[Task], code: str
+) -> Iterator[Document]:
+    """`domains` share one data folder."""
+    domain, folder = domains[0], domains[0].folder
+    source, path = pack.source_language(folder), partial(layout.domain_file, folder)
+    databases = dict.fromkeys(name for one in domains for name in one.database_files)
+    answers = () if domain.is_built_in else _answers(pack, domain, tasks)
+    for component, finder, language, files in (
+        ("policy", slots.in_sections, None, policy_files(pack, domains)),
+        ("policy", slots.in_document, None, knowledge_files(pack, domain)),
+        ("tasks", partial(slots.in_tasks, answers=answers), None, [layout.TASKS]),
+        ("db", slots.in_records, None, databases),
+        ("db", slots.in_replies, source, [TOOL_TEXTS]),
+        ("schema", slots.in_schema, source, layout.SCHEMA_FILES),
+    ):
+        for name in files:
+            if pack.exists(origin := path(name, language)):
+                yield Document(path(name, code), component, finder, pack.read(origin), origin)
+    for side, name in DOC_FILES.items():
+        origin = path(name, source)
+        if side in domain.toolkits:
+            docstrings = source_docstrings(pack, domain, name)
+            is_whole = pack.exists(origin) and pack.parse(origin) == docstrings
+            original = pack.read(origin) if is_whole else json_bytes(docstrings)
+            yield Document(path(name, code), "tools", slots.in_docstrings, original, origin)
+    if values := _enum_values(pack, domain):
+        name = layout.SCHEMA_FILES[0]
+        yield Document(path(name, code), "schema", slots.in_schema, values, path(name, source))
+    if messages := _fixed_messages(pack, folder, code):
+        name, origin = layout.TOOL_RETURNS, path(layout.TOOLS, source)
+        yield Document(path(name, code), "schema", slots.in_messages, messages, origin)
+
+
+def policy_files(pack: Pack, domains: Sequence[Domain]) -> list[str]:
+    """Return the policies, and the templates of a domain with documents."""
+    named = [name for domain in domains for name in (*domain.policies, *domain.solo_policies)]
+    found = (
+        name
+        for name in _files(pack, domains[0])
+        if name.endswith(".md") and name != "README.md"
+        if "/" not in name or (name.startswith("prompts/") and domains[0].configure)
+    )
+    return sorted({*named, *found})
+
+
+def knowledge_files(pack: Pack, domain: Domain) -> list[str]:
+    names = _files(pack, domain) if domain.configure else []
+    return [name for name in names if name.startswith("documents/") and name.endswith(".json")]
+
+
+def _files(pack: Pack, domain: Domain) -> list[str]:
+    own = layout.domain_file(domain.folder, "")
+    return [path.removeprefix(own) for path in pack.files() if path.startswith(own)]
+
+
+def _answers(pack: Pack, domain: Domain, tasks: Sequence[Task]) -> set[str]:
+    """What the agent has to say, where that is words and no value that stays in the database."""
+    kept = set()
+    for name in domain.database_files:
+        tree = pack.parse(layout.domain_file(domain.folder, name))
+        translated = {slot.steps for slot in slots.in_records(tree)}
+        kept |= {text for steps, text in slots.strings(tree) if steps not in translated}
+    kept -= set(_enums([tool.parameters for tool in domain.agent.tools]))
+    return {
+        f"{task.id}/{position}"
+        for task in tasks
+        if (criteria := task.evaluation_criteria)
+        for position, text in enumerate(criteria.communicate_info or ())
+        if _WORD.search(text) and not re.search("[@_]", text)
+        if not any(text in value for value in kept)
+    }
+
+
+def _enum_values(pack: Pack, domain: Domain) -> bytes | None:
+    """A schema file for a domain that has none, made from its tools' type hints.
+
+    Once one language has the file, all need it, so none is made beside a translation without it.
+    """
+    path, source = partial(layout.domain_file, domain.folder), pack.source_language(domain.folder)
+    if domain.is_built_in or any(pack.exists(path(name, source)) for name in layout.SCHEMA_FILES):
+        return None
+    for code in pack.languages.keys() - {source}:
+        is_translated = any(pack.exists(path(n, code)) for n in (layout.TOOLS, domain.agent.file))
+        if is_translated and not pack.exists(path(layout.SCHEMA_FILES[0], code)):
+            return None
+    sets = {
+        f"{tool.name}.{name}": {"values": [{"canonical": v, "localized": v} for v in values]}
+        for tool in domain.agent.tools
+        for name, schema in (tool.parameters["properties"] | tool.parameters.get("$defs", {})).items()
+        if (values := dict.fromkeys(_enums(schema)))
+    }
+    return json_bytes({"value_sets": sets}) if sets else None
+
+
+def _enums(schema: Any) -> Iterator[str]:
+    return (text for steps, text in slots.strings(schema) if steps[-2:-1] == ("enum",))
+
+
+def _fixed_messages(pack: Pack, folder: str, code: str) -> bytes | None:
+    """A pack need not list its tools' fixed messages in the original, since each translation does.
+
+    Upstream's packs have no translation, and the built-in pack's list serves for them.
+    """
+    source = pack.source_language(folder)
+    for holder in (pack, starter_pack()):
+        codes = sorted(holder.languages, key=lambda other: (other != source, other == code))
+        paths = (layout.domain_file(folder, layout.TOOL_RETURNS, other) for other in codes)
+        if path := next(filter(holder.exists, paths), None):
+            holder.load(path, ToolReturns)
+            tree = holder.parse(path)
+            for slot in list(slots.in_messages(tree)):
+                message = slots.at(tree, slot.steps[:-1])
+                message["localized"] = message.get("source", "")
+            return json_bytes(tree)
+    return None
