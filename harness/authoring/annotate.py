@@ -13,11 +13,8 @@ from seatau_harness.common.atomic import write_atomically
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.terminal import print_counts, say
 from seatau_harness.common.wording import counted, listed
-from seatau_harness.domains.domain import get_domain
-from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.cells.matrix import all_domains
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.localization.packs.shapes import Language
 from seatau_harness.localization.translation.corpus import (
     GLOSSARY,
     domain_corpus,
@@ -129,7 +126,7 @@ def _reviewers(books: Sequence[Book], given: Sequence[str]) -> list[str]:
     for book, name in zip(books, names, strict=True):
         if not name.strip() and any(line.is_reviewed for line in book.lines):
             book.problems.append(
-                f"{book.path}: it has reviewed rows, but names no reviewer. Fill in `reviewer` on "
+                f"{book.path}: it has reviewed rows, but names no reviewer. Fill in the name on "
                 f"its first sheet, or pass --reviewer."
             )
     return [name.strip() for name in names]
@@ -181,7 +178,9 @@ def _translations(
     pack: Pack, code: str, domains: Sequence[str], memory: MemoryFile
 ) -> list[Translation]:
     """The greeting's first."""
-    corpora = [domain_corpus(pack, d, code) for d in domains_by_folder(pack, code, domains).values()]
+    corpora = [
+        domain_corpus(pack, d, code) for d in domains_by_folder(pack, code, domains).values()
+    ]
     return [
         Translation(pack, code, corpus, memory.of(corpus.name))
         for corpus in (greeting_corpus(pack, code), *corpora)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from seatau_harness.common.terminal import say
-from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.cells.matrix import all_domains, baseline_cell
 from seatau_harness.localization.packs.pack import Pack, open_pack
-from seatau_harness.metrics.audit.finding import Finding
+from seatau_harness.metrics.audit.finding import SEVERITIES, Finding
 from seatau_harness.metrics.audit.run import audit
 from seatau_harness.metrics.language import LanguageDetector, find_detector_file
 from seatau_harness.reports.terminal.audit import print_findings
@@ -24,17 +24,20 @@ def own_findings(
     model: LanguageDetector | None,
     split: str = "base",
 ) -> list[Finding]:
-    """What is wrong in English too is no fault of the translation."""
-    languages = [ENGLISH, code]
-    findings = audit(pack, domains=domains, languages=languages, detector=model, split=split)
-    in_english = {_gist(finding) for finding in findings if finding.language == ENGLISH}
-    return [finding for finding in findings if _gist(finding) not in in_english]
+    """What is wrong in the original too is no fault of the translation."""
+    own = []
+    for domain in list(domains) or all_domains(pack):
+        source = baseline_cell(pack, domain).language
+        found = audit(pack, domains=[domain], languages=[source, code], detector=model, split=split)
+        in_source = {_gist(finding) for finding in found if finding.language == source}
+        own += [finding for finding in found if _gist(finding) not in in_source]
+    return sorted(own, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
 def print_audit(
     folder: Path, code: str, domains: Iterable[str], model: LanguageDetector | None
 ) -> None:
-    say(f"\nThe audit of {code}, leaving out what it also finds in English:")
+    say(f"\nThe audit of {code}, leaving out what it also finds in the original:")
     print_findings(own_findings(open_pack(folder.absolute()), code, domains, model))
 
 

@@ -21,7 +21,11 @@ from seatau_harness.localization.translation.corpus import (
     greeting_corpus,
 )
 from seatau_harness.localization.translation.draft import TranslationDraft
-from seatau_harness.localization.translation.languages import NO_GREETING, with_instructions, with_language
+from seatau_harness.localization.translation.languages import (
+    NO_GREETING,
+    with_instructions,
+    with_language,
+)
 from seatau_harness.localization.translation.memory import MemoryEntry, load_memory, memory_file
 from seatau_harness.localization.translation.todo import take_answers, todo_file, todo_list
 from seatau_harness.localization.translation.translation import Translation
@@ -31,7 +35,7 @@ from seatau_harness.settings.translation import TranslateSettings
 
 class Project:
     def __init__(self, settings: TranslateSettings, notify: Callable[[str], None]) -> None:
-        self.settings = settings
+        self.settings, self._notify = settings, notify
         components = expand_components(settings.components)
         self._components = {GLOSSARY} if settings.glossary_only else components
         self.workspace = Workspace(settings.out)
@@ -82,13 +86,19 @@ class Project:
             if outcome.failures or pack.exists(todo_file(code, name)):
                 changes[todo_file(code, name)] = todo_list(outcome.failures)
         changes[memory_file(code)] = self._memory.to_bytes()
+        for name in changes.keys() & pack.written_in.keys():  # a person's translation, in YAML
+            data = changes.pop(name)
+            if data != pack.read(name):
+                self._notify(f"{pack.written_in[name]} lacks texts or terms, and is left to you.")
         return self.workspace.commit(changes, code)
 
     def _pack(self, changes: Mapping[str, bytes] | None = None) -> Pack:
         packs = [self.workspace.pack(), *self._bases]
         self.language, listed = with_language(packs, self.settings.language, self.settings.entry)
         self._instructions = with_instructions(packs[0])
-        return self.workspace.pack({layout.LANGUAGES: listed, **self._instructions, **(changes or {})})
+        return self.workspace.pack(
+            {layout.LANGUAGES: listed, **self._instructions, **(changes or {})}
+        )
 
     def _open(self, pack: Pack, translations: Mapping[str, Mapping[str, str]]) -> None:
         code, model = self.language.code, self.settings.translate_llm

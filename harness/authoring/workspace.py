@@ -58,7 +58,8 @@ class Workspace:
                 return []
             case _:
                 return [f"{self.folder} is a pack already, so {base.location} is not copied."]
-        hashes = {name: digest for name, digest in base.hashes.items() if name not in base.borrowed}
+        unwritten = {*base.borrowed, *base.written_in}
+        hashes = {name: digest for name, digest in base.hashes.items() if name not in unwritten}
         notices = []
         for name in (name for name in hashes if hashes[name] != before.get(name)):
             own = self.folder / name

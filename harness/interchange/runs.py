@@ -17,7 +17,7 @@ from seatau_harness.domains.retrieval import Retrieval
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange import tau_bench
 from seatau_harness.interchange.sources import Found
-from seatau_harness.interchange.tau2_cells import label_of, recognise, standard
+from seatau_harness.interchange.tau2_cells import label_of, recognise, standard, unread_language
 from seatau_harness.interchange.tau2_editions import by_canonical_ids, edition_of
 from seatau_harness.interchange.tau2_secrets import scrubbed, without_keys
 from seatau_harness.interchange.tau2_shapes import (
@@ -143,6 +143,12 @@ def read_run(found: Found, hints: Hints) -> ImportedRun:
         raise NotARun(
             f"{source.name} does not say which second language or tool mix it is in. Set "
             "`lang_id`, or `seatau_info.tool_mix_config`, in its `info`."
+        )
+    is_stated = info.seatau_harness or info.lang_id or recognised[0].scenario != "english"
+    if not is_stated and (key := unread_language(parsed["info"])):
+        raise NotARun(
+            f"{source.name} names a language under `info.{key}`, which is not read. Set `lang_id` "
+            "in its `info`, to en if it is in English."
         )
     info.agent_info.llm = info.agent_info.llm or hints.agent_llm
     origin = info.seatau_harness.origin if info.seatau_harness else origin

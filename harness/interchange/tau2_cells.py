@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
+from seatau_harness.common.jsontext import Json
 from seatau_harness.interchange.tau2_shapes import Info, ScenarioInfo
 from seatau_harness.localization.packs.components import MIX_SCENARIO, expand_components
 from seatau_harness.localization.packs.layout import ENGLISH
@@ -28,6 +29,8 @@ _PAPER_MODELS = {
     "qwen-3-235b": "qwen-3-235b-it",
 }
 _UPSTREAM_2_LANGUAGES = {"es": "Spanish", "pt": "Portuguese", "hi": "Hindi", "ko": "Korean"}
+_NAMES_LANGUAGE = re.compile("(?:^|_)(?:lang|language|locale)(?:_|$)", re.IGNORECASE)
+_OURS = ("seatau_harness", "seatau_info")
 
 
 @cache
@@ -67,6 +70,10 @@ def recognise(info: Info, place: PurePosixPath) -> tuple[CellId, frozenset[str]]
         scenario = "english" if spoken == ENGLISH else "l2_interaction"
         cell = CellId(scenario, info.environment_info.domain_name, spoken)
         return cell, standard().scenarios[scenario]
+    if (config := info.language_config) and not info.lang_id:
+        return _of_fork(info, config.language_tag or config.language_name or info.data_lang)
+    if info.data_lang and not info.lang_id:
+        return _of_fork(info, info.data_lang)
     recorded = None
     with suppress(InputError):  # early runs had other names for their components
         recorded = None if info.lang_components is None else expand_components(info.lang_components)
@@ -94,6 +101,37 @@ def recognise(info: Info, place: PurePosixPath) -> tuple[CellId, frozenset[str]]
     if not language or (language == ENGLISH and scenario != "english"):
         return None
     return CellId(scenario, domain, language), recorded or components
+
+
+def unread_language(info: Json) -> str | None:
+    """Return a setting of a result file that names a second language in a way we do not know."""
+    parts = {"": info} | {f"{key}.": part for key, part in info.items() if key not in _OURS}
+    for place, part in parts.items():
+        for key, value in part.items() if isinstance(part, dict) else ():
+            is_naming = _NAMES_LANGUAGE.search(key) and isinstance(value, str) and value.strip()
+            if is_naming and _tag(value) != ENGLISH and "english" not in value.lower():
+                return f"{place}{key}"
+    return None
+
+
+def _of_fork(info: Info, spoken: str | None) -> tuple[CellId, frozenset[str]] | None:
+    """Its dialogue is in one language. Its data is in that one too, or in English."""
+    language, data = spoken and _tag(spoken), _tag(info.data_lang or ENGLISH)
+    if not language or data not in (ENGLISH, language):
+        return None
+    scenario = "l2_interaction" if data == ENGLISH else "l2_domain"
+    scenario = "english" if language == ENGLISH else scenario
+    cell = CellId(scenario, info.environment_info.domain_name, language)
+    return cell, standard().scenarios[scenario]
+
+
+def _tag(language: str) -> str:
+    """The code in a tag such as `ko-KR`, or that of a name."""
+    name = re.split("[-_]", language.strip().lower())[0]
+    codes = {known.lower(): code for code, known in _UPSTREAM_2_LANGUAGES.items()} | {
+        "eng": ENGLISH
+    }
+    return codes.get(name) or _code(name) or name
 
 
 def _scenario(

@@ -237,6 +237,11 @@ class ScenarioInfo(Tau2Shape):
     tool_mix_config: Name | None = None
 
 
+class LanguageConfig(Tau2Shape):
+    language_tag: Code | None = None
+    language_name: Name | None = None
+
+
 class OurInfo(Tau2Shape):
     cell: tuple[Name, Name, Name, Name | None]
     components: list[str]
@@ -264,6 +269,8 @@ class Info(Tau2Shape):
     seatau_info: ScenarioInfo | None = None
     seatau_harness: OurInfo | None = None
     language: Code | None = None  # tau2-bench 2.0's
+    language_config: LanguageConfig | None = None  # a multilingual fork's, as is the next
+    data_lang: Code | None = None
     audio_native_config: Any = None
     retrieval_config: Name | None = None
     retrieval_config_kwargs: Json | None = None

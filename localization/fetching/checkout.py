@@ -6,13 +6,16 @@ the cells that need it are lost.
 
 import ast
 import hashlib
+import re
+from contextlib import suppress
 from functools import cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.files import clean
+from seatau_harness.common.files import clean, parse_json
 from seatau_harness.common.jsontext import json_bytes
+from seatau_harness.common.wording import listed
 from seatau_harness.domains.domain import domain_names, get_domain
 from seatau_harness.localization.fetching import banking
 from seatau_harness.localization.fetching.python_source import (
@@ -24,6 +27,7 @@ from seatau_harness.localization.fetching.python_source import (
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.contents import Content, Held, blob_hash, read
 from seatau_harness.localization.packs.editions import TAU2
+from seatau_harness.localization.packs.pack import starter_pack
 from seatau_harness.localization.packs.tree import Tree
 
 _MIXES = "src/seatau/l2_tools_mix"
@@ -61,6 +65,12 @@ _DOMAIN_FILES = (
     *(layout.TASKS, layout.SPLITS, layout.TOOL_GROUPS, layout.TOOL_RETURNS, layout.MANIFEST),
     *_EXTRACTED_FILES,
 )
+
+# A name that is, or ends in, a tag: `ko`, `tasks_ko`, `tasks.ko-KR` or `tasks_kor_Hang`.
+_LANGUAGE_TAG = re.compile(
+    r"(?:^|[_.-])([a-z]{2}(?=$|[_-][A-Z])|[a-z]{3}(?=_[A-Z]))(?:[_-][A-Z][A-Za-z]{1,3})?$"
+)
+_NO_LANGUAGES = {"db", layout.ENGLISH}
 
 
 class Converted(NamedTuple):
@@ -108,6 +118,15 @@ def convert(checkout: Tree) -> Converted:
     notes += [f"{path} is missing." for path in sources.values() if path not in checkout.contents]
     if others := sorted(folders - {*databases, banking.FOLDER}):
         notes.append(f"Left out, since no such domain is installed: {', '.join(others)}.")
+    taken = {*sources.values(), *map(checkout_path, of_banking)}
+    if foreign := _in_other_languages(checkout, folders, taken):
+        notes.append(
+            listed(
+                "No cell reads these, which seem to be in other languages. A language needs an entry "
+                "in seatau/languages.json, and its files in DOMAIN/CODE/:",
+                foreign,
+            )
+        )
     contents: dict[str, Content] = {
         name: checkout.contents[path] for name, path in sources.items() if path in checkout.contents
     }
@@ -118,6 +137,25 @@ def convert(checkout: Tree) -> Converted:
         if path in checkout.hashes and name not in extracted
     }
     return Converted(Tree(checkout.location, contents, hashes=hashes), notes)
+
+
+def _in_other_languages(checkout: Tree, folders: set[str], taken: set[str]) -> list[str]:
+    """The data that a fork keeps for a language: files that no cell of the pack would read."""
+    listing = checkout.contents.get(checkout_path(layout.LANGUAGES))
+    known = {layout.ENGLISH}
+    with suppress(InputError, TypeError):
+        known.update(parse_json(read(listing), "") if listing else starter_pack().languages)
+    found = []
+    for path in map(PurePosixPath, sorted(checkout.contents)):
+        if not path.is_relative_to("data") or path.suffix not in (".json", ".md", ".toml", ".yaml"):
+            continue
+        if {"results", "simulations", "documents"}.isdisjoint(path.parts):
+            names = [*path.parts[1:-1], path.stem]
+            tags = {tag[1] for name in names if (tag := _LANGUAGE_TAG.search(name))} - _NO_LANGUAGES
+            is_read = str(path) in taken and (len(path.parts) != 6 or path.parts[4] in known)
+            if tags and not is_read and any(folder in str(path) for folder in folders):
+                found.append(str(path))
+    return found
 
 
 def _refuse_upstream_2(checkout: Tree) -> None:

@@ -1,6 +1,7 @@
 """Writes a pack folder from a checkout or an archive: all of it, or nothing."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from seatau_harness.common.atomic import scratch_beside
@@ -11,10 +12,17 @@ from seatau_harness.localization.packs.pack import Pack, open_pack
 from seatau_harness.localization.packs.tree import Tree, open_tree
 
 
-def import_pack(source: Path, target: Path) -> tuple[Pack, list[str]]:
-    """The new pack, and notes on what was left out. Nothing is ever overwritten."""
+def import_pack(
+    source: Path, target: Path, check: Callable[[Pack, list[str]], None] | None = None
+) -> tuple[Pack, list[str]]:
+    """Return the new pack, and notes on what was left out. Nothing is ever overwritten.
+
+    `check` is given both before anything is written, and may refuse them.
+    """
     tree = open_tree(source)
     tree, notes = convert(tree) if tree.is_checkout else Converted(tree, [])
+    if check:
+        check(Pack(tree), notes)
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         if not _holds(target, Pack(tree)):
             raise InputError(f"{target} exists and holds something else. Name a new folder.")

@@ -3,7 +3,7 @@
 The greeting belongs to no domain, and has a corpus of its own.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 

@@ -45,7 +45,9 @@ def with_language(packs: Sequence[Pack], name: str, given: Json) -> tuple[Langua
 def with_instructions(pack: Pack) -> dict[str, bytes]:
     """Return the prompts with ours for naming a language, if they lack them as upstream's do."""
     prompts = validate(dict[str, Any], pack.parse(layout.PROMPTS), layout.PROMPTS)
-    ours = {key: {"text": starter_pack().prompt(key)} for key in _INSTRUCTIONS if key not in prompts}
+    ours = {
+        key: {"text": starter_pack().prompt(key)} for key in _INSTRUCTIONS if key not in prompts
+    }
     return {layout.PROMPTS: json_bytes(prompts | ours)} if ours else {}
 
 

@@ -109,7 +109,9 @@ def _enum_values(pack: Pack, domain: Domain) -> bytes | None:
     sets = {
         f"{tool.name}.{name}": {"values": [{"canonical": v, "localized": v} for v in values]}
         for tool in domain.agent.tools
-        for name, schema in (tool.parameters["properties"] | tool.parameters.get("$defs", {})).items()
+        for name, schema in (
+            tool.parameters["properties"] | tool.parameters.get("$defs", {})
+        ).items()
         if (values := dict.fromkeys(_enums(schema)))
     }
     return json_bytes({"value_sets": sets}) if sets else None

@@ -6,8 +6,9 @@ What XML cannot hold, or Excel would read as an escape of its own, is spelt out 
 import re
 from typing import NamedTuple
 
-GUIDELINE, FINDINGS, EXAMPLES = "Annotation guideline", "Audit findings", "Examples"
-REVIEWER = "reviewer"
+REVIEW, GUIDELINE, EXAMPLES = "Review", "Annotation guideline", "Examples"
+YOUR_NAME = "Your name, in the yellow cell:"
+REVIEWER = "reviewer"  # the row for it in the guideline of an earlier version's workbook
 UNREVIEWED = "unreviewed"
 STATUSES = ("approved", "edited", UNREVIEWED)
 # Excel holds 32,767 UTF-16 units. A part leaves room for a longer translation.
@@ -21,24 +22,25 @@ _SPELT = re.compile(r"⟪U\+([0-9A-F]{4})⟫")
 
 
 class Columns(NamedTuple):
-    """The first six are the reference's."""
-
-    address: str
-    english: str
-    translated_address: str
+    original: str
     shown: str
     final: str
+    status: str
     note: str
-    status: str = "status"
-    findings: str = "findings"
-    domain: str = "domain"
+    findings: str
+    domain: str
+    address: str
 
 
 def columns(code: str) -> Columns:
-    text = f"name.{code}"
-    return Columns(
-        "address", "name", f"address.{code}", text, f"{text}.final", f"review_notes.{code}"
-    )
+    shown, final = f"Translation ({code})", f"Your correction ({code})"
+    return Columns("Original", shown, final, "Status", "Your note", "Findings", "Domain", "Address")
+
+
+def reference_columns(code: str) -> Columns:
+    """Return the headings of the reference's workbooks, which an earlier version wrote too."""
+    text, note = f"name.{code}", f"review_notes.{code}"
+    return Columns("name", text, f"{text}.final", "status", note, "findings", "domain", "address")
 
 
 def to_cell(text: str) -> str:

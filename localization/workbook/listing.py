@@ -9,10 +9,8 @@ from typing import NamedTuple
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.localization.translation.checks import faults
-from seatau_harness.localization.translation.corpus import GLOSSARY, GREETING
 from seatau_harness.localization.translation.documents import Segment
 from seatau_harness.localization.translation.memory import MemoryEntry
-from seatau_harness.localization.translation.slots import TERMS
 from seatau_harness.localization.translation.translation import Copy, Translation
 
 MOST_VARIANTS_SHOWN, VARIANT_LENGTH = 3, 80
@@ -39,10 +37,8 @@ class Flag(NamedTuple):
 @dataclass
 class SheetRow:
     domain: str
-    sheet: str
     address: str
-    translated_address: str
-    english: str
+    original: str
     shown: str
     remarks: list[str]
     flags: list[str] = field(default_factory=list)
@@ -106,7 +102,7 @@ def _in_tasks(flag: Flag, listed: dict[str, list[Occurrence]]) -> Iterator[str]:
 
 
 def _row(translation: Translation, first: Occurrence, places: Iterable[Occurrence]) -> SheetRow:
-    domain, document, segment = translation.corpus.name, first.copy.document, first.segment
+    segment = first.segment
     entries = [place.entry for place in places]
     variants = [text for text, _ in Counter(entry.text for entry in entries).most_common()]
     remarks = []
@@ -118,12 +114,7 @@ def _row(translation: Translation, first: Occurrence, places: Iterable[Occurrenc
     reviews = next(entry for entry in entries if entry.text == variants[0]).reviews
     remarks += [f"Already {review.status} by {review.reviewer}." for review in reviews]
 
-    stem = GLOSSARY if segment.kind in TERMS else document.name.rpartition(".")[0]
-    sheet = GREETING if domain == GREETING else f"{domain}_{stem}"
-    translated_address = f"{document.name}::{segment.address.partition('::')[2]}"
-    return SheetRow(
-        domain, sheet, segment.address, translated_address, segment.text, variants[0], remarks
-    )
+    return SheetRow(translation.corpus.name, segment.address, segment.text, variants[0], remarks)
 
 
 def _clipped(text: str) -> str:

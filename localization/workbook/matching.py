@@ -1,7 +1,7 @@
 """Matches a workbook's rows with a pack's texts, and finds what each reviewer decided.
 
-A row is known by its English. Where a workbook and the pack disagree, the pack stands: only a
-reviewer's verdict, on English that the pack has, can change it.
+A row is known by its original. Where a workbook and the pack disagree, the pack stands: only a
+reviewer's verdict, on an original that the pack has, can change it.
 """
 
 import unicodedata
@@ -18,7 +18,7 @@ from seatau_harness.localization.workbook.listing import Occurrence, places_by_s
 from seatau_harness.localization.workbook.reading import Book, ReviewedRow
 
 _CONTEXT = 30
-_UNKNOWN = "the pack has no such English text"
+_UNKNOWN = "the pack has no such original text"
 
 
 @dataclass(frozen=True)
@@ -55,15 +55,15 @@ class Index:
             *translation.corpus.documents,
             *(c.document for c in translation.copies.values()),
         ]
-        self.english = {s.address: s.text for d in documents for s in d.segments.values()}
+        self.originals = {s.address: s.text for d in documents for s in d.segments.values()}
 
     @cached_property
     def _by_text(self) -> dict[str, str]:
-        return {plain(source): source for source in self.english.values()}
+        return {plain(source): source for source in self.originals.values()}
 
     def source(self, line: ReviewedRow) -> str | None:
-        """The pack's English for this row, even if it has moved."""
-        text, there = plain(line.english), self.english.get(line.address.strip())
+        """The pack's original for this row, even if it has moved."""
+        text, there = plain(line.original), self.originals.get(line.address.strip())
         return there if there is not None and plain(there) == text else self._by_text.get(text)
 
 
@@ -76,8 +76,8 @@ def match(book: Book, reviewer: str, indexes: Sequence[Index], reading: Reading)
     for line, index, source in found:
         where, address = book.where(line), line.address.strip()
         if index is None or source is None:
-            there = index and index.english.get(address)
-            how = f"its English {_difference(line.english, there)}" if there else _UNKNOWN
+            there = index and index.originals.get(address)
+            how = f"its original {_difference(line.original, there)}" if there else _UNKNOWN
             if line.is_reviewed:
                 reading.problems.append(f"{where}: {how}.")
             else:
@@ -114,7 +114,7 @@ def match(book: Book, reviewer: str, indexes: Sequence[Index], reading: Reading)
 
 
 def _locate(line: ReviewedRow, indexes: Sequence[Index]) -> tuple[Index | None, str | None]:
-    """The domain is in a column, or opens the sheet's name. Failing both, the English must tell."""
+    """The domain is in a column, or opens the sheet's name. Failing both, the original must tell."""
     named = [i for i in indexes if i.translation.corpus.name == line.domain.strip().lower()]
     named = named or [i for i in indexes if line.sheet.startswith(f"{i.translation.corpus.name}_")]
     found = [(i, source) for i in named or indexes if (source := i.source(line))]
@@ -131,7 +131,7 @@ def _problems(line: ReviewedRow, decision: Decision) -> Iterator[str]:
         return
     is_contested = any(place.entry.reviews for place in places)  # and so shown as a conflict
     if decision.status == "approved" and not decision.is_informed and not is_contested:
-        yield "it approves a translation that the pack has not. Edits belong in the final column"
+        yield "it approves a translation that the pack has not. Edits belong in the correction column"
         return
     # A reviewer need not mend all that is wrong with a text, but may break nothing more.
     passage = decision.translation.passage(places[0].segment.text, {})

@@ -23,8 +23,11 @@ FILE_LIMIT, UNPACKED_LIMIT = 20 * MEGABYTE, 60 * MEGABYTE
 MOST_CELLS = 1_000_000
 MOST_SHEETS, MOST_COLUMNS, HEADER_ROWS = 200, 100, 50
 MOST_ROWS = 3_200_000  # blank ones too: a program may save a sheet's whole million, for its style
-_FINAL = re.compile(r"name\.(.+)\.final")
-_NEEDED = ("address", "english", "shown", "final")
+_FINAL = {
+    re.compile(r"your correction \((.+)\)"): cells.columns,
+    re.compile(r"name\.(.+)\.final"): cells.reference_columns,
+}
+_NEEDED = ("address", "original", "shown", "final")
 _READ = (*_NEEDED, "note", "status", "domain")
 _CELL = re.compile(rb"<(?:\w+:)?(?:c|si|row)[\s>/]")
 
@@ -36,7 +39,7 @@ class ReviewedRow:
     sheet: str
     number: int
     address: str = ""
-    english: str = ""
+    original: str = ""
     shown: str = ""
     final: str = ""
     note: str = ""
@@ -75,7 +78,9 @@ def read_workbook(path: Path) -> Book:
             f"Save it in Excel's format, with no password."
         ) from None
     if not book.language:
-        raise InputError(f"{path} has no sheet with the columns address, name and name.CODE.final.")
+        raise InputError(
+            f"{path} has no sheet with a column Your correction (CODE) or name.CODE.final."
+        )
     return book
 
 
@@ -110,7 +115,7 @@ def _read_sheets(book: Book, workbook: Any) -> None:
 
     for sheet in workbook.worksheets:
         if sheet.title == cells.GUIDELINE:
-            book.reviewer = _reviewer(row for _, row in filled(sheet))
+            book.reviewer = book.reviewer or _reviewer(row for _, row in filled(sheet))
         elif sheet.title != cells.EXAMPLES:
             book.lines += _joined(book, list(_lines(book, sheet.title, filled(sheet))))
 
@@ -157,19 +162,29 @@ def _header(book: Book, sheet: str, rows: Iterator[tuple[int, Sequence[Any]]]) -
     """Where each column is. A sheet with no heading of ours is somebody's own."""
     for number, row in rows:
         titles = [str(cell.value or "").strip().lower() for cell in row]
-        codes = {found[1] for found in map(_FINAL.fullmatch, titles) if found}
+        codes = {
+            found[1]: headings
+            for pattern, headings in _FINAL.items()
+            for found in map(pattern.fullmatch, titles)
+            if found
+        }
+        if cells.YOUR_NAME.lower() in titles:
+            place = titles.index(cells.YOUR_NAME.lower())
+            beside = (*row[place + 1 : place + 2], *row[max(place - 1, 0) : place])
+            names = (" ".join(str(cell.value or "").split()) for cell in beside)
+            book.reviewer = next(filter(None, names), "")
         where = book.where(ReviewedRow(sheet, number))
-        if not codes and any(re.match(r"[\w.-]+\.\w+::", title) for title in titles):
-            book.problems.append(f"{where}: no row above has the heading name.CODE.final.")
-        elif len(codes | {book.language} - {""}) > 1:
+        if not codes and any(re.match(r"[^:]+\.\w+::", title) for title in titles):
+            book.problems.append(f"{where}: no row above has the heading Your correction (CODE).")
+        elif len(codes.keys() | {book.language} - {""}) > 1:
             book.problems.append(f"{where}: the workbook has columns for several languages.")
         elif codes:
-            book.language = codes.pop()
-            wanted = {name: getattr(cells.columns(book.language), name) for name in _READ}
-            counts = {name: titles.count(title) for name, title in wanted.items()}
+            book.language, headings = codes.popitem()
+            wanted = {name: getattr(headings(book.language), name) for name in _READ}
+            counts = {name: titles.count(title.lower()) for name, title in wanted.items()}
             wrong = [n for n, count in counts.items() if count > 1 or (n in _NEEDED and not count)]
             if not wrong:
-                return {name: titles.index(wanted[name]) for name in _READ if counts[name]}
+                return {name: titles.index(wanted[name].lower()) for name in _READ if counts[name]}
             book.problems += [f"{where}: there should be one column {wanted[n]}." for n in wrong]
         elif number < HEADER_ROWS:
             continue
@@ -195,7 +210,7 @@ def _joined(book: Book, lines: list[ReviewedRow]) -> Iterator[ReviewedRow]:
             yield replace(
                 parts[0],
                 address=address,
-                english="".join(part.english for part in parts),
+                original="".join(part.original for part in parts),
                 shown="".join(part.shown for part in parts),
                 final="".join(map(_final_part, parts)) if is_edited else "",
                 note=" ".join(part.note for part in parts).strip(),

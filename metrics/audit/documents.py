@@ -1,4 +1,4 @@
-"""Whether the documents that a task lists are enough to solve it."""
+"""Faults in a task's use of hidden tools: those that it does not name, or does not expect."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,5 +23,27 @@ def unnamed_tools(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
                 "error" if is_all_it_gets else "warning",
                 f"Its required documents do not name {' or '.join(unnamed)}. An agent that is "
                 "given only those, as under golden_retrieval, cannot know of them.",
+                (task.id,),
+            )
+
+
+def unexpected_calls(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
+    """Every call of a user's hidden tool is stored, so the expected state has to hold it."""
+    hidden = {tool.name for tool in cell.domain.user.hidden} if cell.domain.user else set()
+    for task in tasks if hidden else ():
+        if not task.evaluation_criteria or "DB" not in task.evaluation_criteria.reward_basis:
+            continue
+        named: dict[str, set[str]] = {"assistant": set(), "user": set()}
+        for action in task.actions:
+            named[action.requestor] |= {action.name, *(v for _, v in leaves(action.arguments))}
+        scenario = task.user_scenario.model_dump_json()
+        for name in sorted(hidden & named["assistant"] - named["user"]):
+            is_told = name in scenario
+            yield Finding(
+                "unexpected_call",
+                "error" if is_told else "warning",
+                f"The agent has to give the user {name}"
+                f"{', and the scenario tells the user to run it' if is_told else ''}. The expected "
+                "actions leave that call out, so the task fails if the user makes it.",
                 (task.id,),
             )

@@ -1,4 +1,4 @@
-"""A language folder's texts, each beside the English that it translates."""
+"""A language folder's texts, each beside the original that it translates."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,9 +6,15 @@ from typing import Any, NamedTuple
 
 from seatau_harness.domains.domain import Domain
 from seatau_harness.domains.tasks import Task
+from seatau_harness.localization.cells.schemas import source_docstrings
+from seatau_harness.localization.cells.toolset import DOC_FILES
 from seatau_harness.localization.cells.vocabulary import Vocabulary, load_vocabulary
 from seatau_harness.localization.packs import layout
+from seatau_harness.localization.packs.domain_files import TOOL_TEXTS
 from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.task_file import TaskFile
+from seatau_harness.localization.translation.originals import knowledge_files, policy_files
+from seatau_harness.localization.translation.slots import in_records, joined
 from seatau_harness.metrics.audit.finding import Finding, Severity
 
 # The parts of a task that neither a model nor scoring reads.
@@ -45,6 +51,10 @@ class TranslatedTexts:
     def texts(self) -> list[Text]:
         return [*self.tasks, *self.documents, *self.labels, *self.records]
 
+    @property
+    def source(self) -> str:
+        return self.pack.source_language(self.domain.folder)
+
     def file(self, name: str) -> str:
         return layout.domain_file(self.domain.folder, name, self.language)
 
@@ -78,13 +88,14 @@ def _add_tasks(found: TranslatedTexts, tasks: Sequence[Task]) -> None:
     file = found.file(layout.TASKS)
     if not found.pack.exists(file):
         return
-    translations = found.pack.task_file(found.domain.name, found.language)
+    translations = found.pack.share(("tasks", file), lambda: TaskFile(file, found.pack.parse(file)))
     distinct: dict[tuple[str, str], Text] = {}
     for task in (task for task in tasks if task.id in translations):
         ours, theirs = (one.model_dump(exclude=_UNREAD) for one in (task, translations[task.id]))
         for place, english, translated in _pairs(ours, theirs):
             text = Text(file, f"{task.id}/{place}", english, translated, (task.id,))
-            if _are_strings(text) and _is_prose(place):
+            is_answer = "/communicate_info/" in place and not found.domain.is_built_in
+            if _are_strings(text) and (_is_prose(place) or is_answer):
                 first = distinct.setdefault((english, translated), text)
                 if task.id not in first.task_ids:
                     distinct[english, translated] = first._replace(
@@ -98,25 +109,37 @@ def _add_tasks(found: TranslatedTexts, tasks: Sequence[Task]) -> None:
 def _is_prose(place: str) -> bool:
     told = place.startswith(("user_scenario/", "ticket", "evaluation_criteria/nl_assertions/"))
     preloaded = place.startswith("initial_state/") and place.endswith(
-        ("/content", "/title", "/description")
+        ("/content", "/name", "/title", "/description", "/summary", "/notes")
     )
     return (told and not place.endswith("/domain")) or preloaded
 
 
 def _add_documents(found: TranslatedTexts) -> None:
     pack, domain = found.pack, found.domain
-    for name in dict.fromkeys((*domain.policies, *domain.solo_policies)):
+    names = policy_files(pack, [domain]) if domain.configure else []
+    for name in dict.fromkeys((*names, *domain.policies, *domain.solo_policies)):
         original, file = layout.domain_file(domain.folder, name), found.file(name)
         if pack.exists(original) and pack.exists(file):
             found.documents.append(Text(file, "", pack.text(original), pack.text(file)))
-    for name in (layout.TOOLS, layout.USER_TOOLS):
-        original, file = layout.domain_file(domain.folder, name, layout.ENGLISH), found.file(name)
-        if pack.exists(original) and pack.exists(file):
-            docs = pack.load(file, dict[str, str])
-            found.documents += [  # a tool that a translation lacks is shown in English
-                Text(file, tool, english, docs.get(tool, english))
-                for tool, english in pack.load(original, dict[str, str]).items()
-            ]
+    for name in knowledge_files(pack, domain):
+        if pack.exists(found.file(name)):
+            document = pack.parse(layout.domain_file(domain.folder, name))
+            _add_entries(found, name, {key: document[key] for key in ("title", "content")})
+    for side, name in DOC_FILES.items():
+        if side in domain.toolkits and pack.exists(found.file(name)):
+            _add_entries(found, name, source_docstrings(pack, domain, name))
+    if pack.exists(found.file(TOOL_TEXTS)):
+        original = layout.domain_file(domain.folder, TOOL_TEXTS, found.source)
+        _add_entries(found, TOOL_TEXTS, pack.load(original, dict[str, str]))
+
+
+def _add_entries(found: TranslatedTexts, name: str, originals: dict[str, str]) -> None:
+    """A tool that a translation lacks is shown in the original."""
+    file = found.file(name)
+    texts = found.pack.load(file, dict[str, Any])
+    found.documents += [
+        Text(file, key, text, str(texts.get(key, text))) for key, text in originals.items()
+    ]
 
 
 def _add_vocabulary(found: TranslatedTexts) -> None:
@@ -124,7 +147,7 @@ def _add_vocabulary(found: TranslatedTexts) -> None:
     for name in (*layout.SCHEMA_FILES, layout.TOOL_RETURNS):
         if not pack.exists(file := found.file(name)):
             continue
-        original = layout.domain_file(found.domain.folder, name, layout.ENGLISH)
+        original = layout.domain_file(found.domain.folder, name, found.source)
         english = dict(leaves(pack.parse(original))) if pack.exists(original) else {}
         texts = dict(leaves(pack.parse(file)))
         for place, text in texts.items():
@@ -143,11 +166,12 @@ def _add_records(found: TranslatedTexts) -> None:
         if not pack.exists(file := found.file(name)):
             continue
         english = pack.parse(layout.domain_file(found.domain.folder, name))
+        worded = {joined(slot.steps) for slot in in_records(english)}
         for place, *pair in _pairs(english, pack.parse(file)):
             text = Text(file, place, *pair)
             if not _are_strings(text):
                 found.mismatches.append(text)
-            elif text.english != text.translated or is_name(place):
+            elif text.english != text.translated or (is_name(place) and place in worded):
                 found.records.append(text)
 
 

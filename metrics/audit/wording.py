@@ -1,18 +1,15 @@
-"""Faults in single texts: left in English, short of an identifier, or damaged on the way."""
+"""Faults in single texts: untranslated, changed, short of an identifier, or damaged on the way."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.translation import fidelity, outline
 from seatau_harness.metrics.audit.finding import Finding, excerpt
 from seatau_harness.metrics.audit.lost_values import lost_identifiers
 from seatau_harness.metrics.audit.texts import Text, TranslatedTexts, is_name
 
-# Fewer words than these may well be a name, or a term that the language has borrowed.
-_WORDS_IN_A_TEXT = 4
-_WORDS_IN_A_SENTENCE = 7
-_WORD = re.compile(r"(?<!\S)[a-z]+(?=[\s.,;:!?]|$)")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 # What the later bytes of a UTF-8 character look like when read as Windows-1252 or Latin-1.
 _TAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
 _DAMAGE = {
@@ -29,21 +26,32 @@ _DAMAGE = {
 
 
 def left_in_english(translation: TranslatedTexts) -> Iterator[Finding]:
+    source = translation.pack.languages[translation.source].display_name
     for text in (*translation.tasks, *translation.documents):
-        if text.english == text.translated and _words(text.english) >= _WORDS_IN_A_TEXT:
-            left = [text.english]
-        else:
-            sentences = map(str.strip, _SENTENCE_END.split(text.english))
-            left = [
-                s for s in sentences if _words(s) >= _WORDS_IN_A_SENTENCE and s in text.translated
-            ]
+        if translation.language == ENGLISH and text.english.isascii():
+            continue  # a domain in another language may have English docstrings
+        is_same = text.english == text.translated and fidelity.is_prose(text.english)
+        left = [text.english] if is_same else fidelity.sentences_left(text.english, text.translated)
         if left:
             more = f", and {len(left) - 1} more sentences" if len(left) > 1 else ""
-            yield text.finding("untranslated", "warning", f"In English: {excerpt(left[0])}{more}.")
-    yield from _names_in_english(translation.records)
+            yield text.finding("untranslated", "warning", f"In {source}: {excerpt(left[0])}{more}.")
+    yield from _names_left(translation.records, source)
 
 
-def _names_in_english(records: list[Text]) -> Iterator[Finding]:
+def changed_meaning(translation: TranslatedTexts) -> Iterator[Finding]:
+    """A policy is compared section by section, as it is translated and reviewed."""
+    for text in (*translation.tasks, *translation.documents, *translation.records):
+        ours, theirs = outline.sections(text.english), outline.sections(text.translated)
+        if len(ours) != len(theirs):
+            ours, theirs = [text.english], [text.translated]
+        for original, translated in zip(ours, theirs, strict=True):
+            pair = " ".join(original.split()), " ".join(translated.split())
+            if problem := fidelity.wrong_numbers(*pair) or fidelity.wrong_length(*pair):
+                message = f"In the translation of {excerpt(original)}, {problem}."
+                yield text._replace(english=original).finding("changed_meaning", "warning", message)
+
+
+def _names_left(records: list[Text], source: str) -> Iterator[Finding]:
     """Some names are the same in any language. Most of them are not."""
     names: dict[str, Text] = {}
     for text in records:
@@ -52,7 +60,7 @@ def _names_in_english(records: list[Text]) -> Iterator[Finding]:
     left = [text for text in names.values() if text.english == text.translated]
     if 2 * len(left) > len(names):
         example = excerpt(left[0].english)
-        message = f"{len(left)} of {len(names)} names are in English, such as {example}."
+        message = f"{len(left)} of {len(names)} names are in {source}, such as {example}."
         yield left[0].finding("untranslated", "warning", message)
 
 
@@ -75,7 +83,3 @@ def damaged_text(translation: TranslatedTexts) -> Iterator[Finding]:
             if not unicodedata.is_normalized("NFC", translated):
                 message = f"Not in normal form NFC, as models write it: {excerpt(translated)}."
                 yield text.finding("bad_encoding", "warning", message)
-
-
-def _words(text: str) -> int:
-    return len(_WORD.findall(text))

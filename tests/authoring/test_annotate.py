@@ -17,7 +17,7 @@ from seatau_harness.localization.workbook.writing import write_workbook
 from support.translator import texts_sent
 
 RETAIL = "tau2/domains/retail"
-NAME, FINAL, SHOWN = "Rice Cooker", "name.vi.final", "name.vi"
+NAME, FINAL, SHOWN = "Rice Cooker", "Your correction (vi)", "Translation (vi)"
 
 
 @pytest.fixture
@@ -40,20 +40,19 @@ def take(cli, source):
 
 
 def rows(book):
-    """Each row of the review sheets, as its cells by heading."""
-    for sheet in book.worksheets[1:]:
-        header, *lines = sheet.iter_rows()
-        yield from (dict(zip((c.value for c in header), line, strict=True)) for line in lines)
+    """Each row of the first sheet, as its cells by heading."""
+    header, *lines = book.worksheets[0].iter_rows(min_row=3)
+    yield from (dict(zip((c.value for c in header), line, strict=True)) for line in lines)
 
 
 def review(path, english, changes):
     """Fills in the first row whose English starts so, and returns where that is."""
     book = load_workbook(path)
-    row = next(row for row in rows(book) if row["name"].value.startswith(english))
+    row = next(row for row in rows(book) if row["Original"].value.startswith(english))
     for column, value in changes.items():
         row[column].value = value(row[SHOWN].value) if callable(value) else value
     book.save(path)
-    return f"sheet {row['name'].parent.title}, row {row['name'].row}"
+    return f"sheet {row['Original'].parent.title}, row {row['Original'].row}"
 
 
 def names_in(folder):
@@ -67,10 +66,11 @@ def assets(folder):
 
 def test_all_domains_are_listed_and_an_unedited_import_changes_nothing(export, take, starter):
     book = load_workbook(export(data="starter"))
-    listed = [(row["domain"].value, row["name"].value) for row in rows(book)]
+    listed = [(row["Domain"].value, row["Original"].value) for row in rows(book)]
     assert len(listed) == len(set(listed))
     assert {domain for domain, _ in listed} == {"greeting", "airline", "retail", "telecom"}
-    assert {"telecom_tool_returns", "airline_policy", "retail_glossary"} <= set(book.sheetnames)
+    assert book.sheetnames == ["Review", "Annotation guideline"]
+    assert [cell.value for cell in book.active[3][:3]] == ["Original", SHOWN, FINAL]
     status, output = take("a.xlsx", data="starter")
     assert status == 0 and "Disagreements" not in output and "The audit of vi" in output
     assert open_pack("reviewed").fingerprint == starter.fingerprint
@@ -79,7 +79,7 @@ def test_all_domains_are_listed_and_an_unedited_import_changes_nothing(export, t
 def test_only_the_chosen_split_is_listed(export, source, change):
     change(source / RETAIL / "split_tasks.json", lambda splits: splits.update(few=["3"]))
     book = load_workbook(export("a.xlsx", "", "--task-split-name", "few"))
-    addresses = [row["address"].value for row in rows(book)]
+    addresses = [row["Address"].value for row in rows(book)]
     assert {a.split("/")[0] for a in addresses if a.startswith("tasks")} == {"tasks.json::3"}
 
 
@@ -91,14 +91,13 @@ def test_findings_come_first_and_an_edit_mends_them(export, take, source):
     usual = names_in(source)[0]
     database.write_text("Tên khác".join(database.read_text("utf-8").rsplit(usual, 1)), "utf-8")
     book = load_workbook(export())
-    assert book.sheetnames[1] == "Audit findings"
     first, second, *_ = rows(book)
-    assert "48 Mabini Street" in first["findings"].value and second["name"].value == NAME
-    assert "Tên khác" in second["findings"].value
+    assert "48 Mabini Street" in first["Findings"].value and second["Original"].value == NAME
+    assert "Tên khác" in second["Findings"].value
 
     mended = {FINAL: lambda text: text.replace("48 phố M", "48 Mabini Street")}
-    review("a.xlsx", first["name"].value, mended)
-    review("a.xlsx", NAME, {"status": " Approved "})
+    review("a.xlsx", first["Original"].value, mended)
+    review("a.xlsx", NAME, {"Status": " Approved "})
     status, output = take("a.xlsx")
     assert status == 0 and "The audit found nothing" in output
 
@@ -106,7 +105,7 @@ def test_findings_come_first_and_an_edit_mends_them(export, take, source):
 def test_a_partial_review_is_recorded_for_its_rows_alone(export, take, source):
     usual, before = names_in(source)[0], open_pack(source).fingerprint
     review(export(), NAME, {FINAL: "Nồi mới", "review_notes.vi": "Shorter."})
-    review("a.xlsx", "Steel Wok", {"status": "approved"})
+    review("a.xlsx", "Steel Wok", {"Status": "approved"})
     review("a.xlsx", "Batik Shirt", {FINAL: lambda text: text})
     review("a.xlsx", "Hello", {FINAL: "Chào bạn!"})
     assert take("a.xlsx")[0] == 0
@@ -134,7 +133,7 @@ def test_a_review_lapses_when_its_text_is_changed(cli, export, take):
 
 def test_conflicts_are_shown_and_settled_by_name(export, take):
     here = review(export(), NAME, {FINAL: "Nồi A"})
-    review(export("b.xlsx", "Reviewer B"), NAME, {"status": "approved"})
+    review(export("b.xlsx", "Reviewer B"), NAME, {"Status": "approved"})
     for name in ("a.xlsx", "b.xlsx"):
         review(name, "Steel Wok", {FINAL: "Chảo chung"})
     status, output = take("a.xlsx", "b.xlsx")
@@ -167,11 +166,15 @@ def test_every_problem_is_named_and_nothing_is_written(export, take, source):
         ("You are Niran", {FINAL: "Bạn là Niran."}, "the text cannot be used: it lacks"),
         ("## In every", {FINAL: "Không có tiêu đề"}, "the text cannot be used: its Markdown"),
         (NAME, {FINAL: "=SUM(A1)"}, "the final cell holds a formula"),
-        ("Steel Wok", {"status": "maybe"}, "the status 'maybe'"),
-        ("Batik Shirt", {"status": "edited"}, "the status is edited, but"),
+        ("Steel Wok", {"Status": "maybe"}, "the status 'maybe'"),
+        ("Batik Shirt", {"Status": "edited"}, "the status is edited, but"),
         ("Coffee Beans", {FINAL: names_in(source)[0]}, f"{names_in(source)[0]!r} also stands for"),
-        ("Standing Fan", {"name": "Sitting Fan", FINAL: "Quạt"}, "its English has “Sitting Fan”"),
-        ("Granite Mortar", {SHOWN: "Cối", "status": "approved"}, "it approves a translation"),
+        (
+            "Standing Fan",
+            {"Original": "Sitting Fan", FINAL: "Quạt"},
+            "its original has “Sitting Fan”",
+        ),
+        ("Granite Mortar", {SHOWN: "Cối", "Status": "approved"}, "it approves a translation"),
         ("Rattan Basket", {FINAL: 3.5}, "the final cell holds 3.5"),
     ]
     expected = [f"{review('a.xlsx', text, changes)}: {said}" for text, changes, said in cases]
@@ -185,11 +188,20 @@ def test_moved_columns_and_extra_rows_and_sheets_change_nothing(export, take):
     review(export(), NAME, {FINAL: " Nồi mới\r\n"})
     book = Workbook()
     book.active.append(["my own notes", "=1+1"])
-    for sheet in load_workbook("a.xlsx").worksheets:
-        header, *lines = ([*reversed(line), "mine"] for line in sheet.values)
+    for sheet in load_workbook("a.xlsx").worksheets[:1]:
+        name, _, header, *lines = ([*reversed(line), None, "mine"] for line in sheet.values)
         moved = book.create_sheet(sheet.title)
-        header = [f" {title.upper()}" for title in header]
-        for line in (["A title"], [], header, [None, "a remark"], *reversed(lines), [], header):
+        header = [f" {str(title).upper()}" for title in header]
+        for line in (
+            ["A title"],
+            name,
+            [],
+            header,
+            [None, "a remark"],
+            *reversed(lines),
+            [],
+            header,
+        ):
             moved.append(line)
     book.save("b.xlsx")
     assert take("a.xlsx", out="a")[0] == take("b.xlsx", out="b")[0] == 0
@@ -199,12 +211,12 @@ def test_moved_columns_and_extra_rows_and_sheets_change_nothing(export, take):
 
 def test_a_sheet_that_has_lost_its_headings_is_not_passed_over(export, take):
     book = load_workbook(export())
-    book["retail_policy"].delete_rows(1)
-    book["retail_tasks"].delete_cols(2)
+    book.copy_worksheet(book["Review"]).delete_rows(3)
+    book["Review"].delete_cols(2)
     book.save("a.xlsx")
     status, output = take("a.xlsx")
-    assert status == 2 and "sheet retail_policy, row 1: no row above" in output
-    assert "sheet retail_tasks, row 1: there should be one column name." in output
+    assert status == 2 and "sheet Review Copy, row 3: no row above" in output
+    assert "sheet Review, row 3: there should be one column Translation (vi)." in output
 
 
 def test_a_row_of_the_references_workbook_speaks_for_its_own_place(take, source):
@@ -216,7 +228,7 @@ def test_a_row_of_the_references_workbook_speaks_for_its_own_place(take, source)
     )  # fmt: skip
     usual, book = names_in(source)[0], Workbook()
     book.active.title = "retail_db"
-    book.active.append(cells.columns("vi")[:6])
+    book.active.append(["address", "name", "address.vi", "name.vi", "name.vi.final"])
     book.active.append([f"db.json::products/{product}/name", NAME, "", usual, "Nồi mới"])
     book.active.append([f"db.json::orders/{order}/items/{position}/name", NAME, "", "Nồi cũ"])
     book.save("theirs.xlsx")
@@ -229,17 +241,16 @@ def test_the_published_workbook_is_reported_and_not_applied(take, shared, real_p
     book = shared / "reference/published/annotation_vi.xlsx"
     status, output = take(book, data=real_pack.location)
     assert status == 0 and "Read 16,938 rows" in output
-    assert re.search(r"sheet retail_tasks, row 4 .*its English has “You are ", output)
+    assert re.search(r"sheet retail_tasks, row 4 .*its original has “You are ", output)
     assert open_pack("reviewed").fingerprint == real_pack.fingerprint
 
 
 def test_a_glossary_reviewed_in_a_workbook_binds_the_translation(translate, provider, export, take):
     translate("--glossary-only")
-    assert load_workbook(export(data="mine", language="ms")).sheetnames[1:] == [
-        "greeting",
-        "retail_glossary",
-    ]
-    review("a.xlsx", NAME, {"name.ms.final": "Periuk Nasi"})
+    listed = rows(load_workbook(export(data="mine", language="ms")))
+    files = {row["Address"].value.partition("::")[0] for row in listed}
+    assert files == {"languages.json", "retail.glossary.json"}
+    review("a.xlsx", NAME, {"Your correction (ms)": "Periuk Nasi"})
     assert take("a.xlsx", data="mine")[0] == 0
     assert translate(data=None, out="reviewed")[0] == 0
     assert NAME not in texts_sent(provider)
@@ -257,12 +268,12 @@ def test_a_glossary_reviewed_in_a_workbook_binds_the_translation(translate, prov
 @example("😀\x00 word\n" * 2500)
 def test_any_text_stays_text_in_a_cell(tmp_path_factory, starter, text):
     path = tmp_path_factory.mktemp("cells") / "a.xlsx"
-    row = SheetRow("retail", "retail_policy", "policy.md::1", "", text, text, [text])
+    row = SheetRow("retail", "policy.md::1", text, text, [text])
     path.write_bytes(write_workbook([row], starter.languages["vi"], "=A1", [text]))
     filled = [c for sheet in load_workbook(path) for line in sheet for c in line if c.value]
     assert all(c.data_type == "s" and cells.length(c.value) <= 32_767 for c in filled)
     book = reading.read_workbook(path)
-    assert [(line.english, line.shown) for line in book.lines] == [(text, text)]
+    assert [(line.original, line.shown) for line in book.lines] == [(text, text)]
     assert (book.reviewer, book.problems) == ("=A1", [])
 
 
@@ -274,7 +285,7 @@ def test_a_text_too_long_for_a_cell_is_edited_in_parts(export, take, source):
     status, output = take("a.xlsx")
     assert status == 2 and "review all 3 parts" in output
     book = load_workbook("a.xlsx")
-    for row in (row for row in rows(book) if "(part" in row["address"].value):
+    for row in (row for row in rows(book) if "(part" in row["Address"].value):
         row["status"].value = "approved"
     book.save("a.xlsx")
     assert take("a.xlsx")[0] == 0

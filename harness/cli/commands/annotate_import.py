@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from seatau_harness.cli.status import DONE
-from seatau_harness.settings.base import DataSettings, Positional, UserPath
+from seatau_harness.settings.base import DataSettings, Names, Positional, UserPath
 
 
 class AnnotateImportOptions(DataSettings):
@@ -13,6 +13,7 @@ class AnnotateImportOptions(DataSettings):
         min_length=1, description="Workbooks of one language: ours, or the reference's"
     )
     out: UserPath = Field(description="A new folder, for the reviewed pack")
+    domains: Names = Field((), description="The workbooks' domains (default: all installed ones)")
     reviewer: tuple[str, ...] = Field(
         (), description="Who reviewed each workbook (default: the name on its first sheet)"
     )
@@ -35,6 +36,7 @@ def run(options: AnnotateImportOptions) -> int:
         options.reviewer,
         options.prefer,
         options.out,
+        domains=options.domains,
         list_all=options.list_all,
     )
     if imported.domains:
