@@ -71,6 +71,10 @@ _LANGUAGE_TAG = re.compile(
     r"(?:^|[_.-])([a-z]{2}(?=$|[_-][A-Z])|[a-z]{3}(?=_[A-Z]))(?:[_-][A-Z][A-Za-z]{1,3})?$"
 )
 _NO_LANGUAGES = {"db", layout.ENGLISH}
+_FOREIGN = (
+    "No cell reads these, which seem to be in other languages. A language needs an entry in "
+    "seatau/languages.json, and its files in DOMAIN/CODE/:"
+)
 
 
 class Converted(NamedTuple):
@@ -122,8 +126,7 @@ def convert(checkout: Tree) -> Converted:
     if foreign := _in_other_languages(checkout, folders, taken):
         notes.append(
             listed(
-                "No cell reads these, which seem to be in other languages. A language needs an entry "
-                "in seatau/languages.json, and its files in DOMAIN/CODE/:",
+                _FOREIGN,
                 foreign,
             )
         )

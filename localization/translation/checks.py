@@ -1,6 +1,7 @@
 """What a translation must pass before it is accepted. Each check returns what is wrong, in words.
 
-`faults` would break a task or a file, or change what it says, and bind people too. `slips` bind only a model.
+`faults` would break a task or a file, or change what it says, and bind people too. `slips` bind
+only a model.
 """
 
 import re

@@ -114,7 +114,7 @@ def match(book: Book, reviewer: str, indexes: Sequence[Index], reading: Reading)
 
 
 def _locate(line: ReviewedRow, indexes: Sequence[Index]) -> tuple[Index | None, str | None]:
-    """The domain is in a column, or opens the sheet's name. Failing both, the original must tell."""
+    """The domain is in a column, or opens the sheet's name. Failing both, the text must tell."""
     named = [i for i in indexes if i.translation.corpus.name == line.domain.strip().lower()]
     named = named or [i for i in indexes if line.sheet.startswith(f"{i.translation.corpus.name}_")]
     found = [(i, source) for i in named or indexes if (source := i.source(line))]
@@ -131,7 +131,7 @@ def _problems(line: ReviewedRow, decision: Decision) -> Iterator[str]:
         return
     is_contested = any(place.entry.reviews for place in places)  # and so shown as a conflict
     if decision.status == "approved" and not decision.is_informed and not is_contested:
-        yield "it approves a translation that the pack has not. Edits belong in the correction column"
+        yield "it approves a translation that the pack has not. Edits belong under Your correction"
         return
     # A reviewer need not mend all that is wrong with a text, but may break nothing more.
     passage = decision.translation.passage(places[0].segment.text, {})
