@@ -82,8 +82,7 @@ def domains_by_folder(pack: Pack, code: str, domains: Iterable[str] = ()) -> dic
         if pack.source_language(folder := get_domain(cell.domain).folder) != code:
             found.setdefault(folder, cell.domain)
     if not found:
-        language = pack.languages[code].display_name
-        raise InputError(f"{language} is what is translated from. Name another language.")
+        raise InputError(f"The original is in {code!r} already. Name another language.")
     return found
 
 

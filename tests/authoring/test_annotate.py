@@ -104,7 +104,7 @@ def test_findings_come_first_and_an_edit_mends_them(export, take, source):
 
 def test_a_partial_review_is_recorded_for_its_rows_alone(export, take, source):
     usual, before = names_in(source)[0], open_pack(source).fingerprint
-    review(export(), NAME, {FINAL: "Nồi mới", "review_notes.vi": "Shorter."})
+    review(export(), NAME, {FINAL: "Nồi mới", "Your note": "Shorter."})
     review("a.xlsx", "Steel Wok", {"Status": "approved"})
     review("a.xlsx", "Batik Shirt", {FINAL: lambda text: text})
     review("a.xlsx", "Hello", {FINAL: "Chào bạn!"})
@@ -286,7 +286,7 @@ def test_a_text_too_long_for_a_cell_is_edited_in_parts(export, take, source):
     assert status == 2 and "review all 3 parts" in output
     book = load_workbook("a.xlsx")
     for row in (row for row in rows(book) if "(part" in row["Address"].value):
-        row["status"].value = "approved"
+        row["Status"].value = "approved"
     book.save("a.xlsx")
     assert take("a.xlsx")[0] == 0
     before, after = (

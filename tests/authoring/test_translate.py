@@ -114,7 +114,7 @@ def test_a_rerun_translates_what_changed_and_keeps_edits(translate, provider, so
     change(source / RETAIL / "en/data_model.json", lambda s: s.update(module_description="Shop"))
 
     status, output = translate()
-    assert status == 0 and "the English of a text that a person wrote" in output
+    assert status == 0 and "the original of a text that a person wrote" in output
     assert sorted(texts_sent(provider)) == ["# Preface\n\nBe kind.", "Shop", "Something new."]
     assert policy.read_text("utf-8").startswith(pseudo("# Preface"))
     assert policy.read_text("utf-8").endswith("Baris saya.\n")
@@ -259,7 +259,7 @@ def test_a_write_that_was_cut_short_is_finished(translate, provider):
 @pytest.mark.parametrize(
     ("flags", "complaint"),
     [
-        (["--language", "en"], "English is what is translated from"),
+        (["--language", "en"], "The original is in 'en' already"),
         (["--language", "../x"], "The entry of '../x'"),
         (["--domains", "retial"], "Did you mean 'retail'"),
         (["--components", "polcy"], "Did you mean 'policy'"),

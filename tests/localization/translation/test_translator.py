@@ -147,7 +147,7 @@ def test_any_text_comes_back_from_its_masks_sections_and_pieces(text, kind):
         ("Cancel it.", "task", " ", "empty"),
         ("Cancel it.", "task", "Of course! " * 30, "longer"),
         ("A long story. " * 30, "task", "Cerita.", "shorter"),
-        ("You want to cancel it.", "task", "You want to cancel it.", "still in English"),
+        ("You want to cancel it.", "task", "You want to cancel it.", "not translated"),
         ("## Returns\nAsk.", "policy", "# Pulangan\nTanya.", "headings"),
         ("- One\n- Two", "policy", "- Satu, dua", "list items"),
         ("Do.\n\nArgs:\n    why: Text.", "tool", "Buat. Args: why: Teks.", "parameters"),
