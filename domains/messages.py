@@ -42,6 +42,13 @@ class Message:
     call_id: str = ""
     requestor: Side = "assistant"
     error: bool = False
+    # What the agent got of a user's message that was spoken.
+    heard: str | None = None
+
+    @property
+    def as_heard(self) -> "Message":
+        """The message as it reaches the other side."""
+        return self if self.heard is None else Message(self.role, self.heard)
 
     def to_json(self, turn_idx: int) -> Json:
         """The message as the reference's result files spell it."""
@@ -52,7 +59,8 @@ class Message:
             {"id": c.id, "name": c.name, "arguments": c.arguments, "requestor": c.requestor}
             for c in self.tool_calls
         ]
-        return fields | {"tool_calls": calls or None}
+        heard = {} if self.heard is None else {"heard": self.heard}
+        return fields | {"tool_calls": calls or None} | heard
 
     @classmethod
     def from_json(cls, fields: Json) -> Self:
@@ -68,7 +76,8 @@ class Message:
             ToolCall(c.get("id") or "", c["name"], c["arguments"], c.get("requestor", "assistant"))
             for c in fields.get("tool_calls") or ()
         )
-        return cls(fields["role"], fields.get("content"), calls)
+        heard = fields.get("heard") if isinstance(fields.get("heard"), str) else None
+        return cls(fields["role"], fields.get("content"), calls, heard=heard)
 
 
 def stop_token(message: Message) -> str | None:

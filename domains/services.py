@@ -37,7 +37,16 @@ class BlockingCall:
     run: Callable[[], Any]
 
 
-ServiceRequest = Similarities | Grades | BlockingCall
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    """The answer is what is heard of these words. The conversation asks for it, and no tool."""
+
+    text: str
+    turn_idx: int
+    number: int  # among the user's utterances
+
+
+ServiceRequest = Similarities | Grades | BlockingCall | Utterance
 Serving = Generator[ServiceRequest, Any, T]
 
 

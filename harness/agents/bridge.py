@@ -40,6 +40,7 @@ from seatau_harness.conversation.agents import OutsideAgent
 from seatau_harness.conversation.conversation import visible
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.conversation.registry import AgentFunction
+from seatau_harness.conversation.speaking import speaking_instruction
 from seatau_harness.conversation.wire import parse_arguments, to_wire
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.metrics.score import Fault
@@ -115,13 +116,14 @@ class Bridge:
     def _session(self, episode: Planned, serve: Serve) -> AgentSession:
         conversation, cell = self._conversation, self._conversation.cell
         told = OutsideAgent(cell, conversation.task, conversation.rules)
+        on_speaking = speaking_instruction(cell, "assistant", conversation.channel)
         return AgentSession(
             episode_id=episode.episode_id,
             domain=episode.domain,
             language=cell.expected_language("assistant"),
             seed=episode.seed,
-            policy=cell.policy(task=conversation.task),
-            system_prompt=told.system_prompt(),
+            policy=cell.policy(task=conversation.task) + on_speaking,
+            system_prompt=told.system_prompt() + on_speaking,
             tools=decode(told.tools.encoded) if told.tools else [],  # frameworks edit schemas
             messages=self._chat,
             first_message=self._hear(since=0)[-1].content or "",
@@ -203,6 +205,7 @@ class Bridge:
         return Message("assistant", text, calls)
 
     def _hear(self, since: int) -> list[Message]:
-        heard = [m for m in self._conversation.messages[since:] if visible(m, "assistant")]
+        messages = self._conversation.messages[since:]
+        heard = [one.as_heard for one in messages if visible(one, "assistant")]
         self._chat += (to_wire(message, "assistant") for message in heard)
         return heard

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 USUAL_STRATEGY, PLAIN, TEXT = "llm", "plain", "text"
 SPEECH, DUPLEX = "speech", "duplex"  # the other channels
+SPEECH = "speech"
+CHANNELS = (TEXT, SPEECH)
 
 
 class UserProfile(NamedTuple):
@@ -66,5 +68,10 @@ class UserProfile(NamedTuple):
 
 NO_USER = UserProfile()
 _USUAL = USUAL_STRATEGY, PLAIN, TEXT
-_FLAGS = {"user_llm": "--user-llm", "user_strategy": "--user", "persona": "--personas"}
+_FLAGS = {
+    "user_llm": "--user-llm",
+    "user_strategy": "--user",
+    "persona": "--personas",
+    "channel": "--channels",
+}
 _columns = attrgetter(*UserProfile._fields)

@@ -11,7 +11,10 @@ from typing import Literal, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json, encode
 
-Role = Literal["agent", "user", "judge", "review", "translate", "embedding", "reranker"]
+Role = Literal[
+    "agent", "user", "judge", "review", "translate", "embedding", "reranker", "tts", "asr"
+]
+SPEECH_ROLES = ("tts", "asr")
 
 _CALL_ID = b'"tool_call_id":'
 _LONGEST_SHARED = 8192  # bytes
@@ -111,6 +114,8 @@ class Request:
     subject: object = None  # what it is about: never sent, but scripted models look at it
     episode: str | None = None  # whose conversation it is part of: that stays on one cache
     replica: str | None = None  # the host that has to answer it, in a rehearsal
+    audio: bytes = b""  # to recognise, in mu-law; no part of the digest
+    most: float | None = None  # the dollars that it can cost, if tokens do not price it
 
     @property
     def digest(self) -> bytes:
@@ -136,3 +141,4 @@ class Reply:
     tool_calls: tuple[RawCall, ...] = ()
     carried: Json = field(default_factory=dict)  # reasoning to send back, to this model only
     finish_reason: str | None = None
+    audio: bytes = b""  # in mu-law

@@ -3,15 +3,16 @@
 - Text passes the turn. Tool calls run in order, failed or not, and the caller speaks again.
 - A step is one message, or the running of one message's calls. The opening is free.
 - Limits are tested after each step, but never while calls wait, and they overrule a stop.
-- While a tool waits for a service, nobody speaks.
+- While a tool waits for a service, or spoken words to be heard, nobody speaks.
 """
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from seatau_harness.common.user_profile import SPEECH, TEXT
 from seatau_harness.domains.messages import STOP, Message, Side, Termination, stop_token
-from seatau_harness.domains.services import ServiceRequest, Serving
+from seatau_harness.domains.services import ServiceRequest, Serving, Utterance
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell
 
@@ -40,11 +41,13 @@ class Conversation:
         *,
         solo: bool = False,
         agent_may_stop: bool = False,
+        channel: str = TEXT,
     ) -> None:
         self.cell = cell
         self.task = task
         self.rules = rules
         self.solo = solo
+        self.channel = channel
         self.agent_may_stop = agent_may_stop or solo
         self.environment = cell.environment(task, solo=solo)
         self.messages = task.history or ([] if solo else [Message("assistant", cell.greeting)])
@@ -76,6 +79,9 @@ class Conversation:
         if not message.tool_calls:
             self._follow(message)
             self._test_limits()
+            if self.channel == SPEECH and message.role == "user" and not self.termination:
+                self._calls = self._speak(message)
+                self.serve(None)
         elif self.rules.enforce_communication_protocol and has_text(message):
             self.termination = "agent_error" if self.speaker == "assistant" else "user_error"
         else:
@@ -124,6 +130,11 @@ class Conversation:
         self.steps += 1
         if result.error:  # a failed call may have written; one that succeeds synchronises by itself
             self.environment.synchronize()
+
+    def _speak(self, message: Message) -> Serving[None]:
+        number = sum(one.heard is not None for one in self.messages)
+        heard = yield Utterance(message.content or "", len(self.messages) - 1, number)
+        self.messages[-1] = replace(message, heard=heard)
 
     def _follow(self, message: Message) -> None:
         """Decide what comes after a text or a tool result."""

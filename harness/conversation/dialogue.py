@@ -5,7 +5,7 @@
 
 Requests are a pure function of the replies so far. A side without a strategy is the caller's:
 on its turn there is no request, and the caller goes on with `say`. Nor is there one while a tool
-waits for a service: the caller then answers `service_request` with `serve`.
+waits for a service, or spoken words to be heard: the caller answers `service_request` with `serve`.
 """
 
 import copy
@@ -14,13 +14,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.asking import UnusableReply
-from seatau_harness.common.user_profile import PLAIN
+from seatau_harness.common.user_profile import PLAIN, TEXT
 from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.conversation.conversation import DEFAULT_RULES, Conversation, Rules, visible
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
+from seatau_harness.conversation.speaking import speaking_instruction
 from seatau_harness.conversation.strategy import Asking, Question, Strategy
 from seatau_harness.domains.messages import Message, Side, Termination
-from seatau_harness.domains.services import ServiceRequest
+from seatau_harness.domains.services import ServiceRequest, Utterance
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell
 
@@ -41,6 +42,7 @@ class Dialogue:
         agent: str | None = "llm_agent",
         user: str | None = "llm",
         persona: str = PLAIN,
+        channel: str = TEXT,
         rules: Rules = DEFAULT_RULES,
         solo: bool = False,
     ) -> None:
@@ -52,7 +54,11 @@ class Dialogue:
         if user is not None and not solo:
             self._strategies["user"] = customer = user_strategy(user)(cell, task, rules)
             customer.adopt(cell.persona(persona))
-        self.conversation = Conversation(cell, task, rules, solo=solo, agent_may_stop=agent is None)
+        for side, speaker in self._strategies.items():
+            speaker.instruct(speaking_instruction(cell, side, channel))
+        self.conversation = Conversation(
+            cell, task, rules, solo=solo, agent_may_stop=agent is None, channel=channel
+        )
         self._pending: tuple[Asking[Message | str], Question] | None = None
         self._told = 0  # how many messages the strategies have had the chance to hear
         self._tell()
@@ -77,7 +83,10 @@ class Dialogue:
 
     def serve(self, answer: Any) -> None:
         """Go on with the answer to `service_request`."""
+        was_spoken = isinstance(self.service_request, Utterance)
         self.conversation.serve(answer)
+        if was_spoken and (agent := self._strategies.get("assistant")):
+            agent.hear(self.conversation.messages[-1].as_heard)
         if not self.conversation.termination:
             self._tell()
             self._advance()
@@ -145,7 +154,7 @@ class Dialogue:
         for listener, strategy in self._strategies.items():
             if listener == side:
                 strategy.hear(said)
-            elif not said.tool_calls:
+            elif not (said.tool_calls or conversation.service_request):
                 strategy.hear(conversation.messages[start])
         self._told = start + 1
         self._tell()

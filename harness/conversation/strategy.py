@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 from seatau_harness.common.answers import without_thinking
 from seatau_harness.common.asking import EmptyReply
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.jsontext import Json, encode
+from seatau_harness.common.jsontext import Json, decode, encode
 from seatau_harness.conversation.chat import Chat, Reply, Request, Role, Tools
 from seatau_harness.conversation.conversation import Rules, is_empty
 from seatau_harness.conversation.wire import Draft, from_wire, to_wire
@@ -94,6 +94,12 @@ class Strategy:
 
     def offered_tools(self) -> Tools | None:
         raise NotImplementedError
+
+    def instruct(self, text: str) -> None:
+        """Add to the end of the system prompt, whichever subclass wrote that."""
+        if text:
+            system, *rest = map(decode, self.chat.parts)
+            self.chat = Chat(system["content"] + text, rest)
 
     def turn(self) -> Turn:
         """The next message, or its text. A generator, if it asks the model."""

@@ -17,6 +17,7 @@ from seatau_harness.common.wording import counted
 from seatau_harness.conversation.agents.outside import UNPLAYED
 from seatau_harness.conversation.conversation import Rules, visible
 from seatau_harness.conversation.registry import agent_strategy
+from seatau_harness.conversation.speaking import speaking_instruction
 from seatau_harness.conversation.strategy import Strategy
 from seatau_harness.domains.messages import Message
 from seatau_harness.localization.cells.cell import Cell
@@ -129,6 +130,7 @@ def _as_it_ended(episode: StoredEpisode, cell: Cell) -> Strategy:
         agent = agent_strategy(plan.agent_strategy)(cell, episode.task, rules)
     except InputError as error:
         raise LeftOut(str(error)) from None
+    agent.instruct(speaking_instruction(cell, "assistant", plan.channel))
     has_replies = not sweep.is_imported and agent.name not in UNPLAYED
     if not has_replies and not _has_same_texts(episode, agent):
         raise LeftOut(
@@ -139,7 +141,7 @@ def _as_it_ended(episode: StoredEpisode, cell: Cell) -> Strategy:
         if replies and message.role == "assistant" and index >= opening:
             agent.hear(replies.turn_of(agent))
         elif visible(message, "assistant"):
-            agent.hear(message)
+            agent.hear(message.as_heard)
     return agent
 
 
@@ -150,6 +152,7 @@ def _has_same_texts(episode: StoredEpisode, agent: Strategy) -> bool:
         f"the prompts of agent {agent.name}": agent.prompt_digest(cell),
     }
     policy = cell.policy(agent.solo and cell.domain.supports_solo, agent.task)
+    policy += speaking_instruction(cell, "assistant", episode.channel)
     return episode.context.policy == policy and all(
         episode.sweep.cells.get(name, digest) == digest for name, digest in now.items()
     )

@@ -119,7 +119,7 @@ class _ModelCall:
         if adapter.is_behind:
             await adapter.catch_up()
         priority = ALONE if history.is_alone else self.priority
-        ticket, limit = await coordinator.admit(route.name, request.size, priority)
+        ticket, limit = await coordinator.admit(route.name, request.size, priority, request.most)
         self.ticket, self.answer = ticket, None
         result, started = AttemptResult(), time.monotonic()
         log = AttemptLog(sender.log, ticket, route)

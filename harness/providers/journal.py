@@ -8,7 +8,7 @@ that lacks evidence.
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from hashlib import blake2b
 from typing import Any, TypeVar, cast
@@ -30,7 +30,7 @@ from seatau_harness.providers.policy.decide import History, Retry, decide
 from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.responses.failures import Failure, Kind
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.store.rows import Row, call_row, pack_reply, unpack_reply
+from seatau_harness.store.rows import Row, audio_of, call_row, pack_reply, unpack_reply
 from seatau_harness.store.schema import Call
 
 T = TypeVar("T")
@@ -124,6 +124,48 @@ class Journal:
 
         return ask
 
+    def has(self, route: Route, request: Request, number: int) -> bool:
+        """Say whether a stored reply would be served."""
+        key = number, _digest(route, request)
+        return key in self._own or (*key, route.endpoint) in self._others
+
+    async def speech(
+        self,
+        route: Route,
+        request: Request,
+        number: int,
+        turn_idx: int | None = None,
+        vet: Callable[[Reply], Awaitable[None]] | None = None,
+    ) -> Reply:
+        """Return the reply of a speech model, which may be empty and is never drawn again.
+
+        A new reply is first shown to `vet`. If that raises, the reply is stored as rejected.
+        """
+        digest = _digest(route, request)
+        if call := self._own.pop((number, digest), None):
+            return stored_reply(call)
+        if call := self._others.pop((number, digest, route.endpoint), None):
+            self._keep(call, None, rejected=False)
+            return stored_reply(call)
+        answer, is_sound = await self._client.call(route, request, None, self._priority), False
+        try:
+            _refuse_fault(answer)
+            if vet:
+                await vet(answer.reply)
+            is_sound = True
+        finally:
+            place = {"number": number, "turn_idx": turn_idx, "digest": digest}
+            call = self._record_of(route, answer, rejected=not is_sound, **place)
+            self._keep(call, answer.fault, rejected=True)
+        return answer.reply
+
+    async def aside(self, route: Route, request: Request) -> Reply:
+        """Return a fresh reply, of which only the cost is stored."""
+        answer = await self._client.call(route, request, None, self._priority)
+        self.keep_aside(route, replace(answer, reply=Reply()))
+        _refuse_fault(answer)
+        return answer.reply
+
     async def _draw(
         self,
         route: Route,
@@ -134,7 +176,7 @@ class Journal:
         conversation: Conversation | None = None,
     ) -> T:
         turn_idx = len(conversation.messages) if conversation else None
-        digest = blake2b(request.digest + route.identity, digest_size=8).digest()
+        digest = _digest(route, request)
         first_draw = draw = self._rejected.get((number, digest), 0)
         own = self._own.pop((number, digest), None)
         call = own or self._others.pop((number, digest, route.endpoint), None)
@@ -194,9 +236,8 @@ class Journal:
         """`place` holds the columns that say which request of its owner this answers."""
         reply, fault = answer.reply, answer.fault
         calls = [tuple(call) for call in reply.tool_calls]
-        body = pack_reply(
-            reply.content, calls, reply.carried, reply.finish_reason, fault and tuple(fault)
-        )
+        ending = reply.finish_reason, fault and tuple(fault)
+        body = pack_reply(reply.content, calls, reply.carried, *ending, audio=reply.audio)
         return Call(
             sweep=self._sweep, owner=self._owner, role=route.role, model=route.model,
             endpoint=route.endpoint, host=answer.host, seconds=answer.seconds,
@@ -216,6 +257,15 @@ class Journal:
         self._write([call_row(call)])
 
 
+def _digest(route: Route, request: Request) -> bytes:
+    return blake2b(request.digest + route.identity, digest_size=8).digest()
+
+
+def _refuse_fault(answer: Answer) -> None:
+    if answer.fault:
+        raise Unanswered(answer.fault)
+
+
 def _is_redrawn(fault: Fault, is_contestants: bool, redraws_left: int) -> bool:
     history = CONFIRMED._replace(is_contestant=is_contestants, redraws_left=redraws_left)
     return isinstance(decide(Failure(cast(Kind, fault.kind), fault.message), history), Retry)
@@ -230,6 +280,7 @@ def read_stored(call: Call) -> tuple[Reply, Fault | None]:
     """Return a stored reply, and the fault that its response named, if any."""
     content, calls, carried, finish_reason, fault = unpack_reply(call.body)
     reply = Reply(content, tuple(RawCall(*call) for call in calls), carried, finish_reason)
+    reply.audio = audio_of(call.body)
     return reply, Fault(*fault) if fault else None
 
 

@@ -30,6 +30,7 @@ LOGGER.addHandler(logging.NullHandler())  # or Python would print the warnings u
 FORMAT = "%(asctime)s %(levelname)s %(message)s"
 # Any other header of a request may be a login, whatever its name.
 _HARMLESS = re.compile("content-type|accept|user-agent|anthropic-(version|beta)", re.IGNORECASE)
+_WAV = re.compile("RIFF.{1,4}WAVE.*", re.DOTALL)
 
 
 class CallLog(NamedTuple):
@@ -56,7 +57,9 @@ class AttemptLog:
 
     def received(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
         shown = {name: BLANK if _is_login(name) else text for name, text in headers.items()}
-        self._exchange(f"received HTTP {status}", shown, body.decode(errors="replace"))
+        is_audio = headers.get("content-type", "").startswith("audio/")
+        text = "[audio]" if is_audio else body.decode(errors="replace")
+        self._exchange(f"received HTTP {status}", shown, text)
 
     def through_litellm(self, event: str, content: Any) -> None:
         """For providers whose HTTP LiteLLM does itself, this is all that we can see."""
@@ -78,7 +81,11 @@ class AttemptLog:
         self._write(logging.WARNING, f"abandoned after {time.monotonic() - self._started:.3f} s")
 
     def _exchange(self, event: str, headers: Mapping[str, str], body: str) -> None:
-        lines = [event, *(f"{name}: {text}" for name, text in headers.items()), body]
+        lines = [
+            event,
+            *(f"{name}: {text}" for name, text in headers.items()),
+            _WAV.sub("[audio]", body),
+        ]
         self._write(logging.DEBUG, "\n".join(lines))
 
     def _write(self, level: int, event: str) -> None:

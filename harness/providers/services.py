@@ -27,6 +27,7 @@ from seatau_harness.domains.services import (
     ServiceError,
     ServiceRequest,
     Similarities,
+    Utterance,
 )
 from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.score import Fault
@@ -87,12 +88,22 @@ class Services:
             await _grade(journal, self.reranker, f"Give the {_GRADE} 0.")
 
     def converse(
-        self, journal: Journal, dialogue: Dialogue, routes: Mapping[str, Route], seed: int | None
+        self,
+        journal: Journal,
+        dialogue: Dialogue,
+        routes: Mapping[str, Route],
+        seed: int | None,
+        hear: Callable[[Utterance], Awaitable[str]] | None = None,
     ) -> Awaitable[Fault | None]:
-        """As `Journal.converse`, but also answers the requests of tools."""
+        """As `Journal.converse`, but also answers the requests of tools, and carries speech."""
         play = partial(journal.converse, dialogue, routes, seed)
         # The answers are kept, because the journal serves each stored reply only once.
-        return play_and_serve(dialogue, play, partial(self.answer, journal=journal, answers={}))
+        answer = partial(self.answer, journal=journal, answers={})
+
+        def serve(request: ServiceRequest) -> Awaitable[Any]:
+            return hear(request) if hear and isinstance(request, Utterance) else answer(request)
+
+        return play_and_serve(dialogue, play, serve)
 
     async def answer(
         self, request: ServiceRequest, journal: Journal, answers: dict[tuple[Route, str], Any]

@@ -45,6 +45,7 @@ class Section(Enum):
     TRANSLATION = "What to translate"
     SCORING = "How to score"
     MODELS = "Models"
+    SPEECH = "Speech"
     OWN_AGENT = "Your own agent"
     RULES = "Rules of a conversation"
     LIMITS = "Limits and money"

@@ -30,6 +30,13 @@ _STAMP_TRIGGERS = (
         "WHERE rowid = new.rowid",
     ),
 )
+# Format 3's too. A synthesis keeps its audio only until that has been heard.
+_DROP_HEARD_AUDIO = """CREATE TRIGGER drop_heard_audio AFTER insert ON calls WHEN new.role = 'asr'
+BEGIN
+    UPDATE calls SET body = substr(body, 1, instr(body, x'00') - 1)
+    WHERE owner = new.owner AND +sweep = new.sweep AND role = 'tts' AND number = new.number
+        AND instr(body, x'00');
+END"""
 
 # Entry n holds the statements that take a store from format n + 1 to n + 2. A released entry is
 # never edited, and uses nothing from another module, which could change under it.
@@ -91,6 +98,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
             episode_id VARCHAR NOT NULL, times INTEGER NOT NULL, PRIMARY KEY (episode_id)
         )""",
         *_STAMP_TRIGGERS,
+        _DROP_HEARD_AUDIO,
     ),
 ]
 VERSION = len(MIGRATIONS) + 1
@@ -106,3 +114,4 @@ def statements_from(version: int) -> Iterator[str]:
         yield from table.definition
     yield KEEP_SPENDING
     yield from _STAMP_TRIGGERS
+    yield _DROP_HEARD_AUDIO

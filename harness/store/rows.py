@@ -62,13 +62,15 @@ def unpack(body: bytes) -> Any:
         raise ValueError(error) from None
 
 
-def pack_reply(content: Any, calls: Any, carried: Json, *ending: Any) -> bytes:
+def pack_reply(content: Any, calls: Any, carried: Json, *ending: Any, audio: bytes = b"") -> bytes:
     """A short reply is plain JSON, as all are in format 1. A long one is compressed.
 
     OpenRouter gives the reasoning twice, too far apart for zlib to notice. So that text goes first,
-    and a NUL, which JSON never holds, stands for each copy.
+    and a NUL, which JSON never holds, stands for each copy. Audio follows plain JSON and a NUL.
     """
     body = encode([content, calls, carried, *ending])
+    if audio:
+        return body + b"\0" + audio
     if len(body) <= LONGEST_PLAIN_REPLY:
         return body
     reasoning = carried.get("reasoning") or carried.get("reasoning_content")
@@ -79,12 +81,17 @@ def pack_reply(content: Any, calls: Any, carried: Json, *ending: Any) -> bytes:
 def unpack_reply(body: bytes) -> Any:
     """A call's content, tool calls, carried fields, finish reason and fault."""
     if body.startswith(b"["):
-        return decode(body)
+        return decode(body.partition(b"\0")[0])
     try:
         repeated, *pieces = zlib.decompress(body).split(b"\0")
     except zlib.error as error:
         raise ValueError(error) from None
     return decode(repeated.join(pieces))
+
+
+def audio_of(body: bytes) -> bytes:
+    """Return a call's audio, in mu-law, if it has any."""
+    return body.partition(b"\0")[2] if body.startswith(b"[") else b""
 
 
 def sweep_row(sweep: Sweep) -> Row:
@@ -185,7 +192,8 @@ def _packed_message(message: Message) -> tuple[Any, ...]:
         return ("tool", message.content, message.call_id, message.requestor, message.error)
     # Arguments are text here, which keeps every number exactly as the model wrote it.
     calls = [(c.id, c.name, json.dumps(c.arguments), c.requestor) for c in message.tool_calls]
-    return (message.role, message.content, calls)
+    heard = () if message.heard is None else (message.heard,)
+    return (message.role, message.content, calls, *heard)
 
 
 def unpack_messages(body: bytes) -> list[Message]:
@@ -198,6 +206,8 @@ def messages_of(packed: list[Any]) -> list[Message]:
         if one[0] == "tool":
             role, content, call_id, requestor, error = one
             messages.append(Message(role, content, (), call_id, requestor, error))
+        elif len(one) > 3:
+            messages.append(Message(one[0], one[1], heard=one[3]))
         else:
             role, content, calls = one
             messages.append(Message(role, content, tuple(map(_call_of, calls)) if calls else ()))

@@ -69,12 +69,13 @@ def resample(signal: NDArray[np.number], rate: int, to: int = RATE) -> NDArray[n
 
 
 def to_wav(samples: Samples, rate: int = RATE) -> bytes:
-    data = samples.astype("<i2").tobytes()
+    return wav_header(2 * len(samples), rate) + samples.astype("<i2").tobytes()
+
+
+def wav_header(size: int, rate: int) -> bytes:
+    """Return what goes before so many bytes of 16-bit mono samples."""
     form = struct.pack("<4sIHHIIHH", b"fmt ", 16, _PCM, 1, rate, 2 * rate, 2, 16)
-    return (
-        struct.pack("<4sI4s24s4sI", b"RIFF", 36 + len(data), b"WAVE", form, b"data", len(data))
-        + data
-    )
+    return struct.pack("<4sI4s24s4sI", b"RIFF", 36 + size, b"WAVE", form, b"data", size)
 
 
 def from_wav(wav: bytes) -> Samples:

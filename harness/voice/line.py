@@ -38,19 +38,23 @@ PRESETS = {"control": LinePreset(), "regular": LinePreset(15, 3, 1, 0.2, 0.02)}
 
 
 class Line:
-    """One call's line. A seed that is text gives the same line in every process."""
+    """One call's line. A seed that is text gives the same line in every process.
 
-    def __init__(self, preset: LinePreset, seed: int | str, noises: Noises | None = None) -> None:
+    A call that is carried turn by turn has a line for each `part`, all with one background.
+    """
+
+    def __init__(
+        self, preset: LinePreset, seed: int | str, noises: Noises | None = None, part: str = ""
+    ) -> None:
         self._preset, self._noises = preset, noises or generated_noises()
-        self._position = 0  # in samples, since the call began
+        self._position = 0  # in samples
+        self._background = random.Random(str(seed)).choice(self._noises.backgrounds)
         # Each effect draws its own numbers, so that none shifts another.
-        place, self._muffling, bursts, drops = (random.Random(f"{seed} {n}") for n in range(4))
-        self._background = place.choice(self._noises.backgrounds)
+        draws = (random.Random(f"{seed} {part} {effect}") for effect in range(4))
+        place, self._muffling, bursts, drops = draws
         self._offset, self._phase = place.randrange(len(self._background)), place.random()
-        self._bursts, self._drops = (
-            _Events(self._draw_bursts(bursts)),
-            _Events(self._draw_drops(drops)),
-        )
+        self._bursts = _Events(self._draw_bursts(bursts))
+        self._drops = _Events(self._draw_drops(drops))
 
     def utterance(self, speech: Samples) -> Samples:
         """Return speech at the line's level, and now and then with a stretch of it muffled."""

@@ -7,7 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seatau_harness.voice.audio import RATE, rms
+from seatau_harness.common.errors import InputError
+from seatau_harness.localization.packs.layout import NOISES
+from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.voice.audio import RATE, Samples, UnusableAudio, from_wav, rms
 
 Sound = NDArray[np.float32]  # with an RMS of 1
 
@@ -15,6 +18,31 @@ Sound = NDArray[np.float32]  # with an RMS of 1
 class Noises(NamedTuple):
     backgrounds: tuple[Sound, ...]  # one goes round and round for a whole call
     bursts: tuple[Sound, ...]
+
+
+def recordings_in(pack: Pack) -> list[str]:
+    folders = tuple(f"{NOISES}/{kind}/" for kind in Noises._fields)
+    return sorted(name for name in pack.files if name.startswith(folders))
+
+
+def noises_of(pack: Pack) -> Noises:
+    """Return the pack's recordings of each kind, or ours for a kind that it lacks."""
+    names = recordings_in(pack)
+    recorded = (
+        at_unit_level(_recording(pack, one) for one in names if one.startswith(f"{NOISES}/{kind}/"))
+        for kind in Noises._fields
+    )
+    pairs = zip(recorded, generated_noises(), strict=True)
+    return Noises(*(theirs or ours for theirs, ours in pairs))
+
+
+def _recording(pack: Pack, name: str) -> Samples:
+    try:
+        if not (samples := from_wav(pack.read(name))).any():
+            raise UnusableAudio("it is silent")
+    except UnusableAudio as error:
+        raise InputError(f"{name} of the pack cannot be used as noise: {error}.") from None
+    return samples
 
 
 def at_unit_level(signals: Iterable[NDArray[np.number]]) -> tuple[Sound, ...]:

@@ -7,6 +7,7 @@ import json
 import re
 from typing import ClassVar
 
+from seatau_harness.common.jsontext import decode
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.labels import after_thinking
 from seatau_harness.conversation.strategy import Asking, Prompts
@@ -94,7 +95,7 @@ class VerifyUser(User):
         return self.prompt(
             self.cell,
             key,
-            instructions=self.persona.after(self.system_prompt()),
+            instructions=decode(self.chat.parts[0])["content"],
             transcript=self.transcript.rstrip(),
             candidate=_shown(candidate),
         )

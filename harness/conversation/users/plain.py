@@ -2,8 +2,7 @@
 
 from typing import ClassVar
 
-from seatau_harness.common.jsontext import decode
-from seatau_harness.conversation.chat import Chat, Tools
+from seatau_harness.conversation.chat import Tools
 from seatau_harness.conversation.offers import user_tools
 from seatau_harness.conversation.strategy import Prompts, Strategy
 from seatau_harness.localization.cells.scenario_text import render_scenario
@@ -21,9 +20,8 @@ class User(Strategy):
 
     def adopt(self, persona: Persona) -> None:
         """Add a persona to the system prompt, whichever subclass wrote that."""
-        if persona.prompt:
-            system, *rest = map(decode, self.chat.parts)
-            self.persona, self.chat = persona, Chat(persona.after(system["content"]), rest)
+        self.persona = persona
+        self.instruct(persona.after(""))
 
     def system_prompt(self) -> str:
         scenario = [self.cell.user_instruction, render_scenario(self.task)]

@@ -13,7 +13,7 @@ import anyio
 
 from seatau_harness.common.asking import NoAnswer
 from seatau_harness.common.wording import duration
-from seatau_harness.conversation.chat import Request
+from seatau_harness.conversation.chat import SPEECH_ROLES, Request
 from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.admission.rate_limiter import ModelLimiter, RateLimiter, Stopped
 from seatau_harness.providers.admission.stop_switch import StopSwitch
@@ -251,7 +251,7 @@ class Coordinator:
     ) -> bool:
         state, is_confirmed = self._states[route], False
         # Only conversations wait an outage out: what a judge has to see is stored already.
-        converses = state.route.role in ("agent", "user")
+        converses = state.route.role in ("agent", "user", *SPEECH_ROLES)
         try:
             is_confirmed = not await state.health.hold(
                 bad,

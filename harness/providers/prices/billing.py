@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from seatau_harness.common.jsontext import Json
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.prices import catalog
+from seatau_harness.providers.prices.speech import SpeechRate
 from seatau_harness.providers.prices.tariff import Tariff
 from seatau_harness.settings.calls import CallSettings, Price
 
@@ -39,6 +40,7 @@ class BillingOptions(NamedTuple):
     surcharges: Json = {}  # noqa: RUF012 (never changed) factors, by speed or region
     asked_surcharge: float = 1.0  # what the arguments ask for, which the tariff includes
     is_own_server: bool = False  # as far as we can tell
+    speech: SpeechRate | None = None  # in place of a tariff
 
     @property
     def tier_args(self) -> Json:

@@ -5,13 +5,14 @@ with it.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import anyio
 
 from seatau_harness.common.jsontext import Json, decode, encode
 from seatau_harness.common.secrets import blanked, looks_like_a_secret
-from seatau_harness.conversation.chat import RawCall, Reply, Request
+from seatau_harness.conversation.chat import SPEECH_ROLES, RawCall, Reply, Request
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.log import AttemptLog
 from seatau_harness.providers.responses.completions import Answer, fill_blank_arguments
@@ -156,7 +157,11 @@ def demands_in(failure: Failure) -> list[str]:
 
 
 def _transport_for(route: Route, pool: Pool, uses_responses: bool) -> Transport:
-    """Choose a route's transport. Two need numpy or httpx, which most sweeps start without."""
+    """Choose a route's transport. Some need numpy or httpx, which most sweeps start without."""
+    if route.role in SPEECH_ROLES:
+        from seatau_harness.providers.transports.speech import SpeechTransport
+
+        return SpeechTransport(pool, route)
     if route.provider == SCRIPTED:
         return SimulatedTransport()
     if route.role == "embedding":
@@ -195,4 +200,5 @@ def _without_echoes(reply: Reply, request: Request, keys: list[str]) -> Reply:
     shown = request.chat.to_json() + (request.tools.encoded if request.tools else b"")
     echoed = [key for key in found if key.encode() not in shown]
     content, calls, carried = decode(blanked(text, echoed))
-    return Reply(content, tuple(RawCall(*call) for call in calls), carried, reply.finish_reason)
+    blanked_calls = tuple(RawCall(*call) for call in calls)
+    return replace(reply, content=content, tool_calls=blanked_calls, carried=carried)

@@ -234,13 +234,19 @@ class LiteLLMTransport(Transport):
             _carry_phase(answer, choice["message"])
         return answer
 
-    def _arguments(self, route: Route, request: Request, args: Json) -> Json:
+    async def call(self, function: str, route: Route, args: Json) -> Any:
+        """Call another of LiteLLM's functions, such as `aspeech`, which does its own HTTP."""
+        try:
+            return await getattr(self._litellm, function)(**self._connected(route, args))
+        except Exception as error:
+            raise _failure(route, error) from None
+
+    def _connected(self, route: Route, args: Json) -> Json:
         bridge = "responses/" if self._responses else ""
         ours = (*_STREAMING, "extra_query")
         arguments = {k: v for k, v in (args | route.connection).items() if k not in ours}
-        arguments |= {
+        return arguments | {
             "model": f"{route.provider}/{bridge}{route.bare_model}",
-            "messages": _messages(request),
             "api_base": route.api_base and route.api_base.partition("?")[0],
             "api_key": route.api_key or (NO_KEY if route.provider in KEYED else None),
             "timeout": route.timeout + 86_400,  # the client keeps the deadline
@@ -249,6 +255,9 @@ class LiteLLMTransport(Transport):
             "max_retries": 0,
             "no-log": True,
         }
+
+    def _arguments(self, route: Route, request: Request, args: Json) -> Json:
+        arguments = self._connected(route, args) | {"messages": _messages(request)}
         if request.tools:
             tools = decode(request.tools.encoded)  # afresh, because LiteLLM edits schemas in place
             for tool in tools if self._responses else ():

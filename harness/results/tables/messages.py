@@ -15,8 +15,14 @@ _JSON = json.JSONEncoder(ensure_ascii=False)  # which keeps every number as the 
 
 def message_columns(store: Store, page: Sequence[Unpacked]) -> Columns:
     # A tool result has five fields. A turn has three, of which the last is its tool calls.
+    # One that was spoken has a fourth: what was heard.
     fields = zip_longest(*chain.from_iterable(one.messages for one in page), [None] * 5)
     roles, contents, thirds, requestors, errors = (values[:-1] for values in fields)
+    heard: Sequence[Any] = [None] * len(roles)
+    if requestors.count(None) != errors.count(None):
+        pairs = list(zip(requestors, errors, strict=True))
+        heard = [fourth if error is None else None for fourth, error in pairs]
+        requestors = tuple(None if error is None else fourth for fourth, error in pairs)
     episode_ids: list[str] = []
     turns: list[int] = []
     greetings = [False] * len(roles)
@@ -42,6 +48,7 @@ def message_columns(store: Store, page: Sequence[Unpacked]) -> Columns:
         "tool_calls": [_tool_calls(one) if one and type(one) is list else None for one in thirds],
         "tool_call_id": [None if type(one) is list else one for one in thirds],
         "requestor": requestors,
+        "heard": heard,
         "error": errors,
         "is_greeting": greetings,
         "detected_language": languages,

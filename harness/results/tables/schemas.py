@@ -80,6 +80,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         detected_language=TEXT,
         confidence=NUMBER,
         expected_language_match=FLAG,
+        heard=TEXT,
     ),
     "calls": _table(
         role=TEXT,

@@ -214,6 +214,7 @@ CREATE TRIGGER stamp_calls_update AFTER update ON calls BEGIN UPDATE episodes SE
 CREATE TRIGGER stamp_calls_delete AFTER delete ON calls BEGIN UPDATE episodes SET stamp = random() WHERE identity = old.owner AND +sweep = old.sweep; END;
 CREATE TRIGGER stamp_episodes_insert AFTER insert ON episodes BEGIN UPDATE episodes SET stamp = random() WHERE rowid = new.rowid; END;
 CREATE TRIGGER stamp_episodes_update AFTER update ON episodes WHEN new.stamp IS old.stamp BEGIN UPDATE episodes SET stamp = random() WHERE rowid = new.rowid; END;
+CREATE TRIGGER drop_heard_audio AFTER insert ON calls WHEN new.role = 'asr' BEGIN UPDATE calls SET body = substr(body, 1, instr(body, x'00') - 1) WHERE owner = new.owner AND +sweep = new.sweep AND role = 'tts' AND number = new.number AND instr(body, x'00'); END;
 COMMIT;
 PRAGMA application_id = 1398038901;
 PRAGMA user_version = 3;
