@@ -18,6 +18,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import normalised, task_order
 from seatau_harness.common.secrets import without_secrets
 from seatau_harness.common.user_profile import PLAIN, USUAL_STRATEGY
+from seatau_harness.domains.domain import is_built_in
 from seatau_harness.localization.cells.matrix import default_domains
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.results.episode import StoredEpisode
@@ -55,6 +56,9 @@ def rerun_file(
         return ""
     settings = {key: value for key, value in sweep.settings.items() if key not in _LEFT_OUT}
     settings |= {"name": sweep.name, "edition": sweep.edition}
+    settings.pop("sound_scoring", None)
+    if not sweep.has_sound_scoring and not all(map(is_built_in, {one.domain for one in episodes})):
+        settings["sound_scoring"] = False
     if sweep.settings.get("data") == "starter":
         settings["data"] = "starter"
     if sweep.judge:
@@ -128,7 +132,7 @@ def _matrix(cell: CellId) -> Json:
     return {
         "scenarios": [cell.scenario],
         "domains": [cell.domain],
-        "languages": [] if cell.language == ENGLISH else [cell.language],
+        "languages": [] if cell.is_baseline or cell.tool_mix else [cell.language],
         "tool_mixes": [cell.tool_mix] if cell.tool_mix else [],
     }
 

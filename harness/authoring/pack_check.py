@@ -1,14 +1,16 @@
 """What a pack holds: each cell is really compiled, and each of its tasks set up."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from seatau_harness.authoring.domain_proof import Proof, prove
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.domains.domain import is_built_in
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell, compile_cell
-from seatau_harness.localization.cells.matrix import all_domains, plan_cells
-from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.localization.cells.matrix import all_domains, baseline_cell, plan_cells
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.personas import personas_of
 from seatau_harness.localization.packs.staleness import stale_files
@@ -25,11 +27,14 @@ class Checked:
     cells: list[CellId]
     stale: dict[tuple[str, str, str], str]  # (domain, language, file) -> why
     refused: list[str]  # a notice of expected actions that their tools refuse
+    proofs: dict[str, Proof]  # of the domains that are not built in
 
 
-def check_pack(pack: Pack) -> Checked:
+def check_pack(pack: Pack, domains: Sequence[str] = ()) -> Checked:
     personas_of(pack)  # which refuses a file that cannot be read
-    cells = _cells_of(pack)
+    cells = _cells_of(pack, domains)
+    names = dict.fromkeys(cell.domain for cell in cells)
+    proofs = {name: prove(pack, name) for name in names if not is_built_in(name)}
     tasks, problems = {}, {}
     playable: list[tuple[Cell, Task]] = []
     for cell in cells:
@@ -38,20 +43,26 @@ def check_pack(pack: Pack) -> Checked:
             tasks[cell] = len(own)
         except InputError as error:
             problems[cell] = str(error).removeprefix(f"{cell} cannot run. ")
+            if cell.is_baseline and cell.domain in proofs and proofs[cell.domain].problems:
+                problems[cell] = "The domain has the problems below."
     stale = {
         (folder, language, name): reason
         for folder in pack.domain_folders
-        for language in pack.second_languages
+        for language in pack.other_languages(folder)
         for name, reason in stale_files(pack, folder, language).items()
     }
-    return Checked(pack, tasks, problems, cells, stale, refused_actions(playable, MOST_REFUSED))
+    return Checked(
+        pack, tasks, problems, cells, stale, refused_actions(playable, MOST_REFUSED), proofs
+    )
 
 
-def _cells_of(pack: Pack) -> list[CellId]:
-    """The whole matrix, and in English the domains that a sweep runs only when they are named."""
-    cells = plan_cells(pack, tool_mixes=pack.mixes)
+def _cells_of(pack: Pack, domains: Sequence[str]) -> list[CellId]:
+    """The whole matrix, and untranslated the domains that a sweep runs only when they are named."""
+    cells = plan_cells(pack, domains=domains, tool_mixes=pack.mixes)
+    if domains:
+        return cells
     planned = {cell.domain for cell in cells}
-    return cells + [CellId("english", d, ENGLISH) for d in all_domains(pack) if d not in planned]
+    return cells + [baseline_cell(pack, d) for d in all_domains(pack) if d not in planned]
 
 
 def _set_up_tasks(pack: Pack, cell_id: CellId) -> list[tuple[Cell, Task]]:

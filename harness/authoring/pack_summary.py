@@ -1,5 +1,6 @@
 """Prints what `data check` found."""
 
+from collections.abc import Iterable
 from textwrap import wrap
 
 from rich.table import Table
@@ -15,7 +16,8 @@ from seatau_harness.common.terminal import (
     say,
     table,
 )
-from seatau_harness.common.wording import listed
+from seatau_harness.common.wording import counted, listed
+from seatau_harness.domains.domain import get_domain
 from seatau_harness.localization.packs.editions import SEATAU
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.release import release
@@ -24,15 +26,18 @@ from seatau_harness.localization.packs.upstream import upstream
 MOST_FILES_LISTED = 30
 
 
-def describe(pack: Pack) -> list[str]:
-    languages = (pack.languages[code] for code in ("en", *pack.second_languages))
+def describe(pack: Pack, named: Iterable[str] = ()) -> list[str]:
+    loaded = {get_domain(name).folder for name in (*pack.domains, *named)}
+    sources = map(pack.source_language, pack.domain_folders)
+    others = (code for folder in pack.domain_folders for code in pack.other_languages(folder))
+    languages = (pack.languages[code] for code in dict.fromkeys([*sources, *others]))
     facts = {
         "Pack": pack.location,
         "Fingerprint": pack.fingerprint[:16],
         "Edition": f"{pack.edition.name} ({pack.edition.title})",
         "Release": _release_status(pack),
         "Domains": ", ".join(
-            f if f in pack.domains else f"{f} (not installed)" for f in pack.domain_folders
+            f if f in loaded else f"{f} (not installed)" for f in pack.domain_folders
         ),
         "Languages": ", ".join(f"{entry.code} ({entry.display_name})" for entry in languages),
         "Tool mixes": ", ".join(pack.mixes) or "none",
@@ -43,7 +48,7 @@ def describe(pack: Pack) -> list[str]:
 
 
 def print_check(checked: Checked) -> None:
-    say(*describe(checked.pack), "")
+    say(*describe(checked.pack, checked.proofs), "")
     plain_console().print(_cell_table(checked))
     say(f"{len(checked.tasks)} of {len(checked.cells)} cells can run.")
     if checked.problems:
@@ -51,6 +56,12 @@ def print_check(checked: Checked) -> None:
     for reason, cells in grouped(checked.problems, lambda cell: checked.problems[cell]).items():
         names = wrap(", ".join(map(str, cells)), 96, break_on_hyphens=False)
         say(f"  {reason}", *(f"    {line}" for line in names))
+    for name, proof in checked.proofs.items():
+        say(f"\n{name}: the expected actions score 1 in {counted(len(proof.passed), 'task')}.")
+        if proof.idle:
+            say(f"An agent that does nothing passes: {', '.join(proof.idle)}.")
+        if proof.problems:
+            say(listed(f"{counted(len(proof.problems), 'problem')}:", proof.problems, None))
     say(*(f"\n{notice}" for notice in checked.refused))
     if differences := _differences(checked.pack):
         say(listed("\nFiles that differ from the release:", differences, MOST_FILES_LISTED))

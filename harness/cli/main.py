@@ -34,6 +34,7 @@ COMMANDS = {
     "data fetch": "Download SEATauBench or tau2-bench, and the fastText model",
     "data import": "Build a pack from a checkout of SEATauBench or tau2-bench",
     "data check": "Show what a pack holds and which cells can run",
+    "domain new": "Write a small domain of your own to edit",
     "audit": "Find faults in a pack's tasks and translations",
     "translate": "Add a language to a pack",
     "annotate export": "Write a workbook for reviewing a translation",

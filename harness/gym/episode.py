@@ -18,6 +18,7 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.gym.actions import Action, InvalidAction, message_of
 from seatau_harness.gym.models import Models
 from seatau_harness.gym.rewards import Rewards
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.score import Fault, Score
 
 
@@ -54,6 +55,10 @@ class Episode:
         self._fault: Fault | None = None
         self._started = time.time()
         self._stepping = False
+
+    @property
+    def cell(self) -> Cell:
+        return self._dialogue.conversation.cell
 
     @property
     def task(self) -> Task:

@@ -137,6 +137,7 @@ class Recorder:
             origin=ORIGIN,
             version=version("seatau-harness"),
             protocol=protocol,
+            settings={"sound_scoring": True} if any(cell.domain.is_sound for cell in cells) else {},
             edition=pack.edition.name,
             retrieval=retrieval_of(cells),
             conditions=asdict(self._rules) | {"protocol": protocol},

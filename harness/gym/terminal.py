@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from pathlib import Path
 
 from rich.console import Console
 
@@ -12,6 +13,8 @@ from seatau_harness.domains.messages import STOP
 from seatau_harness.gym.blocking import BlockingArena, finished
 from seatau_harness.gym.episode import Episode
 from seatau_harness.localization.cells.scenario_text import render_scenario
+from seatau_harness.localization.cells.task_draft import draft_task
+from seatau_harness.localization.packs.task_saving import add_task, with_task
 from seatau_harness.metrics.explain import explain
 from seatau_harness.metrics.simulated import is_scripted
 
@@ -27,8 +30,10 @@ class Terminal:
         self._side = arena.settings.plays
         self._other = "agent" if self._side == "user" else "user"
 
-    def play(self, seed: int | None) -> bool:
+    def play(self, seed: int | None, save_task: Path | None = None) -> bool:
         """False if the person left before the end."""
+        if save_task:
+            with_task(save_task, {"id": "new"})  # a file that cannot take one is refused now
         episode = finished(self._arena.start(seed=seed))
         self._introduce(episode)
         self._show(episode.info["messages"])
@@ -48,6 +53,10 @@ class Terminal:
                 self._say(episode.observation, "yellow")
             self._show(episode.info["messages"][1:])
         self._conclude(episode)
+        if save_task:
+            played = episode.cell, episode.task, episode.messages
+            task = draft_task(*played, is_own_story=self._side == "user")
+            self._say(f"Saved as task {add_task(save_task, task)} in {save_task}.")
         return True
 
     def _introduce(self, episode: Episode) -> None:

@@ -39,6 +39,7 @@ from seatau_harness.scheduler.registration import (
     remaining,
     routes_for,
     with_stored_judge,
+    with_stored_scoring,
 )
 from seatau_harness.scheduler.roles import roles_of
 from seatau_harness.scheduler.runner import Runner
@@ -85,7 +86,7 @@ class RunSummary:
 
 
 def plan_sweep(settings: SweepSettings) -> Plan:
-    settings = with_stored_judge(settings)
+    settings = with_stored_scoring(with_stored_judge(settings))
     roles = with_stored_arguments(roles_of(settings), settings)
     data = settings.data
     playing = [e for e in roles.agents.values() if not settings.only or e.label in settings.only]

@@ -143,7 +143,12 @@ def compile_cells(settings: SweepSettings, pack: Pack) -> dict[CellId, Cell]:
     )
     return {
         key: compile_cell(
-            pack, key, repairs=repairs, components=components, retrieval=settings.retrieval
+            pack,
+            key,
+            repairs=repairs,
+            components=components,
+            retrieval=settings.retrieval,
+            sound_scoring=settings.sound_scoring,
         )
         for key in chosen
     }

@@ -13,6 +13,7 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.agents import OutsideAgent
 from seatau_harness.conversation.registry import agent_function, agent_strategy, user_strategy
+from seatau_harness.domains.domain import is_built_in
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.routing.routes import Route
@@ -184,6 +185,19 @@ def with_stored_judge(settings: SweepSettings) -> SweepSettings:
             judge = sweep.judge
             update = {"judge_llm": judge["model"], "judge_llm_args": judge["args"]}
             return settings.model_copy(update=update)
+    return settings
+
+
+def with_stored_scoring(settings: SweepSettings) -> SweepSettings:
+    """Keep the scoring under which a sweep has begun to play a domain of one's own."""
+    if "sound_scoring" in settings.model_fields_set:
+        return settings
+    with suppress(InputError), Store(settings.store) as store:  # there may be no store yet
+        sweep = store.sweep(settings.name)
+        if sweep and not sweep.has_sound_scoring and played_labels(store, sweep.name):
+            domains = store.read(of_sweep(sweep.name, Episodes.domain).distinct())
+            if not all(is_built_in(domain) for (domain,) in domains):
+                return settings.model_copy(update={"sound_scoring": False})
     return settings
 
 

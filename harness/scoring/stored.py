@@ -41,6 +41,7 @@ def cell_of(episode: StoredEpisode, pack: Pack) -> Cell:
     return compile_cell(
         pack, episode.plan.cell, repairs=repairs, components=components,
         retrieval=Retrieval(**episode.sweep.retrieval),
+        sound_scoring=episode.sweep.has_sound_scoring,
     )  # fmt: skip
 
 

@@ -39,18 +39,21 @@ class MatrixSettings(EditionSettings):
     section = Section.MATRIX
 
     scenarios: Names = Field(
-        (), description="english, l2_interaction, l2_tools, l2_domain (default: all)"
+        (), description="english (or source), l2_interaction, l2_tools, l2_domain (default: all)"
     )
     domains: Names = Field(
         (),
-        description="airline, retail, telecom, telecom-workflow, banking_knowledge "
-        "(default: the first three)",
+        description="airline, retail, telecom, telecom-workflow, banking_knowledge, or your own as "
+        "module:OBJECT (default: the first three)",
     )
     languages: Names = Field(
         (), description="Codes or names (default: the pack's second languages)"
     )
     tool_mixes: Names = Field((), description="Mixes to add to l2_tools")
     lang_components: Names = Field((), description="Components to use in place of the scenario's")
+    sound_scoring: Annotated[bool, Section.RULES] = Field(
+        True, description="Score your own domain soundly, and not with the benchmark's quirks"
+    )
     task_split_name: str = Field("base", description="The split of tasks")
     task_ids: Names = Field((), description="Only these tasks")
     num_tasks: int | None = Field(None, gt=0, description="Only the first N tasks of each cell")

@@ -106,6 +106,11 @@ class Sweep:
             self.raced.setdefault(fields.pop("label"), []).append(fields)
 
     @property
+    def has_sound_scoring(self) -> bool:
+        """False for a sweep that was imported, or begun before there was sound scoring."""
+        return bool(self.settings.get("sound_scoring"))
+
+    @property
     def is_imported(self) -> bool:
         return self.origin != "sweep"
 

@@ -12,6 +12,7 @@ from seatau_harness.localization.packs.components import MIX_SCENARIO
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
 
+_NAME_IT = "Name your own as --domains module:OBJECT, from the folder of its module."
 _PAPER_ORDER = ("english", "l2_interaction", "l2_tools", "l2_domain")
 
 
@@ -82,7 +83,9 @@ def domain_name(pack: Pack, name: str) -> str:
     if ":" not in name:
         name = spelt("domain", name, _distinct([*domain_names(), *pack.domain_folders]))
         if name not in domain_names():
-            raise InputError(f"The pack has data for {name!r}, but no such domain is installed.")
+            raise InputError(
+                f"The pack has data for {name!r}, but no such domain is installed. {_NAME_IT}"
+            )
     if (folder := get_domain(name).folder) not in pack.domain_folders:
         raise InputError(f"The pack {pack.location} has no {layout.domain_file(folder, '')}.")
     return name
@@ -104,7 +107,7 @@ def all_domains(pack: Pack) -> list[str]:
         return names
     raise InputError(
         f"The pack {pack.location} has data for no installed domain. "
-        f"It has: {', '.join(pack.domain_folders) or 'none'}."
+        f"It has: {', '.join(pack.domain_folders) or 'none'}. {_NAME_IT}"
     )
 
 

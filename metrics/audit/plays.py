@@ -7,6 +7,7 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.domains.messages import STOP, Message, ToolCall
 from seatau_harness.domains.tasks import Task
+from seatau_harness.domains.tool import ToolBug
 from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.checks import ScoringError
 from seatau_harness.metrics.judge import Verdict, judged_assertions
@@ -56,7 +57,10 @@ def _play(cell: Cell, task: Task, calls: Sequence[ToolCall]) -> PlayResult:
     environment = cell.environment(task)
     turns, refused = [], set()
     for position, call in enumerate(calls):
-        result = environment.execute(call)
+        try:
+            result = environment.execute(call)
+        except ToolBug as bug:
+            return PlayResult(str(bug))
         turns += [Message(call.requestor, tool_calls=(call,)), result]
         if result.error:
             refused.add(position)
@@ -77,4 +81,6 @@ def _failure(cell: Cell, task: Task, turns: list[Message]) -> str:
     except (InputError, ScoringError) as error:
         return str(error)
     missed = [name for name, value in (result.info["reward_breakdown"] or {}).items() if value < 1]
-    return f"It fails on {' and '.join(missed)}" if missed else ""
+    broken = [check for check in result.info.get("rule_checks") or () if not check["met"]]
+    why = "".join(f". {check['rule']}: {check['detail'].rstrip('.')}" for check in broken)
+    return f"It fails on {' and '.join(missed)}{why}" if missed else ""

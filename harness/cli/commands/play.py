@@ -12,6 +12,7 @@ from seatau_harness.settings.base import (
     Positional,
     Section,
     StoreSettings,
+    UserPath,
 )
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.edition import EditionSettings
@@ -38,7 +39,7 @@ class PlayOptions(
         description="The side that you play: user or agent"
     )
     domain: str = Field(description="airline, retail, telecom, ...")
-    language: str | None = Field(None, description="A code or a name (default: English)")
+    language: str | None = Field(None, description="A code or a name (default: the domain's own)")
     scenario: str | None = Field(None, description="The scenario (default: all is translated)")
     tool_mix: str | None = Field(None, description="A mix of languages for the tools")
     task_split_name: str = Field("base", description="The split of tasks")
@@ -57,6 +58,9 @@ class PlayOptions(
         False, description="Keep the episode in the store, for `show`"
     )
     name: Annotated[str, Section.FILES] = Field("play", description="The sweep to keep it in")
+    save_task: Annotated[UserPath | None, Section.FILES] = Field(
+        None, description="Add the conversation to this YAML or JSON file, as a task to edit"
+    )
 
 
 Options = PlayOptions
@@ -75,10 +79,15 @@ def run(options: PlayOptions) -> int:
         raise InputError("Name the agent's model with --agent-llm. scripted/gold needs no key.")
     settings = dict(options)
     side, seed = settings.pop("side"), settings.pop("seed")
+    del settings["save_task"]
     settings["store"] = options.store if options.record else None
     arena = BlockingArena(plays=side, label="person" if side == "agent" else None, **settings)
     try:
-        return DONE if Terminal(arena, plain_console(), input).play(seed) else INCOMPLETE
+        return (
+            DONE
+            if Terminal(arena, plain_console(), input).play(seed, options.save_task)
+            else INCOMPLETE
+        )
     except NoAnswer as error:
         raise OSError(str(error)) from None
     finally:
