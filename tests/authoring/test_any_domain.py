@@ -1,0 +1,105 @@
+"""Every domain translates into a pack that runs, or is refused before a model is paid."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from seatau_harness.authoring.auditing import own_findings
+from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.errors import InputError
+from seatau_harness.domains.messages import ToolCall
+from seatau_harness.domains.retrieval import Retrieval
+from seatau_harness.localization.cells.cell import compile_cell
+from seatau_harness.localization.packs.pack import open_pack
+from support import banking
+from support.talk import cell_of, converse, scored
+from support.translator import pseudo, texts_sent
+
+BANK = Path("tau2/domains", banking.DOMAIN)
+CLOSE = """Close a card for good.
+
+Args:
+    reason (string): Why it is closed: lost, stolen, or account_closing
+"""
+
+
+@pytest.fixture
+def bank(tmp_path, change):
+    """With upstream's prompts, which cannot name a language."""
+    closing = banking.hidden("close_debit_card_4721", card_id="card", reason="lost")
+    folder = banking.write_pack(tmp_path / "bank", [*banking.TASKS, banking.task(3, [], *closing)])
+    change(folder / "prompts.json", lambda p: [p.pop(key) for key in list(p) if "language" in key])
+    change(folder / BANK / "en/tools.json", lambda docs: docs.update(close_debit_card_4721=CLOSE))
+    rows = {
+        "users": {"data": {"1": {"name": "Dara Quill"}}},
+        "accounts": {"data": {"2": {"level": "Teal Account", "description": "ATM AT RHO-BANK"}}},
+    }
+    change(folder / BANK / "db.json", lambda tables: tables.update(rows))
+    hours = {"content": "A Teal Account can be opened at nine, and never on a Sunday."}
+    change(folder / BANK / "documents/hours.json", lambda document: document.update(hours))
+    return folder
+
+
+def malay(variant, scenario="l2_domain"):
+    cell_id = CellId(scenario, banking.DOMAIN, "ms")
+    return compile_cell(open_pack("mine"), cell_id, retrieval=Retrieval(variant))
+
+
+def reply(cell, name, **arguments):
+    call = ToolCall("1", name, arguments, "assistant")
+    return cell.environment(cell.tasks()[0]).execute(call).content
+
+
+def test_banking_is_translated_with_its_policy_documents_and_hidden_tools(translate, provider, bank):
+    status, output = translate(data=bank)
+    assert status == 0, output
+    cell = malay("golden_retrieval")
+    policy = cell.policy(task=cell.task("task_2"))  # which names a document by its English title
+    assert policy.startswith(pseudo("Help the customer.")) and "Malay" in policy
+    assert f"## {pseudo('Opening hours')}\n\n{pseudo('A')} Teal Account {pseudo('can')}" in policy
+    unlocked = reply(cell, "unlock_discoverable_agent_tool", agent_tool_name="close_debit_card_4721")
+    assert pseudo("Close a card for good.") in unlocked
+    assert re.search(r"reason: string \(required\) - .*lost, stolen, .* account_closing", unlocked)
+    assert [scored(converse(cell, task)).reward for task in cell.tasks()] == [1, 1, 1]
+    assert pseudo("The text") in cell.environment(cell.tasks()[0]).databases["assistant"].texts["frozen"]
+
+    found = reply(malay("bm25"), "KB_search", query=pseudo("overdraft"))
+    assert found.startswith(f"1. {pseudo('Fees')}\n")
+    assert malay("full_kb", "l2_interaction").policy().startswith("Help the customer.")
+    assert not re.search("Dara|RHO-BANK", " ".join(texts_sent(provider)))
+    assert own_findings(open_pack("mine"), "ms", [banking.DOMAIN], None) == []
+
+    assert translate(data=bank)[0] == 0 and provider.calls == []
+    Path("mine", BANK, "ms/documents/fees.json").unlink()
+    with pytest.raises(InputError, match=r"has no .*ms/documents/fees\.json"):
+        malay("bm25")
+
+
+@pytest.mark.parametrize("lost", ["prompts/components/head.md", "en/tool_texts.json"])
+def test_a_pack_that_would_not_run_is_refused_before_a_model_is_paid(translate, provider, bank, lost):
+    (bank / BANK / lost).unlink()
+    status, output = translate(data=bank)
+    assert (status, provider.calls) == (2, []) and Path(lost).name in output
+    assert not Path("mine").exists()
+
+
+def test_upstreams_telecom_gains_the_prompts_and_fixed_replies_that_it_lacks(
+    translate, tmp_path, starter
+):
+    for name in starter.files():
+        if re.match(r"tau2/(user_sim|domains/telecom/(en/)?[^/]+$)", name):
+            (path := tmp_path / "upstream" / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(starter.read(name))
+    prompts = {
+        key: {"text": starter.prompt(key), "file": "src/tau2/prompts.py"}
+        for key in starter.parse("prompts.json")
+        if "language" not in key
+    }
+    (tmp_path / "upstream/prompts.json").write_text(json.dumps(prompts))
+    assert translate(data=tmp_path / "upstream")[0] == 0
+    pack = open_pack("mine")
+    cell = cell_of(pack, "telecom", "l2_domain", "ms")
+    assert pack.edition.name == "tau2" and "Malay" in cell.user_instruction
+    assert cell.mapping.reply("Line resumed successfully") == pseudo("Line resumed successfully")
