@@ -32,7 +32,7 @@ from seatau_harness.localization.cells.worlds import Worlds
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.components import expand_components
 from seatau_harness.localization.packs.contents import blob_hash
-from seatau_harness.localization.packs.domain_files import PackFolder
+from seatau_harness.localization.packs.domain_files import LanguageFolders, PackFolder
 from seatau_harness.localization.packs.editions import SEATAU
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.packs.pack import Pack
@@ -104,10 +104,11 @@ class Cell:
         self._domain_name = domain_name(pack, cell_id.domain)
         self.edition = pack.edition
         self.domain = pack.domain(self._domain_name)
-        if configure := self.domain.configure:
-            self.domain = configure(PackFolder(pack, self.domain.folder), retrieval)
         self.language = pack.language(cell_id.language)
         self.source = pack.languages[pack.source_language(self.domain.folder)]
+        if configure := self.domain.configure:
+            folders = LanguageFolders(*map(self._folder, LanguageFolders._fields))
+            self.domain = configure(PackFolder(pack, self.domain.folder, folders), retrieval)
 
         # The prompts around a domain are English, so any other language has to be asked for.
         asks = self.source.code != ENGLISH

@@ -21,6 +21,8 @@ _AFTERNOON = re.compile(r"(?<!\d)(\d{1,2})(?::\d\d)? ?p\.?m\b", re.IGNORECASE)
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_SPELT = re.compile(rf"\b(?:{'|'.join(_COUNTS.split()[1:])})\b")
+_LARGER = re.compile(r"(?:teen|twenty|[rfxn]ty|ghty|nety|hundred|thousand|million|half)\b", re.I)
 _MOST_IN_WORDS = 12  # a larger number has to be written in digits
 
 
@@ -32,7 +34,7 @@ def length(text: str) -> int:
 def wrong_length(source: str, text: str, fixed: int = 0) -> str | None:
     """Say whether a translation is cut or padded. `fixed` letters are the same in both."""
     ours, theirs = length(source) - fixed, length(text) - fixed
-    if theirs < _SHORTEST * (ours - _LEEWAY):
+    if theirs < _SHORTEST * (ours - _LEEWAY / 2):
         return "it is much shorter than the original"
     return "it is much longer than the original" if theirs > _LONGEST * ours + _LEEWAY else None
 
@@ -45,8 +47,10 @@ def wrong_numbers(source: str, text: str) -> str | None:
         if gained.pop(str(int(hour) + 12), None):
             del lost[hour.lstrip("0")]
     in_words = _in_words(source)
-    if lost and (new := [number for number in gained if number not in in_words]):
-        return f"it has the number {new[0]} where the original has {next(iter(lost))}"
+    spelt = [] if _LARGER.search(source) else _SPELT.findall(source.lower())
+    gone = [*lost, *(word for word in spelt if str(_COUNTS.split().index(word) + 1) not in theirs)]
+    if gone and (new := [number for number in gained if number not in in_words]):
+        return f"it has the number {new[0]} where the original has {gone[0]}"
     for number in lost:
         if number not in theirs and (len(number) > 2 or int(number) > _MOST_IN_WORDS):
             return f"it lacks the number {number}, in digits"

@@ -32,6 +32,7 @@ FAIRNESS_CHECKS = (
     scoring.fragile_answers,
     scoring.fragile_arguments,
     documents.unnamed_tools,
+    documents.unexpected_calls,
     offered_values.rejected_in_descriptions,
     offered_values.rejected_in_schemas,
     lost_values.lost_from_scenarios,
@@ -43,6 +44,7 @@ TRANSLATION_CHECKS = (
     names.inconsistent_names,
     wording.damaged_text,
     wording.left_in_english,
+    wording.changed_meaning,
     wording.lost_from_documents,
 )
 _REFERENCE = Repairs()

@@ -14,6 +14,7 @@ from seatau_harness.localization.packs.pack import open_pack
 from seatau_harness.localization.workbook import cells, reading
 from seatau_harness.localization.workbook.listing import SheetRow
 from seatau_harness.localization.workbook.writing import write_workbook
+from seatau_harness.metrics.audit.run import audit
 from support.translator import texts_sent
 
 RETAIL = "tau2/domains/retail"
@@ -325,3 +326,25 @@ def test_nothing_stored_is_overwritten(cli, export, take, source):
     assert again[0] == 2 and "--overwrite" in again[1]
     status, output = take("a.xlsx", out=source)
     assert status == 2 and "goes to a new folder" in output
+
+
+def test_an_edit_that_changes_a_number_or_cuts_the_text_is_refused(export, take, source):
+    english = "A parcel is held for 24 hours. " + "It then goes back to the warehouse. " * 8
+    vietnamese = "Bưu kiện được giữ 24 giờ. " + "Sau đó bưu kiện được trả về kho hàng. " * 8
+    for folder, text in (("", english), ("vi", vietnamese)):
+        with (source / RETAIL / folder / "policy.md").open("a", encoding="utf-8") as file:
+            file.write(f"\n## X\n{text}\n")
+    policy = source / RETAIL / "vi/policy.md"
+    before = policy.read_text("utf-8")
+    for edit, said in (
+        (lambda text: text.replace("24 giờ", "48 giờ"), "number 48 where the original has 24"),
+        (lambda text: text[:69], "much shorter than the original"),
+    ):
+        policy.write_text(before, "utf-8")
+        where = review(export("a.xlsx", "A", "--overwrite"), "## X", {FINAL: edit})
+        status, output = take("a.xlsx")
+        assert status == 2 and re.search(f"{where}: .*{said}", output)
+        start = before.index("## X")
+        policy.write_text(before[:start] + edit(before[start:]), "utf-8")
+        found = audit(open_pack(source), languages=["vi"])
+        assert [said in one.message for one in found if one.check == "changed_meaning"] == [True]

@@ -52,18 +52,23 @@ def reply(cell, name, **arguments):
     return cell.environment(cell.tasks()[0]).execute(call).content
 
 
-def test_banking_is_translated_with_its_policy_documents_and_hidden_tools(translate, provider, bank):
+def test_banking_is_translated_with_its_policy_documents_and_hidden_tools(
+    translate, provider, bank
+):
     status, output = translate(data=bank)
     assert status == 0, output
     cell = malay("golden_retrieval")
     policy = cell.policy(task=cell.task("task_2"))  # which names a document by its English title
     assert policy.startswith(pseudo("Help the customer.")) and "Malay" in policy
     assert f"## {pseudo('Opening hours')}\n\n{pseudo('A')} Teal Account {pseudo('can')}" in policy
-    unlocked = reply(cell, "unlock_discoverable_agent_tool", agent_tool_name="close_debit_card_4721")
+    unlocked = reply(
+        cell, "unlock_discoverable_agent_tool", agent_tool_name="close_debit_card_4721"
+    )
     assert pseudo("Close a card for good.") in unlocked
     assert re.search(r"reason: string \(required\) - .*lost, stolen, .* account_closing", unlocked)
     assert [scored(converse(cell, task)).reward for task in cell.tasks()] == [1, 1, 1]
-    assert pseudo("The text") in cell.environment(cell.tasks()[0]).databases["assistant"].texts["frozen"]
+    frozen = converse(cell, cell.task("task_1"))
+    assert pseudo("The text frozen.") in str(frozen.messages)
 
     found = reply(malay("bm25"), "KB_search", query=pseudo("overdraft"))
     assert found.startswith(f"1. {pseudo('Fees')}\n")
@@ -78,7 +83,9 @@ def test_banking_is_translated_with_its_policy_documents_and_hidden_tools(transl
 
 
 @pytest.mark.parametrize("lost", ["prompts/components/head.md", "en/tool_texts.json"])
-def test_a_pack_that_would_not_run_is_refused_before_a_model_is_paid(translate, provider, bank, lost):
+def test_a_pack_that_would_not_run_is_refused_before_a_model_is_paid(
+    translate, provider, bank, lost
+):
     (bank / BANK / lost).unlink()
     status, output = translate(data=bank)
     assert (status, provider.calls) == (2, []) and Path(lost).name in output

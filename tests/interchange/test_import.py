@@ -275,3 +275,29 @@ def test_keys_under_any_name_are_left_out_but_a_policy_stays_whole(cli, tmp_path
     info = load(path)["info"]
     assert info["agent_info"]["llm_args"] == {"extra_body": {"note": "[key]"}, "top_p": 0.5}
     assert info["environment_info"]["policy"] == policy
+
+
+def _of_a_fork(**info):
+    document = results()
+    for key in ("lang_id", "lang_components", "seatau_info"):
+        document["info"].pop(key, None)
+    document["info"] |= info
+    return save(Path("results.json"), document)
+
+
+@pytest.mark.parametrize(
+    ("info", "cell"),
+    [
+        ({"language_config": {"language_tag": "ko"}, "data_lang": "ko-KR"}, ("l2_domain", "ko")),
+        ({"language_config": {"language_name": "Thai"}}, ("l2_interaction", "th")),
+        ({"language_config": {"language_tag": "en-US"}, "data_lang": "en"}, ("english", "en")),
+    ],
+)
+def test_a_forks_results_are_filed_under_the_language_that_they_name(cli, info, cell):
+    assert cli("import", _of_a_fork(**info))[0] == 0
+    assert set(rows("episodes", "scenario", "language")) == {cell}
+
+
+def test_results_that_name_a_language_in_an_unknown_way_are_not_filed_as_english(cli):
+    status, output = cli("import", _of_a_fork(target_locale="ja-JP"))
+    assert status == 2 and "info.target_locale" in output

@@ -116,3 +116,18 @@ def test_import_overwrites_nothing(cli, checkout, tmp_path):
 def test_no_pack_at_all_says_how_to_get_one(cli):
     status, output = cli("data", "check")
     assert (status, "data fetch" in output) == (2, True)
+
+
+def test_data_in_a_language_that_no_cell_reads_is_named(cli, checkout):
+    names = [f"data/{RETAIL}/{n}" for n in ("tasks_ko.json", "ja/tasks.json", "ko-KR/a/policy.md")]
+    write_files(checkout, dict.fromkeys(names, "[]"))
+    status, output = cli("data", "import", checkout, "--to", "pack")
+    assert status == 0 and [name for name in names if name not in output] == []
+    assert "tasks_voice" not in output and "th/tasks.json" not in output
+
+
+def test_a_checkout_in_which_no_cell_runs_is_refused(cli, checkout, tmp_path):
+    (checkout / "data" / RETAIL / "tasks.json").unlink()
+    status, output = cli("data", "import", checkout, "--to", "pack")
+    assert status == 2 and "No cell" in output and "tasks.json" in output
+    assert not (tmp_path / "pack").exists()
