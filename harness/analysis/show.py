@@ -16,6 +16,7 @@ from seatau_harness.reports.terminal.episode_list import render_list
 from seatau_harness.results.cautions import cautions
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.reader import Results
+from seatau_harness.results.unanswerable import no_match
 from seatau_harness.settings.episodes import ShowSettings
 
 MOST_LISTED = 50
@@ -32,7 +33,7 @@ def show(settings: ShowSettings) -> None:
             found.sort(key=lambda episode: episode.order)
             print(json.dumps([episode_json(one, whole=is_whole) for one in found], indent=2))
         elif not found:
-            console.print("No episode matches.")
+            console.print(plain(no_match(results, settings)))
         elif is_whole:
             for episode in found:
                 if episode is not found[0]:

@@ -1,6 +1,7 @@
 """`Filters` as SQL. A value that no episode could have is an error, not an empty list."""
 
 import json
+import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,6 +30,7 @@ _CELL = "e.scenario || '/' || e.domain || '/' || coalesce(e.tool_mix, e.language
 _PLACE = "f.failure_tool || '.' || f.failure_argument"
 USER = ", ".join(f"e.{name}" for name in UserProfile._fields)
 _TWIN = f"e.sweep, e.agent_label, json_array({USER}), e.domain, e.task_id"
+_ESCAPE = re.compile(r"\\\\|\\u([0-9a-fA-F]{4})")
 
 
 def matching(store: Store, source: str, sweeps: Sequence[Sweep], filters: Filters) -> list[str]:
@@ -77,6 +79,7 @@ class _Compiler:
         for kind, wanted, column, always_valid in (
             ("warning", filters.warnings, "f.warnings", ADVICE),
             ("check", filters.user_checks, "f.user_checks", CHECKS),
+            ("tool", filters.called, "f.called", self._tools()),
             ("tag", filters.tags, "f.tags", AGENT_TAGS),
         ):
             if wanted:
@@ -136,9 +139,13 @@ def _holds(messages: Sequence[Message] | None, phrase: str) -> bool:
 
 
 def _texts(messages: Sequence[Message]) -> Iterator[str]:
+    """Yield what a phrase is looked for in. The page's `phrases.js` does just the same."""
     for message in messages:
-        yield (content := message.content or "")
-        if message.role == "tool" and "\\u" in content:  # as the benchmark spells Thai there
-            yield content.encode("ascii", "backslashreplace").decode("unicode_escape", "replace")
-        for call in message.tool_calls:
-            yield f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
+        calls = (
+            f"{c.name} {json.dumps(c.arguments, ensure_ascii=False)}" for c in message.tool_calls
+        )
+        for text in (message.content or "", *calls):
+            yield text
+            if "\\u" in text:  # as the benchmark spells Thai in tool results
+                units = _ESCAPE.sub(lambda one: chr(int(one[1], 16)) if one[1] else one[0], text)
+                yield units.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

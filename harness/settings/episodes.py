@@ -46,6 +46,7 @@ class Filters(ReadSettings):
     tools: Names = Field(
         (), description="Only failures that are put down to these tools, or to TOOL.ARGUMENT"
     )
+    called: Names = Field((), description="Only episodes in which these tools were called")
     warnings: Names = Field((), description="Only episodes with these warnings, such as cut_off")
     user_checks: Names = Field((), description="Only episodes whose user failed these checks")
     tags: Names = Field((), description="Only episodes whose reviews have these tags")

@@ -1,22 +1,21 @@
-"""What the report opens with: the answers to a researcher's first questions, in sentences."""
+"""What the report opens with: at most five sentences. None of them pools contestants."""
 
-from seatau_harness.reports.findings import conversations, gaps, scores
+from collections.abc import Sequence
+
+from seatau_harness.reports.comparisons.users import UserEffect
+from seatau_harness.reports.findings import doubts, gaps, scores
 from seatau_harness.reports.findings.finding import KeyFinding
-from seatau_harness.reports.scores.means import Gaps
+from seatau_harness.reports.scores.means import Gaps, standings
 
 
-def findings(found: Gaps) -> list[KeyFinding]:
+def findings(found: Gaps, users: Sequence[UserEffect] = ()) -> list[KeyFinding]:
     group = found.group
-    return [
-        *scores.leader(group),
-        *gaps.losses(found),
-        *gaps.in_main_scenario(found),
-        *gaps.taken_apart(found),
-        *gaps.cells(found),
-        *scores.fairness(found),
-        *conversations.users(group),
-        *conversations.languages(group),
-        *conversations.reviews(group),
-        *conversations.faults(group),
-        *conversations.cost(group),
-    ]
+    rows = standings(group.main_runs)
+    said = (
+        scores.best(group, rows),
+        scores.price(group, rows),
+        gaps.languages(found),
+        gaps.why(found) or scores.commonest_failure(group, rows[0]),
+        doubts.doubts(group, rows, users),
+    )
+    return [one for one in said if one]

@@ -1,94 +1,117 @@
-"""Findings on the scores themselves: who leads, and what the audit makes of them."""
+"""Findings on the scores themselves: who is best, at what price, and how it fails."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from seatau_harness.common.grouping import grouped
-from seatau_harness.common.wording import counted
-from seatau_harness.metrics.statistics import ALPHA, Estimate
-from seatau_harness.reports.findings.finding import KeyFinding
-from seatau_harness.reports.names import PASS, scenario_title
+from seatau_harness.common.wording import counted, first_few
+from seatau_harness.metrics.failure_modes import MODES
+from seatau_harness.metrics.statistics import ALPHA
+from seatau_harness.reports.findings.finding import KeyFinding, Link, address, in_words
+from seatau_harness.reports.names import scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
-from seatau_harness.reports.scores.means import (
-    Gaps,
-    LeaderboardRow,
-    contrast,
-    floor,
-    open_range,
-    score,
-    standings,
-    unflagged_score,
-)
+from seatau_harness.reports.scores.means import LeaderboardRow, contrast, shared_pairs
 from seatau_harness.reports.scores.runs import total
-from seatau_harness.reports.tables.table import percent, points
+from seatau_harness.reports.tables.prices import language_prices
+from seatau_harness.reports.tables.table import dollars, percent, seconds
+from seatau_harness.results.means import Mean, alike
+
+MOST_NAMED = 3
+NOTABLE_RATIO = 1.05  # of a language's cost to English's
 
 
-def leader(group: ComparisonGroup) -> Iterator[KeyFinding]:
-    runs = [run for run in group.runs if run.cell.scenario == group.main_scenario]
-    best, *others = standings([run for run in runs if not run.cell.tool_mix] or runs)
-    if not (found := best.scores[PASS]):
-        yield KeyFinding("–", "Nothing is scored yet", f"Episodes: {total(group.runs)}.")
-        return
-    counts = total(best.runs)
-    episodes = "" if counts.unknown and counts.is_sound else f"; {counts}"
-    text = f"The mean of {counted(best.cells, 'cell')}{_interval(found)}{episodes}."
-    if ends := open_range(best.runs):
-        text += f" Those without a score leave it between {' and '.join(map(percent, ends))}."
-    headline = f"pass^1 of {best.contestant}"
-    if others and others[0].rank:
-        headline = f"{best.contestant} {'shares the lead' if others[0].rank == 1 else 'leads'}"
-        text += _runner_up(best, others[0])
-    if unranked := [str(one.contestant) for one in others if not one.rank]:
-        who = f"Not ranked: {', '.join(unranked)}" if best.rank else "Nobody is ranked"
-        why = "the cells that have a score differ"
-        if total(runs).user_off_language:
+def best(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> KeyFinding:
+    """Call a contestant best only if it beats every other ranked one by more than chance."""
+    first, *others = rows
+    where = scenario_title(group.main_scenario)
+    links = [Link("Leaderboard", address(board=group.id, part="leaderboard"))]
+    if not first.cells:
+        return KeyFinding("Score", f"Nothing is scored yet (episodes: {total(group.runs)}).")
+    if not any(row.cells for row in others):
+        return KeyFinding("Score", f"In {where}, {first.contestant} {_passes(first.mean)}.", links)
+    if not first.rank:
+        why = "the contestants have scores in different cells or tasks"
+        if total(group.main_runs).user_off_language:
             why = "a simulated user spoke the wrong language"
-        text += f" {who}, as {why}."
-    headline += f" in {scenario_title(group.main_scenario)}"
-    yield KeyFinding(f"{percent(found.value)}%", headline, text)
-
-
-def _runner_up(best: LeaderboardRow, second: LeaderboardRow) -> str:
-    mean, counts = second.scores[PASS], total(second.runs)
-    flag = "" if counts.is_sound else f" ({counts})"
-    text = f" Next is {second.contestant}, at {percent(mean.value if mean else 0)}%{flag}."
-    theirs = {run.cell: run for run in second.runs}
-    pairs = [(run, theirs[run.cell]) for run in best.runs if run.cell in theirs]
-    lead = contrast(pairs)
-    if any(a.ratios[PASS].terms.keys() != b.ratios[PASS].terms.keys() for a, b in pairs):
-        shared = (
-            f"on those of both the lead is {points(lead.difference.value)}"
-            if lead
-            else "they share none"
-        )
-        text += f" Their scored tasks differ: {shared}."
-    if lead and lead.p is not None and lead.p >= ALPHA:
-        text += " Chance could explain the lead."
-    return text
-
-
-def fairness(gaps: Gaps) -> Iterator[KeyFinding]:
-    group = gaps.group
-    flagged = {(run.cell.domain, task) for run in group.runs for task in run.flagged or ()}
-    domains = grouped(group.runs, lambda run: run.cell.domain)
-    floors = [
-        f"{percent(f)}% in {d}" for d, runs in domains.items() if (f := floor(runs)) is not None
+        return KeyFinding("Best", f"Nobody is ranked in {where}, as {why}.", links)
+    leads = {
+        str(row.contestant): lead
+        for row in others
+        if row.rank and (lead := contrast(shared_pairs(first.runs, row.runs)))
+    }
+    close = [
+        name
+        for name, lead in leads.items()
+        if round(lead.difference.value, 3) <= 0 or (lead.p or 0) >= ALPHA
     ]
-    if not floors:
-        return
-    text = f"Doing nothing scores {', '.join(floors)}."
-    scenario = group.main_scenario
-    runs = [run for run in group.runs if run.cell.scenario == scenario and not run.cell.tool_mix]
-    whole, fair = score(runs), unflagged_score(runs)
-    if flagged and whole and fair:
-        text += f" Without the flagged tasks, the mean of the {scenario_title(scenario)} cells is "
-        text += f"{percent(fair.value)}%, against {percent(whole.value)}% with them"
-        gap = contrast(gaps.pairs(runs), unflagged=True)
-        text += f", and its gap to English is {points(gap.difference.value)}." if gap else "."
-    tasks = "task is" if len(flagged) == 1 else "tasks are"
-    yield KeyFinding(f"{len(flagged):,}", f"{tasks} unfair in some cell, by the audit", text)
+    name, passes = first.contestant, _passes(first.mean)
+    if close or not leads:
+        rivals = in_words(first_few(close or ["the others"], MOST_NAMED, "{:,} more"))
+        text = f"Nobody is clearly best in {where}: {name} {passes}"
+        return KeyFinding("Best", f"{text}, and is not shown to be ahead of {rivals}.", links)
+    second, lead = min(leads.items(), key=lambda item: item[1].difference.value)
+    verdict = "is best" if group.has_tasks else "has the highest score"
+    ahead = f"{percent(lead.difference.value)} points ahead of {second}"
+    return KeyFinding("Best", f"{name} {verdict} in {where}, {ahead}: it {passes}.", links)
 
 
-def _interval(found: Estimate) -> str:
-    if found.low is None or found.high is None:
-        return ""
-    return f" (95% interval {percent(found.low)} to {percent(found.high)})"
+def price(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> KeyFinding | None:
+    clauses = [*_cheaper_rival(rows), *_dearest_language(group, rows[0])]
+    links = [Link("Figures", address(board=group.id, part="figures"))]
+    return KeyFinding("Price", "; ".join(clauses) + ".", links) if clauses else None
+
+
+def commonest_failure(group: ComparisonGroup, row: LeaderboardRow) -> KeyFinding | None:
+    modes = Counter(cause.mode for run in row.runs for _, cause in run.seen.failures.elements())
+    if not modes:
+        return None
+    ((mode, count),) = modes.most_common(1)
+    where = scenario_title(group.main_scenario)
+    text = f"In {where}, the commonest failure of {row.contestant} is “{MODES[mode].lower()}”"
+    place = {"contestant": row.contestant.id, "scenario": group.main_scenario, "mode": mode}
+    link = Link("See the episodes", address(view="find", board=group.id, **place))
+    return KeyFinding("Why", f"{text}: {count:,} of {counted(modes.total(), 'failure')}.", [link])
+
+
+def _passes(mean: Mean) -> str:
+    value, low, high = mean.score() or (0, None, None)
+    text = f"passes {percent(value)}%"
+    if low is not None and high is not None:
+        text += f" (95% interval {percent(low)} to {percent(high)})"
+    text += f" on {mean.basis}"
+    prices = [f"{dollars(cost)} an episode"] if (cost := mean.cost.per_episode) else []
+    if mean.latency and mean.latency.median >= 0.005:
+        prices.append(f"{seconds(mean.latency.median)} a turn")
+    return f"{text}, at {in_words(prices)}" if prices else text
+
+
+def _cheaper_rival(rows: Sequence[LeaderboardRow]) -> Iterator[str]:
+    """Yield a clause on the best of those that cost less than the first, on the same tasks."""
+    first, *others = rows
+    for row in others:
+        if not (row.rank and (lead := contrast(shared_pairs(first.runs, row.runs)))):
+            continue
+        own, theirs = (one.cost.per_episode for one in alike({0: row.mean, 1: first.mean}).values())
+        if own is not None and theirs and own * NOTABLE_RATIO < theirs:
+            size = percent(abs(lead.difference.value))
+            score = "the same score" if size == "0.0" else f"{size} points less"
+            if lead.difference.value < 0 and size != "0.0":
+                score = f"{size} points more"
+            yield (
+                f"{row.contestant} costs {own / theirs:.0%} as much as {first.contestant} "
+                f"({dollars(own)} an episode), for {score} on the same tasks"
+            )
+            return
+
+
+def _dearest_language(group: ComparisonGroup, row: LeaderboardRow) -> Iterator[str]:
+    ratios = {
+        one.language: ratio
+        for one in language_prices(group)
+        if (one.contestant, one.scenario) == (row.contestant, group.main_scenario)
+        and (ratio := one.cost_ratio)
+    }
+    if ratios and ratios[dearest := max(ratios, key=ratios.__getitem__)] >= NOTABLE_RATIO:
+        yield (
+            f"{group.variant_title(dearest)} costs {row.contestant} {ratios[dearest]:.2f} times as "
+            f"much as {group.baseline_title}" + (", the most of any language" * (len(ratios) > 1))
+        )

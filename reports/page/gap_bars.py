@@ -12,6 +12,8 @@ from seatau_harness.reports.scores.runs import Run, variant_order
 from seatau_harness.reports.tables.breakdown import GapPart, parts_of, stacked
 from seatau_harness.reports.tables.table import points
 
+MOST_TICKS = 7
+
 
 class BarSegment(NamedTuple):
     title: str
@@ -35,6 +37,7 @@ class GapBars(NamedTuple):
     first: tuple[str, str]  # to be shown
     zero: float  # where it is, in percent of the track
     key: dict[str, str]  # a mode's title: its colour
+    ticks: dict[str, float]  # of the axis: points, and where they are in percent of the track
 
 
 def gap_bars(gaps: Gaps) -> GapBars | None:
@@ -72,7 +75,18 @@ def gap_bars(gaps: Gaps) -> GapBars | None:
 
     modes = {part.failure.mode for some in parts.values() for part in some}
     key = {title: mode_colour(mode) for mode, title in MODES.items() if mode in modes}
-    return GapBars(bars, choices, min(bars, key=interest), 100 * lost / (lost + gained), key)
+    zero = 100 * lost / (lost + gained)
+    return GapBars(bars, choices, min(bars, key=interest), zero, key, _ticks(lost, gained))
+
+
+def _ticks(lost: float, gained: float) -> dict[str, float]:
+    span = 100 * (lost + gained)
+    step = next(one for one in (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50) if span / one <= MOST_TICKS)
+    steps = range(-int(100 * lost / step + 1e-9), int(100 * gained / step + 1e-9) + 1)
+    return {
+        points(n * step / 100).removesuffix(".0"): 100 * (100 * lost + n * step) / span
+        for n in steps
+    }
 
 
 def _segment(run: Run, part: GapPart, span: float) -> BarSegment:

@@ -18,6 +18,7 @@ from seatau_harness.metrics.failure_modes import MODES
 from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.reports import methods, names
 from seatau_harness.reports.comparisons.users import UserSummary
+from seatau_harness.reports.figures.canvas import font_notice
 from seatau_harness.reports.figures.gallery import Drawn
 from seatau_harness.reports.findings import findings
 from seatau_harness.reports.findings.finding import address
@@ -25,7 +26,7 @@ from seatau_harness.reports.names import METRICS
 from seatau_harness.reports.page.gap_bars import gap_bars
 from seatau_harness.reports.page.heat import SHADES, WIDEST_GAP, heat_map, shade
 from seatau_harness.reports.page.viewer.episodes import EPISODES_A_FILE
-from seatau_harness.reports.page.viewer.runs import outline
+from seatau_harness.reports.page.viewer.runs import outlines, unanswerable
 from seatau_harness.reports.scores.cautions import PLANTED, SIMULATED
 from seatau_harness.reports.scores.groups import ComparisonGroup, ReportData
 from seatau_harness.reports.scores.means import (
@@ -36,7 +37,14 @@ from seatau_harness.reports.scores.means import (
     value,
 )
 from seatau_harness.reports.scores.runs import cell_order, total
-from seatau_harness.reports.tables.table import Column, ReportTable, percent, points
+from seatau_harness.reports.tables.table import (
+    Column,
+    ReportTable,
+    dollars,
+    percent,
+    points,
+    seconds,
+)
 
 ALL = ""
 _SCORE = Column("", show=percent)
@@ -68,7 +76,9 @@ def render_page(results: ReportData, sections: Sequence[PageSection], users: Use
         finalize=lambda shown: printable(shown) if type(shown) is str else shown,
     )
     functions = (address, counted, findings, gap_bars, heat_map, points, shade, total, value)
-    environment.globals |= {"open_range": open_range, "percent": percent}
+    environment.globals |= {
+        one.__name__: one for one in (open_range, percent, dollars, seconds, font_notice)
+    }
     environment.globals |= {function.__name__: function for function in functions} | {
         "asset": lambda name: (web / name).read_text("utf-8"),
         "shown": _SCORE.shown,
@@ -85,7 +95,8 @@ def render_page(results: ReportData, sections: Sequence[PageSection], users: Use
     }
     groups = [section.gaps.group for section in sections]
     data = {
-        "runs": [(r.id, outline(r, group)) for group in groups for r in group.runs if r.rewards],
+        "runs": list(outlines(groups)),
+        "unanswerable": unanswerable(groups),
         "episodesAFile": EPISODES_A_FILE,
         "advice": ADVICE,
         "checks": CHECKS,

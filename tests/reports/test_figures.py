@@ -52,8 +52,12 @@ def test_a_figure_shows_the_scores():
             set(),
             "Nothing is scored",
         ),
-        ([run_of([[1], [0]])], {"perf_by_language"}, "50.0% pass^1 of model in English"),
-        ([run_of([[0, 0, 0]], "m", "own", "library", "ms")], {"perf_by_language"}, "of m in own"),
+        ([run_of([[1], [0]])], {"perf_by_language"}, "In English, model passes 50.0%"),
+        (
+            [run_of([[0, 0, 0]], "m", "own", "library", "ms")],
+            {"perf_by_language"},
+            "In own, m passes",
+        ),
     ],
     ids=["nothing scored", "one cell", "other names"],
 )

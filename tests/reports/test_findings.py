@@ -21,6 +21,8 @@ def spoken(*languages, reward=1.0, reviews=()):
     return SimpleNamespace(
         **dict.fromkeys(("failure", "fault", "stop_token", "early_stop")),
         task_id="0",
+        language="th",
+        task=SimpleNamespace(history=()),
         termination_reason="user_stop",
         warnings=(),
         user_checks=(),
@@ -65,9 +67,9 @@ def test_a_sweep_that_stopped_halfway_has_true_counts_and_no_ranks():
         )
     )
     said = findings_of(group)
-    assert "The mean of 2 cells" in said
+    assert "leave a anywhere between 50.0% and 94.4%" in said
     assert "Nobody is ranked" in said
-    assert "lead" not in said
+    assert "ahead" not in said
     assert any("they can be above pass^1" in caveat for caveat in group.caveats)
 
 
@@ -81,13 +83,12 @@ def test_a_significant_loss_is_named_wherever_it_is():
         *(run_of([[1]] * 60, label) for label in "abc"),
         *(run_of([[1]] * 60, label, "l2_domain", language="th") for label in "abc"),
     )
-    assert "−45.0 points: model is significantly worse in Thai L2 interaction" in findings_of(group)
+    assert "by more than chance, in L2 interaction for Thai (−45.0)" in findings_of(group)
 
 
 def test_every_turn_counts_once_and_the_greeting_never():
     run = thai_run(spoken("th"), spoken("th"), spoken(*["en"] * 8), spoken())
     group = group_of(run)
-    assert "20.0% of agents' own turns" in findings_of(group)
     ((square,),) = heat_map(Gaps(group)).domains["retail"].values()
     assert square.faces["language"].text == "20.0"
     (row,) = Conversations(group).language_correctness().rows
@@ -98,7 +99,6 @@ def test_an_agent_that_never_spoke_has_no_language_score():
     group = group_of(thai_run(spoken(), spoken()))
     assert "language" not in heat_map(Gaps(group)).measures
     assert not Conversations(group).language_correctness().rows
-    assert "turns" not in findings_of(group)
 
 
 def test_a_review_of_the_failures_says_that_it_is_one():
@@ -107,6 +107,5 @@ def test_a_review_of_the_failures_says_that_it_is_one():
     failures = [spoken("th", reward=0.0, reviews=review) for _ in range(18)]
     group = group_of(thai_run(*failures, *(spoken("th") for _ in range(46))))
     selection = "18 of 64 reviewed, failures only"
-    assert f"have a critical agent error {selection}" in findings_of(group)
     table = Conversations(group).error_breakdown()
     assert (selection in table.note, table.records()[0]["coverage"]) == (True, selection)

@@ -1,8 +1,12 @@
 """The page in a real browser, opened from disk."""
 
 import json
+import re
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
+from urllib.parse import parse_qsl, urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -60,7 +64,7 @@ def test_the_demo_leads_from_leaderboard_to_transcripts(demo, browse):
 
     expect(page.locator(".notice.simulated")).to_be_visible()
     expect(page.locator(".notice.planted")).to_contain_text("scripted/drifting is planted")
-    expect(page.locator(".findings")).to_contain_text("by scripted/gold (simulated)")
+    expect(page.locator(".findings")).to_contain_text("these scores are simulated")
     for image in page.locator("figure img").all():
         expect(image).not_to_have_js_property("naturalWidth", 0)
         assert (index.parent / image.get_attribute("src")).with_suffix(".pdf").is_file()
@@ -140,6 +144,13 @@ def test_the_page_finds_what_show_finds(demo, cli, browse):
         "mode=missing_write&language=th": ["--modes", "missing_write", "--languages", "th"],
         "tool=cancel_pending_order": ["--tools", "cancel_pending_order"],
         "tag=missed_required_action": ["--tags", "missed_required_action"],
+        "called=cancel_pending_order&outcome=fail": [
+            "--called",
+            "cancel_pending_order",
+            "--failed",
+        ],
+        "language=en": ["--languages", "en"],
+        "mix=2lang_uniform_en-th": ["--tool-mixes", "2lang_uniform_en-th"],
         "drifted=yes": ["--drifted"],
         "regressed=yes": ["--regressed"],
         **{
@@ -168,6 +179,82 @@ def test_the_page_finds_what_show_finds(demo, cli, browse):
     expect(page.locator(".side mark").first).to_have_text("ย้ายบ้าน")
     page.go_back()
     expect(box).to_have_value("ย้ายบ้าน")
+
+
+FLAGS = {  # of `show`, for the page's filters
+    "mode": "--modes", "scenario": "--scenarios", "warning": "--warnings", "drifted": "--drifted",
+}  # fmt: skip
+
+
+def test_every_link_of_the_overview_leads_somewhere_and_counts_as_show_does(demo, cli, browse):
+    store, index = demo
+    episodes = json.loads(cli("show", "--store", store, "--json", "--long")[1])
+    page = browse(index)
+    links = set(page.locator("a[href]").evaluate_all("all => all.map(a => a.getAttribute('href'))"))
+    runs = dict(json.loads(page.locator("#data").text_content())["runs"])
+    assert any("drifted=yes" in link for link in links)
+
+    def of_run(run_id):
+        run = runs[run_id]
+        cell = [run[part][0] for part in ("scenario", "domain", "language", "mix")]
+        parts = "scenario", "domain", "language", "tool_mix"
+        return [one for one in episodes if [one[part] for part in parts] == cell]
+
+    for link in sorted(links):
+        if not link.startswith("#"):
+            assert (index.parent / link).is_file(), link
+            continue
+        place = dict(parse_qsl(link[1:]))
+        page.evaluate("location.hash = '#nonsense'")
+        expect(page.get_by_role("alert")).to_be_visible()
+        page.evaluate("address => { location.hash = address; }", link)
+        expect(page.get_by_role("alert")).to_have_count(0)
+        if "run" in place:
+            own = of_run(place["run"])
+            marks = page.locator(".tasks td:nth-last-child(2) .trial")
+            expect(marks).to_have_count(len(own))
+            passes = marks.and_(page.locator(".pass"))
+            expect(passes).to_have_count(sum(one["reward"] == 1 for one in own))
+        elif "gap" in place:
+            side = place["gap"] if place["side"] == "here" else runs[place["gap"]]["english"]
+            own = [one for one in of_run(side) if one["failure_mode"] == place["mode"]]
+            assert found_in(page) == sorted(one["episode_id"] for one in own) != [], link
+        elif "view" in place:
+            given = (w for key in FLAGS.keys() & place.keys() for w in (FLAGS[key], place[key]))
+            flags = [word for word in given if word != "yes"]
+            count = len(shown_by(cli, store, *flags))
+            expect(page.get_by_role("status")).to_contain_text(re.compile(f"^{count:,} episode"))
+        else:
+            expect(
+                page.locator(f"section[data-part={place.get('part', 'findings')}]")
+            ).to_be_visible()
+
+
+def test_unscored_episodes_quotes_and_unanswerable_filters_agree_with_show(cli, browse, no_figures):
+    def behave(call):
+        if call.role == "agent" and not call.turn:
+            return completion(None, [("calculate", {"expression": 'say "ก" twice'})])
+        return None
+
+    with Provider(behave) as provider:
+        cli("sweep", *provider.flags(), "--task-ids", 0, 1)
+    with closing(sqlite3.connect("s.db")) as store, store:
+        store.execute("DELETE FROM scores WHERE episode_id = (SELECT min(episode_id) FROM scores)")
+    assert cli("report", "--store", "s.db", "--out", "out")[0] == 0
+    assert shown_by(cli, "s.db", "--status", "unscored")
+    filters = {"outcome=fail": ["--failed"]}
+    for phrase in '"ก"', r"\"ก\"", '{"expression": "say':
+        filters[urlencode({"phrase": phrase})] = ["--phrase", phrase]
+    expected = {address: shown_by(cli, "s.db", *flags) for address, flags in filters.items()}
+    reason = cli("show", "--store", "s.db", "--regressed")[1]
+    page = browse(index := Path("out/index.html").resolve())
+    for address, ids in expected.items():
+        page.goto(f"{index.as_uri()}#")
+        page.goto(f"{index.as_uri()}#view=find&{address}")
+        assert found_in(page) == ids, address
+    page.goto(f"{index.as_uri()}#view=find&regressed=yes")
+    assert "No second language" in reason
+    expect(page.get_by_role("status")).to_have_text(reason)
 
 
 def test_a_link_outlives_its_report_and_an_unknown_one_says_so(demo, cli, browse, no_figures):

@@ -40,7 +40,7 @@ def group_of(*runs):
 
 
 def findings_of(group):
-    return "\n".join(f"{one.figure} {one.headline} {one.text}" for one in findings(Gaps(group)))
+    return "\n".join(one.sentence for one in findings(Gaps(group)))
 
 
 def read_csv(path):

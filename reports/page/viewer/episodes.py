@@ -88,6 +88,7 @@ def _summary(episode: StoredEpisode, errors: Mapping[str, list[Json]], is_misfit
         "fault": episode.fault and episode.fault.kind,
         "warnings": episode.warnings,
         "drifted": episode.drifted,
+        "called": episode.called,
         "tags": episode.tags and sorted(episode.tags),
         "critical": [role for role, some in errors.items() if "critical" in map(severity, some)],
         "misfit": is_misfit,

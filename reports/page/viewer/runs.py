@@ -1,23 +1,47 @@
 """What the page shows of a run: a few words in the page itself, and the rest in a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.wording import counted
 from seatau_harness.reports.names import METRICS, PASS, mode_colour, scenario_title
 from seatau_harness.reports.page.viewer.files import write_loadable
 from seatau_harness.reports.scores.groups import ComparisonGroup
-from seatau_harness.reports.scores.means import Gaps, floor, score, unflagged_score
+from seatau_harness.reports.scores.means import Gaps, floor, mean_of, score, unflagged_score
 from seatau_harness.reports.scores.runs import Run
 from seatau_harness.reports.tables.breakdown import main_cause, parts_of, size_of
-from seatau_harness.reports.tables.table import Column, p_value, percent, points
+from seatau_harness.reports.tables.table import Column, dollars, p_value, percent, points, seconds
+from seatau_harness.results.unanswerable import UNANSWERABLE
 
 _SCORE = Column("", show=percent)
 _GAP = Column("", show=points)
 
 
-def outline(run: Run, group: ComparisonGroup) -> Json:
+def outlines(groups: Sequence[ComparisonGroup]) -> Iterator[tuple[str, Json]]:
+    """Yield each run's id and outline. Namesakes in other tabs are told apart by sweep or tab."""
+    everyone = [(who, group) for group in groups for who in group.contestants]
+    namesakes = grouped(everyone, lambda one: str(one[0]))
+    for who, group in everyone:
+        sweeps = [other.sweep for other, _ in namesakes[str(who)]]
+        marks = [who.sweep] * (len(set(sweeps)) > 1) + [group.title] * (sweeps.count(who.sweep) > 1)
+        name = f"{who} [{', '.join(marks)}]" if marks else str(who)
+        runs = (run for run in group.contestants[who] if run.rewards)
+        yield from ((run.id, _outline(run, group, name)) for run in runs)
+
+
+def unanswerable(groups: Sequence[ComparisonGroup]) -> dict[str, str]:
+    """Return the reason for each filter that these results cannot answer."""
+    is_answered = {
+        "tags": any(group.seen.counted("reviewer") for group in groups),
+        "drifted": any(group.seen.turns for group in groups),
+        "regressed": any(group.baseline(run) for group in groups for run in group.runs),
+    }
+    return {name: why for name, why in UNANSWERABLE.items() if not is_answered[name]}
+
+
+def _outline(run: Run, group: ComparisonGroup, name: str) -> Json:
     """Enough to name a run, and to filter by it. Each filter has an id and a title."""
     cell, english = run.cell, group.baseline(run)
     return {
@@ -25,10 +49,11 @@ def outline(run: Run, group: ComparisonGroup) -> Json:
         "english": english and english.id,
         "isEnglish": cell.is_baseline,
         "board": (group.id, group.title),
-        "contestant": (run.contestant.id, str(run.contestant)),
+        "contestant": (run.contestant.id, name),
         "scenario": (cell.scenario, scenario_title(cell.scenario)),
         "domain": (cell.domain, cell.domain),
-        "language": (cell.variant, group.variant_title(cell.variant)),
+        "language": (cell.language, group.variant_title(cell.language)),
+        "mix": (cell.tool_mix, cell.tool_mix and group.variant_title(cell.tool_mix)),
     }
 
 
@@ -62,6 +87,12 @@ def _figures(run: Run, gaps: Gaps) -> Iterator[tuple[str, ...]]:
     if run.flagged:
         title = f"{METRICS[PASS]} without {counted(len(run.flagged), 'flagged task')}"
         yield title, *_SCORE.shown(unflagged_score([run]))[:2]
+    mean = mean_of([run])
+    if cost := mean.cost.per_episode:
+        per_pass = mean.cost.per_pass
+        yield "The agent's cost", dollars(cost), f"{dollars(per_pass)} a pass" if per_pass else ""
+    if latency := mean.latency:
+        yield "A turn", seconds(latency.median), f"p95 {seconds(latency.p95)}"
     if (idle := floor([run])) is not None:
         yield "Doing nothing", percent(idle), ""
 

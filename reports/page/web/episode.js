@@ -146,7 +146,8 @@ function steps(summary, { filter, from }) {
     return h("a", { href: other && link({ episode: other, filter, from }), "data-key": other && `step ${by}` }, title);
   };
   const noun = isListed ? "found" : "task";
-  return h("div", { class: "switch" }, step(-1, `← Previous ${noun}`), step(1, `Next ${noun} →`));
+  return h("div", { class: "switch" }, step(-1, `← Previous ${noun}`),
+    h("span", { class: "place muted" }, `${ids.indexOf(id) + 1} of ${ids.length.toLocaleString("en")}`), step(1, `Next ${noun} →`));
 }
 
 /** The same contestant's other cells that have this task. */

@@ -8,10 +8,12 @@ const CHOICES = {
   scenario: byRun("Scenario", "scenario"),
   domain: byRun("Domain", "domain"),
   language: byRun("Language", "language"),
-  outcome: { title: "Outcome", values: (one) => [one.outcome], name: (one) => OUTCOMES[one.outcome] },
+  mix: { ...byRun("Tool mix", "mix"), values: (one) => (one.run.mix[0] ? [one.run.mix[0]] : []) },
+  outcome: { title: "Outcome", values: outcomesOf, name: (_, value) => (value === "fail" ? "Played, and did not pass" : OUTCOMES[value]) },
   mode: { title: "Failure mode", values: (one) => (one.mode ? [one.mode] : []), name: (one) => DATA.modes[one.mode] },
   tool: { title: "Tool at fault", values: (one) => (one.mode ? [one.tool ?? NONE] : []) },
   argument: { title: "Argument", values: (one) => (one.mode ? [one.argument ?? NONE] : []) },
+  called: { title: "Tool called", values: (one) => one.called ?? [] },
   warning: { title: "Warning", values: (one) => one.warnings ?? [] },
   tag: { title: "Review tag", values: (one) => one.tags ?? [] },
 };
@@ -22,6 +24,16 @@ const SWITCHES = {
 };
 const FIND_KEYS = ["view", "phrase", "id", "gap", "side", "flagged", "shown", ...Object.keys({ ...CHOICES, ...SWITCHES })];
 let lastFound = { address: null, ids: [] }; // for stepping from one episode to the next
+
+/** As in `show --failed`, an episode that ended with no score did not pass either. */
+function outcomesOf({ outcome }) {
+  return ["unscored", "failed"].includes(outcome) ? ["fail", outcome] : [outcome];
+}
+
+function whyNone(place) {
+  const reasons = Object.entries(DATA.unanswerable).filter(([name]) => place[name === "tags" ? "tag" : name]);
+  return ["No episode matches.", ...reasons.map(([, reason]) => reason)].join(" ");
+}
 
 /** The episodes behind a cell's gap: those of both sides, on the tasks that both have scored. */
 async function gapScope({ gap, flagged }) {
@@ -53,7 +65,7 @@ function choice(key, episodes, chosen) {
   for (const one of episodes) {
     const own = values(one);
     isAlwaysOne &&= own.length === 1;
-    for (const value of own) if (!options.has(value)) options.set(value, name?.(one) ?? (value === NONE ? "(none)" : value));
+    for (const value of own) if (!options.has(value)) options.set(value, name?.(one, value) ?? (value === NONE ? "(none)" : value));
   }
   if (chosen && !options.has(chosen)) options.set(chosen, `${chosen} (not in this report)`);
   if (!chosen && options.size <= Number(isAlwaysOne)) return null;
@@ -104,21 +116,18 @@ async function fill(results, episodes, place, beside) {
     list.append(...hits.slice(0, Math.max(most - found.ids.length, 0)).map((hit) => hitRow(hit, from, beside)));
     for (const [one] of hits) found.ids.push(one.id);
   };
-  let isWhole = true;
   if (place.phrase) {
     status.textContent = "Searching…";
-    for await (const [hits, share] of search(episodes, place.phrase)) {
+    for await (const hits of search(episodes, place.phrase)) {
       if (found !== lastFound) return;
       add(hits);
       status.textContent = `Searching… ${counted(found.ids.length, "episode")} so far`;
-      isWhole = share === 1;
-      if (found.ids.length > most) break;
     }
     if (found !== lastFound) return;
   } else add(episodes.map((one) => [one]));
   const count = found.ids.length;
-  const total = isWhole ? counted(count, "episode") : `More than ${counted(most, "episode")}`;
-  status.textContent = count > most ? `${total}. The first ${most} are listed.` : count ? `${total}.` : "No episode matches.";
+  const total = counted(count, "episode");
+  status.textContent = count > most ? `${total}. The first ${most} are listed.` : count ? `${total}.` : whyNone(place);
   more.hidden = count <= most;
 }
 

@@ -69,7 +69,7 @@ function firstExcerpt(messages, phrase, inText) {
   return null;
 }
 
-/** Yields, for each file that may hold the phrase, its hits among these episodes and the share of files read. */
+/** Yields, for each file that may hold the phrase, its hits among these episodes. */
 async function* search(episodes, typed) {
   const phrase = folded(typed);
   const hashes = hashesOf(phrase);
@@ -84,6 +84,6 @@ async function* search(episodes, typed) {
       return known.get(number);
     };
     const hits = some.map((one) => [one, firstExcerpt(whole[one.slot].messages, phrase, inText)]);
-    yield [hits.filter(([, excerpt]) => excerpt), (at + 1) / candidates.length];
+    yield hits.filter(([, excerpt]) => excerpt);
   }
 }
