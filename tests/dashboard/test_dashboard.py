@@ -75,8 +75,10 @@ def test_a_score_never_stands_without_its_counts(sweep, provider, cli):
     provider.behaviour = all_but_one_episode_fail
     flags = ("--num-tasks", 2, "--num-trials", 2, "--max-concurrency", 1, "--max-retries", 0)
     status, output = sweep(*flags, "--task-ids", 0, 5)
-    for shown in (output, cli("status", "--store", "s.db", "--name", "default")[1]):
-        row = next(line for line in shown.splitlines() if line.startswith("english/retail/en"))
-        assert row.split()[-3:] == ["*1", "3", "4"]
-        assert "1 of 4 scored" in shown
+    cells = cli("status", "--store", "s.db", "--name", "default")[1]
+    row = next(line for line in cells.splitlines() if line.startswith("english/retail/en"))
+    assert row.split()[-3:] == ["*1", "3", "4"]
+    ranked = next(line for line in output.splitlines() if line.startswith("1  openai/agent"))
+    assert ranked.endswith("*1") and "if every episode without a score fails" in output
+    assert "1 of 4 scored, 3 failed" in cells and "1 of 4 scored, 3 failed" in output
     assert status == 3
