@@ -195,7 +195,7 @@ def with_stored_scoring(settings: SweepSettings) -> SweepSettings:
     with suppress(InputError), Store(settings.store) as store:  # there may be no store yet
         sweep = store.sweep(settings.name)
         if sweep and not sweep.has_sound_scoring and played_labels(store, sweep.name):
-            domains = store.read(of_sweep(sweep.name, Episodes.domain).distinct())
+            domains = store.of_sweep(sweep.name, "DISTINCT e.domain")
             if not all(is_built_in(domain) for (domain,) in domains):
                 return settings.model_copy(update={"sound_scoring": False})
     return settings
