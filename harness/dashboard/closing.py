@@ -58,11 +58,11 @@ def print_closing(console: Console, store: Store, sweep: Sweep) -> None:
             say(note)
     say("Scores in percent. The agent's dollars, and its seconds a turn (median, p95).", "dim")
     print_gaps(console, [(row.standing, row.mean) for row in rows if not row.is_dropped])
-    counts = counts_of(tallies)
+    counts, spent = counts_of(tallies), Spent.sum(store.spending(sweep.name).values())
     say(
         f"{sweep.name}: {counts['scored']:,} of {counts['planned']:,} scored, {counts['failed']:,} "
         f"failed, {counts['unscored']:,} unscored, {counts['pending']:,} pending; "
-        f"{Spent.sum(store.spending(sweep.name).values())}."
+        f"{spent}{f'; {spent.caching}' if spent.caching else ''}."
     )
     say(f"Each cell: seatau-harness status --name {shlex.quote(sweep.name)}", "dim")
     verdicts = list(race_lines(sweep, tallies))
@@ -165,7 +165,10 @@ def _notes(group: Sequence[Finisher], shared: dict[str, Mean]) -> Iterator[str]:
     if any(row.mean.cells and not row.is_dropped for row in group if row not in ranked):
         yield "- Not ranked: it shares no task with the rest, or its user left the language."
     for row in group:
-        if any(one.failed or one.unscored for one in row.tallies) and not row.standing.is_stopped:
+        lost = sum(one.failed + one.unscored for one in row.tallies)
+        if lost and row.standing.is_stopped:
+            yield f"The score of {row.standing.label} lacks {counted(lost, 'played episode')}."
+        elif lost:
             ends = zip(*(open_range(part.rewards) for part in row.mean.parts), strict=True)
             least, most = (100 * sum(end) / len(end) for end in ends)
             yield (

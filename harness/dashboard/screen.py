@@ -8,10 +8,11 @@ from rich.text import Text
 
 from seatau_harness.common.terminal import one_line
 from seatau_harness.common.text import printable
-from seatau_harness.common.wording import amount, dollars, duration
+from seatau_harness.common.wording import amount, dollars, duration, first_few
 from seatau_harness.scheduler.snapshot import Snapshot, Square
 
 MOST_ENDPOINTS = 4
+MOST_RACING = 6
 
 
 def plain_line(now: Snapshot) -> str:
@@ -72,7 +73,8 @@ def _left(now: Snapshot) -> str:
 
 
 def _race(now: Snapshot) -> list[Text]:
-    lines = [one_line(f"{_left(now)}: {'; '.join(now.racing)}", "bold")] if now.racing else []
+    names = one_line("; ".join(first_few(now.racing, MOST_RACING))).plain
+    lines = [Text(f"{_left(now)}: {names}", "bold")] if now.racing else []
     return lines + ([one_line(f"dropped: {'; '.join(now.dropped)}", "dim")] if now.dropped else [])
 
 
