@@ -129,3 +129,8 @@ class Task(_Frozen):
         """The messages that open the transcript in place of the greeting, if any do."""
         stored = self.initial_state and self.initial_state.message_history
         return [Message.from_json(fields) for fields in stored or ()]
+
+
+def absent_task(task_id: str) -> Task:
+    """Return what stands for a task that an imported file names but does not hold."""
+    return Task(id=task_id, user_scenario=UserScenario(instructions=""))

@@ -45,12 +45,18 @@ class Tick(NamedTuple):
 
 
 @dataclass(slots=True)
-class Utterance:
+class Spoken:
+    """One utterance, as far as it was played."""
+
     side: Side
     start: int
     end: int  # the tick after its last
-    text: str
+    parts: list[tuple[int, str]]  # its characters, by tick
     is_backchannel: bool
+
+    @property
+    def text(self) -> str:
+        return "".join(part for _, part in self.parts)
 
 
 class Timeline(NamedTuple):
@@ -85,9 +91,9 @@ def ticks_in(seconds: float, tick_seconds: float) -> int:
     return int(seconds / tick_seconds)
 
 
-def utterances_of(ticks: Sequence[Tick]) -> list[Utterance]:
+def utterances_of(ticks: Sequence[Tick]) -> list[Spoken]:
     """Return what each side said, in the order in which they began."""
-    found: dict[tuple[Side, int], Utterance] = {}
+    found: dict[tuple[Side, int], Spoken] = {}
     sides: tuple[Side, Side] = "assistant", "user"
     for at, tick in enumerate(ticks):
         for side, chunk in zip(sides, (tick.agent, tick.user), strict=True):
@@ -95,8 +101,8 @@ def utterances_of(ticks: Sequence[Tick]) -> list[Utterance]:
                 continue
             if (key := (side, chunk.utterance)) not in found:
                 murmurs = side == "user" and tick.action == BACKCHANNEL
-                found[key] = Utterance(side, at, at + 1, "", murmurs)
-            found[key].text += chunk.text
+                found[key] = Spoken(side, at, at + 1, [], murmurs)
+            found[key].parts.append((at, chunk.text))
             if chunk.speaks:
                 found[key].end = at + 1
     return list(found.values())

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from seatau_harness.analysis.misfits import misfit_runs, with_wrong_tasks
+from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.common.wording import counted
 from seatau_harness.domains.domain import domain_names
+from seatau_harness.domains.tasks import absent_task
 from seatau_harness.localization.packs.editions import UPSTREAM_2
 from seatau_harness.metrics.task_fit import are_ids_wrong, described
 from seatau_harness.results.episode import StoredEpisode
@@ -33,6 +35,10 @@ def unscorable(store: Store, episodes: Sequence[StoredEpisode]) -> Unscorable:
             return "the tools and data of tau2-bench 2.0 are not supported"
         if ":" not in domain and domain not in domain_names():
             return f"the domain {domain!r} is not installed"
+        if episode.task == absent_task(episode.task_id):
+            return "their file holds no tasks"
+        if episode.channel == DUPLEX and not episode.messages:
+            return "their calls hold no words or tool calls"
         return "their task ids cannot be trusted" if episode.plan.episode_id in wrong else None
 
     reasons = {episode: why for episode in episodes if (why := reason(episode))}

@@ -229,7 +229,7 @@ def _plan(sweep: str, run: ImportedRun, slot: Slot, episode_id: str) -> Planned:
         **run.cell._asdict(),
         agent_label=run.label,
         agent_llm=run.agent_llm,
-        agent_strategy=run.info.agent_info.implementation,
+        agent_strategy=run.agent_strategy,
         **run.user._asdict(),
         task_id=slot[0],
         trial=slot[1],
@@ -256,7 +256,7 @@ def _with_run(sweep: Sweep, run: ImportedRun) -> Sweep:
     agent, ours, code = run.info.agent_info, run.info.seatau_harness, run.cell.language
     contestant = {"model": run.agent_llm, "args": agent.llm_args or {}}
     sweep.contestants.setdefault(
-        run.label, contestant | {"strategy": agent.implementation, "revision": None}
+        run.label, contestant | {"strategy": run.agent_strategy, "revision": None}
     )
     if run.user.user_llm:
         sweep.users.setdefault(run.user.user_llm, run.info.user_info.llm_args or {})

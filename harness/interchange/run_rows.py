@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
-from seatau_harness.interchange.runs import ImportedRun
+from seatau_harness.interchange.runs import ImportedRun, timeline_of
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, Simulation
 from seatau_harness.metrics.language import TurnLabel
 from seatau_harness.metrics.review.tags import with_normal_tags
@@ -56,8 +56,10 @@ def simulation_rows(plan: Planned, simulation: Simulation, run_digest: str) -> I
         started_at=simulation.started_at,
         duration=simulation.duration,
         published_reward=scored.reward if scored else None,
+        timeline=(timeline := timeline_of(simulation)),
     )
-    original = simulation.written(without=_IN_TABLES | _reviewed(simulation).keys())
+    in_tables = _IN_TABLES | _reviewed(simulation).keys() | ({"ticks"} if timeline else set())
+    original = simulation.written(without=in_tables)
     turns = [turn.written(without=_IN_MESSAGES) for turn in simulation.messages or ()]
     yield original_row(plan.episode_id, original | {"messages": turns, "run": run_digest})
     if failed:

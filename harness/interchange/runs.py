@@ -1,5 +1,6 @@
 """A result file as a run: one contestant's simulations in one cell, with no key in them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,12 +11,12 @@ from typing import NamedTuple
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
-from seatau_harness.common.user_profile import UserProfile
+from seatau_harness.common.user_profile import DUPLEX, PLAIN, TEXT, USUAL_STRATEGY, UserProfile
 from seatau_harness.domains.banking import BANKING
 from seatau_harness.domains.banking.retrieval.variants import options_of, variant_name
 from seatau_harness.domains.retrieval import Retrieval
-from seatau_harness.domains.tasks import Task
-from seatau_harness.interchange import tau_bench
+from seatau_harness.domains.tasks import Task, absent_task
+from seatau_harness.interchange import tau2_ticks, tau_bench
 from seatau_harness.interchange.sources import Found
 from seatau_harness.interchange.tau2_cells import label_of, recognise, standard, unread_language
 from seatau_harness.interchange.tau2_editions import by_canonical_ids, edition_of
@@ -31,6 +32,7 @@ from seatau_harness.localization.packs.editions import EDITIONS, SEATAU
 from seatau_harness.localization.packs.shapes import misspelling, validate_foreign
 from seatau_harness.localization.packs.task_file import name_some
 from seatau_harness.metrics.task_fit import are_ids_wrong, described, find_misfits
+from seatau_harness.metrics.ticks import Timeline
 from seatau_harness.store.values import UNKNOWN, Context
 
 MOST_EPISODES = 500_000  # in one file
@@ -63,16 +65,23 @@ class ImportedRun:
     simulations: dict[Slot, Simulation]
     notes: list[str]
     edition: str = SEATAU.name
+    is_voice: bool = False
 
     @property
     def agent_llm(self) -> str:
-        return self.info.agent_info.llm or UNKNOWN
+        return _agent_of(self.info)[0]
+
+    @property
+    def agent_strategy(self) -> str:
+        return _agent_of(self.info)[1]
 
     @property
     def user(self) -> UserProfile:
         name, said = self.info.user_info.implementation, self.info.seatau_harness
+        name = USER_NAMES[USUAL_STRATEGY] if name == tau2_ticks.USER else name
         strategy = next((ours for ours, theirs in USER_NAMES.items() if theirs == name), name)
-        manner = (said.persona, said.channel) if said else ()
+        channel = DUPLEX if self.is_voice else TEXT
+        manner = (said.persona, said.channel) if said else (PLAIN, channel)
         return UserProfile(strategy and (self.info.user_info.llm or UNKNOWN), strategy, *manner)
 
     @property
@@ -130,15 +139,8 @@ def read_run(found: Found, hints: Hints) -> ImportedRun:
     parsed["info"] = without_keys(parsed.get("info"), secrets)
     results = validate_foreign(Tau2Results, parsed, source.name)
     info = results.info
-    simulations = results.simulations or []
-    if not info.audio_native_config:  # a voice run's parts are large
-        simulations = simulations or list(_parts(results, found))
-    if info.audio_native_config or any(one.ticks and not one.messages for one in simulations):
-        version = " of tau2-bench 2.0" if info.is_upstream_2 else ""
-        raise NotARun(
-            f"{source.name} is of a voice run{version}, which is not supported. Only text runs "
-            "can be imported."
-        )
+    simulations = list(_simulations(results, found))
+    is_voice = bool(info.audio_native_config) or any(map(timeline_of, simulations))
     if not (recognised := recognise(info, source.place)):
         raise NotARun(
             f"{source.name} does not say which second language or tool mix it is in. Set "
@@ -153,11 +155,14 @@ def read_run(found: Found, hints: Hints) -> ImportedRun:
     info.agent_info.llm = info.agent_info.llm or hints.agent_llm
     origin = info.seatau_harness.origin if info.seatau_harness else origin
     label = hints.label or (info.seatau_harness and info.seatau_harness.agent_label)
-    label = label or label_of(info.agent_info.llm or UNKNOWN, info.agent_info.implementation)
+    label = label or label_of(*_agent_of(info))
     tasks = by_canonical_ids(_tasks(results, source.name), simulations)
+    if is_voice and not tasks:  # trimmed for the interaction metrics, which need none
+        tasks = {one.task_id: absent_task(one.task_id) for one in simulations}
     run = ImportedRun(
         source.name, origin, results.timestamp, info, *recognised, label, tasks, {}, []
     )
+    run.is_voice = is_voice
     run.edition = edition_of(info, origin, run.cell, source.place, simulations)
     if hints.edition and run.edition in EDITIONS:
         run.edition = hints.edition
@@ -172,6 +177,18 @@ def read_run(found: Found, hints: Hints) -> ImportedRun:
         run.notes.append(f"The key {slip.key!r}, as at {slip.place}, is unknown and is not read.")
     run.notes += _misfit_warning(run)
     return run
+
+
+def timeline_of(simulation: Simulation) -> Timeline | None:
+    return simulation.ticks if isinstance(simulation.ticks, Timeline) else None
+
+
+def _agent_of(info: Info) -> tuple[str, str]:
+    """Return the model and the strategy by our names. A voice run writes `provider:model`."""
+    model, strategy = info.agent_info.llm or UNKNOWN, info.agent_info.implementation
+    if strategy != tau2_ticks.AGENT:
+        return model, strategy
+    return re.sub(r"^(\w+):", r"\1/", model), "llm_agent"
 
 
 def _misfit_warning(run: ImportedRun) -> Iterator[str]:
@@ -203,14 +220,26 @@ def _tasks(results: Tau2Results, name: str) -> dict[str, Task]:
     return tasks
 
 
-def _parts(results: Tau2Results, found: Found) -> Iterator[Simulation]:
+def _simulations(results: Tau2Results, found: Found) -> Iterator[Simulation]:
+    """A call is made small before the next is read, since its file takes megabytes."""
+    voice = results.info.audio_native_config
+    inline = (
+        (one, f"{found.source.name}, simulation {one.id}") for one in results.simulations or ()
+    )
+    for one, name in inline if results.simulations else _parts(results, found):
+        if voice or not one.messages:
+            tau2_ticks.read_call(one, name, voice and voice.tick_duration_seconds)
+        yield one
+
+
+def _parts(results: Tau2Results, found: Found) -> Iterator[tuple[Simulation, str]]:
     stems = {part.stem for part in found.parts}
     if missing := [one.id for one in results.simulation_index or () if one.id not in stems]:
         raise InputError(
             f"{found.source.name} lists the {name_some('simulation', missing)}, which the folder "
             "`simulations` beside it lacks."
         )
-    return (validate_foreign(Simulation, part.parse(), part.name) for part in found.parts)
+    return ((validate_foreign(Simulation, p.parse(), p.name), p.name) for p in found.parts)
 
 
 def _check(simulation: Simulation, run: ImportedRun) -> None:

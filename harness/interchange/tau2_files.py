@@ -9,6 +9,7 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,10 @@ from seatau_harness.common.files import for_system
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import task_order
-from seatau_harness.common.user_profile import PLAIN, TEXT, USUAL_STRATEGY, UserProfile
+from seatau_harness.common.user_profile import DUPLEX, PLAIN, TEXT, USUAL_STRATEGY, UserProfile
 from seatau_harness.domains.banking import BANKING
 from seatau_harness.domains.banking.retrieval.policy import TASK_SPECIFIC
+from seatau_harness.domains.tasks import absent_task
 from seatau_harness.interchange.tau2_cells import MIX_FOLDERS, standard
 from seatau_harness.interchange.tau2_secrets import without_keys
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, USER_NAMES
@@ -36,6 +38,7 @@ from seatau_harness.store.store import Store
 from seatau_harness.store.values import UNKNOWN, digest_of
 
 LONGEST_WORD = 50
+_INDEXED = ("id", "task_id", "trial", "termination_reason", "agent_cost", "duration")
 _UNSAID = (USUAL_STRATEGY, PLAIN, TEXT)  # a folder keeps its name when another persona joins
 
 
@@ -65,7 +68,11 @@ def write_run(
     played = [episode for episode in episodes if episode.status != "pending"]
     head = _head(store, episodes)
     places = {task["id"]: place for place, task in enumerate(head["tasks"])}
+    head["tasks"] = [t for t in head["tasks"] if t != absent_task(t["id"]).model_dump()]
     played.sort(key=lambda episode: (episode.plan.trial, places[episode.plan.task_id]))
+    if episodes[0].channel == DUPLEX:
+        _write_calls(head, played, path)
+        return len(played)
     is_reviewed = False
     with replacing(path) as file:
         file.write(_indented(head).removesuffix(b"\n}") + b',\n  "simulations": [')
@@ -79,6 +86,34 @@ def write_run(
         with path.open("rb") as file, replacing(path.with_stem("results_reviewed")) as copy:
             shutil.copyfileobj(file, copy)
     return len(played)
+
+
+def _write_calls(head: Json, episodes: Sequence[StoredEpisode], path: Path) -> None:
+    """Write a voice run as tau2 does: an index, and a file for each call in a folder beside it."""
+    folder, index = path.with_name("simulations"), dict[str, Json]()
+    for episode in episodes:
+        simulation = simulation_of(episode)
+        if simulation["id"] in index or simulation["id"] != safe_word(simulation["id"]):
+            simulation["id"] = episode.episode_id  # it names a file
+        with replacing(folder / f"{simulation['id']}.json") as file:
+            file.write(_indented(simulation))
+        reward = (simulation["reward_info"] or {}).get("reward")
+        index[simulation["id"]] = {key: simulation.get(key) for key in _INDEXED} | {
+            "reward": reward
+        }
+    outdated = _indexed_in(path) - index.keys()
+    with replacing(path) as file:
+        file.write(_indented(head | {"simulation_index": list(index.values())}))
+    for stale in folder.glob("*.json"):
+        if stale.stem in outdated:
+            stale.unlink()
+
+
+def _indexed_in(path: Path) -> set[str]:
+    """Return the calls that an earlier export to this place wrote."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return {entry["id"] for entry in orjson.loads(path.read_bytes())["simulation_index"]}
+    return set()
 
 
 def _indented(value: Any) -> bytes:

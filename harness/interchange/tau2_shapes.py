@@ -200,7 +200,7 @@ class Simulation(Tau2Shape):
     agent_cost: Amount = None
     user_cost: Amount = None
     messages: list[Tau2Message] | None = None
-    ticks: Any = None
+    ticks: Any = None  # `tau2_ticks.read_call` makes a `Timeline` of them
     language_context: LanguageContext | None = None  # tau2-bench 2.0's
     reward_info: RewardInfo | None = None
     policy: str | None = None
@@ -256,6 +256,10 @@ class OurInfo(Tau2Shape):
     channel: Name = TEXT
 
 
+class AudioNativeConfig(Tau2Shape):
+    tick_duration_seconds: Annotated[float, Field(ge=0.001, le=60)] | None = None
+
+
 class Info(Tau2Shape):
     num_trials: Annotated[int, Field(ge=0, le=MOST_TRIALS)]
     max_steps: Whole | None = None
@@ -271,7 +275,7 @@ class Info(Tau2Shape):
     language: Code | None = None  # tau2-bench 2.0's
     language_config: LanguageConfig | None = None  # a multilingual fork's, as is the next
     data_lang: Code | None = None
-    audio_native_config: Any = None
+    audio_native_config: AudioNativeConfig | None = None
     retrieval_config: Name | None = None
     retrieval_config_kwargs: Json | None = None
 

@@ -1,11 +1,13 @@
 """An episode as a simulation of tau2's `results.json`."""
 
 from datetime import datetime
+from itertools import count
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_addresses
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS
+from seatau_harness.interchange.tau2_ticks import written_ticks
 from seatau_harness.metrics.score import Fault
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.schema import Call
@@ -60,10 +62,14 @@ def simulation_of(episode: StoredEpisode) -> Json:
         "lid_model": episode.lid_model,
         "review_llms": {kind: review.review_llm for kind, review in reviews.items()},
     }
+    said: Json = {"messages": [one | extra for one, extra in zip(messages, extras, strict=True)]}
+    if timeline := episode.timeline:
+        times = (local_time((start or 1.0) + at * timeline.tick_seconds) for at in count())
+        said = {"mode": "full_duplex", "messages": None, "ticks": written_ticks(timeline, times)}
     return {
         **fields,
         "reward_info": episode.score.info or None,
-        "messages": [message | extra for message, extra in zip(messages, extras, strict=True)],
+        **said,
         **{REVIEW_KEYS[kind]: _review(review) for kind, review in reviews.items()},
         OURS: ours,
     }

@@ -100,14 +100,6 @@ def test_upstream_2_is_paired_by_canonical_ids_and_never_scored_by_our_tools(
     }
 
 
-@pytest.mark.parametrize("info", [{"audio_native_config": {"provider": "x"}}, {}])
-def test_a_voice_run_is_named_as_one_whatever_else_is_odd(cli, tmp_path, info):
-    document = results([simulation("7_zh", messages=None, ticks=[{}])], language="zh", **info)
-    document["tasks"][0]["id"] = "7"
-    status, output = cli("import", save(tmp_path / "results.json", document))
-    assert status == 2 and "voice run of tau2-bench 2.0, which is not supported" in output
-
-
 def test_the_files_that_users_bring_keep_their_rewards_even_on_the_other_pack(cli, shared):
     assert cli("import", shared / FIELD)[0] == 0
     status, output = cli("score", "--data", shared / "benchmark.tar.xz")
