@@ -1,16 +1,23 @@
 import shutil
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from seatau_harness.metrics.interaction import COUNTS, Interaction, interaction_of
+from seatau_harness.results.reader import Results
 from support.results import load, results, save, simulation
-from support.sweeps import episodes
 
 VOICE = "reference/voice"
 
 
 def imported():
-    return episodes("seatau.db", "imported")
+    """Each episode's columns, with its texts, which can be read only while the store is open."""
+    with Results(Path("seatau.db")) as results:
+        return [
+            SimpleNamespace(**one.columns._asdict(), timeline=one.timeline, messages=one.messages)
+            for one in results.episodes("imported")
+        ]
 
 
 def pooled():
