@@ -139,6 +139,7 @@ def read_run(found: Found, hints: Hints) -> ImportedRun:
     parsed["info"] = without_keys(parsed.get("info"), secrets)
     results = validate_foreign(Tau2Results, parsed, source.name)
     info = results.info
+    slip = misspelling(results, parsed)  # while they are as the file had them
     simulations = list(_simulations(results, found))
     is_voice = bool(info.audio_native_config) or any(map(timeline_of, simulations))
     if not (recognised := recognise(info, source.place)):
@@ -173,7 +174,7 @@ def read_run(found: Found, hints: Hints) -> ImportedRun:
     _number(simulations, run)
     if times := [one.start_time for one in simulations if one.start_time and not one.started_at]:
         run.notes.append(f"Times such as {times[0][:40]!r} are not ISO times: started_at is empty.")
-    if slip := misspelling(results, parsed):
+    if slip:
         run.notes.append(f"The key {slip.key!r}, as at {slip.place}, is unknown and is not read.")
     run.notes += _misfit_warning(run)
     return run
