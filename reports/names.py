@@ -41,6 +41,7 @@ MODE_COLOURS = {  # in the figure and on the page alike
     "missing_write": "#e09f00",
     "extra_write": "#d86fae",
     "refused_write": "#d92638",
+    "refused_lookup": "#f07f5a",
     "wrong_argument": "#2a66c9",
     "not_said": "#00896f",
     "assertion_missed": "#8b4fbf",

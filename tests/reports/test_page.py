@@ -181,6 +181,7 @@ def test_the_page_finds_what_show_finds(demo, cli, browse):
     expect(box).to_have_value("ย้ายบ้าน")
 
 
+HREFS = "all => all.map(one => one.getAttribute('href'))"
 FLAGS = {  # of `show`, for the page's filters
     "mode": "--modes", "scenario": "--scenarios", "warning": "--warnings", "drifted": "--drifted",
 }  # fmt: skip
@@ -190,7 +191,7 @@ def test_every_link_of_the_overview_leads_somewhere_and_counts_as_show_does(demo
     store, index = demo
     episodes = json.loads(cli("show", "--store", store, "--json", "--long")[1])
     page = browse(index)
-    links = set(page.locator("a[href]").evaluate_all("all => all.map(a => a.getAttribute('href'))"))
+    links = set(page.locator("a[href]:not([hidden])").evaluate_all(HREFS))
     runs = dict(json.loads(page.locator("#data").text_content())["runs"])
     assert any("drifted=yes" in link for link in links)
 
