@@ -8,7 +8,7 @@ gets the wider interval and the stricter test of `anytime`.
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from statistics import StatisticsError, correlation, fmean
+from statistics import NormalDist, StatisticsError, correlation, fmean
 from typing import NamedTuple
 
 from seatau_harness.metrics import anytime
@@ -78,6 +78,11 @@ def paired_test(differences: Sequence[Ratio]) -> float:
     shares = [value * weight for value, weight in tasks]
     spread = math.hypot(*shares)
     return math.erfc(abs(math.fsum(shares)) / spread / math.sqrt(2)) if spread > 1e-12 else 1.0
+
+
+def fewest_tasks(comparisons: int) -> int:
+    """Return how many tasks must all be lost for `paired_test` to show it, after `holm`."""
+    return math.floor(NormalDist().inv_cdf(ALPHA / comparisons / 2) ** 2) + 1
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

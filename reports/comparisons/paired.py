@@ -12,6 +12,7 @@ from typing import Any
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.secrets import without_addresses
+from seatau_harness.metrics.statistics import fewest_tasks
 from seatau_harness.metrics.user_checks import about_off_language
 from seatau_harness.reports.comparisons.sides import CELL, Comparison, Side, pooled, where
 from seatau_harness.reports.names import PASS, scenario_title
@@ -69,7 +70,11 @@ def compare(first: Side, second: Side, notes: Sequence[str] = ()) -> Comparison:
         ],
         differences=list(_unlike(first, second, len(by_cell))),
         explanation=list(_explained(group, cells, by_cell, (first, second))),
-        objections=[*_worse(group, by_scenario | by_cell), *_unfit(sides)],
+        objections=[
+            *_worse(group, by_scenario | by_cell),
+            *_too_small(group, by_scenario, by_cell),
+            *_unfit(sides),
+        ],
         bars=_bars(group, cells),
         group=group,
     )
@@ -159,6 +164,20 @@ def _worse(group: ComparisonGroup, found: Mapping[CellId, Contrast]) -> Iterator
         if one.is_worse and one.p_holm is not None:
             size = f"{points(one.difference.value)} points, p (Holm) {p_value(one.p_holm)}"
             yield f"A is significantly worse in {group.cell_title(cell)}: {size}."
+
+
+def _too_small(group: ComparisonGroup, *families: Mapping[CellId, Contrast]) -> Iterator[str]:
+    """Object where no loss could be significant: if A is behind there, or that is everywhere."""
+    rows = [(*row, fewest_tasks(len(family))) for family in families for row in family.items()]
+    small = [(cell, one, needed) for cell, one, needed in rows if (one.tasks or 0) < needed]
+    behind = [row for row in small if round(row[1].difference.value, 9) < 0]
+    if named := behind or (small if len(small) == len(rows) else []):
+        cell, one, needed = min(reversed(named), key=lambda row: row[1].difference.value)
+        yield (
+            f"Too few tasks to tell whether A is worse in {group.cell_title(cell)} "
+            f"({points(one.difference.value)} points). It has {one.tasks or 0}, and even a loss of "
+            f"every task is significant only with {needed}."
+        )
 
 
 def _unfit(sides: Mapping[str, Side]) -> Iterator[str]:

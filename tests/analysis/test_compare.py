@@ -100,6 +100,23 @@ def test_the_papers_likely_slips_are_noted(cli):
     ]
 
 
+@pytest.mark.parametrize(
+    ("candidate", "tasks", "objection"),
+    [
+        ("idle", "0", "Too few tasks to tell"),
+        ("gold", "0,1,3", "It has 3, and even a loss of every task is significant only with 4"),
+        ("idle", "0,1,3,6", "significantly worse"),
+        ("gold", "0,1,3,6", None),
+    ],
+)
+def test_a_gate_with_too_few_tasks_to_tell_does_not_pass(cli, candidate, tasks, objection):
+    cell = "--scenarios", "english", "--domains", "retail", "--task-ids", tasks, "--no-report"
+    for name, agent in ("new", candidate), ("old", "gold"):
+        cli("sweep", *SCRIPTED, *cell, "--agent-llm", f"scripted/{agent}", "--name", name)
+    status, output = cli("compare", "new", "old", "--fail-if-worse")
+    assert status == (4 if objection else 0) and (objection or "Gate passed") in output
+
+
 def test_the_gate_fails_a_side_that_is_worse_or_incomplete(cli, stores):
     def gate(*sides):
         status, output = cli("compare", *sides, "--store", "s.db", "--fail-if-worse", "--json")

@@ -33,7 +33,7 @@ class CompareOptions(JsonSettings, ReadSettings):
     fail_if_worse: bool = Field(
         False,
         description="Exit with status 4 if the first side is significantly worse than the second, "
-        "or if either is incomplete",
+        "if either is incomplete, or if there are too few tasks to tell",
     )
 
     @model_validator(mode="after")
