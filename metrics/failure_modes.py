@@ -2,7 +2,8 @@
 
 The first of these that applies is the mode: a broken rule, a decisive slip of the user's, a fault,
 a limit, a user who left early, a write that went wrong, something not said, an assertion missed.
-No model is asked, and no pack is needed.
+No model is asked, and no pack is needed. Over speech, `misheard` replaces a mode that a
+mishearing led to.
 """
 
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ MODES = {
     "extra_write": "Extra write",
     "refused_write": "Write refused by its tool",
     "wrong_argument": "Wrong argument",
+    "misheard": "Misheard value",
     "not_said": "Something not said",
     "assertion_missed": "Assertion missed",
     "rule_broken": "Rule broken",
@@ -35,6 +37,7 @@ MODES = {
 }
 USERS_MODES = ("user_left_early", "user_fault")
 LIMITS = ("max_steps", "too_many_errors", "timeout")
+NOT_BY_EAR = ("rule_broken", "user_fault", "fault")
 STATE_COMPONENTS = ("DB", "ENV_ASSERTION", "ACTION")
 
 
@@ -52,6 +55,23 @@ def failure_of(
 
     For `user_fault` and `rule_broken`, the check's name stands in the place of a tool's.
     """
+    cause = _first_cause(domain, task, messages, termination, score, has_fault, slips)
+    if cause.mode in NOT_BY_EAR or all(message.heard is None for message in messages):
+        return cause
+    from seatau_harness.metrics.mishearing import misheard_cause
+
+    return misheard_cause(task, messages, cause) or cause
+
+
+def _first_cause(
+    domain: str,
+    task: Task,
+    messages: Sequence[Message],
+    termination: Termination,
+    score: Score,
+    has_fault: bool,
+    slips: Sequence[UserSlip],
+) -> FailureCause:
     if broken := [one["rule"] for one in score.info.get("rule_checks") or () if not one["met"]]:
         return FailureCause("rule_broken", broken[0])
     if check := next((slip.check for slip in slips if slip.is_decisive), None):

@@ -10,8 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from rapidfuzz.distance import LCSseq, Levenshtein
-
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Task
 
@@ -34,8 +32,8 @@ _SPOKEN = dict.fromkeys(_SYMBOL_NAMES, "") | {
     name: str(digit) for names in _DIGIT_NAMES for digit, name in enumerate(names.split())
 }
 _LATIN = "[a-zà-ɏḀ-ỹ]"  # Thai and Chinese put no spaces round a word
-_SPOKEN_WORD = re.compile(
-    "|".join(rf"(?<!{_LATIN}){name}(?!{_LATIN})" if name < "ก" else name for name in _SPOKEN)
+_SPOKEN_WORD = "|".join(
+    rf"(?<!{_LATIN}){name}(?!{_LATIN})" if name < "ก" else name for name in _SPOKEN
 )
 _WITH_A_DIGIT = re.compile(r"[\w@.,-]*\d[\w@.,-]*|[\w.-]+@[\w.-]+", re.ASCII)
 _AMOUNT = re.compile(r"\d{1,4}(\.\d+)?|\d{1,3}(,\d{3})+(\.\d+)?")
@@ -81,7 +79,7 @@ def folded(text: str) -> str:
     """Return the letters and digits by which a text is compared."""
     text = unicodedata.normalize("NFKC", text.replace(INAUDIBLE, "")).casefold()
     text = text if text.isascii() else "".join(map(_simplified, text))
-    text = _SPOKEN_WORD.sub(lambda word: _SPOKEN[word[0]], text)
+    text = re.sub(_SPOKEN_WORD, lambda word: _SPOKEN[word[0]], text)
     return "".join(map(_sound, text))
 
 
@@ -93,6 +91,8 @@ def _sound(character: str) -> str:
 
 
 def character_errors(said: str, heard: str) -> int:
+    from rapidfuzz.distance import Levenshtein  # which a text sweep does without
+
     return Levenshtein.distance(folded(said), folded(heard))
 
 
@@ -102,6 +102,8 @@ def error_rate(said: str, heard: str) -> float:
 
 def is_garbled(said: str, heard: str) -> bool:
     """Say whether next to nothing came through, which a broken engine would also cause."""
+    from rapidfuzz.distance import LCSseq
+
     said, heard = folded(said), folded(heard)
     kept = LCSseq.similarity(said, heard)
     return not heard or (len(said) >= SHORTEST_GARBLED and kept < LEAST_KEPT * len(said))

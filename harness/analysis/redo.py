@@ -16,7 +16,7 @@ from seatau_harness.studies.attempts import begun
 # The filters that could have been given before anything was played. All others look at outcomes.
 BY_DESIGN = {
     *("store", "name", "episodes", "cells", "scenarios", "domains", "languages", "tool_mixes"),
-    *("task_ids", "trials", "contestants", "user_llm", "user", "personas", "limit"),
+    *("task_ids", "trials", "contestants", "user_llm", "user", "personas", "channels", "limit"),
 }
 
 

@@ -17,13 +17,14 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import normalised, task_order
 from seatau_harness.common.secrets import without_secrets
-from seatau_harness.common.user_profile import PLAIN, USUAL_STRATEGY
+from seatau_harness.common.user_profile import PLAIN, TEXT, USUAL_STRATEGY
 from seatau_harness.domains.domain import is_built_in
 from seatau_harness.localization.cells.matrix import default_domains
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.settings.parts import Part
+from seatau_harness.settings.speech import SpeechSettings
 from seatau_harness.store.values import Sweep, digest_of
 
 # How and where one run was made, which changes no score.
@@ -33,12 +34,14 @@ _LEFT_OUT = {
     *("race", "race_margin"),
     *("agents", "agent", "agent_llm", "agent_llm_args", "label", "revision", "parts"),
     *("users", "user_llm", "user_llm_args"),
+    *SpeechSettings.model_fields.keys() - {"channels"},
 }
 # Parts that differ in one of these alone are joined into one.
 _AXES = (
     ("contestants",),
     ("user",),
     ("personas",),
+    ("channels",),
     ("user_llm",),
     ("languages", "tool_mixes"),
     ("domains",),
@@ -63,6 +66,7 @@ def rerun_file(
         settings["data"] = "starter"
     if sweep.judge:
         settings |= {"judge_llm": sweep.judge["model"], "judge_llm_args": sweep.judge["args"]}
+    settings |= _speech_settings(sweep)
     labels = {one.agent_label for one in episodes} or set(sweep.contestants)
     agents = [{"label": label} | who for label, who in sweep.contestants.items() if label in labels]
     tables = {"agents": agents}
@@ -76,6 +80,8 @@ def rerun_file(
                 part["user_llm"] = []
             if part["personas"] == [PLAIN]:
                 del part["personas"]
+            if part["channels"] == [TEXT]:
+                del part["channels"]
         if len(parts) == 1:
             settings |= {key: value for key, value in parts[0].items() if key != "contestants"}
         else:
@@ -87,6 +93,17 @@ def rerun_file(
         tables["users"] = [{"model": model, "args": args} for model, args in users.items()]
     listed = {name: list(map(_for_toml, rows)) for name, rows in tables.items()}
     return tomlkit.dumps(_for_toml(settings) | listed)
+
+
+def _speech_settings(sweep: Sweep) -> Json:
+    settings: Json = {}
+    for language, voice in sweep.speech.items():
+        for name in voice.keys() & SpeechSettings.model_fields.keys():
+            if name.endswith(("_model", "_voice")):
+                settings.setdefault(name, []).append(f"{language}={voice[name]}")
+            else:
+                settings[name] = voice[name]
+    return dict(sorted(settings.items()))
 
 
 def _parts(latest: Json, episodes: Sequence[StoredEpisode]) -> list[Json]:
@@ -111,6 +128,7 @@ def _parts(latest: Json, episodes: Sequence[StoredEpisode]) -> list[Json]:
                 "contestants": [label],
                 "user": [user.user_strategy or USUAL_STRATEGY],
                 "personas": [user.persona],
+                "channels": [user.channel],
                 "user_llm": [user.user_llm] if user.user_llm else list(episodes[0].sweep.users),
             }
             how = {"task_split_name": split or usual_split, "num_trials": count}

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 USUAL_STRATEGY, PLAIN, TEXT = "llm", "plain", "text"
 SPEECH, DUPLEX = "speech", "duplex"  # the other channels
-SPEECH = "speech"
 CHANNELS = (TEXT, SPEECH)
 
 

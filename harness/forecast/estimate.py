@@ -118,8 +118,7 @@ def _add_loads(
         key = episode.run
         if statuses.get(episode.episode_id, PENDING)[0] != "unscored":
             speakers = [*roles.speakers(episode.agent_label, episode.user).values()]
-            if conditions[key].cell.domain.knowledge:
-                speakers += services.routes
+            speakers += roles.serving(conditions[key].cell, episode.user)
             needs.update((key, route) for route in speakers)
         needs[key, roles.judge] += plan.is_judged(episode) and not plan.settings.defer_judge
         result.assumed += not by_domain[episode.agent_label, episode.user_llm, episode.domain]

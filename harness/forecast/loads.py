@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from seatau_harness.conversation.chat import SPEECH_ROLES
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.prices.tariff import Tokens
 from seatau_harness.providers.routing.routes import Route
@@ -18,6 +19,8 @@ SECONDS_A_CALL = 3.0
 # An episode in a domain with documents.
 SEARCHES, TOKENS_A_SEARCH = 8, 4000
 CALLS_A_SEARCH = {"embedding": (1, Tokens(15, 0)), "reranker": (10, Tokens(450, 100))}
+# What a user says in one turn, if it speaks.
+CHARACTERS_A_TURN, SECONDS_A_TURN = 150, 10
 SHORTEST_CACHED = 1024  # tokens, at most providers
 
 
@@ -46,6 +49,11 @@ class Load(NamedTuple):
 
 def assumed(route: Route, opening: float, max_steps: int, *, searches: bool = False) -> Load:
     share = min(1.0, max_steps / STEPS)
+    if route.role in SPEECH_ROLES:
+        rate = route.billing.speech
+        cost = rate and rate.cost(CHARACTERS_A_TURN * (route.role == "tts"), SECONDS_A_TURN)
+        call = one_call(route, Tokens(0, 0))._replace(cost=cost, uncached_cost=cost)
+        return Load().plus(call, (CALLS["user"] - 1) * share)  # its last words are not spoken
     if route.role in CALLS_A_SEARCH:
         count, tokens = CALLS_A_SEARCH[route.role]
         return Load().plus(one_call(route, tokens), SEARCHES * count * share)

@@ -15,12 +15,15 @@ from seatau_harness.common.terminal import (
     table,
 )
 from seatau_harness.common.wording import amount, counted, dollars, duration
+from seatau_harness.conversation.chat import SPEECH_ROLES
 from seatau_harness.forecast.estimate import Forecast
 from seatau_harness.forecast.loads import (
     CALLS,
+    CHARACTERS_A_TURN,
     REPLY_TOKENS,
     SEARCHES,
     SECONDS_A_CALL,
+    SECONDS_A_TURN,
     STEPS,
     TOKENS_A_SEARCH,
     TOKENS_ADDED_A_CALL,
@@ -108,11 +111,16 @@ def _notes(plan: Plan, estimate: Forecast) -> Iterator[str]:
                 f"An agent that can search documents does so {SEARCHES} times, and each adds "
                 f"{TOKENS_A_SEARCH:,} tokens to its prompt."
             )
+        if plan.roles.speech:
+            yield f"A spoken turn has {CHARACTERS_A_TURN} characters and lasts {SECONDS_A_TURN} s."
         if settings.max_steps < STEPS:
             yield f"--max-steps {settings.max_steps} cuts that conversation of {STEPS} steps short."
         yield from _ceilings(estimate)
-    if any(load.cost is None for load in estimate.loads.values()):
-        yield "Give --prices for the models whose cost is unknown."
+    unknown = (route.role for route, load in estimate.loads.items() if load.cost is None)
+    if flags := sorted(
+        {f"--{role}-price" if role in SPEECH_ROLES else "--prices" for role in unknown}
+    ):
+        yield f"Give {' and '.join(flags)} for the models whose cost is unknown."
     if settings.review:
         yield "Reviews are not included: `review --dry-run` estimates them later."
     yield from dict.fromkeys(

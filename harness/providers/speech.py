@@ -36,12 +36,17 @@ class Voice(NamedTuple):
     language: str
     name: str
     tts: Route
-    asr: Route
+    recogniser: Route | None  # an agent that listens for itself needs none
     check: str  # the sentences by which it is tried
 
     @property
     def routes(self) -> list[Route]:
-        return [self.tts, self.asr]
+        return [self.tts, self.asr] if self.recogniser else [self.tts]
+
+    @property
+    def asr(self) -> Route:
+        assert self.recogniser
+        return self.recogniser
 
     @property
     def identity(self) -> Json:

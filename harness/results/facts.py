@@ -11,7 +11,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.user_profile import SPEECH
 from seatau_harness.metrics.failure_modes import failure_of
+from seatau_harness.metrics.hearing import Hearing, hearing_of
 from seatau_harness.metrics.language import is_greeted
 from seatau_harness.metrics.turn_kinds import drifted_turns
 from seatau_harness.metrics.user_checks import UserEvidence, UserSlip, check_user
@@ -23,7 +25,7 @@ from seatau_harness.store.values import total_cost
 
 # Raise this when a rule changes, here or in what it calls. Stored facts are then worked out again.
 RULES = 3
-ROLES = ("agent", "user", "judge")
+ROLES = ("agent", "user", "judge", "tts", "asr")
 LEFT_OUT = "false"  # as `judge_args`: the task's NL assertions do not count
 
 Rule = Callable[[StoredEpisode], tuple[Any, ...]]
@@ -116,6 +118,13 @@ def _agent_language(episode: StoredEpisode) -> tuple[bool, bool, float | None]:
     return greeted, drifted, sum(own) / len(own) if own else None
 
 
+@fact(**dict.fromkeys(Hearing._fields, int))
+def _hearing(episode: StoredEpisode) -> tuple[int | None, ...]:
+    if episode.channel != SPEECH:
+        return (None,) * len(Hearing._fields)
+    return hearing_of(episode.task, episode.messages)
+
+
 @fact(judge_args=str)
 def _judge_args(episode: StoredEpisode) -> tuple[str | None]:
     """The judge's arguments as JSON, unless they are those of the sweep's judge."""
@@ -185,12 +194,15 @@ _TOKENS = [name for name in Totals._fields if name.endswith("tokens")]
 @fact(
     calls=int,
     **dict.fromkeys(_TOKENS, int),
-    **dict.fromkeys(["cost", "spent", "agent_cost", "user_cost", "judge_cost"], float),
+    **dict.fromkeys(
+        ["cost", "spent", "agent_cost", "user_cost", "judge_cost", "speech_cost"], float
+    ),
 )
 def _totals(episode: StoredEpisode) -> tuple[Any, ...]:
     """An imported file may give an episode's costs without its calls, or neither."""
     by_role = [usage.totals for usage in _usage(episode)]
     whole, costs = Totals.sum(by_role), [totals.cost for totals in by_role]
+    costs[3:] = [total_cost(costs[3:])]
     if not episode.sweep.is_imported:
         return *whole, *costs
     costs[:2] = episode.original.get("agent_cost"), episode.original.get("user_cost")

@@ -68,6 +68,7 @@ class _Compiler:
             ("user model", filters.user_llm, ["e.user_llm"], ()),
             ("user strategy", filters.user, ["e.user_strategy"], ()),
             ("persona", filters.personas, ["e.persona"], ()),
+            ("channel", filters.channels, ["e.channel"], ()),
             ("status", filters.status, ["f.status"], get_args(Status)),
             ("ending", filters.termination, ["f.termination_reason"], get_args(Termination)),
             ("mode", filters.modes, ["f.failure_mode"], MODES),

@@ -44,7 +44,7 @@ from seatau_harness.scheduler.registration import (
 from seatau_harness.scheduler.roles import roles_of
 from seatau_harness.scheduler.runner import Runner
 from seatau_harness.scheduler.schedule import Schedule
-from seatau_harness.scheduler.services import prepare_services
+from seatau_harness.scheduler.services import prepare_services, prepare_speech
 from seatau_harness.scheduler.snapshot import Snapshot
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.rows import snapshot_row
@@ -117,7 +117,7 @@ async def run_plan(
     path = find_detector_file(settings.lid_model)
     detector = LanguageDetector(path) if path else None
     if not settings.store.exists():  # refuse a missing key before making an empty store
-        for route in *routes_for(plan, plan.asked, {}), *plan.roles.services.routes:
+        for route in *routes_for(plan, plan.asked, {}), *plan.roles.service_routes:
             route.require()
     async with open_session(
         _within_file_limit(plan, observer),
@@ -215,12 +215,13 @@ async def _run_round(
 
     if playing:
         await prepare_services(session, plan.roles.services)
+        await prepare_speech(session, plan, left)
 
     progress = Progress(plan, statuses, len(left), session)
     if left and not session.switch.reason:
         await outliers.look(len(plan.asked) - len(remaining(plan, statuses)), len(left))
         async with _runners(
-            plan, session, [*routes, *plan.roles.services.routes], detector
+            plan, session, [*routes, *plan.roles.service_routes], detector
         ) as run_job:
             run_job = refereed(run_job, plan, session, statuses)
             with observer, collecting_rarely():
@@ -249,7 +250,7 @@ async def _work(
             return True
         speakers = [
             *roles.speakers(episode.agent_label, episode.user).values(),
-            *(roles.services.routes if plan.cells[episode.cell].domain.knowledge else []),
+            *roles.serving(plan.cells[episode.cell], episode.user),
         ]
         return not is_played(episode) and any(
             coordinator.why_stopped(route.name) for route in speakers

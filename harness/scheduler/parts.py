@@ -6,7 +6,13 @@ from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.scheduler.plan import Plan, compile_cells, make_plan, refuse_too_many
+from seatau_harness.scheduler.plan import (
+    Plan,
+    compile_cells,
+    make_plan,
+    refuse_too_many,
+    with_speech,
+)
 from seatau_harness.scheduler.roles import ModelRoles, profiles_of
 from seatau_harness.settings.parts import Part
 from seatau_harness.settings.sweep import SweepSettings
@@ -27,10 +33,14 @@ def plan_parts(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
     splits = splits_of(listed)
     if twice := next((e for e in listed if e.split != splits[e.domain, e.task_id]), None):
         raise InputError(f"Two parts have {twice.domain} task {twice.task_id} in different splits.")
+    services = next(
+        (one.roles.services for one in plans if one.roles.services.routes), roles.services
+    )
+    runs = [(one.cell, one.user) for plan in plans for one in plan.conditions]
     return replace(
         plans[0],
         settings=settings,
-        roles=roles,
+        roles=with_speech(replace(roles, services=services), settings, pack, runs),
         cells={key: cell for plan in plans for key, cell in plan.cells.items()},
         conditions=list({one.identity: one for plan in plans for one in plan.conditions}.values()),
         trials=trials,

@@ -9,14 +9,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import product
+from typing import NamedTuple, get_args
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.user_profile import NO_USER, UserProfile
+from seatau_harness.common.user_profile import NO_USER, SPEECH, TEXT, UserProfile
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.offers import user_tools
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
+from seatau_harness.conversation.speaking import speaking_instruction
+from seatau_harness.domains.messages import Side
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell, compile_cell
 from seatau_harness.localization.cells.matrix import plan_cells
@@ -165,6 +168,8 @@ def make_plan(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
     searches = any(agent.route.provider != SCRIPTED for agent in roles.agents.values())
     services = services_for(cells.values(), settings, settings, searches=searches)
     roles = replace(roles, services=services)
+    profiles = roles.profiles if not all(one.is_solo for one in roles.agents.values()) else ()
+    roles = with_speech(roles, settings, pack, product(cells.values(), profiles))
     documents: dict[str, Row] = {}
     conditions: list[Condition] = []
     task_digests: dict[int, str] = {}  # cells share their task objects
@@ -193,6 +198,21 @@ def make_plan(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
     return Plan(settings, pack, roles, cells, conditions, trials, documents)
 
 
+def with_speech(
+    roles: ModelRoles, settings: SweepSettings, pack: Pack, runs: Iterable[tuple[Cell, UserProfile]]
+) -> ModelRoles:
+    """Return the roles with a voice for each language in which one of these users speaks."""
+    languages: dict[str, bool] = defaultdict(bool)
+    for cell, user in runs:
+        if user.channel != TEXT:
+            languages[cell.expected_language("user")] |= user.channel == SPEECH
+    if not languages:
+        return roles
+    from seatau_harness.scheduler.voices import speech_for
+
+    return replace(roles, speech=speech_for(settings, pack, languages))
+
+
 def count_episodes(trials: Iterable[Trials]) -> int:
     """Returns how many different episodes these are. Trials are numbered from 0 in every part."""
     most: dict[tuple[str, str], int] = {}
@@ -207,10 +227,11 @@ def refuse_too_many(trials: Iterable[Trials]) -> None:
         raise InputError(f"That is {count:,} episodes; one sweep may have {MOST_EPISODES:,}.")
 
 
-def context_of(cell: Cell, solo: bool, task: Task, persona: str) -> Context:
+def context_of(cell: Cell, solo: bool, task: Task, persona: str, channel: str = TEXT) -> Context:
+    guidelines = cell.persona(persona).after(cell.user_guidelines(bool(user_tools(cell, task))))
     return Context(
-        cell.policy(solo, task),
-        cell.persona(persona).after(cell.user_guidelines(bool(user_tools(cell, task)))),
+        cell.policy(solo, task) + speaking_instruction(cell, "assistant", channel),
+        guidelines + speaking_instruction(cell, "user", channel),
         sorted(cell.components),
         list(cell.expected_labels("assistant")),
         list(cell.expected_labels("user")),
@@ -223,7 +244,7 @@ def _context_digests(
     digests: dict[str, str] = {}
     known: dict[tuple[str, str], str] = {}  # most tasks share their texts
     for task in tasks:
-        context = context_of(cell, user.is_absent, task, user.persona)
+        context = context_of(cell, user.is_absent, task, user.persona, user.channel)
         if (texts := (context.policy, context.user_guidelines)) not in known:
             digest, documents[digest] = document_row(context._asdict())
             known[texts] = digest
@@ -244,6 +265,10 @@ def _conditions(
             if user.user_strategy:
                 user_strategy(user.user_strategy).check(cell)
                 digests["user"] = user_strategy(user.user_strategy).prompt_digest(cell)
+            if roles.speech and user.channel != TEXT:
+                told = [speaking_instruction(cell, side, user.channel) for side in get_args(Side)]
+                voice = roles.speech.identity(cell.expected_language("user"))
+                digests["channel"] = digest_of([told, voice])
             names = prompt_names(cell.id, agent.strategy, user)
             prompts = {name: digests[whose] for whose, name in names.items()}
             identity = condition_identity(

@@ -50,6 +50,7 @@ _PRIVATE = ("api_base", "api_key_env", "providers", "ray", "mcp_host", "mcp_port
 
 def describe(plan: Plan) -> Sweep:
     settings, roles, pack = plan.settings, plan.roles, plan.pack
+    speech = roles.speech
     protocol = plan.conditions[0].cell.repairs.name
     rules = settings.model_dump(include=RuleSettings.model_fields.keys() - {"repairs"})
     prompts = {
@@ -68,6 +69,7 @@ def describe(plan: Plan) -> Sweep:
         conditions=rules | {"protocol": protocol, "seed": settings.seed},
         contestants={label: agent.identity for label, agent in roles.agents.items()},
         users={model: route.args for model, route in roles.users.items()},
+        speech={code: speech.identity(code) for code in speech.voices} if speech else {},
         judge={"model": roles.judge.model, "args": roles.judge.args},
         cells={str(key): cell.digest for key, cell in plan.cells.items()} | prompts,
         languages={cell.language.code: cell.language.display_name for cell in plan.cells.values()},
@@ -247,11 +249,11 @@ def cached_elsewhere(store: Store, plan: Plan) -> set[str]:
     """The identities of episodes that another sweep has played, on the same endpoints."""
     ours = describe(plan)
     roles, found = plan.roles, set[str]()
+    others = [*roles.users.values(), *(roles.speech.routes if roles.speech else ())]
     labels = [
         label
         for label, agent in roles.agents.items()
-        if agent.revision
-        or not any(route.has_custom_address for route in (agent.route, *roles.users.values()))
+        if agent.revision or not any(route.has_custom_address for route in (agent.route, *others))
     ]
     for name in set(store.sweep_names()) - {ours.name}:
         other = store.sweep(name)

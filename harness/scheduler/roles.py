@@ -4,19 +4,23 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seatau_harness.agents.routes import outside_route
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import normalised
-from seatau_harness.common.user_profile import UserProfile
+from seatau_harness.common.user_profile import TEXT, UserProfile
 from seatau_harness.conversation.agents.outside import UNPLAYED, OutsideAgent
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
+from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.providers.routing.routes import KEYED, Route, resolve, table_name
 from seatau_harness.providers.services import Services
 from seatau_harness.settings.models import FUNCTION, ContestantSettings
 from seatau_harness.settings.sweep import SweepSettings
+
+if TYPE_CHECKING:
+    from seatau_harness.providers.speech import Speech
 
 PLAIN_AGENT = "llm_agent"
 DUMMY_USER = "dummy_user"  # what `tau2 run` puts beside a solo agent
@@ -58,12 +62,24 @@ class ModelRoles:
     judge: Route
     reviewer: Route | None
     services: Services = field(default_factory=Services)  # what tools call; the plan sets them
+    speech: "Speech | None" = None  # and this, if any user speaks
 
     @property
     def routes(self) -> list[Route]:
         agents = [agent.route for agent in self.agents.values()]
         reviewer = [self.reviewer] if self.reviewer else []
-        return [*agents, *self.users.values(), self.judge, *reviewer, *self.services.routes]
+        return [*agents, *self.users.values(), self.judge, *reviewer, *self.service_routes]
+
+    @property
+    def service_routes(self) -> list[Route]:
+        return [*self.services.routes, *(self.speech.routes if self.speech else ())]
+
+    def serving(self, cell: Cell, user: UserProfile) -> list[Route]:
+        """Return the routes that an episode needs besides those of its speakers."""
+        routes = self.services.routes if cell.domain.knowledge else []
+        if self.speech and user.channel != TEXT:
+            routes += self.speech.voices[cell.expected_language("user")].routes
+        return routes
 
     def speakers(self, label: str, user: UserProfile) -> dict[str, Route]:
         """Return the routes of a contestant and its user, by role."""
@@ -102,9 +118,9 @@ def roles_of(settings: SweepSettings) -> ModelRoles:
 
 
 def profiles_of(models: Iterable[str], settings: SweepSettings) -> tuple[UserProfile, ...]:
-    """Return each of these user models with each strategy and persona of the settings."""
+    """Return each of these user models with each strategy, persona and channel of the settings."""
     strategies = [user_strategy(name).name for name in settings.user if name != DUMMY_USER]
-    combined = product(models, strategies, map(normalised, settings.personas))
+    combined = product(models, strategies, map(normalised, settings.personas), settings.channels)
     return tuple(dict.fromkeys(UserProfile(*one) for one in combined))
 
 
@@ -128,6 +144,8 @@ def idle_settings(settings: SweepSettings, roles: ModelRoles) -> Iterator[str]:
             yield f"{model} has no {tier} tier, and is called as usual."
     if settings.agent_llm_args and all(agent.is_outside for agent in roles.agents.values()):
         yield "--agent-llm-args changes nothing here: your own agent makes its own model calls."
+    if not roles.speech and (settings.tts_model or settings.asr_model or settings.keep_audio):
+        yield "The settings of speech change nothing: they are for --channels speech."
     if any("seed" in route.args for route in roles.routes if route.role in ("agent", "user")):
         yield "A `seed` among a model's arguments gives way to each trial's own: see --seed."
 

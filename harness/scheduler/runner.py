@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from seatau_harness.agents.faults import APOLOGY, is_held
@@ -129,8 +130,13 @@ class Runner:
         dialogue: Dialogue | None = None
         termination = last_asked = None
 
+        # Every contestant and language meets the same line in a trial of a task.
+        speech, line = self._roles.speech, f"{episode.seed} {episode.domain} {episode.task_id}"
+        hear = speech and partial(speech.hear, journal, cell.expected_language("user"), line)
+
         async def converse(dialogue: Dialogue) -> Fault | None:
-            return await self._roles.services.converse(journal, dialogue, routes, episode.seed)
+            services = self._roles.services
+            return await services.converse(journal, dialogue, routes, episode.seed, hear)
 
         try:
             strategy = None if agent.is_outside else agent.strategy
@@ -140,6 +146,7 @@ class Runner:
                 agent=strategy,
                 user=episode.user_strategy,
                 persona=episode.persona,
+                channel=episode.channel,
                 rules=self._rules,
             )
             if agent.is_outside:

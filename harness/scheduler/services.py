@@ -1,12 +1,14 @@
-"""The services that a sweep's tools need, made ready before its first episode."""
+"""The services that a sweep's tools and its speech need, made ready before its first episode."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from seatau_harness.common.user_profile import TEXT
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.services import DOCUMENTS, Services
 from seatau_harness.scheduler.plan import Plan
+from seatau_harness.store.schema import Planned
 
 
 async def prepare_services(session: CallSession, services: Services) -> None:
@@ -21,6 +23,16 @@ async def prepare_services(session: CallSession, services: Services) -> None:
     if services.routes:
         session.add(services.routes)
         await session.run([DOCUMENTS], prepare)
+
+
+async def prepare_speech(session: CallSession, plan: Plan, episodes: Iterable[Planned]) -> None:
+    if speech := plan.roles.speech:
+        from seatau_harness.scheduler.voices import prepare_voices
+
+        cells = {one.cell for one in episodes if one.channel != TEXT}
+        spoken = {plan.cells[cell].expected_language("user") for cell in cells}
+        voices = [voice for code, voice in speech.voices.items() if code in spoken]
+        await prepare_voices(session, speech, voices, plan.settings.max_voice_errors)
 
 
 def idle_retrieval_settings(plan: Plan) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """A sweep's voices: which models speak and listen in each language, and the preflight of each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from hashlib import blake2b
@@ -32,16 +32,21 @@ SIMULATED = f"{SCRIPTED}/gold"
 _UNITS = {"tts": "a million characters", "asr": "a minute"}
 
 
-def speech_for(settings: SweepSettings, pack: Pack, languages: Iterable[str]) -> Speech:
-    """Return the voices of these languages. A scripted user needs no model to be named."""
+def speech_for(settings: SweepSettings, pack: Pack, languages: Mapping[str, bool]) -> Speech:
+    """Return the voices of these languages, each given with whether it needs a recogniser.
+
+    A scripted user needs no model to be named.
+    """
     is_simulated = all(is_scripted(one.model) for one in settings.user_models)
     default = SIMULATED if is_simulated and not (settings.tts_model or settings.asr_model) else ""
     route = cache(partial(_route, settings))
     voices = {}
-    for code in dict.fromkeys(languages):
+    for code, is_transcribed in languages.items():
         tts = route("tts", _chosen("--tts-model", settings.tts_model, pack, code, default))
-        asr = route("asr", _chosen("--asr-model", settings.asr_model, pack, code, default))
-        scripted = {one.provider == SCRIPTED for one in (tts, asr)}
+        asr = None
+        if is_transcribed or settings.asr_model or default:
+            asr = route("asr", _chosen("--asr-model", settings.asr_model, pack, code, default))
+        scripted = {one.provider == SCRIPTED for one in (tts, asr) if one}
         if True in scripted and (False in scripted or not is_simulated):
             raise InputError(
                 "Scripted speech is no real voice. It goes only with a scripted user, and must be "
@@ -94,7 +99,9 @@ def _route(settings: SweepSettings, role: Role, name: str) -> Route:
     return priced(route, replicas=tuple(map(priced, route.replicas)))
 
 
-async def prepare_voices(session: CallSession, speech: Speech, most_errors: float) -> None:
+async def prepare_voices(
+    session: CallSession, speech: Speech, voices: Sequence[Voice], most_errors: float
+) -> None:
     """Listen to each voice on a clean line, and stop the session if one cannot be understood.
 
     A voice that has passed is not paid for again, unless its endpoints have changed.
@@ -122,7 +129,7 @@ async def prepare_voices(session: CallSession, speech: Speech, most_errors: floa
             session.switch.stop(f"Speech does not work. {error}")
 
     session.add(speech.routes)
-    real = [voice for voice in speech.voices.values() if voice.tts.provider != SCRIPTED]
+    real = [one for one in voices if one.recogniser and one.tts.provider != SCRIPTED]
     if not session.settings.preflight:
         return
     await session.run(real, listen)

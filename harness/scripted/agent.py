@@ -1,9 +1,10 @@
-"""The scripted agent. It has one move for each of its turns, and does not listen."""
+"""The scripted agent. It has one move for each of its turns, and listens only for ids."""
 
 from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
+from seatau_harness.common.user_profile import SPEECH
 from seatau_harness.conversation.conversation import DONE, Conversation
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.domains.tasks import Action
@@ -38,6 +39,10 @@ def next_message(model: str, conversation: Conversation, seed: int) -> Message:
     moves = iter(plan.actions) if conversation.solo else _moves(plan, conversation)
     move = next(islice(moves, turns, None), None)
     if isinstance(move, Action):
+        if conversation.channel == SPEECH:
+            from seatau_harness.scripted.listening import as_heard
+
+            move = as_heard(move, conversation.messages)
         return calling(conversation, [move])
     if conversation.solo:
         return Message("assistant", None, (ToolCall("call_done", DONE, {}),))

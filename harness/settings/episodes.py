@@ -40,6 +40,7 @@ class Filters(ReadSettings):
     user_llm: Names = Field((), description="Only episodes with these user models")
     user: Names = Field((), description="Only episodes with these user strategies")
     personas: Names = Field((), description="Only episodes with these personas")
+    channels: Names = Field((), description="Only episodes over these channels")
     status: Names = Field((), description="Only these of: scored, unscored, failed, pending")
     termination: Names = Field((), description="Only these endings, such as max_steps")
     modes: Names = Field((), description="Only these failure modes, such as wrong_argument")

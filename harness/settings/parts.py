@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
-from seatau_harness.common.user_profile import PLAIN
+from seatau_harness.common.user_profile import PLAIN, TEXT
 from seatau_harness.settings.base import Names, Settings
+from seatau_harness.settings.speech import Channels
 
 
 class Part(Settings):
@@ -20,5 +21,6 @@ class Part(Settings):
     num_trials: int = Field(1, gt=0, le=10_000)
     user: Names = Field(("llm",), min_length=1)
     personas: Names = Field((PLAIN,), min_length=1)
+    channels: Channels = Field((TEXT,), min_length=1)
     user_llm: Names = Field((), description="Those of the sweep's user models that play it")
     contestants: Names = Field((), description="The labels of those that play it (default: all)")

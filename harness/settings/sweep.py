@@ -33,6 +33,7 @@ from seatau_harness.settings.models import (
 from seatau_harness.settings.outside import OutsideAgentSettings
 from seatau_harness.settings.parts import Part
 from seatau_harness.settings.retrieval import RetrievalSettings
+from seatau_harness.settings.speech import SpeechSettings
 
 
 class MatrixSettings(EditionSettings):
@@ -116,7 +117,7 @@ class AgentSettings(Settings):
 
 
 class UserAxisSettings(UserCallSettings):
-    """A sweep's users: each model, with each strategy, with each persona."""
+    """A sweep's users: each model, with each strategy, persona and channel."""
 
     section = Section.MODELS
 
@@ -207,6 +208,7 @@ class SweepSettings(
     ReviewerSettings,
     JudgeSettings,
     OutsideAgentSettings,
+    SpeechSettings,
     UserAxisSettings,
     AgentSettings,
     RetrievalSettings,

@@ -34,7 +34,14 @@ def prompt_names(cell: CellId, agent_strategy: str, user: UserProfile) -> dict[s
         names["user"] = f"user {user.user_strategy}"
     if user.persona != PLAIN:
         names["persona"] = f"persona {user.persona} in {cell}"
+    if user.channel != TEXT:
+        names["channel"] = channel_name(cell, user.channel)
     return names
+
+
+def channel_name(cell: CellId, channel: str) -> str:
+    """Return the name of a channel's instructions, voice and line in this cell."""
+    return f"channel {channel} in {cell}"
 
 
 def episode_identity(condition: str, task_digest: str, trial: int, seed: int | None) -> str:

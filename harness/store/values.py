@@ -71,6 +71,7 @@ class Sweep:
     blended: dict[str, str] = field(default_factory=dict)  # label: why its score is of no one agent
     compared: str = ""  # a digest of the episodes, when they last showed no outlier
     users: dict[str, Json] = field(default_factory=dict)  # the user's models: their arguments
+    speech: dict[str, Json] = field(default_factory=dict)  # language: its voice, models and line
     raced: dict[str, list[Json]] = field(default_factory=dict)  # by label; see `race`
 
     @classmethod

@@ -9,7 +9,7 @@ from typing import Any
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_secrets
-from seatau_harness.common.user_profile import UserProfile
+from seatau_harness.common.user_profile import TEXT, UserProfile
 from seatau_harness.common.wording import listed
 from seatau_harness.store.rows import literals
 from seatau_harness.store.schema import Planned
@@ -47,6 +47,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
     heard = {one.user_llm for one in played_users(store, sweep.name)}  # the same goes for a user
     users = {model: args for model, args in stored.users.items() if model in heard}
     judge = stored.judge if store.is_judged(sweep.name) else sweep.judge
+    stored = _without_unheard_speech(store, stored)
     judge_changes = _differences("judge ", judge, sweep.judge)
     found = [
         *_differences("", {"origin": stored.origin}, {"origin": sweep.origin}),
@@ -56,6 +57,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         *_differences("contestant ", contestants, sweep.contestants, additions=True),
         *(f"{name}: its code differs" for name in edited),
         *user_changes(users, sweep.users),
+        *_differences("speech in ", stored.speech, sweep.speech, additions=True),
         *judge_changes,
         *(
             f"{name}: its texts or data differ"
@@ -83,6 +85,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         created_at=stored.created_at,
         contestants=contestants | sweep.contestants,
         users=users | sweep.users,
+        speech=stored.speech | sweep.speech,
         retrieval=sweep.retrieval or stored.retrieval,
         cells=stored.cells | sweep.cells,
         languages=stored.languages | sweep.languages,
@@ -104,6 +107,15 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         blended=stored.blended | sweep.blended,
         compared=stored.compared,
     )
+
+
+def _without_unheard_speech(store: Store, sweep: Sweep) -> Sweep:
+    """Until an agent has heard it, speech may change: the preflight may have stopped a voice."""
+    if not sweep.speech or any(one.channel != TEXT for one in played_users(store, sweep.name)):
+        return sweep
+    spoken = "the prompts of channel "
+    cells = {name: digest for name, digest in sweep.cells.items() if not name.startswith(spoken)}
+    return replace(sweep, speech={}, cells=cells)
 
 
 def user_changes(old: Json, new: Json) -> list[str]:
@@ -144,7 +156,11 @@ def played_labels(store: Store, sweep: str) -> set[str]:
 
 
 def played_users(store: Store, sweep: str) -> set[UserProfile]:
-    return set(map(UserProfile._make, _played(store, sweep, *_USER, roles=("agent", "user"))))
+    """A user who speaks has played only once an agent has heard it."""
+    found = set(map(UserProfile._make, _played(store, sweep, *_USER, roles=("agent", "user"))))
+    if spoken := {one for one in found if one.channel != TEXT}:
+        found -= spoken - set(map(UserProfile._make, _played(store, sweep, *_USER)))
+    return found
 
 
 def _played(

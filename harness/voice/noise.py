@@ -22,7 +22,7 @@ class Noises(NamedTuple):
 
 def recordings_in(pack: Pack) -> list[str]:
     folders = tuple(f"{NOISES}/{kind}/" for kind in Noises._fields)
-    return sorted(name for name in pack.files if name.startswith(folders))
+    return sorted(name for name in pack.files() if name.startswith(folders))
 
 
 def noises_of(pack: Pack) -> Noises:

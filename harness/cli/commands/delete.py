@@ -14,6 +14,7 @@ class DeleteOptions(Confirmed, StoreSettings):
     user_llm: str | None = Field(None, description="Delete only the episodes with this user model")
     user: str | None = Field(None, description="Delete only those with this user strategy")
     persona: str | None = Field(None, description="Delete only those with this persona")
+    channel: str | None = Field(None, description="Delete only those over this channel")
 
 
 Options = DeleteOptions
@@ -31,6 +32,7 @@ def run(options: DeleteOptions) -> int:
         "user_llm": options.user_llm,
         "user_strategy": options.user,
         "persona": options.persona,
+        "channel": options.channel,
     }
     name, chosen = options.name, {key: value for key, value in given.items() if value is not None}
     with Store(options.store) as store:

@@ -2,6 +2,8 @@
 
 import pyarrow as pa
 
+from seatau_harness.metrics.hearing import Hearing
+
 TEXT, COUNT, NUMBER, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 TIME = pa.timestamp("us", tz="UTC")
 WORDS = pa.list_(TEXT)
@@ -66,6 +68,8 @@ SCHEMAS: dict[str, pa.Schema] = {
         first_reward=NUMBER,
         user_checks=WORDS,
         started_over=COUNT,
+        speech_cost=NUMBER,
+        **dict.fromkeys(Hearing._fields, COUNT),
         stopped=FLAG,
     ),
     "messages": _table(

@@ -1,0 +1,88 @@
+"""Finds the arguments that are wrong because the line changed what the user had said rightly."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from seatau_harness.domains.messages import Message, ToolCall
+from seatau_harness.domains.tasks import Task
+from seatau_harness.metrics.hearing import folded, leaves, spoken_values, values_of
+from seatau_harness.metrics.writes import FailureCause
+
+LEAST_LIKENESS = 0.3  # of an argument to the value that it is taken for
+_DEEDS = ("wrong_argument", "extra_write")  # which no failed look-up explains
+
+
+class Mishearing(NamedTuple):
+    turn_idx: int  # of the call
+    tool: str
+    argument: str
+    said: str
+    used: str
+    is_refused: bool
+
+
+class _Call(NamedTuple):
+    turn_idx: int
+    call: ToolCall
+    is_refused: bool
+
+
+def mishearings(task: Task, messages: Sequence[Message]) -> list[Mishearing]:
+    """Return each argument in which the agent used a value as it was last heard, and wrongly."""
+    spoken, known = list(spoken_values(task, messages)), values_of(task)
+    found = []
+    for turn, call, is_refused in _agent_calls(messages):
+        latest = {one.value: one for one in spoken if one.turn_idx < turn}
+        lost = [
+            (part, heard)
+            for one in latest.values()
+            if not one.has_survived
+            for heard in [folded(messages[one.turn_idx].heard or "")]
+            for part in dict.fromkeys([one.value, *one.value.split()])  # a name has two arguments
+            if part == one.value or folded(part) not in heard
+        ]
+        for argument, value in call.arguments.items() if lost else ():
+            for _, used in leaves(value):
+                sound = folded(used)
+                alike = [(_likeness(said, sound), said) for said, heard in lost if sound in heard]
+                likeness, said = max(alike, default=(0, ""))
+                if LEAST_LIKENESS <= likeness < 1 and sound not in known:
+                    found.append(Mishearing(turn, call.name, argument, said, used, is_refused))
+    return found
+
+
+def misheard_cause(
+    task: Task, messages: Sequence[Message], cause: FailureCause
+) -> FailureCause | None:
+    """Return the mishearing that led to this cause of a failure, if one did.
+
+    Either it is in the write that went wrong, or it failed a look-up and nothing worked afterwards.
+    """
+    calls = list(_agent_calls(messages))
+    for one in mishearings(task, messages):
+        later = [
+            made.call
+            for made in calls
+            if made.turn_idx > one.turn_idx and not made.is_refused
+            if not made.call.name.startswith("transfer")
+        ]
+        redone = [call.arguments.get(one.argument) for call in later if call.name == one.tool]
+        is_mended = folded(one.said) in {folded(text) for _, text in leaves(redone)}
+        is_the_write = one.tool == cause.tool and cause.argument in (None, one.argument)
+        is_dead_end = one.is_refused and not later and cause.mode not in _DEEDS
+        if is_dead_end or (is_the_write and not (one.is_refused and is_mended)):
+            return FailureCause("misheard", one.tool, one.argument)
+    return None
+
+
+def _likeness(said: str, sound: str) -> float:
+    return Levenshtein.normalized_similarity(folded(said), sound)
+
+
+def _agent_calls(messages: Sequence[Message]) -> Iterator[_Call]:
+    for turn, message in enumerate(messages):
+        if message.role == "assistant":
+            for place, call in enumerate(message.tool_calls, turn + 1):
+                yield _Call(turn, call, place >= len(messages) or messages[place].error)
