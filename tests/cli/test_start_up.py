@@ -7,6 +7,7 @@ HEAVY = {
     "numpy", "pyarrow", "matplotlib", "jinja2", "openpyxl", "litellm", "httpx", "fasttext",
     "tomlkit", "ray", "seatau_harness.domains.banking",
     "seatau_harness.analysis.review", "seatau_harness.reports",
+    "seatau_harness.voice", "rapidfuzz",
 }  # fmt: skip
 UNTIL_THE_FIRST_REQUEST = """
 import os, sys
