@@ -172,8 +172,8 @@ def _notes(group: Sequence[Finisher], shared: dict[str, Mean]) -> Iterator[str]:
             ends = zip(*(open_range(part.rewards) for part in row.mean.parts), strict=True)
             least, most = (100 * sum(end) / len(end) for end in ends)
             yield (
-                f"{row.standing.label} has {least:.1f} if every episode without a score fails, "
-                f"and {most:.1f} if every one passes."
+                f"{row.standing.label} has {least:.1f} to {most:.1f}: the first if every episode "
+                "without a score fails, the second if all pass."
             )
     if len(shared) > 1 and not any(row.entry for row in group):  # a race has its own verdict
         yield _lead(shared)

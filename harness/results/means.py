@@ -17,7 +17,7 @@ from typing import NamedTuple, Self, TypeVar
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics.passk import coverage, tally
+from seatau_harness.metrics.passk import tally
 from seatau_harness.metrics.statistics import Estimate, Ratio, estimate, pass_ratio, rho_ratio
 from seatau_harness.results.tallies import Tally, rewards_of
 
@@ -144,9 +144,10 @@ class Mean:
     def planned(self) -> int:
         return sum(len(trials) for part in self.parts for trials in part.rewards.values())
 
-    @property
+    @cached_property
     def scored(self) -> int:
-        return sum(coverage(part.rewards).scored for part in self.parts)
+        trials = (some for part in self.parts for some in part.rewards.values())
+        return sum(len(some) - some.count(None) for some in trials)
 
     @property
     def basis(self) -> str:

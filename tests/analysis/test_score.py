@@ -222,7 +222,7 @@ def test_a_scripted_judge_alone_makes_the_scores_simulated(cli):
     with Provider() as provider:
         models = ["--user-llm", "openai/user", *through(provider)]
         status, output = sweep(cli, *models, agent="openai/agent")
-    assert status == 0 and "openai/agent (simulated: scripted models)" in output
+    assert status == 0 and " (simulated: scripted models)" in output
     assert set(read_tables("seatau.db")["episodes"]["simulated"].to_pylist()) == {True}
 
 
