@@ -1,4 +1,4 @@
-"""The closing screen's gaps to English, paired by task and corrected as the report's are."""
+"""The closing screen's gaps to the baseline, paired by task and corrected as the report's are."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -10,6 +10,7 @@ from rich.text import Text
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.terminal import UNRULED, one_line, print_whole, table
 from seatau_harness.metrics.statistics import ALPHA, Ratio, holm, paired, paired_test
+from seatau_harness.reports.names import baseline_title
 from seatau_harness.results.means import Mean
 from seatau_harness.results.standings import Standing
 from seatau_harness.results.tallies import is_off_language
@@ -40,7 +41,8 @@ def print_gaps(console: Console, contestants: Sequence[tuple[Standing, Mean]]) -
     kept = [rows[at] for at in sorted(sorted(range(len(rows)), key=weight)[:MOST_ROWS])]
     languages = list(dict.fromkeys(language for *_, gaps in kept for language in gaps))
     headings = [f"{language} " for language in languages]
-    shown = table(["gap to English", ""], headings, look=UNRULED | {"header_style": "dim"})
+    title = baseline_title(cell for _, mean in contestants for cell in mean.cells)
+    shown = table([f"gap to {title}", ""], headings, look=UNRULED | {"header_style": "dim"})
     shown.columns[0].max_width = max(20, console.width - 16 - 8 * len(languages))
     shown.columns[0].overflow = "fold"
     for name, own in grouped(kept, lambda row: row[0]).items():

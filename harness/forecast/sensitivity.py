@@ -16,7 +16,6 @@ from seatau_harness.scheduler.plan import Plan
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Sweep
 
-ENGLISH = "english"
 ALL_DOMAINS = "all domains"
 
 
@@ -38,9 +37,9 @@ class Sensitivity(NamedTuple):
 def sensitivities(plan: Plan, store: Store | None) -> list[Sensitivity]:
     """One for each contestant that has a pilot, and one for the rest. None without English."""
     runs = {(e.cell, e.task_id) for e in plan.episodes}
-    english = {(cell.domain, task) for cell, task in runs if cell.scenario == ENGLISH}
+    english = {(cell.domain, task) for cell, task in runs if cell.is_baseline}
     paired = {
-        (c, task) for c, task in runs if c.scenario != ENGLISH and (c.domain, task) in english
+        (c, task) for c, task in runs if not c.is_baseline and (c.domain, task) in english
     }
     if not paired:
         return []
@@ -105,10 +104,10 @@ def _pairs(
     by_cell = grouped(tallies, lambda one: one.cell)
     english: dict[str, dict[str, list[float | None]]] = defaultdict(dict)
     for cell, own in by_cell.items():
-        if cell.scenario == ENGLISH:
+        if cell.is_baseline:
             english[cell.domain] = rewards_of(own)
     for cell, own in by_cell.items():
-        for task, rewards in rewards_of(own).items() if cell.scenario != ENGLISH else ():
+        for task, rewards in rewards_of(own).items() if not cell.is_baseline else ():
             pair = tally(english[cell.domain].get(task, [])), tally(rewards)
             if all(trials for _, trials in pair):
                 yield (cell.domain, task, str(cell)), pair

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.common.wording import counted
-from seatau_harness.reports.names import ALL, PASS, scenario_title
+from seatau_harness.reports.names import baseline_title, ALL, PASS, scenario_title
 from seatau_harness.reports.scores.means import (
     Contrast,
     Pair,
@@ -56,6 +56,7 @@ class UserEffect:
         self.user, self.other = (one.title([*users, *among]) for one in users)
         self._marks = [", ".join(one.marks([*users, *among]).values()) for one in users]
         self.sweep = pairs[0][0].contestant.sweep
+        self._baseline = baseline_title(run.cell for run, _ in pairs)
         self.scores = contrasts(self._pairs)
 
     @cached_property
@@ -81,7 +82,7 @@ class UserEffect:
         by_language = self._gap_shifts(lambda run: run.cell.language)
         tables = [
             self._score_table(),
-            self._gap_table("user_gaps", "The gap to English, by user", self.gaps),
+            self._gap_table("user_gaps", f"The gap to {self._baseline}, by user", self.gaps),
             self._gap_table("user_gaps_by_language", "Each language's gap, by user", by_language),
         ]
         tables[-1].printed = False
@@ -107,7 +108,7 @@ class UserEffect:
             (who, scenario, _), found = max(
                 self.gaps.items(), key=lambda item: abs(item[1].difference.value)
             )
-            yield f"The gap to English {_moves(found, f'for {who} in {scenario_title(scenario)}')}."
+            yield f"The gap to {self._baseline} {_moves(found, f'for {who} in {scenario_title(scenario)}')}."
 
     def _gap_shifts(self, language: Callable[[Run], str]) -> dict[GapKey, Contrast]:
         family: dict[GapKey, list[tuple[Pair, Pair]]] = {}
@@ -153,7 +154,7 @@ class UserEffect:
             self._row(who, "gap", found) | {"scenario": scenario, "language": language}
             for (who, scenario, language), found in gaps.items()
         ]
-        note = f"Points of pass^1 against each user's own English, {_PAIRED}. {_HOLM}"
+        note = f"Points of pass^1 against each user's own {self._baseline}, {_PAIRED}. {_HOLM}"
         return ReportTable(name, title, note, columns, rows)
 
 

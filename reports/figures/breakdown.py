@@ -40,12 +40,12 @@ def gap_by_mode(group: ComparisonGroup) -> Chart | None:
             and (parts := parts_of([(run, english)], by_mode=True))
         }
     scenario = scenario_title(group.main_scenario)
-    if not (figure := stacked_bars(found, f"{label(scenario)} minus English (points)")):
+    if not (figure := stacked_bars(found, f"{label(scenario)} minus {label(group.baseline_title)} (points)")):
         return None
     return Chart(
         figure,
         f"The points lost and gained in {scenario}, by failure mode. A row's bars add up to its "
-        "gap. A contestant that fails just as in English is left out.",
+        f"gap. A contestant that fails just as in {group.baseline_title} is left out.",
     )
 
 

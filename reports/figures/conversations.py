@@ -72,7 +72,7 @@ def error_breakdown(group: ComparisonGroup) -> Chart | None:
     legend(
         figure, {t: Patch(color=c) for t, c in zip(titles, _SEVERITY_COLOURS.values(), strict=True)}
     )
-    line = " The dashed line is the critical share in English." if english else ""
+    line = f" The dashed line is the critical share in {group.baseline_title}." * bool(english)
     return Chart(
         figure, f"Episodes by their worst error.{line} {review_note(seen)}", _pooled(reviewed)
     )
@@ -109,7 +109,7 @@ def language_correctness_heatmap(group: ComparisonGroup) -> Chart | None:
     shares = {
         run: share
         for run in group.runs
-        if run.cell.language != ENGLISH and (share := run.on_target) is not None
+        if run.cell.language != group.source_language and (share := run.on_target) is not None
     }
     if not (shares := {run: shares[run] for run in in_every_language(list(shares))}):
         return None
@@ -128,7 +128,8 @@ def language_correctness_heatmap(group: ComparisonGroup) -> Chart | None:
     limits = (min(70.0, float(np.nanmin(matrix))), 100.0)
     coloured_matrix(axes, matrix, rows, columns, "{:.1f}", limits=limits, colours="Blues")
     axes.set_title(_language_title(group))
-    caption = "Contestants and domains together. In L2 tools the expected language is English."
+    caption = "Contestants and domains together. "
+    caption += f"In L2 tools the expected language is {group.baseline_title}."
     return Chart(figure, f"{caption} {_greeting_note(group)}", _pooled(list(shares)))
 
 

@@ -14,12 +14,12 @@ from seatau_harness.reports.scores.groups import ComparisonGroup
 MOST_SERIES = 40  # contestants, languages, domains or scenarios: more make no legible figure
 FIGURES = (  # file, number in the paper, title, how it is drawn
     ("cost_vs_score", None, "Cost against score", prices.cost_vs_score),
-    ("gaps_to_english", None, "Gap to English", performance.gaps_to_english),
+    ("gaps_to_english", None, "Gap to {baseline}", performance.gaps_to_english),
     ("gap_by_mode", None, "The gap, taken apart", breakdown.gap_by_mode),
     ("cost_by_language", None, "What each language costs", prices.cost_by_language),
     ("language_degradation", 3, "Scores by scenario", performance.language_degradation),
     ("perf_by_language", 4, "Scores by language", performance.perf_by_language),
-    ("en_vs_l2_perf", 4, "English and second languages", performance.en_vs_l2_perf),
+    ("en_vs_l2_perf", 4, "{baseline} and second languages", performance.en_vs_l2_perf),
     ("error_breakdown_by_setting_role", 5, "Errors by severity", conversations.error_breakdown),
     ("perf_tool_mix", 6, "Tool mixes", performance.perf_tool_mix),
     ("language_vs_perf_corr", 7, "Language and success", conversations.language_vs_perf),
@@ -68,7 +68,8 @@ def draw_figures(group: ComparisonGroup, folder: Path, *, footers: bool = True) 
     legible = max(len(group.contestants), *(len(set(part)) for part in parts)) <= MOST_SERIES
     drawn = []
     with house_style(group):
-        for name, number, title, draw in FIGURES:
+        for name, number, heading, draw in FIGURES:
+            title = heading.format(baseline=group.baseline_title)
             if legible and (chart := draw(group)):
                 save(chart.figure, group, folder / name, chart.basis, with_footer=footers)
                 width, height = chart.figure.get_size_inches()

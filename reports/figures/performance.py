@@ -45,10 +45,10 @@ from seatau_harness.results.means import Mean, alike, by_domain
 MOST_PANELS = 6  # in a row
 _BARS = "Bars are 95% intervals that resample tasks."
 _THEIR_MEAN: dict[str, Any] = {"color": GREY, "linestyle": (0, (2, 1.5)), "marker": "_", "ms": 9}
-_ENDS: dict[str, dict[str, Any]] = {
-    "English": {"color": INK, "marker": "o", "markersize": 6, "markerfacecolor": "white"},
-    "Mean of the second languages": {"color": RED, "marker": "o", "markersize": 3.2},
-}
+_ENDS: list[dict[str, Any]] = [  # the baseline's, and the second languages'
+    {"color": INK, "marker": "o", "markersize": 6, "markerfacecolor": "white"},
+    {"color": RED, "marker": "o", "markersize": 3.2},
+]
 
 
 def gaps_to_english(group: ComparisonGroup) -> Chart | None:
@@ -59,7 +59,7 @@ def gaps_to_english(group: ComparisonGroup) -> Chart | None:
         return None
     scenarios = _scenarios([scenario for _, (scenario, _) in found])
     languages = sorted({language for _, (_, language) in found}, key=variant_order)
-    count = len(group.contestants)
+    count, baseline = len(group.contestants), label(group.baseline_title)
     height = 0.75 + len(languages) * (0.17 + 0.07 * count)
     width = min(WIDTH, 1.6 + 2.2 * len(scenarios))
     figure, (row,) = panels(1, len(scenarios), height, width=width, sharex=True, sharey=True)
@@ -75,7 +75,7 @@ def gaps_to_english(group: ComparisonGroup) -> Chart | None:
                 ]
                 face = style["color"] if filled else "white"
                 marks(axes, at, some, across=True, linestyle="", markerfacecolor=face, **style)
-        axes.set(title=label(scenario_title(scenario)), xlabel="pass^1 minus English (points)")
+        axes.set(title=label(scenario_title(scenario)), xlabel=f"pass^1 minus {baseline} (points)")
         axes.grid(axis="x")
         for position in range(1, len(languages), 2):
             axes.axhspan(position - 0.5, position + 0.5, color="#f4f5f7", linewidth=0, zorder=0)
@@ -83,21 +83,23 @@ def gaps_to_english(group: ComparisonGroup) -> Chart | None:
     row[0].set_ylim(len(languages) - 0.5, -0.5)
     keys = contestant_keys(group)
     if any(gap.p is not None for gap in found.values()):
-        for name, face in ("Differs from English", GREY), ("Could be chance", "white"):
+        for name, face in (f"Differs from {baseline}", GREY), ("Could be chance", "white"):
             keys[name] = Line2D([], [], color=GREY, marker="o", markerfacecolor=face, linestyle="")
     legend(figure, keys)
-    filled_means = "A filled mark differs from English after Holm's correction."
+    filled_means = f"A filled mark differs from {group.baseline_title} after Holm's correction."
     evidence = f" {_BARS} {filled_means}" if group.runs[0].rewards else ""
     bases = sorted({", ".join(gap.domains) for gap in found.values()})
     basis = f"Each gap is on the tasks that both its sides have, in {'; or in '.join(bases)}."
-    caption = f"Each language against English, with the domains averaged.{evidence}"
+    caption = f"Each language against {group.baseline_title}, with the domains averaged.{evidence}"
     return Chart(figure, caption, basis)
 
 
 def language_degradation(group: ComparisonGroup) -> Chart | None:
     runs = language_runs(group)
     scenarios = _scenarios([run.cell.scenario for run in runs])
-    languages = [code for code in group.languages if code != ENGLISH]
+    source = group.source_language
+    baselines = {run.cell.scenario for run in runs if run.cell.is_baseline}
+    languages = [code for code in group.languages if code != source]
     if len(scenarios) < 2 or not languages or not (metrics := _metrics(runs)):
         return None
     columns = min(len(languages), MOST_PANELS)
@@ -115,7 +117,7 @@ def language_degradation(group: ComparisonGroup) -> Chart | None:
             if position >= len(languages):
                 axes.set_axis_off()
                 continue
-            keys = [(s, ENGLISH if s == names.BASELINE else languages[position]) for s in scenarios]
+            keys = [(s, source if s in baselines else languages[position]) for s in scenarios]
             _lines(
                 axes,
                 group,
@@ -144,7 +146,7 @@ def perf_tool_mix(group: ComparisonGroup) -> Chart | None:
     )
     if not (metrics := _metrics([run for run in group.runs if run.cell.tool_mix])):
         return None
-    variants = [ENGLISH, *mixes] if any(run.cell.is_baseline for run in group.runs) else mixes
+    variants = [group.source_language] * any(run.cell.is_baseline for run in group.runs) + mixes
     mixed = {run.contestant for run in group.runs if run.cell.tool_mix}
     runs = [
         r for r in group.runs if r.cell.tool_mix or (r.cell.is_baseline and r.contestant in mixed)
@@ -218,15 +220,17 @@ def en_vs_l2_perf(group: ComparisonGroup) -> Chart | None:
             ends = [english.score(metric), others.score(metric, by=lambda cell: cell.language)]
             known = [100 * end.value for end in ends if end]
             axes.plot(known, [position] * len(known), color="#c3c8d0", linewidth=2.5)
-            for end, style in zip(ends, _ENDS.values(), strict=True):
+            for end, style in zip(ends, _ENDS, strict=True):
                 marks(axes, [position], [end and Estimate(end.value)], across=True, **style)
         axes.set(xlabel=f"{METRICS[metric]} (%)", xlim=(0, 100), ylim=(len(both) - 0.5, -0.5))
         axes.grid(axis="x")
     row[0].set_yticks(range(len(both)), [f"{label(d)} · {label(e.name)}" for d, e in both])
-    legend(figure, {name: Line2D([], [], linestyle="", **style) for name, style in _ENDS.items()})
+    keys = zip((label(group.baseline_title), "Mean of the second languages"), _ENDS, strict=True)
+    legend(figure, {name: Line2D([], [], linestyle="", **style) for name, style in keys})
     bases = dict.fromkeys(english.basis for english, _ in both.values())
     basis = f"A domain's rows rest on the same cells, and on {'; '.join(bases)}."
-    return Chart(figure, "English against the second languages, by domain and contestant.", basis)
+    caption = f"{group.baseline_title} against the second languages, by domain and contestant."
+    return Chart(figure, caption, basis)
 
 
 def metric_correlation_matrix(group: ComparisonGroup) -> Chart | None:

@@ -51,7 +51,8 @@ def gap_bars(gaps: Gaps) -> GapBars | None:
     gained = max(sum(max(part.points, 0) for part in some) for some in parts.values())
 
     def segments(run: Run, sign: int) -> Iterator[BarSegment]:
-        return (_segment(run, p, lost + gained) for p in parts[run] if sign * p.points > 0)
+        own = (part for part in parts[run] if sign * part.points > 0)
+        return (_segment(run, part, lost + gained, group.baseline_title) for part in own)
 
     bars = grouped(
         (Bar(run, gaps.by_cell[run], [*segments(run, -1)], [*segments(run, 1)]) for run in runs),
@@ -89,11 +90,12 @@ def _ticks(lost: float, gained: float) -> dict[str, float]:
     }
 
 
-def _segment(run: Run, part: GapPart, span: float) -> BarSegment:
+def _segment(run: Run, part: GapPart, span: float, baseline: str) -> BarSegment:
     """It opens the episodes of the side that fails more often in this way."""
     mode, size = part.failure.mode, points(part.points)
     where = " on flagged tasks" if part.flagged else ""
-    title = f"{part.title}{where}: {size} points; {part.first:,} here, {part.second:,} in English"
+    title = f"{part.title}{where}: {size} points; "
+    title += f"{part.first:,} here, {part.second:,} in {baseline}"
     link = address(
         view="find",
         gap=run.id,

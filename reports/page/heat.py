@@ -11,7 +11,7 @@ from seatau_harness.reports.tables.table import NOTHING, percent, points
 
 MEASURES = {
     "pass": METRICS[PASS],
-    "gap": "Gap to English",
+    "gap": "Gap to {baseline}",
     "unflagged": "Without flagged tasks",
     "rho": METRICS[RHO],
     "language": "Agent's turns in the expected language",
@@ -56,7 +56,7 @@ def heat_map(gaps: Gaps) -> HeatMap:
         if (idle := floor(runs)) is not None:
             floors[domain] = percent(idle)
     measures = {
-        key: title
+        key: title.format(baseline=group.baseline_title)
         for key, title in MEASURES.items()
         if key == "pass" or any(one.faces[key].text != NOTHING for one in squares.values())
     }

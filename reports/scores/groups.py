@@ -103,6 +103,11 @@ class ComparisonGroup:
         return [run for run in runs if not run.cell.tool_mix] or runs
 
     @cached_property
+    def source_language(self) -> str:
+        """The code of the language that its domains are written in."""
+        return next((run.cell.language for run in self.runs if run.cell.is_baseline), names.ENGLISH)
+
+    @cached_property
     def baseline_title(self) -> str:
         return names.baseline_title((run.cell for run in self.runs), self.language_names)
 
@@ -198,6 +203,8 @@ class ReportData(NamedTuple):
     def groups(self) -> list[ComparisonGroup]:
         retrievals = {run.contestant.retrieval_config for run in self.runs} - {""}
 
+        written = {run.cell.domain: run.cell.language for run in self.runs if run.cell.is_baseline}
+
         def conditions(run: Run) -> tuple[str, ...]:
             contestant = run.contestant
             retrieval = contestant.retrieval_config if len(retrievals) > 1 else ""
@@ -214,6 +221,7 @@ class ReportData(NamedTuple):
                 f"pack {run.pack[:8]}" if run.pack else "unknown pack",
                 f"split {contestant.split or USUAL_SPLIT}",
                 f"retrieval {retrieval}" if retrieval else "no retrieval",
+                f"written in {written.get(run.cell.domain, names.ENGLISH)}",
             )
 
         alike = grouped(sorted(self.runs, key=lambda run: run.contestant.simulated), conditions)
@@ -231,7 +239,8 @@ class ReportData(NamedTuple):
             title = ", ".join(
                 part for part, shown in zip(key, differ, strict=True) if shown and part
             )
-            address = address_of(*key[:-1], runs[0].contestant.retrieval_config)
+            source = {key[-1]} - {f"written in {names.ENGLISH}"}
+            address = address_of(*key[:-2], runs[0].contestant.retrieval_config, *source)
             groups.append(
                 ComparisonGroup(runs, sources, self.language_names, title, address, users)
             )

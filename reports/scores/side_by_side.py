@@ -16,9 +16,10 @@ MOST_NAMED = 4
 
 
 def language_runs(group: ComparisonGroup) -> list[Run]:
-    """The runs behind a language's mean: English alone for English, and no mixes."""
+    """The runs behind a language's mean: the baseline alone for its own, and no mixes."""
     spoken = (run for run in group.runs if not run.counts.user_off_language)
-    return [run for run in spoken if run.cell.is_baseline or run.cell.language != ENGLISH]
+    source = group.source_language
+    return [run for run in spoken if run.cell.is_baseline or run.cell.language != source]
 
 
 def means_by(runs: Iterable[Run], key: Callable[[Run], Key]) -> dict[Key, Mean]:

@@ -55,17 +55,17 @@ def gap_by_mode(gaps: Gaps) -> ReportTable:
     ]
     columns = [
         *(MODEL, SCENARIO, DOMAIN, language_column(group), *FAILURE, FLAGGED),
-        Column("english_episodes", "English", whole),
+        Column("english_episodes", gaps.group.baseline_title, whole),
         Column("l2_episodes", "L2", whole),
         Column("part", "Part", points),
         Column("gap", "Gap", points),
         EPISODES,
     ]
     note = (
-        "Each cell's gap to English in points of pass^1, in parts that add up to it, with the "
+        "Each cell's gap in points of pass^1, in parts that add up to it, with the "
         "failures behind each part. Flagged parts are on tasks that the audit finds unfair."
     )
-    title = "Gap to English, by failure mode"
+    title = f"Gap to {gaps.group.baseline_title}, by failure mode"
     return ReportTable("gap_by_mode", title, note, columns, rows, len(rows) <= MOST_PRINTED)
 
 

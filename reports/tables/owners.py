@@ -48,11 +48,11 @@ def gap_by_owner(gaps: Gaps) -> ReportTable:
     columns = [MODEL, SCENARIO, DOMAIN, language_column(gaps.group)]
     columns += [*(Column(key, heading, points) for key, heading in headings), EPISODES]
     note = (
-        "Each cell's gap to English in points of pass^1, in parts that add up to it. The user's "
+        "Each cell's gap in points of pass^1, in parts that add up to it. The user's "
         "part is what the checks can prove, and the agent's is all the rest. Unfair tasks are "
         "those that the audit flags."
     )
-    return ReportTable("gap_by_owner", "Gap to English, by owner", note, columns, rows)
+    return ReportTable("gap_by_owner", f"Gap to {gaps.group.baseline_title}, by owner", note, columns, rows)
 
 
 def user_checks(talk: Conversations) -> ReportTable:

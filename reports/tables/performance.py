@@ -139,7 +139,7 @@ def gap_tables(gaps: Gaps) -> Iterator[ReportTable]:
     group = gaps.group
     language = language_column(group)
     numbers = [
-        Column("english", "English", percent),
+        Column("english", group.baseline_title, percent),
         Column(PASS, "L2", percent),
         Column("gap", "Gap", points, interval=True),
     ]
@@ -156,14 +156,14 @@ def gap_tables(gaps: Gaps) -> Iterator[ReportTable]:
     pooled = [*gaps.by_scenario.values(), *gaps.by_language.values()]
     domains = Column("domains", "Domains" if len({gap.domains for gap in pooled}) > 1 else "")
     columns = [MODEL, SCENARIO, *numbers, *TEST, domains, EPISODES]
-    yield ReportTable("gaps_by_scenario", "Gap to English, by scenario", note, columns, rows)
+    yield ReportTable("gaps_by_scenario", f"Gap to {group.baseline_title}, by scenario", note, columns, rows)
 
     rows = [
         {"model": contestant, "scenario": scenario, "language": variant} | _gap(gap)
         for (contestant, (scenario, variant)), gap in gaps.by_language.items()
     ]
     columns = [MODEL, SCENARIO, language, *numbers, *TEST, domains, EPISODES]
-    yield ReportTable("gaps_by_language", "Gap to English, by language", note, columns, rows)
+    yield ReportTable("gaps_by_language", f"Gap to {group.baseline_title}, by language", note, columns, rows)
 
     rows = []
     for run, gap in gaps.by_cell.items():
@@ -171,7 +171,7 @@ def gap_tables(gaps: Gaps) -> Iterator[ReportTable]:
         rows.append(where(run) | _gap(gap) | {"gap_unflagged": fair and fair.difference})
     unflagged = Column("gap_unflagged", "Gap, unflagged", points, interval=True)
     columns = [MODEL, SCENARIO, DOMAIN, language, *numbers, unflagged, *TEST, EPISODES]
-    yield ReportTable("gaps_by_cell", "Gap to English, by cell", note, columns, rows)
+    yield ReportTable("gaps_by_cell", f"Gap to {group.baseline_title}, by cell", note, columns, rows)
 
 
 def tested(found: Contrast) -> Row:

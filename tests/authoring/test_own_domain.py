@@ -13,6 +13,8 @@ from seatau_harness.common.files import parse_yaml
 from seatau_harness.localization.packs.task_file import TaskFile
 from seatau_harness.localization.packs.task_saving import add_task
 from seatau_harness.metrics.audit.run import audit
+from seatau_harness.results.reader import Results
+from seatau_harness.store.store import Store
 from support.own_domain import (
     BANK,
     CHOSEN,
@@ -87,15 +89,18 @@ def test_wrong_agents_fail_and_the_report_names_why(bank, cli, no_figures):
         "leaky": ("fraud", "no balance before verification", "In turn 4 the agent said 98450"),
         "buddhist": ("visit", "book_visit.day", "a Buddhist-era year"),
     }
-    for agent, (task, _, shown) in cases.items():
+    for agent, (task, cause, shown) in cases.items():
         chosen = "--agent", f"wrong_agents:{agent}", "--task-ids", task, "--name", agent
         status, output = cli("sweep", *CHOSEN, *chosen, *OTHERS, "--no-report")
         assert status == 0, output
-        assert [one.reward for one in episodes(name=agent)] == [0]
+        [episode] = episodes(name=agent)
+        assert episode.reward == 0 and cause in str(episode.failure)
         assert shown in " ".join(cli("show", "--store", "s.db", "--name", agent)[1].split())
     assert cli("report", "--store", "s.db", "--out", "report")[0] == 0
+    viewer = "".join(file.read_text("utf-8") for file in Path("report").rglob("*.js"))
+    assert [shown for *_, shown in cases.values() if shown not in viewer] == []
     page = Path("report/index.html").read_text("utf-8")
-    assert [cause for _, cause, _ in cases.values() if cause not in page] == []
+    assert "Rule broken" in page and "Wrong argument" in page
 
 
 def test_a_listed_assertion_is_counted(bank, cli):
@@ -194,7 +199,9 @@ def test_a_sweep_that_has_begun_keeps_its_scoring(cli, monkeypatch):
     sweep = "sweep", *flags, *OTHERS, "--no-report"
     assert cli(*sweep, "--no-sound-scoring")[0] == 0
     assert cli(*sweep, "--num-trials", 2)[0] == 0
-    bases = [one.score.info["reward_basis"] for one in episodes() if one.task_id == "renew"]
+    with Store("s.db") as store:
+        played = Results(store).episodes("default")
+        bases = [one.score.info["reward_basis"] for one in played if one.task_id == "renew"]
     assert bases == [["DB", "COMMUNICATE"]] * 2
     assert cli(*sweep, "--sound-scoring")[0] == 2
 

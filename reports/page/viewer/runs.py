@@ -47,6 +47,7 @@ def _outline(run: Run, group: ComparisonGroup, name: str) -> Json:
     return {
         "title": group.cell_title(cell),
         "english": english and english.id,
+        "baseline": group.baseline_title,
         "isEnglish": cell.is_baseline,
         "board": (group.id, group.title),
         "contestant": (run.contestant.id, name),
@@ -83,7 +84,7 @@ def _figures(run: Run, gaps: Gaps) -> Iterator[tuple[str, ...]]:
     if (gap := gaps.by_cell.get(run)) and gap.p_holm is not None:
         text, interval, _ = _GAP.shown(gap.difference)
         caveat = "" if gap.counts.is_sound else f"Both sides: {gap.counts}"
-        yield "Gap to English", text, f"{interval} p (Holm) {p_value(gap.p_holm)}", caveat
+        yield f"Gap to {gaps.group.baseline_title}", text, f"{interval} p (Holm) {p_value(gap.p_holm)}", caveat
     if run.flagged:
         title = f"{METRICS[PASS]} without {counted(len(run.flagged), 'flagged task')}"
         yield title, *_SCORE.shown(unflagged_score([run]))[:2]
@@ -110,7 +111,7 @@ def _gap(run: Run, gaps: Gaps) -> Json | None:
             "points": points(part.points),
             "width": part.points / widest,
             "colour": mode_colour(part.failure.mode),
-            "episodes": f"{part.first:,} here, {part.second:,} in English",
+            "episodes": f"{part.first:,} here, {part.second:,} in {gaps.group.baseline_title}",
         }
         for part in sorted(sized, key=lambda part: part.flagged)
     ]

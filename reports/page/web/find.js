@@ -39,7 +39,7 @@ function whyNone(place) {
 async function gapScope({ gap, flagged }) {
   const here = await loadRun(gap);
   const english = await loadRun(here?.english);
-  if (!english) throw new Unknown(`cell ${gap} with a gap to English`);
+  if (!english) throw new Unknown(`cell ${gap} with a gap`);
   const isFlagged = (task) => here.flagged.has(task) || english.flagged.has(task);
   const tasks = [...here.tasks.keys()]
     .filter((task) => [here, english].every((run) => run.tasks.get(task)?.some(isScored)))
@@ -98,7 +98,7 @@ function hitRow([one, excerpt], from, beside) {
       h("span", { class: `trial ${one.outcome}`, title: OUTCOMES[one.outcome], role: "img", "aria-label": OUTCOMES[one.outcome] }, SIGNS[one.outcome]),
       h("span", {}, h("b", {}, run.title), ` · task ${one.task}, trial ${one.trial}`)),
     h("p", { class: "muted" }, run.contestant[1], ` · ${one.id.slice(0, 10)}`,
-      twins && ` · English ${twins.map((twin) => SIGNS[twin.outcome]).join("")}`, " ", episodeBadges([one])),
+      twins && ` · ${run.baseline} ${twins.map((twin) => SIGNS[twin.outcome]).join("")}`, " ", episodeBadges([one])),
     excerpt && h("p", { class: "excerpt" }, excerpt[0], h("mark", {}, excerpt[1]), excerpt[2]));
 }
 
@@ -132,7 +132,7 @@ async function fill(results, episodes, place, beside) {
 }
 
 function sideSwitch(scope, place) {
-  const titles = { here: scope.run.title, english: "English" };
+  const titles = { here: scope.run.title, english: scope.run.baseline };
   return Object.entries(scope.sides).map(([side, episodes]) =>
     h("a", { href: link({ ...place, side, shown: null }), "aria-current": side === place.side && "true", "data-key": side },
       titles[side], " ", !place.phrase && h("small", {}, matching(episodes, place).length)));
@@ -163,7 +163,7 @@ async function findView(first) {
   const content = [
     scope && breadcrumbs(scope.run, h("a", { href: link({ run: scope.run.id, part: "gap" }) }, scope.run.title), "Episodes"),
     h("h2", {}, scope ? (place.mode ? failureTitle(place) : "Episodes of a gap") : "Find episodes"),
-    scope && h("p", { class: "subtitle" }, `${scope.run.contestant[1]}, on ${tasks} that this cell and English have both scored. `,
+    scope && h("p", { class: "subtitle" }, `${scope.run.contestant[1]}, on ${tasks} that this cell and ${scope.run.baseline} have both scored. `,
       h("a", { href: link({ view: "find", mode: place.mode, tool: place.tool, argument: place.argument }) }, "Look in all cells")),
     scope ? h("div", { class: "controls" }, sides) : findForm(episodes, place, change),
     results,

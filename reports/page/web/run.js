@@ -15,7 +15,7 @@ function taskFilters(run, english) {
   return {
     all: ["All tasks", () => true],
     fail: ["Did not pass", some(({ outcome }) => outcome === "fail")],
-    worse: ["Worse than in English", (task) =>
+    worse: [`Worse than in ${run.baseline}`, (task) =>
       passRate(run.tasks.get(task)) < passRate(english?.tasks.get(task))],
     unscored: ["No score", some((one) => !isScored(one))],
     critical: ["Critical errors", some(({ critical }) => critical)],
@@ -50,7 +50,7 @@ function gapParts(run) {
   const groups = grouped(bars, (bar) => bar.flagged);
   const titles = ["On the other tasks", "On tasks that the audit flags"];
   return h("section", { class: "card parts" },
-    h("h3", {}, "The gap to English, taken apart"),
+    h("h3", {}, `The gap to ${run.baseline}, taken apart`),
     h("p", { class: "muted" }, sentence, " Bars are in points of pass^1, and each opens its episodes."),
     [...groups].map(([flagged, some]) => [
       groups.has(true) && h("h4", {}, `${titles[+flagged]}: ${sums[+flagged]}`),
@@ -81,7 +81,7 @@ async function runView(place) {
     .filter(({ key, tasks }) => tasks.length || key === asked);
   const chosen = filters.find(({ key }) => key === asked);
   if (!chosen) throw new Unknown(`filter “${asked}”`);
-  const headings = ["Task", english && "English", "This cell", "Failure modes, warnings, reviews and audit"];
+  const headings = ["Task", english && run.baseline, "This cell", "Failure modes, warnings, reviews and audit"];
   const parts = gapParts(run);
   const content = [
     breadcrumbs(run, run.title),
