@@ -38,9 +38,7 @@ def sensitivities(plan: Plan, store: Store | None) -> list[Sensitivity]:
     """One for each contestant that has a pilot, and one for the rest. None without English."""
     runs = {(e.cell, e.task_id) for e in plan.episodes}
     english = {(cell.domain, task) for cell, task in runs if cell.is_baseline}
-    paired = {
-        (c, task) for c, task in runs if not c.is_baseline and (c.domain, task) in english
-    }
+    paired = {(c, task) for c, task in runs if not c.is_baseline and (c.domain, task) in english}
     if not paired:
         return []
     sizes = Counter(domain for domain, _ in {(cell.domain, task) for cell, task in paired})

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.common.wording import counted
-from seatau_harness.reports.names import baseline_title, ALL, PASS, scenario_title
+from seatau_harness.reports.names import ALL, PASS, baseline_title, scenario_title
 from seatau_harness.reports.scores.means import (
     Contrast,
     Pair,
@@ -108,7 +108,8 @@ class UserEffect:
             (who, scenario, _), found = max(
                 self.gaps.items(), key=lambda item: abs(item[1].difference.value)
             )
-            yield f"The gap to {self._baseline} {_moves(found, f'for {who} in {scenario_title(scenario)}')}."
+            moves = _moves(found, f"for {who} in {scenario_title(scenario)}")
+            yield f"The gap to {self._baseline} {moves}."
 
     def _gap_shifts(self, language: Callable[[Run], str]) -> dict[GapKey, Contrast]:
         family: dict[GapKey, list[tuple[Pair, Pair]]] = {}

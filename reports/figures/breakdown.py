@@ -40,7 +40,11 @@ def gap_by_mode(group: ComparisonGroup) -> Chart | None:
             and (parts := parts_of([(run, english)], by_mode=True))
         }
     scenario = scenario_title(group.main_scenario)
-    if not (figure := stacked_bars(found, f"{label(scenario)} minus {label(group.baseline_title)} (points)")):
+    if not (
+        figure := stacked_bars(
+            found, f"{label(scenario)} minus {label(group.baseline_title)} (points)"
+        )
+    ):
         return None
     return Chart(
         figure,

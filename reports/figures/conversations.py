@@ -23,7 +23,7 @@ from seatau_harness.reports.figures.canvas import (
     look,
     panels,
 )
-from seatau_harness.reports.names import ENGLISH, METRICS, PASS, ROLES, scenario_title
+from seatau_harness.reports.names import METRICS, PASS, ROLES, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import value
 from seatau_harness.reports.scores.observations import SEVERITIES, Observations

@@ -28,7 +28,7 @@ from seatau_harness.reports.figures.canvas import (
     offset,
     panels,
 )
-from seatau_harness.reports.names import ENGLISH, METRICS, PASS, RHO, scenario_title
+from seatau_harness.reports.names import METRICS, PASS, RHO, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import Gaps, value
 from seatau_harness.reports.scores.runs import Run, variant_order

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted, first_few
-from seatau_harness.reports.names import ENGLISH, PASS, scenario_title
+from seatau_harness.reports.names import PASS, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import mean_of
 from seatau_harness.reports.scores.runs import Contestant, Run

@@ -52,7 +52,9 @@ def gap_by_owner(gaps: Gaps) -> ReportTable:
         "part is what the checks can prove, and the agent's is all the rest. Unfair tasks are "
         "those that the audit flags."
     )
-    return ReportTable("gap_by_owner", f"Gap to {gaps.group.baseline_title}, by owner", note, columns, rows)
+    return ReportTable(
+        "gap_by_owner", f"Gap to {gaps.group.baseline_title}, by owner", note, columns, rows
+    )
 
 
 def user_checks(talk: Conversations) -> ReportTable:

@@ -156,14 +156,18 @@ def gap_tables(gaps: Gaps) -> Iterator[ReportTable]:
     pooled = [*gaps.by_scenario.values(), *gaps.by_language.values()]
     domains = Column("domains", "Domains" if len({gap.domains for gap in pooled}) > 1 else "")
     columns = [MODEL, SCENARIO, *numbers, *TEST, domains, EPISODES]
-    yield ReportTable("gaps_by_scenario", f"Gap to {group.baseline_title}, by scenario", note, columns, rows)
+    yield ReportTable(
+        "gaps_by_scenario", f"Gap to {group.baseline_title}, by scenario", note, columns, rows
+    )
 
     rows = [
         {"model": contestant, "scenario": scenario, "language": variant} | _gap(gap)
         for (contestant, (scenario, variant)), gap in gaps.by_language.items()
     ]
     columns = [MODEL, SCENARIO, language, *numbers, *TEST, domains, EPISODES]
-    yield ReportTable("gaps_by_language", f"Gap to {group.baseline_title}, by language", note, columns, rows)
+    yield ReportTable(
+        "gaps_by_language", f"Gap to {group.baseline_title}, by language", note, columns, rows
+    )
 
     rows = []
     for run, gap in gaps.by_cell.items():
@@ -171,7 +175,9 @@ def gap_tables(gaps: Gaps) -> Iterator[ReportTable]:
         rows.append(where(run) | _gap(gap) | {"gap_unflagged": fair and fair.difference})
     unflagged = Column("gap_unflagged", "Gap, unflagged", points, interval=True)
     columns = [MODEL, SCENARIO, DOMAIN, language, *numbers, unflagged, *TEST, EPISODES]
-    yield ReportTable("gaps_by_cell", f"Gap to {group.baseline_title}, by cell", note, columns, rows)
+    yield ReportTable(
+        "gaps_by_cell", f"Gap to {group.baseline_title}, by cell", note, columns, rows
+    )
 
 
 def tested(found: Contrast) -> Row:

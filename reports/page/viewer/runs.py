@@ -84,7 +84,12 @@ def _figures(run: Run, gaps: Gaps) -> Iterator[tuple[str, ...]]:
     if (gap := gaps.by_cell.get(run)) and gap.p_holm is not None:
         text, interval, _ = _GAP.shown(gap.difference)
         caveat = "" if gap.counts.is_sound else f"Both sides: {gap.counts}"
-        yield f"Gap to {gaps.group.baseline_title}", text, f"{interval} p (Holm) {p_value(gap.p_holm)}", caveat
+        yield (
+            f"Gap to {gaps.group.baseline_title}",
+            text,
+            f"{interval} p (Holm) {p_value(gap.p_holm)}",
+            caveat,
+        )
     if run.flagged:
         title = f"{METRICS[PASS]} without {counted(len(run.flagged), 'flagged task')}"
         yield title, *_SCORE.shown(unflagged_score([run]))[:2]

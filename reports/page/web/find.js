@@ -17,9 +17,10 @@ const CHOICES = {
   warning: { title: "Warning", values: (one) => one.warnings ?? [] },
   tag: { title: "Review tag", values: (one) => one.tags ?? [] },
 };
+const BASELINE = DATA.runs.every(([, run]) => run.baseline === "English") ? "English" : "the source language";
 const SWITCHES = {
   drifted: ["The agent left its language", (one) => one.drifted],
-  regressed: ["Passed in English, failed here", ({ outcome, run, task }) =>
+  regressed: [`Passed in ${BASELINE}, failed here`, ({ outcome, run, task }) =>
     outcome === "fail" && RUNS.get(run.english)?.tasks.get(task)?.some((twin) => twin.outcome === "pass")],
 };
 const FIND_KEYS = ["view", "phrase", "id", "gap", "side", "flagged", "shown", ...Object.keys({ ...CHOICES, ...SWITCHES })];
