@@ -1,7 +1,7 @@
 """An agent as an A2A service, which calls the episode's tools over MCP.
 
 python a2a_server.py 9999 &
-seatau-harness sweep --agent-url http://127.0.0.1:9999 --domains retail --num-tasks 5
+seatau-harness sweep --agent-url http://127.0.0.1:9999 --domains retail --sample 5
 """
 
 import json

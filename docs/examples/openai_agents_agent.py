@@ -1,6 +1,6 @@
 """An agent on the OpenAI Agents SDK, with the episode's tools over MCP.
 
-seatau-harness sweep --agent openai_agents_agent:agent --domains retail --num-tasks 5
+seatau-harness sweep --agent openai_agents_agent:agent --domains retail --sample 5
 """
 
 import os
