@@ -1,4 +1,4 @@
-"""What `show` prints: one episode whole, or a list when several match. It reads only the store."""
+"""What `show` prints: one episode whole, or a list when several match."""
 
 import json
 import shutil
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from rich.console import Group
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.terminal import plain, plain_console
 from seatau_harness.common.wording import counted
@@ -29,7 +30,9 @@ def show(settings: ShowSettings) -> None:
         sweeps = results.sweeps()
         found = [episode for sweep in sweeps for episode in results.episodes(sweep)]
         is_whole = len(found) == 1 or settings.each or len(found) == len(settings.episodes)
-        if settings.json:
+        if settings.as_task:
+            print(_as_task(found, is_json=settings.json), end="")
+        elif settings.json:
             found.sort(key=lambda episode: episode.order)
             print(json.dumps([episode_json(one, whole=is_whole) for one in found], indent=2))
         elif not found:
@@ -61,6 +64,23 @@ def episode_json(episode: StoredEpisode, *, whole: bool) -> Json:
         fields["differences"] = episode.score.differences
         fields["reviews"] = [review._asdict() for review in episode.reviews]
     return fields
+
+
+def _as_task(found: list[StoredEpisode], *, is_json: bool) -> str:
+    """Return the one episode as a list of one task. This alone needs the sweep's pack."""
+    from seatau_harness.common import yaml_text
+    from seatau_harness.localization.cells.task_draft import draft_task
+    from seatau_harness.scoring.stored import cell_of
+    from seatau_harness.studies.sweep_pack import pack_of
+
+    if len(found) != 1:
+        raise InputError(f"--as-task takes one episode, and {len(found):,} match. Give its id.")
+    [episode] = found
+    if not episode.termination_reason:
+        raise InputError("That episode has no finished conversation to make a task of.")
+    cell = cell_of(episode, pack_of(episode.sweep))
+    tasks = [draft_task(cell, episode.task, episode.messages)]
+    return f"{json.dumps(tasks, indent=2)}\n" if is_json else yaml_text.dump(tasks)
 
 
 def _footer(shown: int, found: int) -> str:

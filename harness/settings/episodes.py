@@ -75,6 +75,7 @@ class ShowSettings(JsonSettings, Filters):
 
     each: bool = Field(False, description="Print each episode that matches, not a list of them")
     long: bool = Field(False, description="Cut no tool result, value or list short")
+    as_task: bool = Field(False, description="Print the episode as a task to edit, in YAML")
 
 
 class ScoreSettings(CallSettings, DataSettings, Filters):

@@ -25,6 +25,7 @@ from support.own_domain import (
     forget_modules,
     write_bank,
 )
+from support.reports import unpacked
 from support.sweeps import episodes
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -97,6 +98,8 @@ def test_wrong_agents_fail_and_the_report_names_why(bank, cli, no_figures):
         assert episode.reward == 0 and cause in str(episode.failure)
         assert shown in " ".join(cli("show", "--store", "s.db", "--name", agent)[1].split())
     assert cli("report", "--store", "s.db", "--out", "report")[0] == 0
+    viewer = str([unpacked(file) for file in Path("report/episodes").glob("*.js")])
+    assert [shown for *_, shown in cases.values() if shown not in viewer] == []
     page = Path("report/index.html").read_text("utf-8")
     assert "Rule broken" in page and "Wrong argument" in page
 
@@ -225,6 +228,8 @@ def test_a_conversation_becomes_a_task_that_passes(bank, cli, monkeypatch):
         ("block_card", "stolen"),
     ]
     assert "score 1 in 6 tasks" in cli("data", "check", *CHOSEN)[1]
+    [shown] = parse_yaml(cli("show", "--store", "s.db", "--as-task")[1].encode(), "shown")
+    assert shown == parse_yaml(DOMAIN.read_bytes(), "saved")["tasks"][-1] | {"id": "lost_card_3"}
 
 
 @pytest.mark.parametrize(
