@@ -20,6 +20,7 @@ class Similarities:
     """The answer is the cosine between this text's embedding and each document's, as an array."""
 
     text: str
+    corpus: str = ""  # as `Needs` names it
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,7 @@ class Needs:
 
     embedding_model: str | None = None
     documents: Sequence[str] = ()  # the texts to embed
+    corpus: str = ""  # their name, since a sweep has a set of them for each language
     reranker_model: str | None = None
     # Raises InputError if this machine cannot run the tools.
     check: Callable[[], None] | None = None

@@ -69,8 +69,13 @@ class Services:
 
     embedding: Route | None = None
     reranker: Route | None = None
-    documents: Sequence[str] = field(default=(), repr=False)
-    _vectors: "NDArray[np.float64] | None" = field(default=None, repr=False)  # of length 1 or 0
+    corpora: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)
+    # By corpus. Each vector has the length 1 or 0.
+    _vectors: "dict[str, NDArray[np.float64]]" = field(default_factory=dict, repr=False)
+
+    @property
+    def documents(self) -> list[str]:
+        return [text for texts in self.corpora.values() for text in texts]
 
     @property
     def routes(self) -> list[Route]:
@@ -78,12 +83,13 @@ class Services:
 
     @property
     def is_prepared(self) -> bool:
-        return self.embedding is None or self._vectors is not None
+        return self.embedding is None or self._vectors.keys() == self.corpora.keys()
 
     async def prepare(self, journal: Journal, *, preflight: bool) -> None:
         """Embed the documents, unless the journal of `DOCUMENTS` has them, and try the reranker."""
-        if self.embedding and not self.is_prepared:
-            self._vectors = await _embed_in_batches(journal, self.embedding, self.documents)
+        for corpus, texts in self.corpora.items():
+            if self.embedding and corpus not in self._vectors:
+                self._vectors[corpus] = await _embed_in_batches(journal, self.embedding, texts)
         if self.reranker and preflight:
             await _grade(journal, self.reranker, f"Give the {_GRADE} 0.")
 
@@ -112,10 +118,11 @@ class Services:
         match request, self.embedding, self.reranker:
             case BlockingCall() as call, _, _:
                 return await _in_thread(call)
-            case Similarities(text), Route() as route, _ if self._vectors is not None:
+            case Similarities(text, corpus), Route() as route, _ if corpus in self._vectors:
+                vectors = self._vectors[corpus]
                 if (route, text) not in answers:
-                    [vector] = await _embed(journal, route, [text], self._vectors.shape[1])
-                    answers[route, text] = self._vectors @ vector
+                    [vector] = await _embed(journal, route, [text], vectors.shape[1])
+                    answers[route, text] = vectors @ vector
                 return answers[route, text]
             case Grades(prompts), _, Route() as route:
                 new = {prompt for prompt in prompts if (route, prompt) not in answers}
@@ -138,25 +145,26 @@ async def play_and_serve(
         dialogue.serve(await serve(request))
 
 
-def knowledge_of(cells: Iterable[Cell]) -> Knowledge | None:
-    found = {known.digest: known for cell in cells if (known := cell.domain.knowledge)}
-    if len(found) > 1:
+def _knowledge_of(cells: Iterable[Cell]) -> list[Knowledge]:
+    """Return that of each cell with documents. They differ in their language alone."""
+    found = [(cell.domain.name, known) for cell in cells if (known := cell.domain.knowledge)]
+    if len({name for name, _ in found}) > 1:
         raise InputError("Only one domain with documents can be played at a time.")
-    return next(iter(found.values()), None)
+    return [known for _, known in found]
 
 
 def retrieval_of(cells: Iterable[Cell]) -> Json:
     """The variant and its options, as a sweep records them."""
-    knowledge = knowledge_of(cells)
-    return knowledge.retrieval._asdict() if knowledge else {}
+    knowledge = _knowledge_of(cells)
+    return knowledge[0].retrieval._asdict() if knowledge else {}
 
 
 def services_for(
     cells: Iterable[Cell], chosen: RetrievalSettings, calls: CallSettings, *, searches: bool
 ) -> Services:
     """Raises InputError if this machine cannot run the tools. Scripted agents never search."""
-    knowledge = knowledge_of(cells)
-    needs = knowledge.needs if knowledge else Needs()
+    knowledge = _knowledge_of(cells)
+    needs = knowledge[0].needs if knowledge else Needs()
     if needs.check:
         needs.check()
     if not searches:
@@ -166,7 +174,7 @@ def services_for(
         model = Model(model=name, args=args | {"temperature": None}, api_base=api_base)
         return resolve(role, model, calls)
 
-    services = Services(documents=needs.documents)
+    services = Services(corpora={one.needs.corpus: one.needs.documents for one in knowledge})
     if name := needs.embedding_model:
         args = {"encoding_format": "base64" if name.startswith("openai/") else "float"}
         services.embedding = route("embedding", name, args, chosen.embedding_api_base)

@@ -53,7 +53,7 @@ class Mapper:
             "arguments": mapped_arguments,
         }
         if self._repairs.error_reasons:
-            fields["reason"] = text.removeprefix("Error: ")
+            fields["reason"] = self._words.localize(text.removeprefix("Error: "))
         return self._serialize(fields)
 
     def canonical(self, text: str) -> Any:

@@ -18,6 +18,9 @@ _SHORTEST, _LONGEST, _LEEWAY = 0.45, 4, 60  # two ratios, and letters
 
 _NUMBER = re.compile(r"\d{1,3}(?:[.,\u00a0\u202f]\d{3})+(?!\d)|\d+")
 _AFTERNOON = re.compile(r"(?<!\d)(\d{1,2})(?::\d\d)? ?p\.?m\b", re.IGNORECASE)
+# After the era's initials, or after a month's name, all of which end in one of three ways.
+_THAI_YEAR = re.compile(r"(?:พ\.ศ\. ?|(?:(?<=าคม )|(?<=ายน )|(?<=ภาพันธ์ )))([2๒][4-6๔-๖]\d\d)(?!\d)")
+_BUDDHIST_ERA = 543
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
@@ -46,6 +49,9 @@ def wrong_numbers(source: str, text: str) -> str | None:
     for hour in _AFTERNOON.findall(source):
         if gained.pop(str(int(hour) + 12), None):
             del lost[hour.lstrip("0")]
+    for year, in_common_era in buddhist_years(source):
+        if gained.pop(in_common_era, None):
+            del lost[str(int(year[1]))]
     in_words = _in_words(source)
     spelt = [] if _LARGER.search(source) else _SPELT.findall(source.lower())
     gone = [*lost, *(word for word in spelt if str(_COUNTS.split().index(word) + 1) not in theirs)]
@@ -55,6 +61,11 @@ def wrong_numbers(source: str, text: str) -> str | None:
         if number not in theirs and (len(number) > 2 or int(number) > _MOST_IN_WORDS):
             return f"it lacks the number {number}, in digits"
     return None
+
+
+def buddhist_years(text: str) -> list[tuple[re.Match[str], str]]:
+    """Return each year that a Thai text gives in its own era, with that year in ours."""
+    return [(year, str(int(year[1]) - _BUDDHIST_ERA)) for year in _THAI_YEAR.finditer(text)]
 
 
 def is_prose(text: str) -> bool:

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
-from seatau_harness.common.jsontext import json_bytes
+from seatau_harness.common.jsontext import Json, json_bytes
 from seatau_harness.domains.domain import Domain
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.schemas import source_docstrings
@@ -14,7 +13,7 @@ from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.domain_files import TOOL_TEXTS
 from seatau_harness.localization.packs.pack import Pack, starter_pack
 from seatau_harness.localization.packs.shapes import ToolReturns
-from seatau_harness.localization.translation import slots
+from seatau_harness.localization.translation import from_code, slots
 from seatau_harness.localization.translation.documents import Document
 
 _WORD = re.compile(r"[a-z]{3}|[^\W\d\x00-\x7f]")
@@ -46,12 +45,17 @@ def domain_documents(
             is_whole = pack.exists(origin) and pack.parse(origin) == docstrings
             original = pack.read(origin) if is_whole else json_bytes(docstrings)
             yield Document(path(name, code), "tools", slots.in_docstrings, original, origin)
-    if values := _enum_values(pack, domain):
-        name = layout.SCHEMA_FILES[0]
-        yield Document(path(name, code), "schema", slots.in_schema, values, path(name, source))
-    if messages := _fixed_messages(pack, folder, code):
-        name, origin = layout.TOOL_RETURNS, path(layout.TOOLS, source)
-        yield Document(path(name, code), "schema", slots.in_messages, messages, origin)
+    name = layout.SCHEMA_FILES[0]
+    if _may_add(pack, domain, name) and (values := from_code.value_sets(domain)):
+        origin = path(name, source)
+        yield Document(path(name, code), "schema", slots.in_schema, json_bytes(values), origin)
+    name, messages = layout.TOOL_RETURNS, _listed_messages(pack, folder, code)
+    if _may_add(pack, domain, name):
+        for kind, entries in from_code.fixed_messages(domain).items():
+            messages[kind] = entries | messages.get(kind, {})
+    if messages:
+        origin = path(layout.TOOLS, source)
+        yield Document(path(name, code), "schema", slots.in_messages, json_bytes(messages), origin)
 
 
 def policy_files(pack: Pack, domains: Sequence[Domain]) -> list[str]:
@@ -83,7 +87,7 @@ def _answers(pack: Pack, domain: Domain, tasks: Sequence[Task]) -> set[str]:
         tree = pack.parse(layout.domain_file(domain.folder, name))
         translated = {slot.steps for slot in slots.in_records(tree)}
         kept |= {text for steps, text in slots.strings(tree) if steps not in translated}
-    kept -= set(_enums([tool.parameters for tool in domain.agent.tools]))
+    kept -= set(from_code.enum_values([tool.parameters for tool in domain.agent.tools]))
     return {
         f"{task.id}/{position}"
         for task in tasks
@@ -94,34 +98,22 @@ def _answers(pack: Pack, domain: Domain, tasks: Sequence[Task]) -> set[str]:
     }
 
 
-def _enum_values(pack: Pack, domain: Domain) -> bytes | None:
-    """A schema file for a domain that has none, made from its tools' type hints.
+def _may_add(pack: Pack, domain: Domain, name: str) -> bool:
+    """Whether a file that the original lacks may be made from the code of a domain of one's own.
 
     Once one language has the file, all need it, so none is made beside a translation without it.
     """
     path, source = partial(layout.domain_file, domain.folder), pack.source_language(domain.folder)
-    if domain.is_built_in or any(pack.exists(path(name, source)) for name in layout.SCHEMA_FILES):
-        return None
-    for code in pack.languages.keys() - {source}:
-        is_translated = any(pack.exists(path(n, code)) for n in (layout.TOOLS, domain.agent.file))
-        if is_translated and not pack.exists(path(layout.SCHEMA_FILES[0], code)):
-            return None
-    sets = {
-        f"{tool.name}.{name}": {"values": [{"canonical": v, "localized": v} for v in values]}
-        for tool in domain.agent.tools
-        for name, schema in (
-            tool.parameters["properties"] | tool.parameters.get("$defs", {})
-        ).items()
-        if (values := dict.fromkeys(_enums(schema)))
-    }
-    return json_bytes({"value_sets": sets}) if sets else None
+    translated = (
+        code
+        for code in pack.languages.keys() - {source}
+        if any(pack.exists(path(file, code)) for file in (layout.TOOLS, domain.agent.file))
+    )
+    is_alike = all(pack.exists(path(name, code)) for code in translated)
+    return is_alike and not domain.is_built_in and not pack.exists(path(name, source))
 
 
-def _enums(schema: Any) -> Iterator[str]:
-    return (text for steps, text in slots.strings(schema) if steps[-2:-1] == ("enum",))
-
-
-def _fixed_messages(pack: Pack, folder: str, code: str) -> bytes | None:
+def _listed_messages(pack: Pack, folder: str, code: str) -> Json:
     """A pack need not list its tools' fixed messages in the original, since each translation does.
 
     Upstream's packs have no translation, and the built-in pack's list serves for them.
@@ -132,9 +124,9 @@ def _fixed_messages(pack: Pack, folder: str, code: str) -> bytes | None:
         paths = (layout.domain_file(folder, layout.TOOL_RETURNS, other) for other in codes)
         if path := next(filter(holder.exists, paths), None):
             holder.load(path, ToolReturns)
-            tree = holder.parse(path)
+            tree: Json = holder.parse(path)
             for slot in list(slots.in_messages(tree)):
                 message = slots.at(tree, slot.steps[:-1])
                 message["localized"] = message.get("source", "")
-            return json_bytes(tree)
-    return None
+            return tree
+    return {}

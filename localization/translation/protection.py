@@ -20,7 +20,7 @@ from seatau_harness.localization.cells.schemas import source_docs
 from seatau_harness.localization.cells.toolset import DOC_FILES
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.localization.translation.fidelity import UNSPACED
+from seatau_harness.localization.translation.fidelity import UNSPACED, buddhist_years
 from seatau_harness.localization.translation.outline import ENTRY
 from seatau_harness.localization.translation.slots import Kind, is_of_person, strings
 
@@ -92,6 +92,12 @@ class Protection:
             found += _occurrences(self.proper, text, is_needed=False)
         if kind in ("task", "record", "policy"):
             found += self._named(text, terms)
+        if kind == "task":  # a customer who speaks another language counts years as we do
+            found += (
+                Span(*year.span(), ours, False)
+                for year, ours in buddhist_years(text)
+                if not any(span.start < year.end() and year.start() < span.end for span in found)
+            )
         found += _matches(_AMOUNT, text, is_needed=False)
 
         chosen: list[Span] = []

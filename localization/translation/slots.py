@@ -20,13 +20,16 @@ _RECORD_KEYS: dict[str | int, Kind] = {
     "notes": "record",
 }
 # A record is a person's if it has such a field, or stands in such a table.
-_PERSONAL = re.compile(r"e?_?mail|phone|mobile|birth|^dob$|national_id|passport|citizen")
+_PERSONAL = re.compile(
+    r"e?_?mail|phone|mobile|birth|^dob$|national_id|passport|citizen|^pin$|password"
+)
 _PEOPLE = re.compile(
     r"(?:^|_)(?:people|(?:user|customer|client|member|patient|student|passenger|guest|employee"
-    r"|holder|owner|contact|payee|recipient)s?)$"
+    r"|account|holder|owner|contact|payee|recipient)s?)$"
 )
 _TASK_PATHS = (
     *(f"description/{key}" for key in ("purpose", "notes", "relevant_policies")),
+    "user_scenario",
     "user_scenario/persona",
     "user_scenario/instructions",
     *(

@@ -44,6 +44,7 @@ class KnowledgeBase:
         self._instruction = ""
         if variant.embedder and variant.embedder.is_instructed:
             self._instruction = f"Instruct: {files.prompt('embedding_query_instruction')}\nQuery:"
+        self._corpus = hashlib.sha256(encode(self._documents.contents)).hexdigest()
         self._grep = Grep(self._documents.contents, self._options.case_sensitive)
         self._matching: dict[str, Hits] = {}
         self.listed = lru_cache(_REPLIES_KEPT)(self._listed)
@@ -59,6 +60,7 @@ class KnowledgeBase:
         needs = Needs(
             embedding_model=embedder and (self._options.embedding_model or embedder.model),
             documents=[self._instruction + content for content in embedded],
+            corpus=self._corpus,
             reranker_model=self._options.reranker_model if variant.reranks else None,
             check=partial(check_sandbox, self._name) if "shell" in variant.tools else None,
         )
@@ -82,7 +84,7 @@ class KnowledgeBase:
             )
         if len(query) > MAX_QUERY_CHARACTERS:  # the service's refusal would pass for an outage
             raise ToolError(f"The query is longer than {MAX_QUERY_CHARACTERS:,} characters")
-        cosines = yield Similarities(self._instruction + query)
+        cosines = yield Similarities(self._instruction + query, self._corpus)
         return _best(cosines, self._options.top_k)
 
     def by_matches(self, pattern: str) -> Serving[Hits]:

@@ -5,7 +5,6 @@ import unicodedata
 from seatau_harness.domains.banking.retrieval.bm25 import BM25
 from seatau_harness.domains.banking.retrieval.tokens import spaced_words, words_and_ngrams
 
-# ruff: noqa: E501
 # Each document, with a question that it answers.
 THAI = {
     "หากบัตรเดบิตสูญหายหรือถูกขโมย ให้เจ้าหน้าที่อายัดบัตรทันทีและออกบัตรใบใหม่ภายในห้าวันทำการ": "ทำบัตรหายต้องอายัดอย่างไร",
