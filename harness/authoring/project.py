@@ -86,6 +86,10 @@ class Project:
             if outcome.failures or pack.exists(todo_file(code, name)):
                 changes[todo_file(code, name)] = todo_list(outcome.failures)
         changes[memory_file(code)] = self._memory.to_bytes()
+        own = self.workspace.pack()
+        is_unchanged = changes.get(layout.LANGUAGES) == own.read(layout.LANGUAGES)
+        if is_unchanged and layout.LANGUAGES in own.borrowed:  # so that it keeps all our languages
+            del changes[layout.LANGUAGES]
         for name in changes.keys() & pack.written_in.keys():  # a person's translation, in YAML
             data = changes.pop(name)
             if data != pack.read(name):

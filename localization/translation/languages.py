@@ -15,7 +15,7 @@ _INSTRUCTIONS = ("user_language_instruction", "agent_language_instruction")
 
 def with_language(packs: Sequence[Pack], name: str, given: Json) -> tuple[Language, bytes]:
     """The language, and the first pack's list with its entry, which any of the packs may supply."""
-    lists = [_entries(pack) for pack in packs]
+    lists = [_entries(pack) for pack in (*packs, starter_pack())]
     spellings = {
         str(spelling).lower(): (code, entry)
         for entries in reversed(lists)
@@ -34,11 +34,11 @@ def with_language(packs: Sequence[Pack], name: str, given: Json) -> tuple[Langua
     language = validate(Language, entry | {"code": code}, f"The entry of {code!r}")
 
     pack, entries = packs[0], lists[0]
+    if {"code": code} | entries.get(code, {}) == entry:
+        return language, pack.read(layout.LANGUAGES)
     if layout.LANGUAGES in pack.borrowed:
         sources = map(pack.source_language, pack.domain_folders)
         entries = {key: entries[key] for key in (layout.ENGLISH, *sources, *pack.second_languages)}
-    elif {"code": code} | entries.get(code, {}) == entry:
-        return language, pack.read(layout.LANGUAGES)
     return language, json_bytes(entries | {code: entry})
 
 

@@ -29,7 +29,6 @@ _PEOPLE = re.compile(
 )
 _TASK_PATHS = (
     *(f"description/{key}" for key in ("purpose", "notes", "relevant_policies")),
-    "user_scenario",
     "user_scenario/persona",
     "user_scenario/instructions",
     *(

@@ -13,9 +13,12 @@ from seatau_harness.domains.messages import ToolCall
 from seatau_harness.domains.retrieval import Retrieval
 from seatau_harness.localization.cells.cell import compile_cell
 from seatau_harness.localization.packs.pack import open_pack
+from seatau_harness.localization.packs.staleness import stale_files
 from support import banking
+from support.server import Provider, completion
+from support.sweeps import results
 from support.talk import cell_of, converse, scored
-from support.translator import pseudo, texts_sent
+from support.translator import Translator, pseudo, texts_sent
 
 BANK = Path("tau2/domains", banking.DOMAIN)
 CLOSE = """Close a card for good.
@@ -110,3 +113,62 @@ def test_upstreams_telecom_gains_the_prompts_and_fixed_replies_that_it_lacks(
     cell = cell_of(pack, "telecom", "l2_domain", "ms")
     assert pack.edition.name == "tau2" and "Malay" in cell.user_instruction
     assert cell.mapping.reply("Line resumed successfully") == pseudo("Line resumed successfully")
+
+
+def test_one_sweep_searches_each_language_by_its_own_embeddings(cli, translate, bank):
+    def search_once(call):
+        if call.role == "user":
+            return completion("###STOP###" if call.turn else "Hello")
+        if call.role == "agent":
+            word = pseudo("overdraft") if "Malay" in call.messages[0]["content"] else "Sunday."
+            search = [("KB_search", {"query": word})]
+            return completion("Done") if call.turn else completion(None, search)
+        return banking.service_reply(call)
+
+    translate(data=bank)
+    with Provider(search_once) as models:
+        flags = models.flags(["--data", "mine", "--retrieval-config", "openai_embeddings"])
+        status, output = cli(
+            "sweep", *flags, "--scenarios", "english", "l2_domain", "--num-tasks", 1
+        )
+    assert status == 0, output
+    replies = (m for *_, messages in results().values() for m in messages if m.role == "tool")
+    firsts = {reply.content.partition("\n")[0] for reply in replies}
+    assert firsts == {"1. Opening hours", f"1. {pseudo('Fees')}"}
+
+
+THAI = re.compile("[\u0e00-\u0e7f]+")
+
+
+def romanised(text):
+    return THAI.sub(lambda run: "".join(chr(97 + ord(c) % 26) for c in run[0]) + " ", text)
+
+
+def test_a_thai_domain_translates_into_english_and_then_into_another_language(
+    cli, provider, monkeypatch, tmp_path
+):
+    assert cli("domain", "new", "vault", "--language", "th", "--out", "own")[0] == 0
+    monkeypatch.chdir("own")
+    monkeypatch.syspath_prepend(tmp_path / "own")
+    name, source = "vault_domain:VAULT", Path("tau2/domains/vault/domain.yaml")
+    told = "communicate_info: [ติดต่อสาขา]\n      nl_assertions:"
+    source.write_text(source.read_text("utf-8").replace("nl_assertions:", told), "utf-8")
+    provider.behaviour = Translator(translate=romanised)
+    for code in ("en", "vi"):
+        status, output = cli(
+            "translate", "--domains", name, "--language", code, "--out", ".", "--no-preflight",
+            "--translate-llm", "openai/translator", "--api-base", provider.url,
+        )  # fmt: skip
+        assert status == 0, output
+        pack = open_pack(Path.cwd())
+        cell = compile_cell(pack, CellId("l2_domain", name, code))
+        assert own_findings(pack, code, [name], None) == []
+        assert stale_files(pack, "vault", code) == {}
+        assert [scored(converse(cell, task)).reward for task in cell.tasks()] == [1] * 5
+        tasks = [task.model_dump() for task in cell.tasks()]
+        refusal = reply(cell, "verify", account_id="AC-101", pin="0")
+        assert not THAI.search(str([cell.policy(), cell.agent_schemas, tasks, refusal]))
+        assert "PIN" in refusal and "2030" in cell.task("visit").user_scenario.instructions
+        assert "สมชาย" in reply(cell, "get_account", account_id="AC-101")
+    assert "from Thai into Vietnamese" in provider.calls[-1].messages[0]["content"]
+    assert not Path("tau2/domains/vault/tasks.json").exists() and "zh" in pack.languages

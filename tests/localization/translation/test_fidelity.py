@@ -10,6 +10,7 @@ from seatau_harness.localization.translation.fidelity import wrong_length, wrong
         ("It costs $1,628.50.", "Biayanya $1.628,50."),
         ("on May 20 at 3pm", "5月20日15:00"),
         ("1 adult and two bags", "một người lớn và 2 túi"),
+        ("วันที่ 15 มีนาคม ๒๕๗๓", "on 15 March 2030"),
         ("on 05/12/2025", "pada 12-5-2025"),
     ],
 )
