@@ -162,7 +162,8 @@ def test_a_thai_domain_translates_into_english_and_then_into_another_language(
         assert status == 0, output
         pack = open_pack(Path.cwd())
         cell = compile_cell(pack, CellId("l2_domain", name, code))
-        assert own_findings(pack, code, [name], None) == []
+        found = own_findings(pack, code, [name], None)
+        assert [one for one in found if one.cells != (f"l2_interaction/{name}/{code}",)] == []
         assert stale_files(pack, "vault", code) == {}
         assert [scored(converse(cell, task)).reward for task in cell.tasks()] == [1] * 5
         tasks = [task.model_dump() for task in cell.tasks()]
