@@ -68,13 +68,16 @@ def fragile_answers(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
     if cell.expected_language("assistant") == cell.source.code:
         return
     is_untranslated = cell.source.code == cell.language_of("tasks") != ENGLISH
+    originals = cell.pack.task_file(cell.id.domain)
     for task in tasks:
         criteria = task.evaluation_criteria
         if not criteria or "COMMUNICATE" not in criteria.reward_basis:
             continue
+        original = (originals[task.id] if task.id in originals else task).evaluation_criteria
         for info in criteria.communicate_info or ():
             is_foreign = is_untranslated and any(c.isalpha() and not c.isascii() for c in info)
-            if is_foreign or (_WORD.search(info) and "@" not in info):
+            is_original = original is not None and info in (original.communicate_info or ())
+            if is_foreign or (is_original and _WORD.search(info) and "@" not in info):
                 message = f"The agent has to say {excerpt(info)} in {cell.source.display_name}."
                 yield Finding("fragile_answer", "error", message, (task.id,))
             elif _LOCALE_DEPENDENT_NUMBER.fullmatch(info) and not (

@@ -105,5 +105,6 @@ def test_the_audit_finds_planted_faults(tmp_path):
     }
 
 
-def test_the_audit_finds_upstreams_one_broken_task(banking):
-    assert {f.task_ids for f in audit(banking) if f.severity == "error"} == {("task_083",)}
+def test_the_audit_finds_upstreams_two_broken_tasks(banking):
+    broken = {f.task_ids for f in audit(banking) if f.severity == "error"}
+    assert broken == {("task_053",), ("task_083",)}

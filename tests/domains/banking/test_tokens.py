@@ -1,4 +1,5 @@
 """Search in scripts without spaces. The documents and the queries are model-written."""
+# ruff: noqa: E501
 
 import unicodedata
 
