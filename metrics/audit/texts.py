@@ -1,5 +1,6 @@
 """A language folder's texts, each beside the original that it translates."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from seatau_harness.localization.packs.domain_files import TOOL_TEXTS
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.task_file import TaskFile
 from seatau_harness.localization.translation.originals import knowledge_files, policy_files
-from seatau_harness.localization.translation.slots import in_records, joined
+from seatau_harness.localization.translation.slots import in_records, joined, strings
 from seatau_harness.metrics.audit.finding import Finding, Severity
 
 # The parts of a task that neither a model nor scoring reads.
@@ -45,6 +46,7 @@ class TranslatedTexts:
     documents: list[Text] = field(default_factory=list)  # policies, docstrings, fixed messages
     labels: list[Text] = field(default_factory=list)  # enum values
     records: list[Text] = field(default_factory=list)  # names, and whatever else differs
+    left: list[Text] = field(default_factory=list)  # stored words that no translator is given
     mismatches: list[Text] = field(default_factory=list)  # where more than text differs
 
     @property
@@ -167,12 +169,21 @@ def _add_records(found: TranslatedTexts) -> None:
             continue
         english = pack.parse(layout.domain_file(found.domain.folder, name))
         worded = {joined(slot.steps) for slot in in_records(english)}
-        for place, *pair in _pairs(english, pack.parse(file)):
+        translated, originals = pack.parse(file), {text for _, text in strings(english)}
+        for place, *pair in _pairs(english, translated):
             text = Text(file, place, *pair)
             if not _are_strings(text):
                 found.mismatches.append(text)
             elif text.english != text.translated or (is_name(place) and place in worded):
                 found.records.append(text)
+        if found.source != layout.ENGLISH:  # whose script tells words from codes
+            found.left += (
+                Text(file, joined(steps), text, text)
+                for steps, text in strings(translated)
+                if text in originals and text not in found.words.forward
+                if any(c.isalpha() and not c.isascii() for c in text)
+                if not re.search("name|address", str(steps[-1]))
+            )
 
 
 def _pairs(english: Any, translated: Any, address: str = "") -> Iterator[tuple[str, Any, Any]]:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from seatau_harness.common.grouping import grouped
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.localization.translation import fidelity, outline
 from seatau_harness.metrics.audit.finding import Finding, excerpt
@@ -36,6 +37,13 @@ def left_in_english(translation: TranslatedTexts) -> Iterator[Finding]:
             more = f", and {len(left) - 1} more sentences" if len(left) > 1 else ""
             yield text.finding("untranslated", "warning", f"In {source}: {excerpt(left[0])}{more}.")
     yield from _names_left(translation.records, source)
+    for field, texts in grouped(translation.left, _field).items():
+        message = f"The database's `{field}` stays in {source}, as in {excerpt(texts[0].english)}."
+        yield texts[0].finding("untranslated", "warning", message)
+
+
+def _field(text: Text) -> str:
+    return text.address.rstrip("/0123456789").rpartition("/")[2]
 
 
 def changed_meaning(translation: TranslatedTexts) -> Iterator[Finding]:

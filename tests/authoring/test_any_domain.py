@@ -152,7 +152,8 @@ def test_a_thai_domain_translates_into_english_and_then_into_another_language(
     monkeypatch.syspath_prepend(tmp_path / "own")
     name, source = "vault_domain:VAULT", Path("tau2/domains/vault/domain.yaml")
     told = "communicate_info: [ติดต่อสาขา]\n      nl_assertions:"
-    source.write_text(source.read_text("utf-8").replace("nl_assertions:", told), "utf-8")
+    text = source.read_text("utf-8").replace("nl_assertions:", told)
+    source.write_text(text.replace("balance: 98450,", "balance: 98450, branch: สีลม,"), "utf-8")
     provider.behaviour = Translator(translate=romanised)
     for code in ("en", "vi"):
         status, output = cli(
@@ -163,7 +164,8 @@ def test_a_thai_domain_translates_into_english_and_then_into_another_language(
         pack = open_pack(Path.cwd())
         cell = compile_cell(pack, CellId("l2_domain", name, code))
         found = own_findings(pack, code, [name], None)
-        assert [one for one in found if one.cells != (f"l2_interaction/{name}/{code}",)] == []
+        found = [one.message for one in found if one.cells != (f"l2_interaction/{name}/{code}",)]
+        assert found == ["The database's `branch` stays in Thai, as in “สีลม”."]
         assert stale_files(pack, "vault", code) == {}
         assert [scored(converse(cell, task)).reward for task in cell.tasks()] == [1] * 5
         tasks = [task.model_dump() for task in cell.tasks()]
