@@ -11,6 +11,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message, Side
 
 TICK_SECONDS = 0.2
+LINE = "line"  # the role of the row in `calls` that holds a call's audio
 # What the user does in a tick, and the sounds that it makes on the side, in tau2-bench's words.
 WAIT, BACKCHANNEL, GENERATE = "wait", "backchannel", "generate_message"
 KEEP_TALKING, STOP_TALKING = "keep_talking", "stop_talking"

@@ -1,7 +1,7 @@
 """Before any money is spent: is each remote agent there, and can its tools be served?"""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 
 import anyio
 
@@ -36,17 +36,29 @@ async def _read_card(session: CallSession, route: Route, settings: SweepSettings
     from seatau_harness.agents.remote import RemoteAgent
 
     agent = RemoteAgent(route, settings)
+
+    async def connect() -> None:
+        async with agent.connect(is_preflight=True):
+            pass
+
+    await wait_for_agent(session, route, connect)
+
+
+async def wait_for_agent(
+    session: CallSession, route: Route, attempt: Callable[[], Awaitable[None]]
+) -> None:
+    """Repeat an attempt until it works. Raises `InputError` if it is refused."""
+    settings = session.settings
     deadline, failures = time.monotonic() + settings.preflight_wait, 0
     while True:
         try:
-            async with agent.connect(is_preflight=True):
-                return
+            return await attempt()
         except (Refused, Unavailable) as error:
             failed = f"The preflight failed. {error}"
             if isinstance(error, Refused):
                 raise InputError(failed) from None
             if failures >= min(route.max_retries, MOST_RETRIES) and time.monotonic() > deadline:
                 session.switch.stop(f"{failed} If it is still starting, give --preflight-wait.")
-                return
+                return None
         failures += 1
         await anyio.sleep(min(settings.retry_delay, 1))

@@ -17,12 +17,13 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import normalised, task_order
 from seatau_harness.common.secrets import without_secrets
-from seatau_harness.common.user_profile import PLAIN, TEXT, USUAL_STRATEGY
+from seatau_harness.common.user_profile import DUPLEX, PLAIN, TEXT, USUAL_STRATEGY
 from seatau_harness.domains.domain import is_built_in
 from seatau_harness.localization.cells.matrix import default_domains
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.settings.calls import CallSettings
+from seatau_harness.settings.duplex import DuplexSettings
 from seatau_harness.settings.parts import Part
 from seatau_harness.settings.speech import SpeechSettings
 from seatau_harness.store.values import Sweep, digest_of
@@ -67,6 +68,8 @@ def rerun_file(
     if sweep.judge:
         settings |= {"judge_llm": sweep.judge["model"], "judge_llm_args": sweep.judge["args"]}
     settings |= _speech_settings(sweep)
+    if all(one.channel != DUPLEX for one in episodes):
+        settings = {k: v for k, v in settings.items() if k not in DuplexSettings.model_fields}
     labels = {one.agent_label for one in episodes} or set(sweep.contestants)
     agents = [{"label": label} | who for label, who in sweep.contestants.items() if label in labels]
     tables = {"agents": agents}

@@ -19,6 +19,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.conversation.dialogue import Dialogue
+from seatau_harness.conversation.strategy import Question
 from seatau_harness.domains.messages import Termination
 from seatau_harness.metrics.score import Fault
 from seatau_harness.metrics.warnings import CUT_OFF_REASONS, ReplyFacts
@@ -106,6 +107,14 @@ class Journal:
                 dialogue.forfeit(FORFEITS[error.fault.kind])
                 return error.fault
         return None
+
+    async def answer(
+        self, route: Route, question: Question, seed: int | None, conversation: Conversation | None
+    ) -> Any:
+        """Return what is read in the reply to the owner's next question, outside a dialogue."""
+        self._number += 1
+        question.request.episode = self._owner
+        return await self._draw(route, *question, self._number, seed, conversation)
 
     def asker(self, route: Route) -> Ask:
         """For questions that stand alone: each is known by its content, in whatever order."""

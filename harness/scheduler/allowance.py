@@ -11,7 +11,7 @@ from seatau_harness.providers.admission.rate_limiter import Stopped
 
 EPISODE_COSTS = """SELECT agent_label, total(cost)
     FROM episodes e JOIN calls c ON c.owner = e.identity AND +c.sweep = e.sweep
-    WHERE e.sweep = ? AND agent_strategy = 'outside'
+    WHERE e.sweep = ? AND (agent_strategy = 'outside' OR channel = 'duplex')
     GROUP BY episode_id HAVING total(cost) FILTER (WHERE role = 'agent') > 0"""
 
 

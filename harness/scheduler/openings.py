@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import cycle, islice
 
 from seatau_harness.common.grouping import grouped
+from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.conversation.chat import Request
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.conversation.offers import agent_tools
@@ -65,7 +66,9 @@ def _hearings(
 def _first_requests(plan: Plan, episode: Planned) -> Iterator[Request]:
     cell, rules = plan.cells[episode.cell], rules_of(plan.settings)
     task = cell.task(episode.task_id)
-    sides: list[tuple[str | None, str | None]] = [(episode.agent_strategy, None)]
+    sides: list[tuple[str | None, str | None]] = []
+    if episode.channel != DUPLEX:  # a realtime agent has a preflight of its own
+        sides.append((episode.agent_strategy, None))
     if episode.user_strategy:
         sides.append((None, episode.user_strategy))
     for agent, user in sides:

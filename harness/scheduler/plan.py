@@ -14,7 +14,7 @@ from typing import NamedTuple, get_args
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.user_profile import NO_USER, SPEECH, TEXT, UserProfile
+from seatau_harness.common.user_profile import DUPLEX, NO_USER, SPEECH, TEXT, UserProfile
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.offers import user_tools
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
@@ -25,6 +25,7 @@ from seatau_harness.localization.cells.cell import Cell, compile_cell
 from seatau_harness.localization.cells.matrix import plan_cells
 from seatau_harness.localization.cells.protocol import Repairs
 from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.localization.packs.task_file import name_some
 from seatau_harness.metrics.judge import judged_assertions
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.services import services_for
@@ -180,7 +181,7 @@ def make_plan(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
             if id(task) not in task_digests:
                 digest, documents[digest] = document_row(task.model_dump(mode="json"))
                 task_digests[id(task)] = digest
-        for condition in _conditions(cell, tasks, roles, documents):
+        for condition in _conditions(cell, tasks, roles, settings, documents):
             conditions.append(condition)
             for task in _accepted(condition, tasks):
                 by_task[cell.id.domain, task.id].append((condition, task_digests[id(task)]))
@@ -253,7 +254,11 @@ def _context_digests(
 
 
 def _conditions(
-    cell: Cell, tasks: list[Task], roles: ModelRoles, documents: dict[str, Row]
+    cell: Cell,
+    tasks: list[Task],
+    roles: ModelRoles,
+    settings: SweepSettings,
+    documents: dict[str, Row],
 ) -> Iterator[Condition]:
     for agent in roles.agents.values():
         agent_strategy(agent.strategy).check(cell)
@@ -266,7 +271,11 @@ def _conditions(
                 user_strategy(user.user_strategy).check(cell)
                 digests["user"] = user_strategy(user.user_strategy).prompt_digest(cell)
             if roles.speech and user.channel != TEXT:
-                told = [speaking_instruction(cell, side, user.channel) for side in get_args(Side)]
+                told: object = [speaking_instruction(cell, side, SPEECH) for side in get_args(Side)]
+                if user.channel == DUPLEX:
+                    from seatau_harness.scheduler.duplex import call_identity
+
+                    told = call_identity(cell, agent, settings)
                 voice = roles.speech.identity(cell.expected_language("user"))
                 digests["channel"] = digest_of([told, voice])
             names = prompt_names(cell.id, agent.strategy, user)
@@ -286,6 +295,11 @@ def _conditions(
 
 
 def _accepted(condition: Condition, tasks: list[Task]) -> list[Task]:
+    if condition.user.channel == DUPLEX and (begun := [task.id for task in tasks if task.history]):
+        raise InputError(
+            f"A duplex call cannot start in the middle of a conversation, as the "
+            f"{name_some('task', begun)} of {condition.cell.id} would. Use --task-ids."
+        )
     if accepted := list(filter(agent_strategy(condition.agent.strategy).accepts, tasks)):
         return accepted
     raise InputError(f"{condition.agent.strategy} takes none of the tasks of {condition.cell.id}.")

@@ -11,6 +11,7 @@ from typing import Any
 from seatau_harness.common.code_digest import code_digest
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.conversation.agents import OutsideAgent
 from seatau_harness.conversation.registry import agent_function, agent_strategy, user_strategy
 from seatau_harness.domains.domain import is_built_in
@@ -224,7 +225,7 @@ def routes_for(plan: Plan, episodes: list[Planned], statuses: Statuses) -> dict[
     routes: dict[Route, bool] = {}
     for cell_id, label, user in to_play:
         agent = roles.agents[label]
-        if not agent.is_outside:
+        if not agent.is_outside and user.channel != DUPLEX:
             routes[agent.route] = agent_strategy(agent.strategy).uses_tools
         if user.user_llm and user.user_strategy:
             route, uses_tools = (
@@ -258,10 +259,10 @@ def cached_elsewhere(store: Store, plan: Plan) -> set[str]:
     for name in set(store.sweep_names()) - {ours.name}:
         other = store.sweep(name)
         if other and _plays_alike(ours, other):
-            # An outside agent's replies are not stored.
+            # The replies of an outside agent, or of one on a duplex call, are not stored.
             is_kept = f"""AND s.episode_id IS NOT NULL AND e.agent_strategy != ?
-                AND e.agent_label IN {literals(labels)}"""
-            scored = store.of_sweep(name, "e.identity", is_kept, OutsideAgent.name)
+                AND e.channel != ? AND e.agent_label IN {literals(labels)}"""
+            scored = store.of_sweep(name, "e.identity", is_kept, OutsideAgent.name, DUPLEX)
             found |= {identity for (identity,) in scored}
     found -= set(first_identities(store, ours.name).values())
     return found if plan.settings.cache else set()

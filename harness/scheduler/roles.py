@@ -1,7 +1,7 @@
 """Who takes part in a sweep: its contestants, users and judge, each with its route."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -52,6 +52,11 @@ class AgentSpec:
     @property
     def is_outside(self) -> bool:
         return self.strategy == OutsideAgent.name
+
+    @property
+    def line_route(self) -> Route:
+        """Its route for whole duplex calls, whose health is judged apart from single replies'."""
+        return replace(self.route, name=f"{self.route.name} on the line")
 
 
 @dataclass(frozen=True)
@@ -145,7 +150,7 @@ def idle_settings(settings: SweepSettings, roles: ModelRoles) -> Iterator[str]:
     if settings.agent_llm_args and all(agent.is_outside for agent in roles.agents.values()):
         yield "--agent-llm-args changes nothing here: your own agent makes its own model calls."
     if not roles.speech and (settings.tts_model or settings.asr_model or settings.keep_audio):
-        yield "The settings of speech change nothing: they are for --channels speech."
+        yield "The settings of speech change nothing: they are for --channels speech or duplex."
     if any("seed" in route.args for route in roles.routes if route.role in ("agent", "user")):
         yield "A `seed` among a model's arguments gives way to each trial's own: see --seed."
 

@@ -8,12 +8,14 @@ from typing import NamedTuple
 from seatau_harness.agents.faults import APOLOGY, is_held
 from seatau_harness.agents.players import Players
 from seatau_harness.common.cell_id import CellId
+from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.ticks import Timeline, transcript_of
 from seatau_harness.metrics.warnings import find_warnings
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
@@ -54,6 +56,7 @@ class Result(NamedTuple):
     warnings: Sequence[str] = ()
     held_rows: Sequence[Row] = ()  # of an own agent's failure, which its referee may store
     since_last_move: float | None = None  # seconds since an own agent was last asked for one
+    crowded: str | None = None  # as in `Telephone`
 
 
 class Playthrough(NamedTuple):
@@ -62,6 +65,7 @@ class Playthrough(NamedTuple):
     fault: Fault | None = None
     warnings: Sequence[str] = ()
     last_asked: float | None = None  # as in `Played`; None for a model
+    crowded: str | None = None
 
 
 class Runner:
@@ -97,11 +101,12 @@ class Runner:
             agent_redraws=self._settings.model_fault_retries,
         )
         try:
-            played = (
-                Playthrough(job.transcript)
-                if job.transcript
-                else await self._play(episode, cell, task, journal)
-            )
+            if job.transcript:
+                played = Playthrough(job.transcript)
+            elif episode.channel == DUPLEX:
+                played = await self._call(job, cell, task, journal)
+            else:
+                played = await self._play(episode, cell, task, journal)
         except Stopped:
             return Result("pending", None, None, journal.paid_calls, journal.cost, journal.reused)
         held: list[Row] = []
@@ -118,6 +123,7 @@ class Runner:
             reused=journal.reused,
             warnings=played.warnings,
             held_rows=held,
+            crowded=played.crowded,
             since_last_move=None if asked is None else time.monotonic() - asked,
         )
 
@@ -130,8 +136,7 @@ class Runner:
         dialogue: Dialogue | None = None
         termination = last_asked = None
 
-        # Every contestant and language meets the same line in a trial of a task.
-        speech, line = self._roles.speech, f"{episode.seed} {episode.domain} {episode.task_id}"
+        speech, line = self._roles.speech, episode.line_seed
         hear = speech and partial(speech.hear, journal, cell.expected_language("user"), line)
 
         async def converse(dialogue: Dialogue) -> Fault | None:
@@ -161,18 +166,37 @@ class Runner:
         except Exception as error:
             fault = fault_of(error)
         messages = dialogue.conversation.messages if dialogue else []
-        warnings = find_warnings(task, messages, termination, journal.replies, agent.strategy)
-        row = transcript_row(
-            episode.episode_id,
-            messages,
-            termination,
-            fault=None if fault and fault.kind == APOLOGY else fault,  # its score says it all
-            started_at=started,
-            duration=time.time() - started,
-            warnings=warnings,
+        played = _playthrough(episode, task, journal, started, messages, termination, fault)
+        return played._replace(last_asked=last_asked)
+
+    async def _call(self, job: Job, cell: Cell, task: Task, journal: Journal) -> Playthrough:
+        from seatau_harness.agents.realtime.telephone import Telephone
+        from seatau_harness.scheduler.duplex import thresholds_of
+
+        episode, roles, started = job.episode, self._roles, time.time()
+        routes = roles.speakers(episode.agent_label, episode.user)
+        assert roles.speech
+        telephone = Telephone(
+            *(episode, cell, task, routes["agent"], routes["user"], roles.speech, roles.services),
+            *(journal, self._client.coordinator, job.priority),
         )
-        transcript = (messages, termination) if termination else None
-        return Playthrough(transcript, [row], fault, warnings, last_asked)
+        call = termination = None
+        try:
+            call = telephone.new_call(self._rules, thresholds_of(self._settings))
+            fault = await telephone.play(call)
+            termination = call.conversation.termination
+        except Stopped:
+            raise
+        except Exception as error:
+            fault = fault_of(error)
+        timeline = call.timeline if call else None
+        messages = transcript_of(timeline.ticks) if timeline else []
+        played = _playthrough(
+            episode, task, journal, started, messages, termination, fault, timeline
+        )
+        rows = [*played.rows, *(telephone.recording() if termination else ())]
+        last_heard = telephone.last_heard if termination else None
+        return played._replace(rows=rows, last_asked=last_heard, crowded=telephone.crowded)
 
     async def _score(
         self,
@@ -193,3 +217,27 @@ class Runner:
         return (
             Result("scored", score.reward) if score.info else Result("unscored", None, score.fault)
         )
+
+
+def _playthrough(
+    episode: Planned,
+    task: Task,
+    journal: Journal,
+    started: float,
+    messages: list[Message],
+    termination: Termination | None,
+    fault: Fault | None,
+    timeline: Timeline | None = None,
+) -> Playthrough:
+    warnings = find_warnings(task, messages, termination, journal.replies, episode.agent_strategy)
+    row = transcript_row(
+        episode.episode_id,
+        messages,
+        termination,
+        fault=None if fault and fault.kind == APOLOGY else fault,  # its score says it all
+        started_at=started,
+        duration=time.time() - started,
+        warnings=warnings,
+        timeline=timeline,
+    )
+    return Playthrough((messages, termination) if termination else None, [row], fault, warnings)

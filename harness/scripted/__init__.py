@@ -4,6 +4,8 @@ An answer is a pure function of the request's subject and the trial's seed. Noth
 reward depends on the language, and only `drifting` plays differently in each scenario.
 """
 
+from typing import Any, cast
+
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.common.user_profile import PLAIN
 from seatau_harness.conversation.chat import RawCall, Reply, Request
@@ -35,6 +37,10 @@ def answer(model: str, request: Request, seed: int) -> Reply:
         return Reply(judge.verdicts(model, subject, seed), finish_reason="stop")
     if isinstance(subject, str):  # a strategy's question on the side, with the answer to give
         return Reply(subject, finish_reason="stop")
+    if request.role == "user" and subject:  # on a call, whether to cut in
+        from seatau_harness.scripted.realtime import decision
+
+        return Reply(decision(cast("Any", subject), seed), finish_reason="stop")
     raise InputError(f"Scripted models cannot {request.role}. Name a real model.")
 
 

@@ -46,6 +46,7 @@ class Section(Enum):
     SCORING = "How to score"
     MODELS = "Models"
     SPEECH = "Speech"
+    DUPLEX = "Timing of a duplex call"
     OWN_AGENT = "Your own agent"
     RULES = "Rules of a conversation"
     LIMITS = "Limits and money"

@@ -33,6 +33,8 @@ class Price(Settings):
     output: float = Field(ge=0)
     cached_input: float | None = Field(None, ge=0)
     cache_write: float | None = Field(None, ge=0)
+    audio_input: float | None = Field(None, ge=0)  # of a realtime agent; by default, as its text
+    audio_output: float | None = Field(None, ge=0)
 
 
 class Limits(Settings):

@@ -19,6 +19,7 @@ from seatau_harness.settings.base import (
     StoreSettings,
 )
 from seatau_harness.settings.calls import CallSettings
+from seatau_harness.settings.duplex import DuplexSettings
 from seatau_harness.settings.edition import EditionSettings
 from seatau_harness.settings.models import (
     ARGUMENTS,
@@ -208,6 +209,7 @@ class SweepSettings(
     ReviewerSettings,
     JudgeSettings,
     OutsideAgentSettings,
+    DuplexSettings,
     SpeechSettings,
     UserAxisSettings,
     AgentSettings,

@@ -127,6 +127,11 @@ class Planned:
         return CellId(self.scenario, self.domain, self.language, self.tool_mix)
 
     @property
+    def line_seed(self) -> str:
+        """Every contestant and language meets the same telephone line in a trial of a task."""
+        return f"{self.seed} {self.domain} {self.task_id}"
+
+    @property
     def run(self) -> tuple[CellId, str, UserProfile]:
         """What the episodes that are averaged together have in common."""
         return self.cell, self.agent_label, self.user

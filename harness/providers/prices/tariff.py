@@ -66,6 +66,7 @@ class Tariff:
     # For each tier, the rates for prompts above so many tokens, shortest first.
     tiers: dict[str, list[tuple[int, Rates]]]
     off_peak: Json = field(default_factory=dict)  # its hours and prices, as in the table
+    audio: Rates | None = None  # for a realtime agent's audio tokens, if they are priced apart
 
     @classmethod
     def given(cls, price: Price, *, is_claude: bool = False) -> Self:
@@ -76,7 +77,13 @@ class Tariff:
         if price.cache_write is not None:
             write = hour_write = price.cache_write
         rates = (price.input, price.output, read, write, hour_write, price.output)
-        return cls({STANDARD: [(0, Rates._make(rate / MILLION for rate in rates))]})
+        text, audio = Rates._make(rate / MILLION for rate in rates), None
+        if price.audio_input is not None or price.audio_output is not None:
+            heard = price.input if price.audio_input is None else price.audio_input
+            said = price.output if price.audio_output is None else price.audio_output
+            read = heard if price.cached_input is None else price.cached_input
+            audio = Rates(heard, said, read, heard, heard, said).times(1 / MILLION)
+        return cls({STANDARD: [(0, text)]}, audio=audio)
 
     @classmethod
     def listed(cls, facts: Json) -> Self | None:
@@ -99,14 +106,14 @@ class Tariff:
                 above = f"_above_{thousands}k_tokens" if thousands else ""
                 if rates := _rates(facts, above + ending, above or ending, ending):
                     listed.append((thousands * 1000, rates))
-        return cls(tiers, facts.get("off_peak_pricing") or {})
+        return cls(tiers, facts.get("off_peak_pricing") or {}, _audio_rates(facts))
 
     def times(self, factor: float) -> Self:
         tiers = {
             tier: [(above, rates.times(factor)) for above, rates in bands]
             for tier, bands in self.tiers.items()
         }
-        return replace(self, tiers=tiers)
+        return replace(self, tiers=tiers, audio=self.audio and self.audio.times(factor))
 
     def rates_at(self, moment: datetime, tier: str | None, prompt_tokens: float) -> Rates:
         """Return the rates of a call that is billed at this moment."""
@@ -140,6 +147,17 @@ class Tariff:
             + completion * max(rates.output, rates.reasoning)
             for rates in (self.rates(tier, prompt), self.rates(None, prompt))
         )
+
+    def most_spoken_cost(self, prompt: float, completion: float) -> float:
+        """As `most_cost`, where any of the tokens may be audio."""
+        both = self.rates(None, prompt), self.audio or self.rates()
+        return prompt * max(r.input for r in both) + completion * max(r.output for r in both)
+
+
+def _audio_rates(facts: Json) -> Rates | None:
+    names = "input_cost_per_audio_token", "output_cost_per_audio_token"
+    heard, said, read = map(facts.get, (*names, "cache_read_input_audio_token_cost"))
+    return Rates(heard, said, read or heard, heard, heard, said) if heard and said else None
 
 
 def _rates(facts: Json, *endings: str) -> Rates | None:

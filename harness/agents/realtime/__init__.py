@@ -1,0 +1,1 @@
+"""An agent that listens and talks at once, behind an endpoint of the Realtime protocol."""
