@@ -54,6 +54,8 @@ def print_gaps(console: Console, contestants: Sequence[tuple[Standing, Mean]]) -
     notes = ["In points of pass^1, on the same tasks. ! More than chance would explain."]
     if len({gap.basis for *_, gaps in kept for gap in gaps.values()}) > 1:
         notes.append("These gaps rest on different tasks, so do not compare one with another.")
+    if any(standing.is_stopped for standing, _ in contestants):
+        notes.append("The race stopped these early, so a real gap may not show yet.")
     if len(rows) > len(kept):
         notes.append(f"The report has the other {len(rows) - len(kept):,} rows.")
     console.print(*notes, style="dim", sep="\n", end="\n\n", soft_wrap=True)
