@@ -95,17 +95,19 @@ def ticks_in(seconds: float, tick_seconds: float) -> int:
 def utterances_of(ticks: Sequence[Tick]) -> list[Spoken]:
     """Return what each side said, in the order in which they began."""
     found: dict[tuple[Side, int], Spoken] = {}
-    sides: tuple[Side, Side] = "assistant", "user"
+
+    def add(side: Side, at: int, chunk: Chunk, *, murmurs: bool = False) -> None:
+        if (spoken := found.get(key := (side, chunk.utterance))) is None:
+            spoken = found[key] = Spoken(side, at, at + 1, [], murmurs)
+        spoken.parts.append((at, chunk.text))
+        if chunk.speaks:
+            spoken.end = at + 1
+
     for at, tick in enumerate(ticks):
-        for side, chunk in zip(sides, (tick.agent, tick.user), strict=True):
-            if not chunk.utterance:
-                continue
-            if (key := (side, chunk.utterance)) not in found:
-                murmurs = side == "user" and tick.action == BACKCHANNEL
-                found[key] = Spoken(side, at, at + 1, [], murmurs)
-            found[key].parts.append((at, chunk.text))
-            if chunk.speaks:
-                found[key].end = at + 1
+        if tick.agent.utterance:
+            add("assistant", at, tick.agent)
+        if tick.user.utterance:
+            add("user", at, tick.user, murmurs=tick.action == BACKCHANNEL)
     return list(found.values())
 
 

@@ -138,9 +138,12 @@ class Provider:
         self._thread.join()
         self._loop.close()
 
+    def _routes(self):
+        return [web.post("/{path:.*}", self._handle)]
+
     async def _start(self):
         app = web.Application(client_max_size=1 << 28)
-        app.router.add_post("/{path:.*}", self._handle)
+        app.add_routes(self._routes())
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1
         )

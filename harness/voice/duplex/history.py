@@ -1,7 +1,7 @@
 """A call so far, as the simulated user reads it: only what was played, in the order of hearing."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from seatau_harness.conversation.conversation import visible
 from seatau_harness.domains.messages import Message
@@ -18,7 +18,7 @@ def history_of(ticks: Sequence[Tick], limits: Thresholds) -> list[Message]:
     Notes stand among the agent's words, since many servers take only one system message.
     """
     said = [one for one in utterances_of(ticks) if one.start]  # nobody hears the greeting
-    placed = [piece for one in said for piece in _pieces(one, said, ticks)]
+    placed = [piece for at, one in enumerate(said) for piece in _pieces(one, said[at:], ticks)]
     placed += [
         (at, message)
         for at, tick in enumerate(ticks)
@@ -41,10 +41,11 @@ def history_of(ticks: Sequence[Tick], limits: Thresholds) -> list[Message]:
 
 
 def _pieces(
-    outer: Spoken, said: list[Spoken], ticks: Sequence[Tick]
+    outer: Spoken, later: list[Spoken], ticks: Sequence[Tick]
 ) -> Iterator[tuple[int, Message]]:
     """Speech that lies wholly within an utterance splits it, at the inner one's end."""
-    inner = (one for one in said if outer.start < one.start and one.end < outer.end)
+    meanwhile = takewhile(lambda one: one.start < outer.end, later)
+    inner = (one for one in meanwhile if outer.start < one.start and one.end < outer.end)
     cuts = [outer.start, *(one.end for one in inner if one.side != outer.side), len(ticks)]
     is_unfinished = outer.side == "assistant" and outer.end == len(ticks)
     for start, end in pairwise(cuts):
