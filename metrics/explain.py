@@ -42,6 +42,7 @@ def explain(
     """The checks of a `reward_info`. Without the transcript, details say less."""
     info = reward_info or {}
     calls = [call for message in messages for call in message.tool_calls]
+    actions = info.get("action_checks") or ()
     findings = {
         "RULES": (
             _Finding(check["rule"], check["met"], check["detail"])
@@ -49,9 +50,7 @@ def explain(
         ),
         "DB": _database(info, differences, calls),
         "ENV_ASSERTION": map(_assertion, info.get("env_assertions") or ()),
-        "ACTION": (
-            _action(check, calls if messages else None) for check in info.get("action_checks") or ()
-        ),
+        "ACTION": (_action(check, calls if messages else None, actions) for check in actions),
         "COMMUNICATE": (_said(check, messages) for check in info.get("communicate_checks") or ()),
         "NL_ASSERTION": (
             _Finding(check["nl_assertion"], check["met"], check.get("justification") or "")
@@ -135,13 +134,15 @@ def _assertion(check: Json) -> _Finding:
     return _Finding(assertion["func_name"], check["met"], detail)
 
 
-def _action(check: Json, calls: list[ToolCall] | None) -> _Finding:
+def _action(check: Json, calls: list[ToolCall] | None, checks: Sequence[Json]) -> _Finding:
     action, met = check["action"], check["action_match"]
-    detail, wrong = ("", ()) if met else _why_unmatched(action, calls)
+    detail, wrong = ("", ()) if met else _why_unmatched(action, calls, checks)
     return _Finding(action["name"], met, detail, check.get("tool_type"), wrong)
 
 
-def _why_unmatched(action: Json, calls: list[ToolCall] | None) -> tuple[str, tuple[str, ...]]:
+def _why_unmatched(
+    action: Json, calls: list[ToolCall] | None, checks: Sequence[Json]
+) -> tuple[str, tuple[str, ...]]:
     """In words, and as the arguments that are wrong."""
     expected = brief(action["arguments"], 2 * LONGEST_VALUE)
     if calls is None:
@@ -149,6 +150,14 @@ def _why_unmatched(action: Json, calls: list[ToolCall] | None) -> tuple[str, tup
     named = [call for call in calls if call.name == action["name"]]
     if not named:
         return f"Never called. Expected {expected}" if action["arguments"] else "Never called.", ()
+    rivals = [one["action"] for one in checks if one["action"]["name"] == action["name"]]
+    named = [  # a call that is more like another expected one was not meant as this
+        call
+        for call in named
+        if len(_unequal(action, call)) == min(len(_unequal(one, call)) for one in rivals)
+    ]
+    if not named:
+        return f"Called only for other expected actions. Expected {expected}", ()
     compared = zip(_misses(action, named), named, strict=True)
     miss, nearest = min(compared, key=lambda pair: (not pair[0], len(_unequal(action, pair[1]))))
     keys = tuple(_unequal(action, nearest))

@@ -7,10 +7,7 @@ mishearing led to.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 
-from seatau_harness.common.errors import InputError
-from seatau_harness.domains.domain import get_domain
 from seatau_harness.domains.messages import Message, Termination, stop_token
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import explain
@@ -18,12 +15,13 @@ from seatau_harness.metrics.go_ahead import agreed_and_left
 from seatau_harness.metrics.judge import NORMAL_ENDINGS
 from seatau_harness.metrics.score import Score
 from seatau_harness.metrics.user_checks import UserSlip
-from seatau_harness.metrics.writes import FailureCause, wrong_write
+from seatau_harness.metrics.writes import FailureCause, write_misses
 
 MODES = {
     "missing_write": "Missing write",
     "extra_write": "Extra write",
     "refused_write": "Write refused by its tool",
+    "refused_lookup": "Look-up refused",
     "wrong_argument": "Wrong argument",
     "misheard": "Misheard value",
     "not_said": "Something not said",
@@ -84,8 +82,7 @@ def _first_cause(
     write = None
     is_unchecked = not score.info.get("db_check")  # as in tau-bench's files, at times
     if is_unchecked or not missed or not missed.keys().isdisjoint(STATE_COMPONENTS):
-        own = messages[len(task.history) :]
-        write = wrong_write(task, own, score, _writes_of(domain))
+        write = next((miss.cause for miss in write_misses(domain, task, messages, score)), None)
     if (not write or write.mode == "missing_write") and _left_early(
         messages, termination, bool(write)
     ):
@@ -97,14 +94,6 @@ def _first_cause(
     if "ENV_ASSERTION" in missed:
         return FailureCause("assertion_missed", missed["ENV_ASSERTION"].name)
     return FailureCause("assertion_missed" if missed.keys() - STATE_COMPONENTS else "other")
-
-
-def _writes_of(domain: str) -> set[str]:
-    """Empty for a domain that is not installed. The score's own checks then tell."""
-    with suppress(InputError):
-        toolkits = get_domain(domain).toolkits.values()
-        return {tool.name for kit in toolkits for tool in kit.tools if tool.kind == "write"}
-    return set()
 
 
 def _left_early(messages: Sequence[Message], termination: Termination, lacks_a_write: bool) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import task_order
 from seatau_harness.common.user_profile import DUPLEX, UserProfile
+from seatau_harness.common.wording import first_few
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.metrics.explain import Check, explain
@@ -15,7 +16,7 @@ from seatau_harness.metrics.language import TurnLabel
 from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.score import Fault, Score
 from seatau_harness.metrics.ticks import Timeline
-from seatau_harness.metrics.writes import FailureCause
+from seatau_harness.metrics.writes import WRITE_MODES, FailureCause, write_misses
 from seatau_harness.store.database import Database
 from seatau_harness.store.rows import PLAN_COLUMNS, plan_values, unpack_messages, unpack_reply
 from seatau_harness.store.schema import Call, Originals, Planned, Scores, Transcripts
@@ -23,6 +24,7 @@ from seatau_harness.store.values import Context, Review, Status, Sweep
 
 T = TypeVar("T")
 SHORT_ID = 10  # characters: enough to tell a million episodes apart
+MOST_NOTES = 8
 
 
 def _read_lazily(read: Callable[[Any], T]) -> "cached_property[T]":
@@ -63,6 +65,14 @@ class StoredEpisode:
         row = self.columns
         mode = row.failure_mode
         return FailureCause(mode, row.failure_tool, row.failure_argument) if mode else None
+
+    @property
+    def write_notes(self) -> list[str]:
+        """Each expected write beside the call that was made, if a write is why it failed."""
+        if self.columns.failure_mode not in WRITE_MODES:
+            return []
+        misses = write_misses(self.columns.domain, self.task, self.messages, self.score)
+        return first_few([miss.explanation for miss in misses], MOST_NOTES)
 
     @property
     def has_passed(self) -> bool:

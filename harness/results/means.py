@@ -6,12 +6,13 @@ Only intervals need NumPy, which is slow to import.
 """
 
 import json
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
-from statistics import fmean, quantiles
+from itertools import accumulate, combinations
+from statistics import fmean
 from typing import NamedTuple, Self, TypeVar
 
 from seatau_harness.common.cell_id import CellId
@@ -68,6 +69,16 @@ class CellResults:
         """The first of `ratios`, without the work of the rest."""
         terms = {task: (rate, 1.0) for task, rate in self.pass_rates.items()}
         return Ratio(self.cell.domain, terms, stopped=self.stopped)
+
+    @cached_property
+    def turn_weights(self) -> dict[float, float]:
+        """The weight of each time that a turn took. A task's trials count as one episode."""
+        weights: defaultdict[float, float] = defaultdict(float)
+        for task in self.pass_rates:
+            weight = 1 / (tally(self.rewards[task])[1] * len(self.pass_rates))
+            for seconds in self.turn_seconds.get(task, ()):
+                weights[seconds] += weight
+        return weights
 
     def has(self, metric: str) -> bool:
         is_defined = bool(self.pass_rates) if metric == PASS else self.ratios[metric].defined
@@ -171,11 +182,21 @@ class Mean:
 
     @cached_property
     def latency(self) -> Latency | None:
-        turns = [s for p in self.parts for task in p.rewards for s in p.turn_seconds.get(task, ())]
-        if not turns:
+        weights: defaultdict[float, float] = defaultdict(float)
+        for part in self.parts:
+            for seconds, weight in part.turn_weights.items():
+                weights[seconds] += weight
+        if not weights:
             return None
-        cuts = quantiles(turns, n=20, method="inclusive") if len(turns) > 1 else turns * 19
-        return Latency(cuts[9], cuts[18], len(turns))
+        ordered = sorted(weights)
+        reached = list(accumulate(map(weights.__getitem__, ordered)))
+
+        def quantile(share: float) -> float:  # midway between two values if it falls between them
+            sides = (bisect_left(reached, (share + slack) * reached[-1]) for slack in (-1e-9, 1e-9))
+            return fmean(ordered[at] for at in sides)
+
+        turns = sum(len(p.turn_seconds.get(task, ())) for p in self.parts for task in p.rewards)
+        return Latency(quantile(0.5), quantile(0.95), turns)
 
     @cached_property
     def _scored_parts(self) -> list[CellResults]:
@@ -196,7 +217,7 @@ def alike(
     first, and one that shares nothing with those before it is left out.
     """
     covers = {key: cover for key, mean in means.items() if (cover := _cover(mean, place, metric))}
-    shared: set[tuple[Hashable, str | None]] = set()
+    shared: set[tuple[Hashable, str]] = set()
     kept = set()
     for key in sorted(covers, key=lambda key: -len(covers[key])):
         if both := shared & covers[key] if shared else covers[key]:
@@ -204,7 +225,7 @@ def alike(
             kept.add(key)
     tasks: dict[Hashable, set[str]] = defaultdict(set)
     for where, task in shared:
-        tasks[where].add(task or "")
+        tasks[where].add(task)
 
     def cut(mean: Mean) -> Mean:
         parts = (part for part in mean.parts if part.has(metric) and place(part.cell) in tasks)
@@ -233,11 +254,11 @@ def ranks(means: Mapping[Key, Mean]) -> dict[Key, int]:
     return {key: rank for key, rank in found.items() if key in compared or len(found) == 1}
 
 
-def _cover(mean: Mean, place: Place, metric: str) -> set[tuple[Hashable, str | None]]:
-    """Return each place with the tasks that all its cells have. A cell table's task is None."""
+def _cover(mean: Mean, place: Place, metric: str) -> set[tuple[Hashable, str]]:
+    """Return each place with the tasks that all its cells have. A cell table's task is ""."""
     places = grouped((part for part in mean.parts if part.has(metric)), lambda p: place(p.cell))
     return {
         (where, task)
         for where, parts in places.items()
-        for task in set.intersection(*({*part.tasks(metric)} or {None} for part in parts))
+        for task in set.intersection(*({*part.tasks(metric)} or {""} for part in parts))
     }

@@ -1,6 +1,7 @@
 """Figures of what the agent costs."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter
@@ -26,7 +27,7 @@ from seatau_harness.reports.scores.side_by_side import contenders, rests_on
 from seatau_harness.reports.tables.prices import language_prices
 from seatau_harness.results.means import Mean
 
-_FRONTIER = {"color": GREY, "linestyle": (0, (2, 1.5))}
+_FRONTIER: dict[str, Any] = {"color": GREY, "linestyle": (0, (2, 1.5))}
 
 
 def frontier(means: Mapping[Contestant, Mean]) -> list[tuple[float, float]]:

@@ -40,10 +40,10 @@ def _of_the_scores(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> It
     if ranges:
         who, (least, most) = max(ranges.items(), key=lambda item: item[1][1] - item[1][0])
         between = f"between {percent(least)}% and {percent(most)}%"
-        yield f"episodes without a score leave {who} anywhere {between}", None
+        yield f"episodes without a score leave {who.name} anywhere {between}", None
     elif not (counts := total(group.runs)).is_sound:
         yield f"the scores carry a caveat ({counts})", None
-    if rows[0].rank and (unranked := [str(row.contestant) for row in rows if not row.rank]):
+    if rows[0].rank and (unranked := [row.contestant.name for row in rows if not row.rank]):
         names = in_words(first_few(unranked, MOST_NAMED, "{:,} more"))
         yield f"{names} could not be ranked", None
 
@@ -65,7 +65,10 @@ def _of_the_user(
     modes = [cause.mode for run in first.runs for _, cause in run.seen.failures.elements()]
     if slips := sum(mode in USERS_MODES for mode in modes):
         failures = counted(len(modes), "failure")
-        yield f"the simulated user caused {slips:,} of the {failures} of {first.contestant}", None
+        yield (
+            f"the simulated user caused {slips:,} of the {failures} of {first.contestant.name}",
+            None,
+        )
 
 
 def _of_tasks(first: LeaderboardRow) -> Iterator[Doubt]:
@@ -73,4 +76,4 @@ def _of_tasks(first: LeaderboardRow) -> Iterator[Doubt]:
     fair, whole = unflagged_score(first.runs), first.scores[PASS]
     if flagged and fair and whole and percent(fair.value) != percent(whole.value):
         text = f"the audit finds {counted(len(flagged), 'task')} unfair in some cell, and "
-        yield f"{text}without those {first.contestant} passes {percent(fair.value)}%", None
+        yield f"{text}without those {first.contestant.name} passes {percent(fair.value)}%", None

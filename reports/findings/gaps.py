@@ -35,14 +35,14 @@ def languages(gaps: Gaps) -> KeyFinding | None:
         for own, where, gap in losses[who]
         if own == scenario
     ]
-    text = f"{who} is worse than in {group.baseline_title}, by more than chance, in "
+    text = f"{who.name} is worse than in {group.baseline_title}, by more than chance, in "
     text += f"{scenario_title(scenario)} for {in_words(first_few(named, MOST_LOSSES, '{:,} more'))}"
     if more := dict.fromkeys(scenario_title(own) for own, *_ in losses[who] if own != scenario):
         text += f", and in parts of {in_words([*more])}"
     if group.contestants[who][0].agent_llm == DRIFTING:
         text += ", as planted"
     if others:
-        names = in_words(first_few([*map(str, others)], MOST_OTHERS, "{:,} more"))
+        names = in_words(first_few([one.name for one in others], MOST_OTHERS, "{:,} more"))
         text += f"; {names} {'has' if len(others) == 1 else 'have'} such a loss too"
     return KeyFinding("Languages", f"{text}.", links)
 
@@ -64,8 +64,9 @@ def why(gaps: Gaps) -> KeyFinding | None:
     parts, cell = parts_of(gaps.pairs([run])), run.cell
     if not (cause := main_cause(parts)):
         return None
-    chance = "" if lost[run].significant else ", which could be chance"
-    text = f"In the widest loss ({run.contestant}, {scenario_title(cell.scenario)}{chance}), "
+    language = gaps.by_language[run.contestant, (cell.scenario, cell.variant)]
+    chance = "" if lost[run].significant or language.is_worse else ", which could be chance"
+    text = f"In the widest loss ({run.contestant.name}, {scenario_title(cell.scenario)}{chance}), "
     text += cause.sentence(f"{group.variant_title(cell.variant)} {cell.domain}'s")
     owners = owners_of(parts)
     shares = {"the simulated user": owners.user_part}
@@ -82,7 +83,7 @@ def _no_loss(gaps: Gaps) -> str:
         gaps.by_language.items(), key=lambda item: item[1].difference.value
     )
     size, baseline = points(gap.difference.value), group.baseline_title
-    widest = f"{size} points, for {who} in {group.variant_title(variant)} "
+    widest = f"{size} points, for {who.name} in {group.variant_title(variant)} "
     widest += scenario_title(scenario)
     if not size.startswith("−"):
         return f"No language scores below {baseline}."

@@ -27,14 +27,16 @@ def best(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> KeyFinding:
     if not first.cells:
         return KeyFinding("Score", f"Nothing is scored yet (episodes: {total(group.runs)}).")
     if not any(row.cells for row in others):
-        return KeyFinding("Score", f"In {where}, {first.contestant} {_passes(first.mean)}.", links)
+        return KeyFinding(
+            "Score", f"In {where}, {first.contestant.name} {_passes(first.mean)}.", links
+        )
     if not first.rank:
         why = "the contestants have scores in different cells or tasks"
         if total(group.main_runs).user_off_language:
             why = "a simulated user spoke the wrong language"
         return KeyFinding("Best", f"Nobody is ranked in {where}, as {why}.", links)
     leads = {
-        str(row.contestant): lead
+        row.contestant.name: lead
         for row in others
         if row.rank and (lead := contrast(shared_pairs(first.runs, row.runs)))
     }
@@ -43,7 +45,7 @@ def best(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> KeyFinding:
         for name, lead in leads.items()
         if round(lead.difference.value, 3) <= 0 or (lead.p or 0) >= ALPHA
     ]
-    name, passes = first.contestant, _passes(first.mean)
+    name, passes = first.contestant.name, _passes(first.mean)
     if close or not leads:
         rivals = in_words(first_few(close or ["the others"], MOST_NAMED, "{:,} more"))
         text = f"Nobody is clearly best in {where}: {name} {passes}"
@@ -66,7 +68,7 @@ def commonest_failure(group: ComparisonGroup, row: LeaderboardRow) -> KeyFinding
         return None
     ((mode, count),) = modes.most_common(1)
     where = scenario_title(group.main_scenario)
-    text = f"In {where}, the commonest failure of {row.contestant} is “{MODES[mode].lower()}”"
+    text = f"In {where}, the commonest failure of {row.contestant.name} is “{MODES[mode].lower()}”"
     place = {"contestant": row.contestant.id, "scenario": group.main_scenario, "mode": mode}
     link = Link("See the episodes", address(view="find", board=group.id, **place))
     return KeyFinding("Why", f"{text}: {count:,} of {counted(modes.total(), 'failure')}.", [link])
@@ -97,8 +99,9 @@ def _cheaper_rival(rows: Sequence[LeaderboardRow]) -> Iterator[str]:
             if lead.difference.value < 0 and size != "0.0":
                 score = f"{size} points more"
             yield (
-                f"{row.contestant} costs {own / theirs:.0%} as much as {first.contestant} "
-                f"({dollars(own)} an episode), for {score} on the same tasks"
+                f"{row.contestant.name} costs {own / theirs:.0%} as much as "
+                f"{first.contestant.name} ({dollars(own)} an episode), for {score} "
+                "on the same tasks"
             )
             return
 
@@ -112,6 +115,8 @@ def _dearest_language(group: ComparisonGroup, row: LeaderboardRow) -> Iterator[s
     }
     if ratios and ratios[dearest := max(ratios, key=ratios.__getitem__)] >= NOTABLE_RATIO:
         yield (
-            f"{group.variant_title(dearest)} costs {row.contestant} {ratios[dearest]:.2f} times as "
-            f"much as {group.baseline_title}" + (", the most of any language" * (len(ratios) > 1))
+            f"{group.variant_title(dearest)} costs {row.contestant.name} "
+            f"{ratios[dearest]:.2f} times as much as {group.baseline_title}"
+            + ", the most of any language"
+            * (len(ratios) > 1)
         )

@@ -59,9 +59,8 @@ _RANKED = [
 ]
 _RULE = (
     f"{INTERVALS} Each cell weighs the same, and ρ³ is the mean of the cells' own. "
-    "Only contestants with scores in the same cells are ranked, and any two on the tasks that both "
-    "have scored. Where those differ, compare by Against the first, which is in points on the "
-    f"shared tasks. {PRICES_NOTE}"
+    "Only contestants with scores in the same cells are ranked. Ranks, and points against the "
+    f"first, rest on the tasks that two share. {PRICES_NOTE}"
 )
 
 

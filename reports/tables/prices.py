@@ -29,11 +29,7 @@ PRICES = [
     Column("turn_seconds_p95", "A turn, p95", seconds),
     Column("priced"),
 ]
-PRICES_NOTE = (
-    "Dollars are the agent's alone, and are given only if every scored episode has a price. "
-    "A turn is the agent's time from a user's message to its answer, without the harness's "
-    "queueing: the median and the 95th percentile."
-)
+PRICES_NOTE = "Dollars and seconds a turn (median and 95th percentile) are the agent's alone."
 
 
 def prices(mean: Mean) -> Row:
@@ -70,9 +66,9 @@ def language_prices(group: ComparisonGroup) -> Iterator[LanguagePrice]:
         sides = grouped(runs, lambda run: run.cell.variant)
         sides[""] = list(dict.fromkeys(paired[run] for run in runs))
         means = alike({variant: mean_of(some) for variant, some in sides.items()}, by_domain)
-        if english := means.pop("", None):
+        if baseline := means.pop("", None):
             for variant, mean in means.items():
-                yield LanguagePrice(contestant, scenario, variant, mean, english)
+                yield LanguagePrice(contestant, scenario, variant, mean, baseline)
 
 
 def cost_by_language(group: ComparisonGroup) -> ReportTable:

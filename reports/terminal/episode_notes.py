@@ -50,6 +50,7 @@ def ending_notes(episode: StoredEpisode) -> Iterator[str]:
         yield f"Ended by {ending}{token}.{outcome}"
     if failure := episode.failure:
         yield f"Failure mode: {failure}."
+        yield from episode.write_notes
     for code in episode.warnings:
         yield f"Warning {code}. {ADVICE.get(code, '')}"
     for check in episode.user_checks:

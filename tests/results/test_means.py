@@ -1,9 +1,15 @@
 """A mean knows what it rests on, and is compared only on what it shares."""
 
+import sqlite3
+from contextlib import closing
+from statistics import median
+
 import pytest
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.results.means import CellResults, Mean, alike, by_domain, ranks
+from seatau_harness.results.reader import Results
+from support.server import Provider
 
 
 def cell(domain, rewards, language="en", **more):
@@ -49,4 +55,20 @@ def test_a_cost_is_given_only_if_every_scored_episode_has_one():
 def test_latency_follows_the_tasks_that_are_kept():
     timed = cell("retail", {"0": [1], "1": [1]}, turn_seconds={"0": [1, 2, 3], "1": [50]})
     assert Mean([timed]).latency.median == 2.5
-    assert Mean([timed.on({"0"})]).latency == pytest.approx((2, 2.9, 3))
+    assert Mean([timed.on({"0"})]).latency == pytest.approx((2, 3, 3))
+
+
+def test_a_turn_is_all_the_agents_calls_between_two_messages_of_the_user(cli):
+    with Provider() as provider:
+        assert cli("sweep", *provider.flags(), "--task-ids", 0)[0] == 0
+    with closing(sqlite3.connect("s.db")) as store, store:
+        store.execute("UPDATE calls SET seconds = iif(role = 'agent', 2, 100), cost = 0.25")
+        store.execute("DELETE FROM facts")
+    with Results("s.db") as results:
+        (sweep,) = results.sweeps()
+        (episode,) = results.episodes(sweep)
+        roles = "".join(message.role[0] for message in episode.messages[1:])
+        mean = Mean.of(results.tallies(sweep))
+    turns = [2.0 * part.count("a") for part in roles.split("u") if "a" in part]
+    assert episode.agent_turn_seconds == turns != []
+    assert (mean.latency.median, mean.cost.per_episode) == (median(turns), sum(turns) / 8)

@@ -136,6 +136,7 @@ def _details(
         "reward": episode.reward,
         "termination": episode.termination_reason,
         "stop_token": episode.stop_token,
+        "writes": episode.write_notes,
         "early_stop": has_stopped_early(episode),
         "user_slips": "; ".join(CHECKS[check] for check in episode.user_checks),
         "blame": fault and (fault.role, without_addresses(without_secrets(fault.message or ""))),

@@ -124,6 +124,7 @@ function side(episode, addressOf, parting, phrase, name) {
       h("header", {}, h("h3", {}, run.title), trialLinks(run.tasks.get(task), addressOf, episode.id, name)),
       h("p", { class: `outcome ${outcome}` }, `Trial ${episode.trial}: ${OUTCOMES[outcome]}${reward}`),
       episode.mode && h("p", { class: "mode" }, failureTitle(episode)),
+      episode.writes.length > 0 && h("ul", { class: "writes" }, episode.writes.map((text) => h("li", {}, text))),
       ending(episode),
       checkList(episode),
       stateDifference(episode),
