@@ -31,9 +31,15 @@ _LONG_KEY = re.compile(
 )
 
 # What copying from a web page, a word processor or a Windows path leaves on a line.
-_TOML_SLIPS = {
+_SLIPS = {
     "^```": "Remove the ``` lines around the settings.",
     "[\u00a0\u200b\u202f\u3000]": "That line holds a no-break or invisible space: retype it.",
+}
+_YAML_SLIPS = _SLIPS | {
+    r"^ *\t": "Indent with spaces.",
+    r": [^'\"{\[].*: ": "Put a text that holds a colon in quotes.",
+}
+_TOML_SLIPS = _SLIPS | {
     "[\u2018\u2019\u201c\u201d]": "That line holds curly quotes: use straight ones.",
     r'"[^"]*\\': "Put text with backslashes in 'single quotes'.",
     r"=\s*(True|False)\b": "Write true and false in lower case.",
@@ -134,8 +140,12 @@ def parse_toml(data: bytes, name: str) -> dict[str, Any]:
     except ValueError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else ""
-        hint = next((hint for slip, hint in _TOML_SLIPS.items() if re.search(slip, line)), "")
+        hint = _hint(_TOML_SLIPS, line)
         raise InputError(f"{name} is not valid TOML: {error}. {hint}".rstrip()) from None
+
+
+def _hint(slips: dict[str, str], line: str) -> str:
+    return next((hint for slip, hint in slips.items() if re.search(slip, line)), "")
 
 
 def _shallow(value: T, name: str) -> T:
@@ -162,10 +172,17 @@ def parse_yaml(data: bytes, name: str) -> Any:
 
     from seatau_harness.common import yaml_text
 
+    text = decode_text(data, name)
     try:
-        return _shallow(yaml_text.load(decode_text(data, name)), name)
+        return _shallow(yaml_text.load(text), name)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         problem = getattr(error, "problem", None) or error
-        raise InputError(f"{name}{place}: this is not valid YAML ({problem}).") from None
+        hint = (
+            _hint(_YAML_SLIPS, "".join(text.splitlines()[mark.line : mark.line + 1]))
+            if mark
+            else ""
+        )
+        message = f"{name}{place}: this is not valid YAML ({problem}). {hint}"
+        raise InputError(message.rstrip()) from None

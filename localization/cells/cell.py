@@ -10,9 +10,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from seatau_harness.common.cell_id import SOURCE, CellId
+from seatau_harness.common.code_digest import code_digest
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import clean
 from seatau_harness.common.jsontext import Json, encode
+from seatau_harness.domains.domain import Domain
 from seatau_harness.domains.environment import Environment
 from seatau_harness.domains.messages import Side, ToolCall
 from seatau_harness.domains.retrieval import Retrieval
@@ -85,6 +87,14 @@ def _content_hash(pack: Pack, name: str) -> str:
     if pack.is_as_released(name):
         return pack.hashes[name]
     return pack.share(("hash", name), lambda: blob_hash(clean(pack.read(name))))
+
+
+def _code_of(domain: Domain) -> list[str]:
+    """Return digests of a domain's functions, so that an edited tool has new episodes."""
+    functions = [one for kit in domain.toolkits.values() for one in kit.callables.values()]
+    functions += filter(None, [domain.synchronize])
+    kinds = (tool.kind for kit in domain.toolkits.values() for tool in kit.tools)
+    return [*map(code_digest, functions), *kinds]
 
 
 class Cell:
@@ -178,7 +188,7 @@ class Cell:
         if self.edition != SEATAU:  # whose digests are older than editions
             seen.append([self.edition.name])
         if domain.is_sound:
-            seen.append(["sound"])
+            seen.append(pack.share(("code", domain), lambda: _code_of(domain)))
         if domain.knowledge:
             seen.append([domain.knowledge.digest])
         return hashlib.sha256(encode(seen)).hexdigest()
@@ -291,10 +301,13 @@ class Cell:
         )
 
     def _policy(self, solo: bool) -> str:
-        files = (self._file(n, self._folder("policy")) for n in self.domain.policy_files(solo))
+        files = [self._file(n, self._folder("policy")) for n in self.domain.policy_files(solo)]
         if knowledge := self.domain.knowledge:
             return knowledge.policy(None) + self._advice
-        return self.domain.policy([self.pack.text(name) for name in files]) + self._advice
+        texts = [self.pack.text(name) for name in files]
+        if self.domain.is_sound and files and not "".join(texts).strip():
+            raise InputError(f"The policy in {', '.join(files)} is empty.")
+        return self.domain.policy(texts) + self._advice
 
     def _compile_tools(self) -> None:
         pack, domain, mix = self.pack, self.domain, self.id.tool_mix

@@ -120,6 +120,21 @@ def test_a_bug_in_a_tool_fails_the_episode_with_its_traceback(bank, cli):
     assert "NameError" in cli("data", "check", *CHOSEN)[1]
 
 
+def test_an_edited_tool_changes_what_its_episodes_rest_on(bank, monkeypatch):
+    digests = [bank_cell().digest]
+    for old, new in ("# `edit` gives", "# It gives"), ("-= amount", "-= amount + 1"):
+        edit(TOOLS, old, new)
+        forget_modules(monkeypatch)
+        digests.append(bank_cell().digest)
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_an_empty_policy_is_refused(bank):
+    (DOMAIN.parent / "policy.md").write_text("\n")
+    with pytest.raises(InputError, match=r"policy\.md is empty"):
+        bank_cell()
+
+
 def test_an_async_tool_is_refused(bank, cli):
     edit(TOOLS, "def block_card", "async def block_card")
     status, output = cli("sweep", *GOLD)

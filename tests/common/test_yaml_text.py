@@ -25,6 +25,8 @@ DOUBLING = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for
     [
         ("a: 1\na: 2", "line 2.*'a' is there twice"),
         ("a: Return order #W12 today", "line 1.*starts a comment"),
+        ("a: Say this: hello", "holds a colon in quotes"),
+        ("a:\n\tb: 1", "Indent with spaces"),
         (DOUBLING, "limit of 5,000,000 values"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
     ],
