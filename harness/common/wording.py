@@ -26,6 +26,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def in_words(items: Sequence[str]) -> str:
+    """Return "a, b and c"."""
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def first_few(lines: Sequence[str], most: int | None, more: str = "and {:,} more") -> list[str]:
     """At most `most` of the lines, and then one that counts the rest."""
     if most is None or len(lines) <= most:

@@ -17,7 +17,7 @@ from typing import NamedTuple, Self, TypeVar
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
-from seatau_harness.common.wording import counted
+from seatau_harness.common.wording import counted, in_words
 from seatau_harness.metrics.passk import tally
 from seatau_harness.metrics.statistics import Estimate, Ratio, estimate, pass_ratio, rho_ratio
 from seatau_harness.results.tallies import Tally, rewards_of
@@ -163,8 +163,7 @@ class Mean:
     @property
     def basis(self) -> str:
         """Such as "40 tasks of airline and retail"."""
-        *others, last = sorted({cell.domain for cell in self.cells}) or ["no domain"]
-        domains = f"{', '.join(others)} and {last}" if others else last
+        domains = in_words(sorted({cell.domain for cell in self.cells}) or ["no domain"])
         return f"{counted(len(self.tasks), 'task')} of {domains}" if self.tasks else domains
 
     @cached_property

@@ -18,9 +18,3 @@ class KeyFinding(NamedTuple):
 
 def address(**parameters: str) -> str:
     return f"#{urlencode(parameters)}"
-
-
-def in_words(items: Sequence[str]) -> str:
-    """Return "a, b and c"."""
-    *others, last = items
-    return f"{', '.join(others)} and {last}" if others else last

@@ -3,9 +3,9 @@
 A gap is called real only if it survives the correction for many comparisons.
 """
 
-from seatau_harness.common.wording import counted, first_few
+from seatau_harness.common.wording import counted, first_few, in_words
 from seatau_harness.metrics.simulated import DRIFTING
-from seatau_harness.reports.findings.finding import KeyFinding, Link, address, in_words
+from seatau_harness.reports.findings.finding import KeyFinding, Link, address
 from seatau_harness.reports.names import scenario_title
 from seatau_harness.reports.scores.means import Contrast, Gaps
 from seatau_harness.reports.scores.runs import Contestant

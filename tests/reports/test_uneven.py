@@ -13,6 +13,8 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.reports.figures import breakdown, canvas, performance, prices
 from seatau_harness.reports.page.overview import rankings
+from seatau_harness.reports.page.viewer.runs import outlines
+from seatau_harness.reports.scores.groups import ReportData, SourceDescription
 from seatau_harness.reports.scores.means import Gaps
 from seatau_harness.reports.tables import performance as tables
 from seatau_harness.reports.tables import published
@@ -123,3 +125,18 @@ def test_a_real_lead_is_told_with_its_price():
 def test_a_name_that_no_font_can_draw_gets_a_notice():
     assert not canvas.font_notice(group_of(run_of([[1]], "Tiếng Việt")))
     assert "\U0001e900" in canvas.font_notice(group_of(run_of([[1]], "\U0001e900\U00016e40")))
+
+
+def test_namesakes_in_two_tabs_are_told_apart_by_their_sweeps():
+    runs = [run_of([[1]], sweep="old"), run_of([[1]], sweep="new", protocol="repaired")]
+    found = outlines(ReportData(runs, [SourceDescription("old", "sweep")]).groups())
+    assert [one["contestant"][1] for _, one in found] == ["model [old]", "model [new]"]
+
+
+def test_their_mean_is_drawn_where_it_has_no_neighbour():
+    cells = [("english", "en"), ("l2_interaction", "th"), ("l2_domain", "th")]
+    runs = [run_of([[1], [0]], who, s, language=code) for who in "ab" for s, code in cells]
+    (axes,) = performance.language_degradation(group_of(*runs[:4], runs[5])).figure.axes
+    mean = axes.lines[-1]
+    assert [math.isnan(one) for one in mean.get_ydata()] == [False, True, False]
+    assert mean.get_marker() != "None"
