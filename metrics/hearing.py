@@ -35,6 +35,7 @@ _LATIN = "[a-zà-ɏḀ-ỹ]"  # Thai and Chinese put no spaces round a word
 _SPOKEN_WORD = "|".join(
     rf"(?<!{_LATIN}){name}(?!{_LATIN})" if name < "ก" else name for name in _SPOKEN
 )
+_WORD = f"(?is){_SPOKEN_WORD}|{_LATIN}+|.[\u0e31\u0e34-\u0e3a\u0e47-\u0e4e]*"  # with Thai's marks
 _WITH_A_DIGIT = re.compile(r"[\w@.,-]*\d[\w@.,-]*|[\w.-]+@[\w.-]+", re.ASCII)
 _AMOUNT = re.compile(r"\d{1,4}(\.\d+)?|\d{1,3}(,\d{3})+(\.\d+)?")
 _FULL_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+ [A-Z][a-z]+\b")
@@ -107,6 +108,31 @@ def is_garbled(said: str, heard: str) -> bool:
     said, heard = folded(said), folded(heard)
     kept = LCSseq.similarity(said, heard)
     return not heard or (len(said) >= SHORTEST_GARBLED and kept < LEAST_KEPT * len(said))
+
+
+def marked_differences(said: str, heard: str) -> list[list[str]]:
+    """Return both texts in stretches, of which every second one is not in the other text."""
+    from rapidfuzz.distance import Levenshtein
+
+    words = [re.findall(_WORD, text) for text in (said, heard)]
+    sounds = [
+        [(at, sound) for at, word in enumerate(some) for sound in folded(word)] for some in words
+    ]
+    changed: list[set[int]] = [set(), set()]
+    for tag, *ends in Levenshtein.opcodes(*([sound for _, sound in some] for some in sounds)):
+        for side in (0, 1) if tag != "equal" else ():
+            changed[side].update(at for at, _ in sounds[side][ends[2 * side] : ends[2 * side + 1]])
+    return [_stretches(*pair) for pair in zip(words, changed, strict=True)]
+
+
+def _stretches(words: list[str], changed: set[int]) -> list[str]:
+    stretches = [""]
+    for at, word in enumerate(words):
+        is_marked = len(stretches) % 2 == 0
+        if is_marked != (at in changed or (is_marked and word == " " and at + 1 in changed)):
+            stretches.append("")
+        stretches[-1] += word
+    return stretches
 
 
 def hearing_of(task: Task, messages: Sequence[Message]) -> Hearing:

@@ -31,7 +31,8 @@ class _Call(NamedTuple):
 
 def mishearings(task: Task, messages: Sequence[Message]) -> list[Mishearing]:
     """Return each argument in which the agent used a value as it was last heard, and wrongly."""
-    spoken, known = list(spoken_values(task, messages)), values_of(task)
+    spoken, values = list(spoken_values(task, messages)), values_of(task).values()
+    known = {folded(part) for _, value in values for part in (value, *value.split())}
     found = []
     for turn, call, is_refused in _agent_calls(messages):
         latest = {one.value: one for one in spoken if one.turn_idx < turn}

@@ -126,6 +126,7 @@ def _facts(source: SourceDescription, results: ReportData) -> Iterator[tuple[str
     yield "Users' arguments", _json(stored.get("users"))
     personas = ", ".join(sorted({run.contestant.persona for run in runs} - {PLAIN}))
     yield "Personas", personas and f"{personas}. The built-in personas are model-written."
+    yield "Speech", _json(stored.get("speech"))
     yield "Judge's settings", _json(stored.get("judge"))
     reviewers = sorted({model for run in runs for model in run.seen.counted("reviewer")})
     yield "Reviews", _prefixed("Model-labelled, by", ", ".join(reviewers))

@@ -43,6 +43,7 @@ MODE_COLOURS = {  # in the figure and on the page alike
     "refused_write": "#d92638",
     "refused_lookup": "#f07f5a",
     "wrong_argument": "#2a66c9",
+    "misheard": "#16306b",
     "not_said": "#00896f",
     "assertion_missed": "#8b4fbf",
     "rule_broken": "#7a1f3d",

@@ -25,6 +25,7 @@ CHECKS = {
     "fragile_argument": "An argument that holds JSON is compared as text",
     "unnamed_tool": "A task's documents do not name a hidden tool that it expects",
     "unexpected_call": "The user is handed a tool, and the task fails if the user runs it",
+    "sound_alike": "A value that the task needs cannot be told from another by ear",
     "changed_data": "A translation changes something that is not text",
     "ambiguous_enum": "Several enum values share one translation",
     "bad_encoding": "Text is damaged, or not in Unicode's normal form",

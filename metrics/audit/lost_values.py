@@ -79,7 +79,7 @@ def _lost(
         tool = cell.domain.tool(name)
         if _is_offered(text, listed) or _is_offered(text, _enums(cell, name)):
             continue
-        if _decides_reward(cell, task, text):
+        if decides_reward(cell, task, text):
             yield "lost_value", text, ", and the task fails with any other spelling"
         elif tool and tool.kind == "read":
             yield "lost_identifier", text, f", which {name} needs in that spelling"
@@ -112,7 +112,9 @@ def _listings(cell: Cell, task: Task) -> str:
     return "\n".join(environment.execute(call).content or "" for call in calls)
 
 
-def _decides_reward(cell: Cell, task: Task, value: str) -> bool:
+def decides_reward(cell: Cell, task: Task, value: str) -> bool:
+    """Say whether the task fails if an expected argument is spelt in any other way."""
+
     def respelt(text: str) -> str:
         return f"{text}?" if text == value else text
 

@@ -13,6 +13,7 @@ from seatau_harness.localization.cells.matrix import all_domains, plan_cells
 from seatau_harness.localization.cells.protocol import Repairs
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.audit import (
+    by_ear,
     documents,
     files,
     lost_values,
@@ -60,6 +61,7 @@ def audit(
     repairs: Repairs = _REFERENCE,
     split: str = "base",
     retrieval: Retrieval = _DEFAULT_VARIANT,
+    is_spoken: bool = False,
 ) -> list[Finding]:
     """The pack's faults, the gravest first. No model is called.
 
@@ -68,7 +70,7 @@ def audit(
     cell_ids = _chosen_cells(pack, domains, languages)
     seen_in: dict[Finding, list[str]] = {}
     for cell_id in cell_ids:
-        for finding in _audit_cell(pack, cell_id, repairs, retrieval, split, detector):
+        for finding in _audit_cell(pack, cell_id, repairs, retrieval, split, detector, is_spoken):
             placed = _placed(finding, cell_id.domain, cell_id.language)
             seen_in.setdefault(placed, []).append(str(cell_id))
     findings = [replace(f, cells=tuple(dict.fromkeys(cells))) for f, cells in seen_in.items()]
@@ -132,6 +134,7 @@ def _audit_cell(
     retrieval: Retrieval,
     split: str,
     model: LanguageDetector | None,
+    is_spoken: bool,
 ) -> Iterator[Finding]:
     if split not in pack.splits(cell_id.domain):
         pack.task_ids(cell_id.domain, split)  # the user's slip, and no fault of the pack
@@ -140,6 +143,8 @@ def _audit_cell(
         tasks = cell.tasks(split)
         for check in (*FAIRNESS_CHECKS, scoring.passing_idle_play):
             yield from check(cell, tasks)
+        if is_spoken:
+            yield from by_ear.sound_alikes(cell, tasks)
     except InputError as error:
         yield Finding("unusable_cell", "error", str(error).removeprefix(f"{cell_id} cannot run. "))
         return

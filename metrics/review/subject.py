@@ -48,6 +48,8 @@ def _block(turn: int, message: Message, users_view: bool) -> list[str]:
         result = [f"```\n{message.content}\n```"] if message.content else []
         return [f"[TURN {turn}] **{name}**:", f"Reponse to: {message.requestor}", *result]
     parts = [message.content] if message.content else []
+    if message.heard is not None and not users_view:
+        parts.append(f"(On the telephone, the agent heard this as: {message.heard})")
     is_hidden = users_view and message.role == "assistant"
     if is_hidden and message.content is None:
         return []

@@ -24,6 +24,7 @@ from seatau_harness.reports.scores.means import (
 from seatau_harness.reports.scores.runs import Contestant, Run, cell_order
 from seatau_harness.reports.tables.performance import SCENARIO, TEST, tested
 from seatau_harness.reports.tables.personas import lapses, persona_table
+from seatau_harness.reports.tables.speech import speech_table
 from seatau_harness.reports.tables.table import (
     EPISODES,
     MODEL,
@@ -172,7 +173,9 @@ def user_summary(runs: Sequence[Run]) -> UserSummary:
     effects, personas = user_effects(runs), persona_table(runs)
     has_sweeps = len({run.contestant.sweep for run in runs}) > 1
     moves = [f"In {one.sweep}: " * has_sweeps + " ".join(one.sentences()) for one in effects]
-    tables = [table for table in (*_joined_tables(effects), personas) if table.rows]
+    tables = [
+        table for table in (speech_table(runs), *_joined_tables(effects), personas) if table.rows
+    ]
     return UserSummary(moves, list(lapses(personas)), tables, effects)
 
 

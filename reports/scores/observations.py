@@ -7,7 +7,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.user_profile import TEXT
 from seatau_harness.metrics.failure_modes import USERS_MODES
+from seatau_harness.metrics.hearing import Hearing
 from seatau_harness.metrics.style import style_of
 from seatau_harness.metrics.turn_kinds import TurnKind, kind_of
 from seatau_harness.metrics.writes import FailureCause
@@ -141,6 +143,7 @@ class Observations:
         self._add_checks(episode)
         self._add_languages(episode, turns)
         self._add_style(episode)
+        self._add_hearing(episode)
         self._add_reviews(episode, reviews)
 
     def add_outcome(
@@ -194,13 +197,19 @@ class Observations:
         self.english_turns.update([(episode.task_id, turn.language == ENGLISH) for turn in own])
 
     def _add_style(self, episode: StoredEpisode) -> None:
-        language = ENGLISH if ENGLISH in episode.context.user_labels else episode.language
+        language = _users_language(episode)
         for message in episode.messages[len(episode.task.history) :]:
             text = message.content if message.role == "user" else None
             if text and (style := style_of(text, language)).words:
                 self.events["user_turn", language] += 1
                 for name, value in style._asdict().items():
                     self.measure(f"user {name} in {language}", value)
+
+    def _add_hearing(self, episode: StoredEpisode) -> None:
+        if episode.channel != TEXT:
+            self.events["spoken", _users_language(episode)] += 1
+            for name in Hearing._fields:
+                self.measure(name, getattr(episode, name))
 
     def _add_reviews(self, episode: StoredEpisode, reviews: Mapping[str, Review]) -> None:
         errors = tagged_errors(episode, reviews)
@@ -227,6 +236,10 @@ class Observations:
                 self.measure(f"{one['aspect']}_rating", one["rating"])
         if reviews and (who := _blaming_the_user(episode, reviews, errors)):
             self.events["user_blamed_by", who] += 1
+
+
+def _users_language(episode: StoredEpisode) -> str:
+    return ENGLISH if ENGLISH in episode.context.user_labels else str(episode.language)
 
 
 def _blaming_the_user(

@@ -79,6 +79,8 @@ def _parts(message: Message, cut: Cutter) -> Iterator[Text]:
         return
     if content.strip() or not message.tool_calls:
         yield text(cut(content.strip(), LONGEST_TURN)) or text("(empty)", "dim")
+    if message.heard is not None:
+        yield text(f"heard: {cut(message.heard, LONGEST_TURN)}", "yellow")
     for call in message.tool_calls:
         arguments = ", ".join(
             f"{key}={cut.value(value, LONGEST_VALUE)}" for key, value in call.arguments.items()

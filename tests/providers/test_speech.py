@@ -83,7 +83,7 @@ def test_an_agent_function_hears_the_same(cli, provider):
         channels="speech", tts_model="openai/voice", tts_voice="ann", asr_model="openai/ear",
         speech_complexity="control", report=False,
     )  # fmt: skip
-    assert provider.calls_to("user")[1].messages[-1]["content"] == "True: Please had these up."
+    assert provider.calls_to("user")[-2].messages[-1]["content"] == "True: Please had these up."
 
 
 def test_openrouter_is_sent_its_own_forms_and_its_bill_is_taken(sweep, provider):

@@ -7,9 +7,11 @@ from pydantic import AfterValidator, Field
 
 from seatau_harness.cli.status import DONE
 from seatau_harness.common.errors import InputError, unknown
+from seatau_harness.common.user_profile import TEXT
 from seatau_harness.settings.base import DataSettings, Names, UserPath
 from seatau_harness.settings.edition import EditionSettings
 from seatau_harness.settings.retrieval import VariantSettings
+from seatau_harness.settings.speech import Channels
 
 
 def _checks(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -34,6 +36,7 @@ with warnings.catch_warnings():
             "reference", description="`repaired` shows what is left after the harness's repairs"
         )
         repairs: Names = Field((), description="Single repairs to add to the reference protocol")
+        channels: Channels = Field((TEXT,), description="With speech, check the values by ear too")
         show: Annotated[Names, AfterValidator(_checks)] = Field(
             (), description="Checks whose findings are all listed"
         )
@@ -65,7 +68,8 @@ def run(options: AuditOptions) -> int:
         "split": options.task_split_name,
         "retrieval": options.retrieval,
     }
-    findings = audit(pack, **scope)
+    is_spoken = set(options.channels) != {TEXT} or "sound_alike" in options.show
+    findings = audit(pack, **scope, is_spoken=is_spoken)
     if options.json:
         write_findings(findings, options.json)
     if not options.show:
