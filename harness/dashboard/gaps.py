@@ -10,7 +10,6 @@ from rich.text import Text
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.terminal import UNRULED, one_line, print_whole, table
 from seatau_harness.metrics.statistics import ALPHA, Ratio, holm, paired, paired_test
-from seatau_harness.reports.names import baseline_title
 from seatau_harness.results.means import Mean
 from seatau_harness.results.standings import Standing
 from seatau_harness.results.tallies import is_off_language
@@ -41,7 +40,8 @@ def print_gaps(console: Console, contestants: Sequence[tuple[Standing, Mean]]) -
     kept = [rows[at] for at in sorted(sorted(range(len(rows)), key=weight)[:MOST_ROWS])]
     languages = list(dict.fromkeys(language for *_, gaps in kept for language in gaps))
     headings = [f"{language} " for language in languages]
-    title = baseline_title(cell for _, mean in contestants for cell in mean.cells)
+    sources = {c.language for _, mean in contestants for c in mean.cells if c.is_baseline}
+    title = "English" if sources == {"en"} else " or ".join(sorted(sources))
     shown = table([f"gap to {title}", ""], headings, look=UNRULED | {"header_style": "dim"})
     shown.columns[0].max_width = max(20, console.width - 16 - 8 * len(languages))
     shown.columns[0].overflow = "fold"

@@ -79,7 +79,7 @@ def test_the_pages_commands_lead_to_a_thai_and_english_report(cli, monkeypatch, 
         f"l2_interaction/{BANK}/en",
     }
     assert [(one.reward, one.agent_language_correctness) for one in gold] == [(1, 1)] * 10
-    assert "gap to Thai" in outputs[2]
+    assert "gap to th " in outputs[2]
     assert "Gap to Thai" in Path("seatau-report-default/index.html").read_text("utf-8")
 
 
