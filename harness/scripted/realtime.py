@@ -71,7 +71,7 @@ class ScriptedRealtime:
         self._tokens = {"text_tokens": 0, "audio_tokens": 0}  # of the conversation so far
 
     def greeting(self) -> Json:
-        return self._event("session.created", session={"type": "realtime", "id": "scripted"})
+        return self._event("session.created", session={"type": "realtime"})
 
     def answer(self, event: Json) -> list[Json]:
         """Return the events that follow one of the client's."""

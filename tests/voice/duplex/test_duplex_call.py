@@ -100,7 +100,7 @@ def test_an_interruption_cuts_the_agent_off_and_every_event_is_one_of_the_sdks(s
     played = Played(starter, ["Hello", "Wait!", STOP], chain([LONG, ADD], repeat(SUM)), says)
     assert played.decisions[:3] == [(39, "interrupt"), (39, "backchannel"), (49, "interrupt")]
     assert played.spans("agent")[0] == (34, 50) and played.spans("user")[1][0] == 49
-    assert LONG.content.startswith(played.texts[1]) and "42" not in played.texts[1]
+    assert played.texts[1] == LONG.content.removesuffix(" at the end.")
     assert played.asked[1][-1]["content"].endswith("[CURRENTLY SPEAKING, INCOMPLETE]")
     (cut,) = [one for one in played.sent if one["type"] == "conversation.item.truncate"]
     assert cut["audio_end_ms"] == 17 * 200
