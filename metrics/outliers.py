@@ -35,6 +35,13 @@ class Trail(NamedTuple):
 
     hosts: Sequence[tuple[str, int]]  # in order, each with its number of calls in a row
     first_bad: int | None  # the index of the first call whose reply could not be used
+    texts: Sequence[int] = ()  # the checksum of what each call said, or 0
+
+    def first(self, mark: Symptom) -> int | None:
+        """Return the index of the first call with a `BAD_REPLY`, or with this text."""
+        if isinstance(mark, str):
+            return self.first_bad
+        return self.texts.index(mark) if mark in self.texts else None
 
     def host_of(self, call: int) -> str | None:
         for host, count in self.hosts:
@@ -57,12 +64,17 @@ class Observation(NamedTuple):
     ended: float
     symptoms: frozenset[Symptom] | None  # None if it failed, and has no score
     trails: Mapping[str, Trail]  # by the route's name
+    texts: Sequence[int] = ()  # the checksums of its messages, whatever its score
 
     def has_met(self, route: str, hosts: Collection[str]) -> bool:
         return route in self.trails and any(host in hosts for host, _ in self.trails[route].hosts)
 
     def shows(self, symptom: Symptom) -> bool:
         return symptom in (self.symptoms or ())
+
+    def has(self, symptom: Symptom) -> bool:
+        """Return whether it shows the symptom, or has that reply although it passed."""
+        return self.shows(symptom) or symptom in self.texts
 
 
 class Outlier(NamedTuple):
@@ -172,10 +184,14 @@ def _host_tests(outcomes: Sequence[Observation]) -> Iterator[_Test]:
         served = [one for one in outcomes if route in one.trails]
         blame = partial(_host_outlier, route, served)
         depths = (1, EARLY_CALLS) if _changes_host(route, served) else (1,)
+        stock = _stock_replies(route, served)
         for strata in _within_tasks(served, "batch"), _across_tasks(served):
-            calls = (units for own in strata for units in _calls_at_risk(route, own))
-            for host, symptom, counts in _contrasts(calls):
-                yield _Test(symptom, counts, partial(blame, host, symptom), SMALLEST_EFFECT_A_CALL)
+            for mark in BAD_REPLY, *stock:
+                calls = (units for own in strata for units in _calls_at_risk(route, own, mark))
+                for host, _, counts in _contrasts(calls):
+                    if mark == BAD_REPLY or host in stock[mark]:
+                        outlier = partial(blame, host, mark)
+                        yield _Test(mark, counts, outlier, SMALLEST_EFFECT_A_CALL)
             for depth in depths:
                 episodes = (_by_early_hosts(route, own, depth) for own in strata)
                 for host, symptom, counts in _contrasts(episodes):
@@ -191,15 +207,41 @@ def _by_early_hosts(route: str, outcomes: list[Observation], depth: int) -> list
     ]
 
 
-def _calls_at_risk(route: str, outcomes: list[Observation]) -> Iterator[list[_Unit]]:
-    """Compare a first bad reply with the same call of the episodes that have had none yet."""
+def _stock_replies(route: str, served: list[Observation]) -> dict[Symptom, set[str]]:
+    """Return each text that some hosts give to nearly all requests, with those hosts."""
+    said: dict[str, Counter[int]] = defaultdict(Counter)
+    for trail in (one.trails[route] for one in served):
+        hosts = (host for host, count in trail.hosts for _ in range(count))
+        for host, text in zip(hosts, trail.texts, strict=False):
+            said[host][text] += 1
+    usual = {
+        host: text
+        for host, texts in said.items()
+        for text, count in texts.most_common(1)
+        if text and count >= FULL * texts.total()
+    }
+    stock: dict[Symptom, set[str]] = defaultdict(set)
+    for host, text in usual.items():
+        met = [one for one in served if one.has_met(route, [host])]
+        # A weak agent has stock replies too, so most hosts or the scores have to speak against it.
+        if len(usual) < len(said) / 2 or _share_of_zeros(met) >= _share_of_zeros(served):
+            stock[text].add(host)
+    return stock
+
+
+def _share_of_zeros(outcomes: list[Observation]) -> float:
+    return sum(one.shows(ZERO) for one in outcomes) / len(outcomes)
+
+
+def _calls_at_risk(route: str, outcomes: list[Observation], mark: Symptom) -> Iterator[list[_Unit]]:
+    """Compare a first bad or stock reply with the same call of episodes that have had none yet."""
     trails = [one.trails[route] for one in outcomes]
-    for call in sorted({trail.first_bad for trail in trails if trail.first_bad is not None}):
+    firsts = [trail.first(mark) for trail in trails]
+    for call in sorted({first for first in firsts if first is not None}):
         yield [
-            ((host,), (BAD_REPLY,) if trail.first_bad == call else ())
-            for trail in trails
-            if (trail.first_bad is None or trail.first_bad >= call)
-            and (host := trail.host_of(call))
+            ((host,), (BAD_REPLY,) if first == call else ())
+            for trail, first in zip(trails, firsts, strict=True)
+            if (first is None or first >= call) and (host := trail.host_of(call))
         ]
 
 
@@ -248,7 +290,7 @@ def _isolated_tests(batch: list[Observation], around: list[Observation]) -> Iter
         if any(one.task in tasks for one in (*before, *after)):
             units = [[one] for one in (*before, *inside, *after)]
             span = range(len(before), len(before) + len(inside))
-            outlier = partial(_moment_outlier, units, span, symptom, around)
+            outlier = partial(moment_outlier, units, span, symptom, around)
             counts = Stratum(len(units), len(span), len(hit), len(hit))
             yield _Test(symptom, [counts], outlier, choices=2 * len(units))
 
@@ -276,17 +318,17 @@ def _span_tests(
             inside = Counter(kinds[index] for index in span)
             both = Counter(kinds[index] for index in span if marks[index])
             strata = [Stratum(sizes[k], inside[k], marked[k], both[k]) for k in marked]
-            outlier = partial(_moment_outlier, units, span, symptom, around)
+            outlier = partial(moment_outlier, units, span, symptom, around)
             tests.append(_Test(symptom, strata, outlier, choices=2 * len(units)))
         yield min(tests, key=lambda test: p_value(test.strata))
 
 
-def _moment_outlier(
+def moment_outlier(
     units: list[list[Observation]], span: range, symptom: Symptom, around: list[Observation]
 ) -> Outlier:
     group = [one for index in span for one in units[index]]
     others = [one for index, unit in enumerate(units) if index not in span for one in unit]
-    hit = [one for one in group if one.shows(symptom)]
+    hit = [one for one in group if one.has(symptom)]
     # The first to end and the last to begin bound it: a long episode would stretch it.
     # At its edges it may have had other symptoms, so there is a margin.
     margin = median(one.ended - one.began for one in hit)

@@ -24,7 +24,7 @@ from seatau_harness.store.rows import unpack_reply
 from seatau_harness.store.values import total_cost
 
 # Raise this when a rule changes, here or in what it calls. Stored facts are then worked out again.
-RULES = 3
+RULES = 4
 ROLES = ("agent", "user", "judge", "tts", "asr")
 LEFT_OUT = "false"  # as `judge_args`: the task's NL assertions do not count
 

@@ -1,5 +1,6 @@
 """Reading a sweep's played episodes for the comparison of its hosts, moments and runs."""
 
+from array import array
 from bisect import bisect_right
 from collections import namedtuple
 from collections.abc import Iterator
@@ -40,7 +41,7 @@ def read_outcomes(store: Store, sweep: Sweep) -> tuple[list[Observation], list[R
             facts = _Facts._make(fresh.get(plan.episode_id) or values[: len(_FACTS)])
             if not facts.observed or facts.redone_by_outcome:
                 continue
-            began, symptoms, trails = decode(facts.observed)
+            began, symptoms, trails, texts = decode(facts.observed)
             run = bisect_right(starts, began)
             yield Observation(
                 episode_id=plan.episode_id,
@@ -53,7 +54,11 @@ def read_outcomes(store: Store, sweep: Sweep) -> tuple[list[Observation], list[R
                 began=began,
                 ended=(facts.started_at or began) + (facts.duration or 0.0),
                 symptoms=None if symptoms is None else frozenset(symptoms),
-                trails={_route_name(role, plan): Trail(*trail) for role, trail in trails.items()},
+                trails={
+                    _route_name(role, plan): Trail(hosts, first_bad, array("I", said))
+                    for role, (hosts, first_bad, said) in trails.items()
+                },
+                texts=array("I", texts),
             )
 
     return list(outcomes()), new

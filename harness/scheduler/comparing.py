@@ -2,13 +2,14 @@
 
 A sweep goes in rounds. A look during a round can only hold back new episodes, because the quick
 ones end first and are no fair sample. The verdict comes once all that have begun are finished. It
-rests on the store alone, so a kill at any point changes nothing.
+rests on the store and on retests alone, so a kill at any point changes nothing.
 """
 
 import shlex
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import anyio
@@ -24,11 +25,13 @@ from seatau_harness.metrics.outliers import (
     find_outlier,
     recurrence,
 )
+from seatau_harness.metrics.suspects import find_suspects
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.replicas import leave_out
 from seatau_harness.results.outcomes import read_outcomes
 from seatau_harness.results.symptoms import checksum
 from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.retests import Retester, Untested
 from seatau_harness.store.rows import sweep_row, unpack_messages
 from seatau_harness.store.schema import Planned, Transcripts
 from seatau_harness.store.values import Sweep, digest_of
@@ -53,6 +56,8 @@ class OutlierWatch:
         self._to_finish: set[str] | None = None  # once a look has shown something
         self._last_moment: Outlier | None = None
         self._has_begun = False
+        self._reproduced: set[str] = set()  # episodes that stood out by themselves, as retests show
+        self.is_undecided = False  # a stop came before the retests were over
         for name, hosts in list(sweep.left_out.items()):
             if route := self._routes.get(name):
                 self._leave_out(route, hosts)
@@ -85,7 +90,7 @@ class OutlierWatch:
             if await anyio.to_thread.run_sync(search, abandon_on_cancel=True):
                 self._to_finish = begun(self._store, self._sweep.name)
 
-    async def conclude(self) -> set[str]:
+    async def conclude(self, retester: Retester) -> set[str]:
         """Return the ids of the episodes set aside. Raises `InputError` if that is no cure."""
         await self._writer.flushed()
         outcomes = self._outcomes()
@@ -94,21 +99,64 @@ class OutlierWatch:
                 return self._avoid(self._routes[name], met)
         moment, self._last_moment = self._last_moment, None
         if moment and (lasting := recurrence(moment, outcomes)):
-            raise self._blended(lasting.owner, f"{CHANGED}: {self._evidence(lasting)}")
-        outlier = find_outlier(outcomes, EARLY_CAUTION if self.is_holding_back else 1)
-        if outlier is None:
-            if not self.is_holding_back:
-                for label in self._labels:
-                    self._sweep.blended.pop(label, None)
-                self._sweep.compared = self._digest()
-                self._session.write([sweep_row(self._sweep)])
-            return set()
+            await self._stop_unless_reproduced(lasting, CHANGED, retester)
+        caution = EARLY_CAUTION if self.is_holding_back else 1
+        while outlier := find_outlier(self._in_doubt(outcomes), caution):
+            if outlier.kind == "host":
+                return self._drop_host(outlier, self._evidence(outlier))
+            if outlier.kind == "moment" and not self._is_played_again(outlier):
+                return self._drop_moment(outlier, self._evidence(outlier))
+            finding = CHANGED if outlier.kind == "moment" else "differs from one run to another"
+            await self._stop_unless_reproduced(outlier, finding, retester)
+        return set() if self.is_holding_back else await self._try_suspects(outcomes, retester)
+
+    def _in_doubt(self, outcomes: list[Observation]) -> list[Observation]:
+        return [one for one in outcomes if one.episode_id not in self._reproduced]
+
+    def _is_played_again(self, moment: Outlier) -> bool:
+        hit = [one for one in moment.group if one.has(moment.symptom)]
+        return 2 * sum(self._replays[one.episode_id] > 0 for one in hit) > len(hit)
+
+    async def _try_suspects(self, outcomes: list[Observation], retester: Retester) -> set[str]:
+        """Set aside a moment that retests confirm, or else note that nothing stands out."""
+        real = {label for label in self._labels if not retester.is_simulated(label)}
+        for suspect in find_suspects([o for o in self._in_doubt(outcomes) if o.contestant in real]):
+            moment = suspect.moment
+            evidence = self._evidence(moment)
+            self._session.notices.notify(
+                f"A moment is in doubt for {moment.owner}: {evidence} They are played again as a "
+                "test, which no score counts."
+            )
+            try:
+                if not await retester.confirms(suspect):
+                    continue
+            except Untested as error:
+                self._session.notices.notify(f"The test could not be finished. {error}")
+                self.is_undecided = bool(self._session.switch.reason)
+                return set()
+            if self._is_played_again(moment):
+                raise self._blended(moment.owner, f"{CHANGED}: {evidence}")
+            return self._drop_moment(moment, evidence)
+        for label in self._labels:
+            self._sweep.blended.pop(label, None)
+        self._sweep.compared = self._digest()
+        self._session.write([sweep_row(self._sweep)])
+        return set()
+
+    async def _stop_unless_reproduced(
+        self, outlier: Outlier, finding: str, retester: Retester
+    ) -> None:
+        """A chance alarm would come back with every rerun of an agent that is deterministic."""
         evidence = self._evidence(outlier)
-        if outlier.kind == "host":
-            return self._drop_host(outlier, evidence)
-        if outlier.kind == "moment":
-            return self._drop_moment(outlier, evidence)
-        raise self._blended(outlier.owner, f"differs from one run to another: {evidence}")
+        with suppress(Untested):
+            if await retester.reproduces(outlier):
+                self._reproduced.update(o.episode_id for o in (*outlier.group, *outlier.others))
+                self._session.notices.notify(
+                    f"For {outlier.owner}, {evidence} Both sides do the same when they are played "
+                    "again together, so that is chance, and the scores stand."
+                )
+                return
+        raise self._blended(outlier.owner, f"{finding}: {evidence}")
 
     def _drop_host(self, outlier: Outlier, evidence: str) -> set[str]:
         assert outlier.host is not None
@@ -143,9 +191,7 @@ class OutlierWatch:
         return ids
 
     def _drop_moment(self, outlier: Outlier, evidence: str) -> set[str]:
-        hit = [one for one in outlier.group if one.shows(outlier.symptom)]
-        if 2 * sum(self._replays[one.episode_id] > 0 for one in hit) > len(hit):
-            raise self._blended(outlier.owner, f"{CHANGED}: {evidence}")
+        hit = [one for one in outlier.group if one.has(outlier.symptom)]
         self._last_moment = outlier
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(min(one.ended for one in hit)))
         ids = self._set_aside(outlier.met, f"a bad moment at {when}")
@@ -202,13 +248,13 @@ class OutlierWatch:
         def shows(one: Observation) -> bool:
             if symptom == BAD_REPLY:
                 return one.trails[outlier.owner].first_bad is not None
-            return one.shows(symptom)
+            return one.has(symptom)
 
         hit = list(filter(shows, outlier.group))
         if isinstance(what := symptom, int):
             messages = self._store.body(Transcripts, hit[0].episode_id, unpack_messages)
             text = next(m.content for m in messages if m.content and checksum(m.content) == symptom)
-            what = f"scored 0 after the reply {text[:80]!r}"
+            what = f"had the reply {text[:80]!r}"
         return (
             f"{len(hit):,} of {counted(len(outlier.group), 'episode')} {what}, against "
             f"{sum(map(shows, outlier.others)):,} of {len(outlier.others):,} others."

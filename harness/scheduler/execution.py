@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from operator import length_hint
 from pathlib import Path
 from signal import Signals
@@ -41,6 +42,7 @@ from seatau_harness.scheduler.registration import (
     with_stored_judge,
     with_stored_scoring,
 )
+from seatau_harness.scheduler.retests import Retester
 from seatau_harness.scheduler.roles import roles_of
 from seatau_harness.scheduler.runner import Runner
 from seatau_harness.scheduler.schedule import Schedule
@@ -161,6 +163,7 @@ async def _run_rounds(
     assert store
     faults: dict[str, str] = {}
     tried: set[str] = set()  # an episode that fails waits for the next run
+    retester = Retester(plan, session, partial(_runners, plan, session, detector=None))
     for number in itertools.count():
         statuses = store.statuses(name)
         if number:
@@ -178,7 +181,8 @@ async def _run_rounds(
         tried |= progress.recorded
         if session.reasons and not summary.complete:
             break
-        set_aside = await outliers.conclude()
+        set_aside = await outliers.conclude(retester)
+        summary.complete &= not outliers.is_undecided
         if not set_aside and not outliers.is_holding_back:
             break
         summary.has_news = True

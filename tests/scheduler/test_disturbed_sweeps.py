@@ -1,4 +1,4 @@
-"""Seeded sweeps over real HTTP. Set SEATAU_TEST_SWEEPS to draw more of them."""
+"""Seeded sweeps over real HTTP. SEATAU_TEST_SWEEPS draws more: `200`, or `200,400` for others."""
 
 import os
 import random
@@ -9,9 +9,7 @@ from support.disturbed import Scene, staged
 from support.forked import Command
 from support.sweeps import episodes
 
-SEEDS = range(int(os.environ.get("SEATAU_TEST_SWEEPS", 0)))
-# Some seeds draw trouble too slight to be seen, and fail. By default only gross trouble is drawn.
-GROSS = (4, 12, 19, 22)
+SEEDS = range(*map(int, os.environ.get("SEATAU_TEST_SWEEPS", "4").split(",")))
 MOST_RUNS = 6
 pytestmark = pytest.mark.usefixtures("short_holds")
 
@@ -52,7 +50,7 @@ def draw_kills(dice):
     return [dice.randint(20, 60) for _ in range(dice.choice([0, 0, 0, 0, 1, 2]))]
 
 
-@pytest.mark.parametrize("seed", SEEDS or GROSS)
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_disturbed_sweep_that_exits_0_has_the_undisturbed_rewards(
     cli, monkeypatch, record_property, seed
 ):
@@ -76,11 +74,12 @@ def test_a_disturbed_sweep_that_exits_0_has_the_undisturbed_rewards(
             assert cli("sweep", *stage.flags)[0] == 0 and stage.calls == calls
 
 
-@pytest.mark.parametrize("seed", SEEDS or (0, 3))
-def test_a_sound_sweep_sets_nothing_aside(cli, monkeypatch, seed):
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_sound_sweep_sets_nothing_aside(cli, monkeypatch, record_property, seed):
     scene = sound_scene(1001 + seed)
     with staged(scene, monkeypatch) as stage:
         status, said = run_to_the_end(cli, stage, draw_kills(random.Random(seed)))
+    record_property("is_retested", "in doubt" in said)
     assert status == 0 and "left out" not in said, f"{scene}\n{said}"
     assert not any(one.redone for one in episodes()), f"{scene}\n{said}"
     assert not scene.wrong_rewards()
