@@ -73,7 +73,7 @@ def fragile_answers(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
         criteria = task.evaluation_criteria
         if not criteria or "COMMUNICATE" not in criteria.reward_basis:
             continue
-        original = (originals[task.id] if task.id in originals else task).evaluation_criteria
+        original = originals[task.id].evaluation_criteria if task.id in originals else criteria
         for info in criteria.communicate_info or ():
             is_foreign = is_untranslated and any(c.isalpha() and not c.isascii() for c in info)
             is_original = original is not None and info in (original.communicate_info or ())
