@@ -30,13 +30,13 @@ _STATISTICS = {
     "task is drawn with all its trials and translations. The percentiles are widened by Student's "
     f"t for the number of tasks. If all tasks agree, or there are fewer than {FEW_TASKS}, the "
     "interval is at least as wide as the exact binomial bound on the tasks that were not drawn.",
-    "Gaps": "The same contestant's L2 and English pass^1, paired by task. The test is McNemar's, "
+    "Gaps": "The same contestant's L2 and baseline pass^1, paired by task. The test is McNemar's, "
     "extended to several trials a task. Holm's correction is over the rows that one contestant has "
     "in a table.",
     "Failure modes": "Each scored episode that did not pass has one, found from its transcript and "
     "the task's expected actions with no model call.",
     "Parts of a gap": "For each mode, the share of a task's trials that fail in that way in "
-    "English minus that in the second language, averaged over the paired tasks. The parts add "
+    "the baseline minus that in the second language, averaged over the paired tasks. The parts add "
     "up to the gap. They are not tested one by one.",
     "Languages": "The share of all the agent's turns that fastText puts in the expected language, "
     "without the scripted greeting. experiments.csv has the reference's score instead: the mean "
