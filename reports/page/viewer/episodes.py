@@ -9,6 +9,7 @@ from seatau_harness.common.secrets import without_addresses, without_secrets
 from seatau_harness.metrics.user_checks import CHECKS
 from seatau_harness.reports.page.viewer.files import loadable, write_loadable
 from seatau_harness.reports.page.viewer.phrases import bloom_filter
+from seatau_harness.reports.page.viewer.speech import write_speech
 from seatau_harness.reports.scores.observations import (
     LabelledTurn,
     Observations,
@@ -33,17 +34,18 @@ class WrittenRun(NamedTuple):
     seen: Observations
     summaries: list[Json]
     blooms: dict[str, str]  # by file
+    sounds: list[str]  # the audio files
 
     def to_json(self) -> list[Any]:
-        return [self.seen.to_json(), self.summaries, self.blooms]
+        return [self.seen.to_json(), self.summaries, self.blooms, self.sounds]
 
     @classmethod
     def from_json(cls, fields: list[Any]) -> Self:
-        seen, summaries, blooms = fields
-        return cls(Observations.from_json(seen), summaries, blooms)
+        seen, *others = fields
+        return cls(Observations.from_json(seen), *others)
 
     def files(self, folder: Path) -> list[Path]:
-        return [loadable(folder, name) for name in self.blooms]
+        return [*(loadable(folder, one) for one in self.blooms), *map(folder.joinpath, self.sounds)]
 
 
 def write_episodes(
@@ -55,7 +57,7 @@ def write_episodes(
     is_misfit: bool,
 ) -> WrittenRun:
     """Write a run's transcripts. A misfit was imported under other tasks' ids."""
-    written = WrittenRun(Observations(), [], {})
+    written = WrittenRun(Observations(), [], {}, [])
     for start in range(0, len(episodes), EPISODES_A_FILE):
         texts: Texts = {}
         shown = []
@@ -69,6 +71,7 @@ def write_episodes(
             shown.append(
                 _details(episode, reviews, errors) | _transcript(episode, turns, scenario, texts)
             )
+            shown[-1] |= write_speech(episode, folder, written.sounds)
         name, body = f"{run_id}-{len(written.blooms)}", {"texts": list(texts), "episodes": shown}
         write_loadable(folder, name, body)
         written.blooms[name] = bloom_filter(_searched(body))

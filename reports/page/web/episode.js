@@ -74,6 +74,17 @@ function marked(text, phrase) {
   return hit ? text.split(hit).flatMap((part, at) => [at > 0 && h("mark", {}, hit), part]) : text;
 }
 
+/** A spoken message. Each text comes in stretches, of which every second differs from the other text. */
+function saidAndHeard([said, heard, audio], language, phrase) {
+  const line = (title, stretches, tag) => h("p", { lang: language, class: "spoken" }, h("b", { lang: "en" }, title),
+    h("span", {}, stretches.map((text, at) => (at % 2 ? h(tag, {}, text) : marked(text, phrase)))));
+  return [
+    line("Said", said, "del"),
+    line("Heard", heard, "ins"),
+    audio && h("audio", { src: audio, controls: "controls", preload: "none", "aria-label": "What came over the line" }),
+  ];
+}
+
 function transcript(episode, parting, phrase) {
   const labels = new Map(episode.labels.map(([turn, ...label]) => [turn, label]));
   const errors = taggedErrors(episode);
@@ -89,7 +100,8 @@ function transcript(episode, parting, phrase) {
           class: `badge language ${kind === "wrong" ? "amber" : ""}`,
           title: "fastText's label and confidence",
         }, `${language} ${confidence}%`, kind !== "right" && `, ${kind === "wrong" ? "not as expected" : kind}`)),
-      text && h("p", { lang: language }, marked(text, phrase)),
+      episode.spoken?.[turn] ? saidAndHeard(episode.spoken[turn], language, phrase)
+        : text && h("p", { lang: language }, marked(text, phrase)),
       calls.map(([name, given], at) =>
         h("code", { class: `call ${turn === parting?.turn && at === parting.at ? "parting" : ""}` },
           h("b", {}, name), " ", marked(spaced(given), phrase))),
