@@ -119,9 +119,10 @@ def marked_differences(said: str, heard: str) -> list[list[str]]:
         [(at, sound) for at, word in enumerate(some) for sound in folded(word)] for some in words
     ]
     changed: list[set[int]] = [set(), set()]
-    for tag, *ends in Levenshtein.opcodes(*([sound for _, sound in some] for some in sounds)):
-        for side in (0, 1) if tag != "equal" else ():
-            changed[side].update(at for at, _ in sounds[side][ends[2 * side] : ends[2 * side + 1]])
+    for one in Levenshtein.opcodes(*([sound for _, sound in some] for some in sounds)):
+        if one.tag != "equal":
+            changed[0].update(at for at, _ in sounds[0][one.src_start : one.src_end])
+            changed[1].update(at for at, _ in sounds[1][one.dest_start : one.dest_end])
     return [_stretches(*pair) for pair in zip(words, changed, strict=True)]
 
 

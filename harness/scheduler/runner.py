@@ -137,7 +137,8 @@ class Runner:
         termination = last_asked = None
 
         speech, line = self._roles.speech, episode.line_seed
-        hear = speech and partial(speech.hear, journal, cell.expected_language("user"), line)
+        language = cell.expected_language("user")
+        hear = partial(speech.hear, journal, language, line) if speech else None
 
         async def converse(dialogue: Dialogue) -> Fault | None:
             services = self._roles.services

@@ -31,7 +31,8 @@ def _aligned(value: str, said: str, heard: str) -> str:
     start = said.index(value)
     return "".join(
         heard[new]
-        for _, first, last, new_first, new_last in Levenshtein.opcodes(said, heard)
-        for old, new in zip(range(first, last), range(new_first, new_last), strict=False)
+        for one in Levenshtein.opcodes(said, heard)
+        for old, new in enumerate(range(one.dest_start, one.dest_end), one.src_start)
+        if one.tag != "insert"
         if start <= old < start + len(value)
     )

@@ -63,7 +63,7 @@ def generated_noises() -> Noises:
         return np.fft.irfft(np.fft.rfft(draws.standard_normal(count)) * shape, count)
 
     def tones(*hertz: float) -> NDArray[np.floating]:
-        return np.add.reduce([np.sin(2 * np.pi * one * time) for one in hertz])
+        return np.asarray(sum(np.sin(2 * np.pi * one * time) for one in hertz))
 
     time = np.arange(RATE) / RATE
     syllables = band(20, 2, 6)
