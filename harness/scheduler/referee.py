@@ -30,7 +30,7 @@ from seatau_harness.store.schema import Planned
 
 RunJob = Callable[[Job], Awaitable[Result]]
 KINDS: Mapping[str, Kind] = {UNAVAILABLE: "retry", REFUSED: "stop", **dict.fromkeys(OWN, "crash")}
-SAMPLES = 12  # episodes from all over the plan, that are tried while none has worked
+SAMPLES = 40  # episodes from all over the plan, that are tried while none has worked
 
 
 def refereed(run_job: RunJob, plan: Plan, session: CallSession, statuses: Statuses) -> RunJob:
@@ -68,7 +68,8 @@ class Referee:
         self.health = session.coordinator.health_of(agent.route.name)
         passed = (one for one in episodes if statuses.get(one.episode_id, PENDING)[1])
         self.health.check = next(passed, None)
-        self.samples = cycle(episodes[:: -max(1, len(episodes) // SAMPLES)])
+        samples = episodes[:: -len(episodes) // SAMPLES]
+        self.samples, self._untried, self._search = cycle(samples), iter(samples), anyio.Lock()
         self._run_job, self._allowance = run_job, allowance
         self._tickets, self._live, self._ended = count(), 0, anyio.Event()
         self._worked_at = self._failing_since = 0.0
@@ -125,6 +126,12 @@ class Referee:
                 return True
         return False
 
+    async def search_for_a_check(self) -> None:
+        """Try the samples until one works, since an agent may crash in nearly all by itself."""
+        async with self._search:
+            while self.health.check is None and (episode := next(self._untried, None)):
+                await self.try_out(episode)
+
     async def try_out(self, episode: Planned) -> bool:
         """Play an episode as a health check, with the user's stored replies where they fit."""
         calls = self.session.stored_calls(episode.identity)
@@ -165,6 +172,8 @@ class _Episode:
         if is_crash and await referee.others_get_on():
             health.confirm()
             return False
+        if is_crash:
+            await referee.search_for_a_check()
 
         async def send(check: Planned | None) -> bool:
             instead = (
