@@ -2,8 +2,11 @@ import csv
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 from seatau_harness import read_tables
+from support.speech import SpeechProvider
+from support.sweeps import episodes
 
 
 def test_the_report_gives_the_cost_of_speech_by_language(cli, no_figures):
@@ -38,3 +41,19 @@ def test_the_report_gives_the_cost_of_speech_by_language(cli, no_figures):
         assert {name: float(row[name]) for name in expected} == pytest.approx(expected, abs=1e-4)
     assert any(int(row["misheard"]) for row in rows)
     assert "The cost of speech" in (path.parents[2] / "index.html").read_text("utf-8")
+
+
+def test_the_viewer_marks_what_was_misheard_and_plays_it(cli, browse, no_figures):
+    with SpeechProvider() as provider:
+        provider.on_audio = lambda call: {"text": "Please <b> these up"} if call.wav else None
+        assert cli("sweep", *provider.flags(), "--num-tasks", 1, "--keep-audio")[0] == 0
+    for _ in range(2):  # the second report reuses the files of the first
+        assert cli("report", "--store", "s.db", "--out", "out")[0] == 0
+    page = browse(Path("out/index.html"))
+    page.goto(f"{page.url}#episode={episodes()[0].episode_id}")
+    first = page.locator(".message.user").first
+    expect(first.locator(".spoken span")).to_have_text(["Please add these up.", "Please <b> these up"])
+    expect(first.locator("del, ins")).to_have_text(["add", "b"])
+    play = "async (audio) => (await audio.play(), audio.duration)"
+    first.click()  # a page may play sound only once it has been touched
+    assert first.locator("audio").evaluate(play) == pytest.approx(20 * 0.04 + 0.4)
