@@ -40,7 +40,7 @@ _WITH_A_DIGIT = re.compile(r"[\w@.,-]*\d[\w@.,-]*|[\w.-]+@[\w.-]+", re.ASCII)
 _AMOUNT = re.compile(r"\d{1,4}(\.\d+)?|\d{1,3}(,\d{3})+(\.\d+)?")
 _FULL_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+ [A-Z][a-z]+\b")
 SHORTEST_VALUE, SURELY_WHOLE = 2, 5  # characters
-SHORTEST_GARBLED, LEAST_KEPT = 12, 0.4  # characters, and the share of them
+LEAST_SHARED = 0.4  # of the longer text's characters, below which a transcript is garbled
 
 
 class Hearing(NamedTuple):
@@ -105,9 +105,7 @@ def is_garbled(said: str, heard: str) -> bool:
     """Say whether next to nothing came through, which a broken engine would also cause."""
     from rapidfuzz.distance import LCSseq
 
-    said, heard = folded(said), folded(heard)
-    kept = LCSseq.similarity(said, heard)
-    return not heard or (len(said) >= SHORTEST_GARBLED and kept < LEAST_KEPT * len(said))
+    return LCSseq.normalized_similarity(folded(said), folded(heard)) < LEAST_SHARED
 
 
 def marked_differences(said: str, heard: str) -> list[list[str]]:

@@ -140,6 +140,14 @@ def test_a_broken_engine_leaves_no_score_and_no_trace_in_a_resume(sweep, provide
     assert heard() == [SAID]
 
 
+def test_a_stock_transcript_of_a_short_answer_is_no_mishearing_either(sweep, provider):
+    def failing_later(call):
+        return {"text": "Thank you."} if call.wav and call.text != SAID[0] else None
+
+    provider.on_audio = failing_later
+    assert sweep()[0] == 3 and statuses() == ["failed"]
+
+
 def test_words_that_working_engines_lose_are_a_mishearing(sweep, provider):
     provider.on_audio = lambda call: {"text": ""} if call.wav and call.text == SAID[0] else None
     assert sweep()[0] == 0

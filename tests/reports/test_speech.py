@@ -45,14 +45,18 @@ def test_the_report_gives_the_cost_of_speech_by_language(cli, no_figures):
 
 def test_the_viewer_marks_what_was_misheard_and_plays_it(cli, browse, no_figures):
     with SpeechProvider() as provider:
-        provider.on_audio = lambda call: {"text": "Please <b> these up"} if call.wav else None
+        provider.on_audio = lambda call: (
+            call.wav and {"text": call.text.replace("add", "<b>")} or None
+        )
         assert cli("sweep", *provider.flags(), "--num-tasks", 1, "--keep-audio")[0] == 0
     for _ in range(2):  # the second report reuses the files of the first
         assert cli("report", "--store", "s.db", "--out", "out")[0] == 0
     page = browse(Path("out/index.html"))
     page.goto(f"{page.url}#episode={episodes()[0].episode_id}")
     first = page.locator(".message.user").first
-    expect(first.locator(".spoken span")).to_have_text(["Please add these up.", "Please <b> these up"])
+    expect(first.locator(".spoken span")).to_have_text(
+        ["Please add these up.", "Please <b> these up."]
+    )
     expect(first.locator("del, ins")).to_have_text(["add", "b"])
     play = "async (audio) => (await audio.play(), audio.duration)"
     first.click()  # a page may play sound only once it has been touched
