@@ -10,6 +10,7 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.secrets import safe_error
 from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.score import Fault
+from seatau_harness.providers.responses.gateway_notices import reads_as_out_of_order
 
 # Kinds of fault. The first three are the agent's own, if its other episodes get on.
 CRASH, SILENCE, APOLOGY = OWN = "crash", "timeout", "apology"
@@ -26,6 +27,13 @@ _PROVIDER_ERROR = re.compile(
     r"|\b(Error code|status_code|HTTP):? (429|50[0234]|529)\b"
     r"|\b(429 Too Many Requests|502 Bad Gateway|503 Service Unavailable)\b"
 )
+# The classes by which Python, httpx, aiohttp and the SDKs say that a server was out of reach.
+_OUT_OF_REACH = {
+    *("ConnectionError", "gaierror", "NetworkError", "TimeoutException", "RemoteProtocolError"),
+    *("ClientConnectionError", "APIConnectionError", "EndpointConnectionError", "ReadTimeout"),
+}
+_BUSY = (408, 429, 500, 502, 503, 504, 529)
+MOST_CAUSES = 8
 _APOLOGY = re.compile(
     r"\b(error|exception|went wrong|try again|technical (issue|problem|difficult)\w*"
     r"|(are|is|am) (\w+ )?(down|unavailable))\b",
@@ -60,7 +68,7 @@ def fault_from(error: BaseException) -> Fault:
     for cause in causes:
         if isinstance(cause, Refused | InputError):
             return Fault(REFUSED, "agent", safe_error(str(cause)))
-        if isinstance(cause, Unavailable) or names_provider_error(_headline(cause)):
+        if _is_unavailable(cause) or names_provider_error(_headline(cause)):
             return Fault(UNAVAILABLE, "agent", _headline(cause))
     first = causes[0]
     if isinstance(first, AgentError):
@@ -96,9 +104,27 @@ def apology_in(messages: Sequence[Message]) -> Fault | None:
     moves = [one for one in messages if one.role == "assistant"]
     texts = ["" if one.tool_calls else one.content or "" for one in moves]
     is_stock = len(texts) > 1 and texts[-1] == texts[-2]
-    if texts and all(map(_APOLOGY.search, texts[-1:] if is_stock else texts)):
+    if texts and all(map(_is_apology, texts[-1:] if is_stock else texts)):
         return Fault(APOLOGY, "agent", f"It could only apologise: {texts[-1]:.300}")
     return None
+
+
+def _is_apology(text: str) -> bool:
+    return bool(_APOLOGY.search(text)) or reads_as_out_of_order(text)
+
+
+def _is_unavailable(error: BaseException | None) -> bool:
+    """True if the error, or one that it was raised from, is of a server that is down or busy."""
+    for _ in range(MOST_CAUSES):
+        if error is None:
+            break
+        names = {kind.__name__ for kind in type(error).__mro__}
+        status = getattr(getattr(error, "response", error), "status_code", None)
+        if isinstance(error, Unavailable) or names & _OUT_OF_REACH or status in _BUSY:
+            return True
+        reason = getattr(error, "reason", None)  # where urllib keeps the cause
+        error = error.__cause__ or (reason if isinstance(reason, OSError) else None)
+    return False
 
 
 def _headline(error: BaseException) -> str:

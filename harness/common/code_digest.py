@@ -1,7 +1,8 @@
 """A digest of the code that an agent function or a strategy runs, as far as its source shows that.
 
 It covers the statements of the function's module that the function needs, and every module of the
-user's own that those import. Comments, layout and installed libraries are not part of it.
+user's own that those import, and the prompt files that they read by name. Comments, layout and
+installed libraries are not part of it.
 """
 
 import ast
@@ -10,7 +11,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from hashlib import blake2b
+from hashlib import blake2b, file_digest
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType
@@ -19,6 +20,7 @@ from typing import Any
 from seatau_harness.common.callables import name_of
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_PROMPTS = (".txt", ".md", ".prompt", ".j2", ".jinja", ".jinja2", ".json", ".yaml", ".yml", ".toml")
 
 
 def code_digest(function: Any, name: str = "") -> str:
@@ -49,14 +51,53 @@ def _sources(module_name: str, name: str) -> list[str]:
         return []
     needed = _needed_by(name, tree.body)
     texts, seen = [ast.unparse(ast.Module(needed, []))], {Path(file)}
+    texts += _files_read(needed, Path(file))
     package = module_name.partition(".")[0]
     waiting = list(_imported(needed, Path(file), package))
     while waiting:
         if (path := waiting.pop()) not in seen and (tree := _parsed(path)):
             seen.add(path)
             texts.append(ast.unparse(tree))
+            texts += _files_read(tree.body, path)
             waiting += _imported(tree.body, path, package)
     return texts
+
+
+def _files_read(statements: list[ast.stmt], file: Path) -> Iterator[str]:
+    """Yield a digest of each prompt file that these statements read by name, and never write."""
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    values = {
+        name: node.value
+        for node in nodes
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value
+        for name in _targets(node)
+    }
+    read, written = set[tuple[str, ...]](), set[tuple[str, ...]]()
+    for call in (node for node in nodes if isinstance(node, ast.Call)):
+        method = call.func if isinstance(call.func, ast.Attribute) else None
+        verb = method.attr if method else getattr(call.func, "id", "")
+        if verb not in ("open", "read_text", "read_bytes", "write_text", "write_bytes"):
+            continue
+        place, rest = ([method.value], call.args) if method else (call.args[:1], call.args[1:])
+        modes = [*rest[:1], *(one.value for one in call.keywords if one.arg == "mode")]
+        letters = {letter for mode in modes for text in _texts(mode, {}) for letter in text}
+        writes = verb.startswith("write") or (verb == "open" and bool(letters & set("wax+")))
+        (written if writes else read).update(tuple(_texts(one, values)) for one in place)
+    for parts in read - written:
+        for folder in (file.parent, Path()) if parts and parts[-1].endswith(_PROMPTS) else ():
+            with suppress(OSError, ValueError), folder.joinpath(*parts).open("rb") as stream:
+                yield file_digest(stream, blake2b).hexdigest()
+                break
+
+
+def _texts(node: ast.AST, values: dict[str, ast.expr]) -> Iterator[str]:
+    """Yield the strings of an expression in order, with those of the names that it uses."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    elif isinstance(node, ast.Name) and node.id in values:
+        yield from _texts(values[node.id], {k: v for k, v in values.items() if k != node.id})
+    for child in ast.iter_child_nodes(node):
+        yield from _texts(child, values)
 
 
 def _parsed(path: Path) -> ast.Module | None:

@@ -22,7 +22,7 @@ from seatau_harness.providers.policy.health import BadResponse
 from seatau_harness.providers.policy.loop import obey
 from seatau_harness.providers.responses.completions import Answer, is_usable
 from seatau_harness.providers.responses.failures import OWN_FAULTS, Failure
-from seatau_harness.providers.responses.uncounted import UncountedReplies
+from seatau_harness.providers.responses.gateway_notices import GatewayNotices
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.adapter import Adapter, RequestShape
 from seatau_harness.providers.transports.pool import Pool
@@ -54,7 +54,7 @@ class Client:
                 self._log,
                 Adapter(route, self._pool, self._adapted, self._announce),
                 DeadlineQueue(route.timeout),
-                UncountedReplies(),
+                GatewayNotices(),
                 History(route.max_retries),
             )
 
@@ -90,7 +90,7 @@ class _Sender:
     log: CallLog
     adapter: Adapter
     deadlines: DeadlineQueue
-    uncounted: UncountedReplies
+    notices: GatewayNotices
     fresh: History
     best_rank: tuple[bool, int] | None = None  # of the health checks that it has offered
 
@@ -130,7 +130,7 @@ class _ModelCall:
             except TimeoutError:
                 late = f"No whole response within {route.timeout:g} s (--request-timeout)."
                 raise Failure("retry", late, is_billed=True) from None
-            sender.uncounted.check(answer)
+            sender.notices.check(request, answer)
             answer.seconds = time.monotonic() - started
             answer.is_usable = usable = is_usable(answer)
             result = AttemptResult(answer.seconds, answer.usage, None, usable, self.is_discarded)
@@ -151,6 +151,8 @@ class _ModelCall:
             return answer
         self.answer = answer
         message = answer.fault.message if answer.fault else "Its replies are empty or malformed."
+        if answer.is_doubtful:
+            message = f"It replied: {route.scrub(answer.reply.content or ''):.200}"
         raise Failure("unusable", message)
 
     async def hold(self, failure: Failure, is_final: bool) -> bool:

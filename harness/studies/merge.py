@@ -5,16 +5,18 @@ format.
 """
 
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.store.claims import refuse_running
+from seatau_harness.store.claims import holder_of, refuse_running
 from seatau_harness.store.connection import address
 from seatau_harness.store.older import add_views
-from seatau_harness.store.rows import sweep_row
-from seatau_harness.store.schema import TABLES, Planned
+from seatau_harness.store.reservations import abandoned_call, settling_rows, unaccounted
+from seatau_harness.store.rows import call_row, sweep_row
+from seatau_harness.store.schema import TABLES, Call, Planned
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Sweep
 from seatau_harness.studies import splits
@@ -56,12 +58,17 @@ def merge(target: Store, path: Path) -> int:
         raise InputError(f"{path} is the store that is being merged into.")
     with Store(path) as source:
         joined = [_joined(target, source, sweep) for sweep in source.sweeps()]
+        abandoned = list(_abandoned_calls(source))
     target.query("ATTACH ? AS other", address(path))
     try:
         add_views(target.connection, "other", "other_")
         _refuse_renamed(target, path)
         with target.transaction():
+            for sweep, *_ in joined:  # first, or the other's calls would seem to account for it
+                if (lost := unaccounted(target, sweep.name)) is not None:
+                    target.insert(settling_rows(target, sweep.name, lost))
             _copy_rows(target)
+            target.insert([call_row(call) for call in abandoned if not _holds(target, call)])
             for sweep, task_splits, outdated in joined:
                 refuse_running(target, sweep.name)
                 target.insert([sweep_row(sweep)])
@@ -70,6 +77,19 @@ def merge(target: Store, path: Path) -> int:
             return len(target.query("SELECT episode_id FROM temp.taken"))
     finally:
         target.query("DETACH other")
+
+
+def _abandoned_calls(source: Store) -> Iterator[Call]:
+    """Yield the calls that stand for what killed runs had reserved."""
+    for sweep in source.sweeps():
+        is_running = (holder := holder_of(source, sweep.name)) and holder.seems_alive()
+        if not is_running and (lost := unaccounted(source, sweep.name)):
+            yield abandoned_call(source, sweep.name, lost)
+
+
+def _holds(target: Store, call: Call) -> bool:
+    same = "SELECT 1 FROM main.calls WHERE owner = ? AND sweep = ? AND finished_at = ?"
+    return bool(target.query(same, call.owner, call.sweep, call.finished_at))
 
 
 def _copy_rows(target: Store) -> None:

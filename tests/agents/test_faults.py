@@ -6,7 +6,9 @@ import sys
 import threading
 from collections import Counter
 from pathlib import Path
+from urllib.error import URLError
 
+import httpx
 import pytest
 
 from seatau_harness import InputError, Unavailable, sweep
@@ -130,11 +132,46 @@ def test_an_outage_of_the_agents_provider_counts_for_nothing(sign):
         elif sign == "apology":
             await session.say("Sorry, an internal error occurred: RateLimitError 429")
         else:
-            raise Unavailable if sign == "Unavailable" else ConnectionError
+            raise Unavailable if sign == "Unavailable" else RuntimeError
 
     result = run(agent, num_trials=20, max_concurrency=4, max_retries=2)
     assert result.table()["reward"].to_pylist() == [1] * 20
     assert 4 <= sum(result.table()["started_over"].to_pylist()) <= 15
+
+
+@pytest.mark.parametrize(
+    "error",
+    [ConnectionRefusedError(), httpx.ReadTimeout("late"), URLError(ConnectionResetError())],
+)
+def test_a_server_out_of_reach_is_no_crash_however_short_the_outage(error):
+    starts = []
+
+    async def agent(session):
+        starts.append(session.episode_id)
+        if len(starts) == 2:
+            raise RuntimeError("The step failed.") from error
+        await solve(session)
+
+    table = run(agent, num_trials=3, max_concurrency=1, retry_delay=0.01).table()
+    assert table["reward"].to_pylist() == [1] * 3 and sum(table["started_over"].to_pylist()) == 1
+
+
+def test_an_apology_in_thai_everywhere_is_a_faulty_set_up():
+    async def agent(session):
+        while await session.say("ขออภัย ระบบขัดข้อง") is not None:
+            pass
+
+    with pytest.raises(InputError, match="could only apologise"):
+        run(agent, num_trials=2, max_steps=6)
+
+
+def test_an_early_streak_of_crashes_is_not_taken_for_an_outage():
+    draws = random.Random(13)
+
+    async def agent(session):
+        await (solve if draws.random() > 0.6 else crash)(session)
+
+    assert not any(run(agent, num_trials=20, max_concurrency=1).table()["started_over"].to_pylist())
 
 
 def test_an_episode_that_a_kill_interrupts_is_counted_beside_the_score(cli):

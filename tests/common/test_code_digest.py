@@ -9,15 +9,19 @@ from seatau_harness.common.code_digest import code_digest
 FILES = {
     "mine.py": """
 import json
+from pathlib import Path
 from own_parts import prompts
 TOOLS = []
 TOOLS.append("first")
 LIMIT = 3
 TRIALS = 10
+HERE = Path(__file__).parent
+PROMPT = (HERE / "own_parts" / "prompt.md").read_text()
 
 def helper():
     from own_parts.late import word
-    return LIMIT, TOOLS, word
+    open(HERE / "notes.json", "w").write(open(HERE / "notes.json").read())
+    return LIMIT, TOOLS, word, PROMPT
 
 async def solve(session, mood="calm"):
     await session.say(json.dumps([prompts.OPENING, helper()]))  # says it
@@ -27,6 +31,8 @@ async def other(session):
 
 agent = solve
 """,
+    "own_parts/prompt.md": "Be brief.",
+    "notes.json": "[5]",
     "own_parts/__init__.py": "",
     "own_parts/prompts.py": "from .words import HELLO\nOPENING = HELLO",
     "own_parts/words.py": "HELLO = 'Hello'",
@@ -57,7 +63,7 @@ def digest_after(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new"),
     [("calm", "rude"), ("= 3", "= 4"), ("first", "second"), ("'Hello'", "'Hi'"),
-     ("'late'", "'later'"), ("agent = solve", "agent = other")],
+     ("'late'", "'later'"), ("agent = solve", "agent = other"), ("brief", "thorough")],
 )  # fmt: skip
 def test_an_edit_to_anything_that_the_function_uses_changes_the_digest(digest_after, old, new):
     assert digest_after(old, new) != digest_after()
@@ -65,8 +71,9 @@ def test_an_edit_to_anything_that_the_function_uses_changes_the_digest(digest_af
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("# says it", "\n"), ("= 10", "= 20"), ('"other"', '"another"'), ("'unused'", "'idle'")],
-)
+    [("# says it", "\n"), ("= 10", "= 20"), ('"other"', '"another"'), ("'unused'", "'idle'"),
+     ("[5]", "[6]")],
+)  # fmt: skip
 def test_comments_and_code_that_it_does_not_use_are_free_to_change(digest_after, old, new):
     assert digest_after(old, new) == digest_after()
 

@@ -178,6 +178,9 @@ class Health(Generic[C]):
             return False
         total = self._faults.total
         own_rate = (self._confirmed + 0.5) / (total + 1)
+        if bad.kind == "crash":  # a program earns a low rate only by episodes that have worked
+            worked = total - self._faults.failures
+            own_rate = (self._confirmed + 1) / (worked + self._confirmed + 2)
         burst = find_burst(tickets.recent, bad.ticket, own_rate, total)
         if burst and sum(one in burst.tickets for one in tickets.repeated) < TRIES_OF_A_BURST:
             tickets.repeated.append(bad.ticket)

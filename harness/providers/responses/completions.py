@@ -36,6 +36,7 @@ class Answer:
     fault: Fault | None = None  # if the model itself is to blame
     seconds: float = 0.0
     has_blank_arguments: bool = False
+    is_doubtful: bool = False  # its text may be the server's, and not the model's
     is_usable: bool = True  # the client sets it, by the function of that name
 
 
@@ -89,8 +90,8 @@ def was_generated(reply: Reply, usage: Usage) -> bool:
 
 
 def is_usable(answer: Answer) -> bool:
-    """No strategy would find fault with the reply's form."""
-    if answer.fault or is_empty(answer.reply):
+    """The reply is surely the model's, and no strategy would find fault with its form."""
+    if answer.fault or answer.is_doubtful or is_empty(answer.reply):
         return False
     try:
         for call in answer.reply.tool_calls:

@@ -43,6 +43,22 @@ GATEWAY_NOTICE = _any_of(
     r"^\W*(\w+ )?error\b|overloaded|upstream|rate.?limit|too many requests|bad gateway",
     r"(service|model|server) (is )?(\w+ )?(unavailable|busy)|gateway time-?out|\bquota\b",
 )
+# What only a gateway or a provider says, whatever tokens it counts.
+GATEWAY_TERMS = _any_of(
+    r"\bupstream (\w+ )?(error|timed? ?out|fail|unavailable|overloaded)|no healthy upstream",
+    r"\bmodel (is )?(\w+ )?(overloaded|at capacity)|\brate.limit (exceeded|reached)",
+    r"\b(429|50[0234])\W{1,3}(too many req|internal server|bad gateway|service unav|gateway time)",
+    r"\b(RateLimit|APIConnection|APITimeout|InternalServer|ServiceUnavailable|Overloaded)Error\b",
+    r"上游(负载|服务|渠道)|无可用渠道",
+)
+# What a notice says, but an agent might too. The phrases are model-written.
+OUT_OF_ORDER = _any_of(
+    r"\b(?:s(?:ervice|erver|ystem)s? (?:is |are )?(?:\w+ly |too )?(?:unavailable|busy|overloaded)"
+    r"|too many requests|internal (?:server )?error|an error (?:has )?occurred"
+    r"|s(?:istem|erver) (?:sedang )?sibuk|terjadi kesalahan|may naganap na error)",
+    r"ระบบ(?:ไม่ว่าง|ขัดข้อง)|เกิดข้อผิดพลาด|(?:hệ thống|máy chủ) (?:đang )?(?:bận|quá tải)|đã xảy ra lỗi",
+    r"(?:系统|服务器?)(?:繁忙|暂时不可用)|请求过于频繁|发生错误",
+)
 
 OUT_OF_MONEY = _any_of(
     r"insufficient[ _](quota|credit|balance|funds)|credit balance|exceeded_current_quota",

@@ -16,14 +16,15 @@ from seatau_harness.common.wording import counted, dollars
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.budget import Budget
-from seatau_harness.providers.spending.ledger import Ledger, unaccounted
+from seatau_harness.providers.spending.ledger import Ledger
 from seatau_harness.providers.spending.meter import Meter, Reservation
 from seatau_harness.providers.spending.reply_limit import LimitFailure
 from seatau_harness.settings.calls import CallSettings
-from seatau_harness.store.rows import call_row, reservation_row
+from seatau_harness.store.reservations import settling_rows, unaccounted
+from seatau_harness.store.rows import call_row
 from seatau_harness.store.schema import Call
 from seatau_harness.store.store import Store
-from seatau_harness.store.values import FAILED, NO_USAGE, UNKNOWN, Spent, Usage
+from seatau_harness.store.values import FAILED, NO_USAGE, Spent, Usage
 from seatau_harness.store.writer import Writer
 
 CALLS_RECALLED = 2000
@@ -161,15 +162,9 @@ class Accounts:
             return 0.0
         if (lost := unaccounted(self._store, self._sweep)) is None:
             return 0.0
-        rows = [reservation_row(self._sweep, 0.0)]
         if lost:
             self.spent = self.spent.plus(Spent(failed_calls=1, reserved=lost))
-            call = Call(
-                sweep=self._sweep, owner=FAILED, role="agent", model=UNKNOWN, rejected=True,
-                fault="abandoned", finished_at=time.time(), reserved=lost,
-            )  # fmt: skip
-            rows.append(call_row(call))
-        self._writer.write(rows)
+        self._writer.write(settling_rows(self._store, self._sweep, lost))
         return lost
 
     def _answered(self, route: Route, usage: Usage, most: float | None) -> float:

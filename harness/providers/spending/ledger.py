@@ -8,8 +8,6 @@ wait for a commit.
 from collections import deque
 
 from seatau_harness.store.rows import reservation_row
-from seatau_harness.store.store import Store
-from seatau_harness.store.values import Spent
 from seatau_harness.store.writer import Writer
 
 LEAD = 0.02  # of the budget
@@ -40,15 +38,3 @@ class Ledger:
             figures.popleft()
         if any(dollars < spent + reserved for _, dollars in figures):
             await self._writer.flushed()
-
-
-def unaccounted(store: Store, sweep: str) -> float | None:
-    """Return the dollars that a sweep may have been billed, and that no stored call shows.
-
-    None if nothing is reserved.
-    """
-    stored = store.query("SELECT dollars FROM reservations WHERE sweep = ?", sweep)
-    if not stored or not stored[0][0]:
-        return None
-    spent = Spent.sum(store.spending(sweep).values())
-    return float(max(0.0, round(stored[0][0] - spent.cost - spent.reserved, 9)))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.faults import BAD, NO_TOKENS
-from support.server import completion, default_reply, error
+from support.server import USAGE, completion, default_reply, error
 from support.sweeps import calls, episodes
 
 TWELVE = ("--num-trials", 12, "--max-concurrency", 12)
@@ -65,6 +65,8 @@ def test_a_true_fault_within_a_short_outage_still_counts(sweep, provider):
         (0, "Error: the model is overloaded, please try again later.", NO_TOKENS),
         (1, "当前分组负载已饱和", NO_TOKENS),
         (1, "[upstream timed out]", None),
+        (1, "Upstream error: 503 Service Unavailable", USAGE),
+        (0, "The model is overloaded. Please try again later.", USAGE),
     ],
 )
 def test_a_gateways_notice_is_no_reply(on_both, provider, turn, text, usage):
@@ -75,6 +77,41 @@ def test_a_gateways_notice_is_no_reply(on_both, provider, turn, text, usage):
     assert (on_both()[0], endings(), notices) == (0, {("scored", "user_stop")}, [])
     assert not any(text.encode() in call.body for call in calls())
     assert len(provider.calls_to("agent")) == 3 + 2
+
+
+@pytest.mark.parametrize(
+    ("role", "text", "tokens"),
+    [
+        ("agent", "ระบบไม่ว่าง กรุณาลองใหม่อีกครั้ง", 9),
+        ("user", "Sorry, the service is temporarily unavailable.", 9),
+        ("agent", "!" * 300, 300),
+        ("agent", "Réessayez plus tard.", 0),
+    ],
+)
+def test_doubtful_text_that_a_health_check_gets_too_is_an_outage(
+    sweep, provider, role, text, tokens
+):
+    notice = completion(text, usage=USAGE | {"completion_tokens": tokens})
+    provider.behaviour = lambda c: (
+        notice if c.role == role and 4 < len(provider.calls_to(role)) < 14 else None
+    )
+    status, output = sweep("--num-trials", 6, "--max-concurrency", 2)
+    assert (status, endings()) == (0, {("scored", "user_stop")})
+    assert "nothing counts against it" in output
+    assert not any(text.encode() in call.body for call in calls())
+
+
+@pytest.mark.parametrize("text", ["Sorry, our system is busy.", "It says: rate limit exceeded."])
+def test_an_agents_own_words_of_trouble_are_kept_and_not_drawn_again(sweep, provider, text):
+    def behaviour(call):
+        if (call.role, call.turn) == ("user", 0):
+            return completion("Why rate limit exceeded? " * 9)
+        return completion(text) if (call.role, call.turn) == ("agent", 2) else None
+
+    provider.behaviour = behaviour
+    assert sweep("--num-trials", 2, "--max-concurrency", 1)[0] == 0
+    assert sum(text.encode() in call.body for call in calls()) == 2
+    assert sum(call.turn == 2 for call in provider.calls_to("agent")) == 2
 
 
 @pytest.mark.parametrize("usage", [NO_TOKENS, None])
