@@ -1,5 +1,6 @@
 """Finds the arguments that are wrong because the line changed what the user had said rightly."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from seatau_harness.metrics.hearing import folded, leaves, spoken_values, values
 from seatau_harness.metrics.writes import FailureCause
 
 LEAST_LIKENESS = 0.3  # of an argument to the value that it is taken for
+FEWEST_DIGITS = 3
 _DEEDS = ("wrong_argument", "extra_write")  # which no failed look-up explains
 
 
@@ -47,7 +49,8 @@ def mishearings(task: Task, messages: Sequence[Message]) -> list[Mishearing]:
         for argument, value in call.arguments.items() if lost else ():
             for _, used in leaves(value):
                 sound = folded(used)
-                alike = [(_likeness(said, sound), said) for said, heard in lost if sound in heard]
+                sources = (said for said, heard in lost if _is_as_heard(sound, said, heard))
+                alike = [(_likeness(said, sound), said) for said in sources]
                 likeness, said = max(alike, default=(0, ""))
                 if LEAST_LIKENESS <= likeness < 1 and sound not in known:
                     found.append(Mishearing(turn, call.name, argument, said, used, is_refused))
@@ -76,6 +79,14 @@ def misheard_cause(
         if is_dead_end or (is_the_write and not (one.is_refused and is_mended)):
             return FailureCause("misheard", one.tool, one.argument)
     return None
+
+
+def _is_as_heard(sound: str, said: str, heard: str) -> bool:
+    """An agent may put back the usual letters of an id, and take only its digits by ear."""
+    digits, said_digits = (re.sub(r"\D", "", one) for one in (sound, said))
+    return sound in heard or (
+        len(digits) >= FEWEST_DIGITS and said_digits != digits and digits in heard
+    )
 
 
 def _likeness(said: str, sound: str) -> float:

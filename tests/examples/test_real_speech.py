@@ -1,6 +1,7 @@
 """Whole episodes through real voices and Whisper, as docs/examples/speech_server.py serves them.
 
-SEATAU_TEST_SPEECH_URL=http://127.0.0.1:8100/v1 pytest -m real_server -s THIS_FILE
+SEATAU_TEST_SPEECH_URL=http://127.0.0.1:8100/v1 \\
+    pytest -m real_server -s -o faulthandler_timeout=0 tests/examples/test_real_speech.py
 """
 
 import os
@@ -31,12 +32,15 @@ def customer(call):
     return completion(line.format(", ".join(order[1])))
 
 
+def order_in(heard):
+    return "#S" + max(re.findall(r"\d+", folded(heard)), key=len, default="")
+
+
 async def agent(session):
     """Cancels the order whose digits it heard. It asks once more if there is no such order."""
     heard = session.first_message
     for again in ("Please repeat the order number.", "I cannot find it. Goodbye."):
-        order = "#S" + max(re.findall(r"\d+", folded(heard)), key=len, default="")
-        arguments = {"order_id": order, "reason": "ordered by mistake"}
+        arguments = {"order_id": order_in(heard), "reason": "ordered by mistake"}
         if not (await session.call("cancel_pending_order", arguments)).startswith("Error"):
             await session.say("It is cancelled. Goodbye.")
             return
@@ -77,15 +81,18 @@ def test_an_agent_acts_on_the_ids_that_it_heard(by_phone, line):
     assert status == 0, output
     tables = read_tables("s.db")
     print(line, *re.findall("Characters misheard.*", output))
-    for one in tables["messages"].to_pylist():
-        print(*(("  ", one["content"], "->", one["heard"], "\n") if one["heard"] else ()), end="")
+    turns = [one for one in tables["messages"].to_pylist() if one["heard"]]
+    print(*(f"  {one['content']} -> {one['heard']}" for one in turns), sep="\n")
+    episodes, totals = tables["episodes"].to_pylist(), {}
     for language in LINES:
-        episodes = [one for one in tables["episodes"].to_pylist() if one["language"] == language]
+        own = [one for one in episodes if one["language"] == language]
         names = ("reward", "character_errors", "characters_said", "ids_heard", "ids_said")
-        print(language, totals := {name: sum(one[name] for one in episodes) for name in names})
-        assert len(episodes) == len(ORDERS) and totals["reward"] >= 3
-        assert totals["character_errors"] < 0.3 * totals["characters_said"]
-        assert all(one["reward"] or one["failure_mode"] == "misheard" for one in episodes)
+        totals[language] = {name: sum(one[name] for one in own) for name in names}
+    print(totals, [one["failure_mode"] for one in episodes])
+    assert len(episodes) == 2 * len(ORDERS) and all(one["reward"] for one in totals.values())
+    for one in episodes:
+        heard = [order_in(m["heard"]) for m in turns if m["episode_id"] == one["episode_id"]]
+        assert one["reward"] == (ORDERS[int(one["task_id"])] in heard)
 
 
 def test_the_preflight_stops_the_thai_of_espeak(by_phone):

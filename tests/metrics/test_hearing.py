@@ -86,6 +86,7 @@ def test_planted_mishearings_are_found_exactly(seed):
                     ("sound", [(order, order)], order),
                     ("misheard", [(order, wrong)], wrong),
                     ("misheard", [(order, order), (order, wrong)], wrong),
+                    ("misheard", [(order, wrong[2:])], wrong),
                     ("agent's slip", [(order, order)], wrong),
                     ("agent's slip", [(order, wrong), (order, order)], wrong),
                     ("agent's slip", [(order, wrong)], order[:2] + order[:1:-1] + "00"),

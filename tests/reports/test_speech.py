@@ -46,7 +46,7 @@ def test_the_report_gives_the_cost_of_speech_by_language(cli, no_figures):
 def test_the_viewer_marks_what_was_misheard_and_plays_it(cli, browse, no_figures):
     with SpeechProvider() as provider:
         provider.on_audio = lambda call: (
-            call.wav and {"text": call.text.replace("add", "<b>")} or None
+            (call.wav and {"text": call.text.replace("add", "<b>")}) or None
         )
         assert cli("sweep", *provider.flags(), "--num-tasks", 1, "--keep-audio")[0] == 0
     for _ in range(2):  # the second report reuses the files of the first
