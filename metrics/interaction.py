@@ -5,11 +5,10 @@ They need only who spoke in each tick. Calls are pooled by adding their `Interac
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
-from seatau_harness.metrics.ticks import BACKCHANNEL, TIC, Tick, Timeline, ticks_in
+from seatau_harness.metrics.ticks import BACKCHANNEL, TIC, Tick, Timeline, runs_of, ticks_in
 
 YIELD_SECONDS = 2.0  # within which an agent should fall silent when it is interrupted
 HOLD_SECONDS = 1.0  # for which it should talk on through a sound that is no interruption
@@ -85,7 +84,7 @@ def interaction_of(timeline: Timeline) -> Interaction:
         events.update({f"{kind}_total": 1, f"{kind}_errors": int(is_error)})
 
     turns = []
-    for start, end in _runs([tick.user.speaks for tick in ticks]):
+    for start, end in runs_of([tick.user.speaks for tick in ticks]):
         kind = _kind_of(ticks[start:end])
         if kind != BACKCHANNEL and not agent.speaks_at(end):
             turns.append((start, end))
@@ -98,7 +97,7 @@ def interaction_of(timeline: Timeline) -> Interaction:
             events["yield_total"] += 1
             if (pause := agent.pause_within(start, YIELD_SECONDS)) is not None:
                 events.update(yields=1, yield_seconds=(pause - start) * tick_seconds)
-    for start, end in _runs([None if tick.user.speaks else tick.insert for tick in ticks]):
+    for start, end in runs_of([None if tick.user.speaks else tick.insert for tick in ticks]):
         kind = _kind_of(ticks[start:end], may_murmur=False)
         if not agent.speaks_at(start):
             count(kind, agent.replies_to(start, end))
@@ -122,20 +121,10 @@ def _kind_of(ticks: Sequence[Tick], *, may_murmur: bool = True) -> str:
     return TIC if TIC in kinds else "non_directed" if kinds else ""
 
 
-def _runs(values: Sequence[object]) -> Iterator[tuple[int, int]]:
-    """Yield the start and the end of each longest run of one true value."""
-    start = 0
-    for value, run in groupby(values):
-        end = start + sum(1 for _ in run)
-        if value:
-            yield start, end
-        start = end
-
-
 class _AgentSpeech:
     def __init__(self, speaks: list[bool], tick_seconds: float) -> None:
         self._speaks, self._tick_seconds = speaks, tick_seconds
-        segments = list(_runs(speaks))
+        segments = list(runs_of(speaks))
         self.starts, self._ends = [start for start, _ in segments], [end for _, end in segments]
 
     def speaks_at(self, at: int) -> bool:

@@ -3,8 +3,9 @@
 A call's transcript is made from its ticks, so it holds only the words that were played.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json
@@ -90,6 +91,16 @@ def _plain(value: Any) -> Any:
 def ticks_in(seconds: float, tick_seconds: float) -> int:
     """Return the whole ticks in a time, by tau2-bench's truncating division."""
     return int(seconds / tick_seconds)
+
+
+def runs_of(values: Sequence[object]) -> Iterator[tuple[int, int]]:
+    """Yield the start and the end of each longest run of one true value."""
+    start = 0
+    for value, run in groupby(values):
+        end = start + sum(1 for _ in run)
+        if value:
+            yield start, end
+        start = end
 
 
 def utterances_of(ticks: Sequence[Tick]) -> list[Spoken]:

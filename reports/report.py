@@ -16,6 +16,7 @@ from seatau_harness.reports.scores.groups import ReportData
 from seatau_harness.reports.scores.means import Gaps
 from seatau_harness.reports.tables import failures, grids, owners, performance, prices, published
 from seatau_harness.reports.tables.conversations import Conversations
+from seatau_harness.reports.tables.interaction import interaction_table
 from seatau_harness.reports.tables.latex import latex
 from seatau_harness.reports.tables.table import ReportTable
 
@@ -50,6 +51,8 @@ def _write_files(results: ReportData, kept: ReportFolder, *, footers: bool) -> N
     users = user_summary(results.runs)
     caveats = list(dict.fromkeys(caveat for group in groups for caveat in group.caveats))
     _write_tables(users.tables, folder / "tables/users", [*caveats, *users.lapses])
+    if len(groups) > 1 and (calls := interaction_table(groups)).rows:
+        _write_tables([calls], folder / "tables", caveats)
     write_text(folder / "experiments.csv", published.experiments(groups).csv())
     write_text(folder / "leaderboard.csv", performance.leaderboard(groups).csv())
     write_text(folder / "methods.md", methods_note(results))
@@ -71,6 +74,7 @@ def _tables(gaps: Gaps) -> dict[str, list[ReportTable]]:
             performance.leaderboard([group]),
             performance.mix_leaderboard(group),
             performance.cells(group),
+            interaction_table([group]),
             published.perf_by_language(group),
             published.en_vs_l2_perf(group),
         ],

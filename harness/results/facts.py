@@ -14,6 +14,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.common.user_profile import SPEECH
 from seatau_harness.metrics.failure_modes import failure_of
 from seatau_harness.metrics.hearing import Hearing, hearing_of
+from seatau_harness.metrics.interaction import METRICS, interaction_of
 from seatau_harness.metrics.language import is_greeted
 from seatau_harness.metrics.turn_kinds import drifted_turns
 from seatau_harness.metrics.user_checks import UserEvidence, UserSlip, check_user
@@ -123,6 +124,14 @@ def _hearing(episode: StoredEpisode) -> tuple[int | None, ...]:
     if episode.channel != SPEECH:
         return (None,) * len(Hearing._fields)
     return hearing_of(episode.task, episode.messages)
+
+
+@fact(ticks=int, late_ticks=int, **dict.fromkeys(METRICS, float))
+def _interaction(episode: StoredEpisode) -> tuple[float | None, ...]:
+    if not (timeline := episode.timeline):
+        return (None,) * (2 + len(METRICS))
+    events = interaction_of(timeline)
+    return events.ticks, events.late_ticks, *events.metrics.values()
 
 
 @fact(judge_args=str)

@@ -10,6 +10,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.common.user_profile import TEXT
 from seatau_harness.metrics.failure_modes import USERS_MODES
 from seatau_harness.metrics.hearing import Hearing
+from seatau_harness.metrics.interaction import Interaction, interaction_of
 from seatau_harness.metrics.style import style_of
 from seatau_harness.metrics.turn_kinds import TurnKind, kind_of
 from seatau_harness.metrics.writes import FailureCause
@@ -98,6 +99,12 @@ class Observations:
     def mean(self, measure: str) -> float | None:
         return self.sums[measure] / self.sizes[measure] if self.sizes[measure] else None
 
+    @property
+    def interaction(self) -> Interaction:
+        """The events of its duplex calls."""
+        zeros = Interaction()._asdict().items()
+        return Interaction._make(type(zero)(self.sums.get(f"call {key}", 0)) for key, zero in zeros)
+
     def counted(self, kind: str) -> Counter[str]:
         return Counter({which: n for (of, which), n in self.events.items() if of == kind})
 
@@ -144,6 +151,9 @@ class Observations:
         self._add_languages(episode, turns)
         self._add_style(episode)
         self._add_hearing(episode)
+        if episode.termination_reason and (timeline := episode.timeline):
+            for name, value in interaction_of(timeline)._asdict().items():
+                self.sums[f"call {name}"] += value
         self._add_reviews(episode, reviews)
 
     def add_outcome(

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from seatau_harness.metrics.hearing import Hearing
+from seatau_harness.metrics.interaction import METRICS
 
 TEXT, COUNT, NUMBER, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 TIME = pa.timestamp("us", tz="UTC")
@@ -70,6 +71,9 @@ SCHEMAS: dict[str, pa.Schema] = {
         started_over=COUNT,
         speech_cost=NUMBER,
         **dict.fromkeys(Hearing._fields, COUNT),
+        ticks=COUNT,
+        late_ticks=COUNT,
+        **dict.fromkeys(METRICS, NUMBER),
         stopped=FLAG,
     ),
     "messages": _table(

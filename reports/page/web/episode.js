@@ -140,6 +140,7 @@ function side(episode, addressOf, parting, phrase, name) {
       ending(episode),
       checkList(episode),
       stateDifference(episode),
+      lanes(episode),
       episode.texts[episode.scenario] && h("details", {},
         h("summary", {}, "What the user was told"), h("pre", {}, episode.texts[episode.scenario])),
       reviewList(episode)),
