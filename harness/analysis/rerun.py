@@ -17,7 +17,7 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import normalised, task_order
 from seatau_harness.common.secrets import without_secrets
-from seatau_harness.common.user_profile import DUPLEX, PLAIN, TEXT, USUAL_STRATEGY
+from seatau_harness.common.user_profile import PLAIN, TEXT, USUAL_STRATEGY
 from seatau_harness.domains.domain import is_built_in
 from seatau_harness.localization.cells.matrix import default_domains
 from seatau_harness.localization.packs.layout import ENGLISH
@@ -35,6 +35,7 @@ _LEFT_OUT = {
     *("race", "race_margin"),
     *("agents", "agent", "agent_llm", "agent_llm_args", "label", "revision", "parts"),
     *("users", "user_llm", "user_llm_args"),
+    *DuplexSettings.model_fields,
     *SpeechSettings.model_fields.keys() - {"channels"},
 }
 # Parts that differ in one of these alone are joined into one.
@@ -67,9 +68,7 @@ def rerun_file(
         settings["data"] = "starter"
     if sweep.judge:
         settings |= {"judge_llm": sweep.judge["model"], "judge_llm_args": sweep.judge["args"]}
-    settings |= _speech_settings(sweep)
-    if all(one.channel != DUPLEX for one in episodes):
-        settings = {k: v for k, v in settings.items() if k not in DuplexSettings.model_fields}
+    settings |= _speech_settings(sweep) | sweep.calls
     labels = {one.agent_label for one in episodes} or set(sweep.contestants)
     agents = [{"label": label} | who for label, who in sweep.contestants.items() if label in labels]
     tables = {"agents": agents}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 USUAL_STRATEGY, PLAIN, TEXT = "llm", "plain", "text"
 SPEECH, DUPLEX = "speech", "duplex"  # the other channels
-CHANNELS = (TEXT, SPEECH)
+CHANNELS = (TEXT, SPEECH, DUPLEX)
 
 
 class UserProfile(NamedTuple):

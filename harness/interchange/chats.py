@@ -13,6 +13,7 @@ from seatau_harness.common.atomic import replacing
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json, decode, encode
+from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.common.wording import counted
 from seatau_harness.conversation.agents.outside import UNPLAYED
 from seatau_harness.conversation.conversation import Rules, visible
@@ -118,6 +119,8 @@ def _as_it_ended(episode: StoredEpisode, cell: Cell) -> Strategy:
     """The agent, once it has heard its own last message."""
     if not episode.termination_reason:
         raise LeftOut("not played to the end.")
+    if episode.channel == DUPLEX:
+        raise LeftOut("a duplex call is no chat, since its agent heard audio.")
     plan, sweep, messages = episode.plan, episode.sweep, episode.messages
     opening = len(episode.task.history) or int(episode.is_greeted)
     turns = [

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.user_profile import PLAIN
+from seatau_harness.common.user_profile import PLAIN, TEXT
 from seatau_harness.common.wording import counted
 from seatau_harness.conversation.conversation import DEFAULT_RULES
 from seatau_harness.domains.banking import BANKING
@@ -33,6 +33,8 @@ def require_real(run: Run) -> None:
 
 
 def require_whole(run: Run, pack: Pack) -> None:
+    if (channel := run[0].plan.channel) != TEXT:
+        raise _refusal(run, f"its channel is {channel}, and only text runs are written for it")
     base = set(pack.task_ids(run[0].plan.domain, "base"))
     tasks, trials = {one.plan.task_id for one in run}, {one.plan.trial for one in run}
     if lacking := base - tasks:

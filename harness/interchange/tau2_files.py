@@ -28,6 +28,7 @@ from seatau_harness.interchange.tau2_cells import MIX_FOLDERS, standard
 from seatau_harness.interchange.tau2_secrets import without_keys
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, USER_NAMES
 from seatau_harness.interchange.tau2_simulation import local_time, simulation_of
+from seatau_harness.interchange.tau2_ticks import as_voice_run
 from seatau_harness.localization.cells.tool_mix import ONE_LANGUAGE
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.editions import TAU2, UPSTREAM_2
@@ -155,6 +156,8 @@ def _head(store: Store, episodes: Sequence[StoredEpisode]) -> Json:
         info |= sweep.retrieval
         if sweep.retrieval.get("retrieval_config") == "golden_retrieval":
             info["environment_info"]["policy"] = TASK_SPECIFIC
+    if plans[0].channel == DUPLEX and not sweep.is_imported:
+        info = as_voice_run(info, sweep.calls)
     theirs = {key: value for key, value in imported.get("info", {}).items() if value is not None}
     if sweep.origin == "tau2":
         info |= theirs | {OURS: info[OURS]}

@@ -11,8 +11,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.user_profile import USUAL_STRATEGY
 from seatau_harness.domains.messages import Message, Side, ToolCall
-from seatau_harness.interchange.tau2_shapes import Simulation, Tau2Message, Tau2ToolCall
+from seatau_harness.interchange.tau2_shapes import (
+    USER_NAMES,
+    Info,
+    Simulation,
+    Tau2Message,
+    Tau2ToolCall,
+)
 from seatau_harness.localization.packs.shapes import validate_foreign
 from seatau_harness.metrics.ticks import (
     ASIDE,
@@ -24,11 +31,22 @@ from seatau_harness.metrics.ticks import (
     Insert,
     Tick,
     Timeline,
+    ticks_in,
     transcript_of,
 )
 
 AGENT, USER = "discrete_time_audio_native_agent", "voice_streaming_user_simulator"
 LATE = "seatau_harness_late"  # on a tick of our own exports
+_TIMING = {  # our settings, and tau2's fields
+    "tick_duration": "tick_duration_seconds",
+    "max_steps_seconds": "max_steps_seconds",
+    "wait_to_respond_other": "wait_to_respond_threshold_other_seconds",
+    "wait_to_respond_self": "wait_to_respond_threshold_self_seconds",
+    "yield_when_interrupted": "yield_threshold_when_interrupted_seconds",
+    "yield_when_interrupting": "yield_threshold_when_interrupting_seconds",
+    "interruption_check_interval": "interruption_check_interval_seconds",
+    "silence_annotation_threshold": "silence_annotation_threshold_seconds",
+}
 _SIDES: dict[str, Side] = {"user": "user", "agent": "assistant"}  # in the order of their calls
 
 
@@ -121,6 +139,28 @@ def _tool_messages(tick: _Tau2Tick, place: str) -> Iterator[Message]:
             yield Message(side, None, tuple(made))
         for result in results:
             yield Message.from_json(result.completed() | {"requestor": side})
+
+
+def as_voice_run(info: Json, timing: Json) -> Json:
+    """Return the `info` of a sweep's calls, from a text run's and the `Sweep.calls`."""
+    agent, user = info["agent_info"], info["user_info"]
+    config = {theirs: timing[ours] for ours, theirs in _TIMING.items()}
+    model = {"provider": "openai", "model": agent["llm"].partition("/")[2] or agent["llm"]}
+    is_usual = user["implementation"] == USER_NAMES[USUAL_STRATEGY]
+    return info | {
+        "max_steps": ticks_in(timing["max_steps_seconds"], timing["tick_duration"]),
+        "agent_info": agent | {"implementation": AGENT, "llm": agent["llm"].replace("/", ":", 1)},
+        "user_info": user | ({"implementation": USER} if is_usual else {}),
+        "speech_complexity": timing["speech_complexity"],
+        "audio_native_config": model | config,
+    }
+
+
+def timing_in(info: Info) -> Json:
+    """Return a voice run's settings, as `Sweep.calls` has them."""
+    config = info.audio_native_config.written() if info.audio_native_config else {}
+    timing = {ours: config.get(theirs) for ours, theirs in _TIMING.items()}
+    return timing | {"speech_complexity": info.written().get("speech_complexity")}
 
 
 def written_ticks(timeline: Timeline, times: Iterator[str]) -> list[Json]:

@@ -16,6 +16,7 @@ import anyio
 
 from seatau_harness.agents.preflight import admit_agents
 from seatau_harness.common.process import collecting_rarely, room_for
+from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.jobs.call_session import CallSession, open_session
 from seatau_harness.localization.fetching.locate import locate_pack
 from seatau_harness.localization.packs.pack import STARTER
@@ -30,7 +31,7 @@ from seatau_harness.scheduler.parts import plan_parts
 from seatau_harness.scheduler.plan import Plan, count_episodes
 from seatau_harness.scheduler.progress import Progress
 from seatau_harness.scheduler.racing import Race
-from seatau_harness.scheduler.referee import RunJob, refereed
+from seatau_harness.scheduler.referee import refereed
 from seatau_harness.scheduler.registration import (
     PENDING,
     Statuses,
@@ -44,7 +45,7 @@ from seatau_harness.scheduler.registration import (
 )
 from seatau_harness.scheduler.retests import Retester
 from seatau_harness.scheduler.roles import roles_of
-from seatau_harness.scheduler.runner import Runner
+from seatau_harness.scheduler.runner import RunJob, Runner
 from seatau_harness.scheduler.schedule import Schedule
 from seatau_harness.scheduler.services import prepare_services, prepare_speech
 from seatau_harness.scheduler.snapshot import Snapshot
@@ -210,6 +211,10 @@ async def _run_round(
     playing = {e.agent_label for e in left if statuses.get(e.episode_id, PENDING)[0] != "unscored"}
     outside = [a.route for a in plan.roles.agents.values() if a.is_outside and a.label in playing]
     await admit_agents(session, outside, plan.settings)
+    if calls := [one for one in left if one.channel == DUPLEX and one.agent_label in playing]:
+        from seatau_harness.scheduler.duplex import admit_realtime_agents
+
+        await admit_realtime_agents(session, plan.roles, plan.cells, calls)
     cached = cached_elsewhere(store, plan) if left else set()
     if uncached := [episode for episode in left if episode.identity not in cached]:
         await session.preflight(

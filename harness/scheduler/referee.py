@@ -1,4 +1,4 @@
-"""Puts an own agent's episodes through the policy that a model's calls go through.
+"""Puts an own agent's episodes, and duplex calls, through the policy of a model's requests.
 
 An attempt is a whole episode, since the agent's state is its own. A crash, a silence or an apology
 is held, with the rows that would score it. It counts once a later move of another episode has
@@ -7,13 +7,14 @@ led to a proper end. If none is live, the health check is an episode that is pla
 
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count, cycle
 
 import anyio
 
 from seatau_harness.agents.faults import APOLOGY, OWN, REFUSED, SILENCE, UNAVAILABLE, is_held
+from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.policy.decide import Blame, History, Stop
@@ -24,27 +25,30 @@ from seatau_harness.scheduler.allowance import Allowance
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import PENDING, Statuses, job_for
 from seatau_harness.scheduler.roles import AgentSpec
-from seatau_harness.scheduler.runner import HEALTH_CHECK, Job, Result
+from seatau_harness.scheduler.runner import HEALTH_CHECK, Job, Result, RunJob
+from seatau_harness.scheduler.switchboard import Switchboard
 from seatau_harness.store.rows import starts_row
 from seatau_harness.store.schema import Planned
 
-RunJob = Callable[[Job], Awaitable[Result]]
 KINDS: Mapping[str, Kind] = {UNAVAILABLE: "retry", REFUSED: "stop", **dict.fromkeys(OWN, "crash")}
 SAMPLES = 40  # episodes from all over the plan, that are tried while none has worked
 
 
 def refereed(run_job: RunJob, plan: Plan, session: CallSession, statuses: Statuses) -> RunJob:
-    """Return `run_job`, with a referee for each own agent."""
-    if not any(agent.is_outside for agent in plan.roles.agents.values()):
+    """Return `run_job`, with a referee for each own agent and each agent on duplex calls."""
+    if not any(one.agent.is_outside or one.user.channel == DUPLEX for one in plan.conditions):
         return run_job
     allowance, referees = Allowance(session), dict[str, Referee]()
 
+    def is_refereed(episode: Planned) -> bool:
+        return episode.channel == DUPLEX or plan.roles.agents[episode.agent_label].is_outside
+
     async def run(job: Job) -> Result:
         agent = plan.roles.agents[job.episode.agent_label]
-        if job.transcript or not agent.is_outside:
+        if job.transcript or not is_refereed(job.episode):
             return await run_job(job)
         if agent.label not in referees:
-            own = [episode for episode in plan.asked if episode.agent_label == agent.label]
+            own = [one for one in plan.asked if one.agent_label == agent.label and is_refereed(one)]
             referees[agent.label] = Referee(agent, own, statuses, session, run_job, allowance)
         history, delay = History(agent.route.max_retries), plan.settings.retry_delay
         return await obey(_Episode(referees[agent.label], job), history, delay)
@@ -65,7 +69,10 @@ class Referee:
         allowance: Allowance,
     ) -> None:
         self.agent, self.session = agent, session
-        self.health = session.coordinator.health_of(agent.route.name)
+        route = agent.route if agent.is_outside else agent.line_route
+        self.health = session.coordinator.health_of(route.name)
+        if not agent.is_outside:
+            run_job = Switchboard(route, session, run_job, self._start_over).run
         passed = (one for one in episodes if statuses.get(one.episode_id, PENDING)[1])
         self.health.check = next(passed, None)
         samples = episodes[:: -len(episodes) // SAMPLES]
@@ -83,10 +90,7 @@ class Referee:
             if reason := self.health.breaker.reason:
                 raise Stopped(reason)
             if is_real:
-                self._starts[episode.episode_id] += 1
-                self.session.write(
-                    [starts_row(episode.episode_id, self._starts[episode.episode_id])]
-                )
+                self._count_start(episode.episode_id)
             ticket = self._begin()
             self._live += is_real
             try:
@@ -141,6 +145,22 @@ class Referee:
             raise Failure("stop", bad.message)  # each further try would take --agent-timeout
         return not bad
 
+    async def with_stored_replies(self, job: Job) -> Job:
+        """Return the job again, so that the user's replies are not paid for twice."""
+        if self.session.writer:
+            await self.session.writer.flushed()
+        return job_for(self.session, job.episode, job.priority)
+
+    async def _start_over(self, job: Job) -> Job:
+        if job.episode.identity == HEALTH_CHECK:
+            return job
+        self._count_start(job.episode.episode_id)
+        return await self.with_stored_replies(job)
+
+    def _count_start(self, episode_id: str) -> None:
+        self._starts[episode_id] += 1
+        self.session.write([starts_row(episode_id, self._starts[episode_id])])
+
     def _begin(self) -> int:
         self.health.begin(ticket := next(self._tickets))
         return ticket
@@ -155,10 +175,8 @@ class _Episode:
     last: tuple[Result, BadResponse] | None = None
 
     async def attempt(self, history: History) -> Result:
-        session = self.referee.session
-        if self.last and session.writer:
-            await session.writer.flushed()  # so that the user's replies are not paid for twice
-            self.job = job_for(session, self.job.episode, self.job.priority)
+        if self.last:
+            self.job = await self.referee.with_stored_replies(self.job)
         result, bad = await self.referee.play(self.job)
         if not bad:
             return self._keep(result)

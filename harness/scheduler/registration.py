@@ -21,6 +21,7 @@ from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.services import retrieval_of
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.runner import Job
+from seatau_harness.settings.duplex import DuplexSettings
 from seatau_harness.settings.models import DEFAULT_USER, FUNCTION
 from seatau_harness.settings.sweep import RuleSettings, SweepSettings
 from seatau_harness.store.rows import Row, episode_row, literals, sweep_row
@@ -46,12 +47,14 @@ from seatau_harness.studies.splits import (
 
 Statuses = Mapping[str, tuple[Status, float | None]]
 PENDING: tuple[Status, None] = ("pending", None)
+_OF_A_CALL = {*DuplexSettings.model_fields, "speech_complexity"}
 _PRIVATE = ("api_base", "api_key_env", "providers", "ray", "mcp_host", "mcp_port", "_url")
 
 
 def describe(plan: Plan) -> Sweep:
     settings, roles, pack = plan.settings, plan.roles, plan.pack
     speech = roles.speech
+    has_calls = any(one.user.channel == DUPLEX for one in plan.conditions)
     protocol = plan.conditions[0].cell.repairs.name
     rules = settings.model_dump(include=RuleSettings.model_fields.keys() - {"repairs"})
     prompts = {
@@ -70,6 +73,7 @@ def describe(plan: Plan) -> Sweep:
         conditions=rules | {"protocol": protocol, "seed": settings.seed},
         contestants={label: agent.identity for label, agent in roles.agents.items()},
         users={model: route.args for model, route in roles.users.items()},
+        calls=settings.model_dump(include=_OF_A_CALL) if has_calls else {},
         speech={code: speech.identity(code) for code in speech.voices} if speech else {},
         judge={"model": roles.judge.model, "args": roles.judge.args},
         cells={str(key): cell.digest for key, cell in plan.cells.items()} | prompts,

@@ -1,7 +1,7 @@
 """Plays and scores episodes. The same runner serves a single process, a worker and a Ray actor."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -57,6 +57,9 @@ class Result(NamedTuple):
     held_rows: Sequence[Row] = ()  # of an own agent's failure, which its referee may store
     since_last_move: float | None = None  # seconds since an own agent was last asked for one
     crowded: str | None = None  # as in `Telephone`
+
+
+RunJob = Callable[[Job], Awaitable[Result]]
 
 
 class Playthrough(NamedTuple):

@@ -12,9 +12,8 @@ from seatau_harness.common.wording import counted
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.routing.routes import Route, table_name
-from seatau_harness.scheduler.runner import Job, Result
+from seatau_harness.scheduler.runner import Job, Result, RunJob
 
-RunJob = Callable[[Job], Awaitable[Result]]
 MOST_LATE_ALONE = 3  # calls in a row that are spoilt with no other open
 
 

@@ -13,7 +13,7 @@ class DuplexSettings(Settings):
     section = Section.DUPLEX
 
     tick_duration: float = Field(0.2, ge=0.02, le=1, description="Seconds in a tick")
-    max_steps_seconds: float = Field(
+    max_steps_seconds: int = Field(
         1200, ge=1, le=7200, description="Seconds on the line after which a call scores 0"
     )
     wait_to_respond_other: Seconds = Field(

@@ -16,6 +16,7 @@ from seatau_harness.settings.base import (
     from_environment,
 )
 from seatau_harness.settings.calls import CallSettings
+from seatau_harness.settings.duplex import DuplexSettings
 from seatau_harness.settings.edition import EditionSettings
 from seatau_harness.settings.models import (
     ARGUMENTS,
@@ -26,6 +27,7 @@ from seatau_harness.settings.models import (
     UserSettings,
 )
 from seatau_harness.settings.retrieval import RetrievalSettings
+from seatau_harness.settings.speech import SpeechSettings
 from seatau_harness.settings.sweep import RuleSettings
 
 Word = Annotated[str, Field(min_length=1, max_length=200)]
@@ -83,6 +85,15 @@ class RunAgentSettings(Settings):
     user: Word = Field("user_simulator", description="user_simulator, dummy_user, ...")
 
 
+class AudioNativeSettings(DuplexSettings, SpeechSettings):
+    section = Section.SPEECH
+
+    audio_native: bool = Field(False, description="Play full-duplex calls, as --channels duplex")
+    audio_native_provider: Word = Field("openai", description="Only openai: see --agent-api-base")
+    audio_native_model: Word = Field("gpt-realtime-1.5", description="The agent's model in a call")
+    reasoning_effort: Word | None = Field(None, description="That model's reasoning effort")
+
+
 class OutputSettings(Settings):
     section = Section.FILES
 
@@ -101,6 +112,7 @@ class OutputSettings(Settings):
 
 
 class RunSettings(
+    AudioNativeSettings,
     CallSettings,
     RuleSettings,
     RetrievalSettings,

@@ -72,6 +72,7 @@ class Sweep:
     compared: str = ""  # a digest of the episodes, when they last showed no outlier
     users: dict[str, Json] = field(default_factory=dict)  # the user's models: their arguments
     speech: dict[str, Json] = field(default_factory=dict)  # language: its voice, models and line
+    calls: Json = field(default_factory=dict)  # the timing and the line of its duplex calls
     raced: dict[str, list[Json]] = field(default_factory=dict)  # by label; see `race`
 
     @classmethod

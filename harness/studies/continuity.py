@@ -58,6 +58,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         *(f"{name}: its code differs" for name in edited),
         *user_changes(users, sweep.users),
         *_differences("speech in ", stored.speech, sweep.speech, additions=True),
+        *_differences("", stored.calls, sweep.calls, additions=True),
         *judge_changes,
         *(
             f"{name}: its texts or data differ"
@@ -86,6 +87,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         contestants=contestants | sweep.contestants,
         users=users | sweep.users,
         speech=stored.speech | sweep.speech,
+        calls=stored.calls | sweep.calls,
         retrieval=sweep.retrieval or stored.retrieval,
         cells=stored.cells | sweep.cells,
         languages=stored.languages | sweep.languages,
@@ -115,7 +117,7 @@ def _without_unheard_speech(store: Store, sweep: Sweep) -> Sweep:
         return sweep
     spoken = "the prompts of channel "
     cells = {name: digest for name, digest in sweep.cells.items() if not name.startswith(spoken)}
-    return replace(sweep, speech={}, cells=cells)
+    return replace(sweep, speech={}, calls={}, cells=cells)
 
 
 def user_changes(old: Json, new: Json) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.names import normalised
+from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.domains.tasks import Task
 from seatau_harness.interchange.importing import episodes_by_slot, fits, new_rows
 from seatau_harness.interchange.run_rows import has_failed
@@ -16,6 +17,8 @@ from seatau_harness.interchange.runs import Hints, ImportedRun, read_run
 from seatau_harness.interchange.sources import find_results
 from seatau_harness.interchange.tau2_cells import nearest_scenario, standard
 from seatau_harness.interchange.tau2_files import safe_word, write_run
+from seatau_harness.interchange.tau2_shapes import OURS
+from seatau_harness.interchange.tau2_ticks import timing_in
 from seatau_harness.localization.fetching.locate import locate_pack
 from seatau_harness.localization.packs.components import MIX_SCENARIO, expand_components
 from seatau_harness.localization.packs.editions import SEATAU, TAU2, UPSTREAM_MODEL
@@ -36,9 +39,17 @@ from seatau_harness.studies.sweep_pack import begun_edition
 def as_sweep(run: RunSettings) -> tuple[SweepSettings, Path]:
     """The sweep, and where its results go."""
     edition = _edition(run)
+    if run.audio_native and "agent_llm" in run.model_fields_set:
+        raise InputError("With --audio-native, name the agent's model by --audio-native-model.")
     if edition == TAU2.name:
         unset = {"agent_llm", "user_llm", "judge_llm"} - run.model_fields_set
         run = run.model_copy(update=dict.fromkeys(unset, UPSTREAM_MODEL))
+    if run.audio_native:
+        run = _as_duplex(run)
+    elif run.reasoning_effort:
+        raise InputError(
+            "--reasoning-effort is for --audio-native. Put reasoning_effort in --agent-llm-args."
+        )
     name = run.save_to or _default_name(run, edition)
     folder = simulations_folder() / name
     shared = {key: value for key, value in run if key in SweepSettings.model_fields}
@@ -57,13 +68,33 @@ def as_sweep(run: RunSettings) -> tuple[SweepSettings, Path]:
     settings = SweepSettings.parse(shared | own | _matrix(run))
     if settings.agents:
         raise InputError("`run` takes a model. For an agent function of your own, use `sweep`.")
+    lists: tuple[tuple[str, ...], ...]
     lists = (settings.domains, settings.languages, settings.tool_mixes, settings.scenarios)
+    lists += (settings.channels,)
     if any(
         len(names) > 1
         for names in (*lists, settings.agent_llm, settings.agent, settings.user, settings.user_llm)
     ):
         raise InputError("`run` takes one cell and one agent. For several, use `sweep`.")
     return settings, folder / "results.json"
+
+
+def _as_duplex(run: RunSettings) -> RunSettings:
+    """Return the run with tau2's flags for a voice agent turned into ours."""
+    if run.audio_native_provider != "openai":
+        raise InputError(
+            f"--audio-native-provider {run.audio_native_provider} is not supported: only OpenAI's "
+            "Realtime protocol is spoken. Serve the model through a gateway that speaks it, and "
+            "give its address with --agent-api-base."
+        )
+    model = run.audio_native_model
+    effort = {"reasoning_effort": run.reasoning_effort} if run.reasoning_effort else {}
+    ours = {
+        "channels": (DUPLEX,),
+        "agent_llm": model if "/" in model else f"openai/{model}",
+        "agent_llm_args": run.agent_llm_args | effort,
+    }
+    return run.model_copy(update=ours)
 
 
 def _edition(run: RunSettings) -> str:
@@ -177,12 +208,13 @@ def _differences(run: ImportedRun, plan: Plan) -> list[str]:
         "cell": (run.cell, first.cell),
         "--lang-components": (sorted(run.components), sorted(plan.conditions[0].cell.components)),
         "--retrieval-config": (run.retrieval, retrieval_of(plan.cells.values())),
-        "--agent": (info.agent_info.implementation, first.agent_strategy),
+        "--agent": (run.agent_strategy, first.agent_strategy),
         "--agent-llm": (run.agent_llm, first.agent_llm),
         "--agent-llm-args": (info.agent_info.llm_args, plan.conditions[0].agent.route.args),
         "--user": (run.user.user_strategy, first.user_strategy),
         "--user-llm": (run.user.user_llm, first.user_llm),
         "persona": (run.user.persona, first.persona),
+        "channel": (run.user.channel, first.channel),
         "--user-llm-args": (
             info.user_info.llm_args,
             first.user_llm and plan.roles.users[first.user_llm].args,
@@ -192,6 +224,13 @@ def _differences(run: ImportedRun, plan: Plan) -> list[str]:
         "--seed": (info.seed, settings.seed),
         "protocol": (run.protocol, plan.conditions[0].cell.repairs.name),
     }
+    if first.channel == DUPLEX:  # tau2's calls have other voices and prompts
+        del compared["--max-steps"]
+        player = OURS if info.seatau_harness else "tau2"
+        compared["what played its calls"] = player, OURS
+        played = timing_in(info)
+        now = settings.model_dump(include=set(played))
+        compared |= {f"--{key.replace('_', '-')}": (played[key], now[key]) for key in played}
     return [f"{name} was {was}, now {now}" for name, (was, now) in compared.items() if was != now]
 
 

@@ -58,7 +58,9 @@ def test_flags_choose_the_cell_as_in_tau2(cli, flags, cell, components):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--audio-native", "--audio-native is not supported"),
+        ("--audio-native", "name the agent's model by --audio-native-model"),
+        ("--audio-taps", "--audio-taps is not supported: use --keep-audio"),
+        ("--reasoning-effort low", "is for --audio-native"),
         ("--timeout=30", "--timeout is not supported"),
         ("--task-set-name airline", "--task-set-name airline is not supported"),
         ("--seatau-scenario l2_domain", "needs --lang-id"),

@@ -4,15 +4,20 @@ from seatau_harness.common.text import printable
 from seatau_harness.settings.run import RunSettings
 
 Options = RunSettings
-_VOICE = """audio-native audio-native-provider audio-native-model audio-debug audio-taps
-    cascaded-config tick-duration max-steps-seconds speech-complexity pcm-sample-rate telephony-rate
-    wait-to-respond-other wait-to-respond-self yield-when-interrupted yield-when-interrupting
-    interruption-check-interval integration-duration silence-annotation-threshold xml-prompt
-    no-xml-prompt hallucination-retries user-persona"""
 SHORT = {"-d": "--domain", "--review-model": "--review-llm"}
 REFUSED = {
-    **{f"--{flag}": "it is for voice runs, and only text is run." for flag in _VOICE.split()},
-    "--reasoning-effort": "it is for voice runs. Put reasoning_effort in --agent-llm-args.",
+    **dict.fromkeys(("--audio-debug", "--audio-taps"), "use --keep-audio, and `report` to listen."),
+    **dict.fromkeys(
+        ("--pcm-sample-rate", "--telephony-rate"), "the line is always G.711 mu-law at 8 kHz."
+    ),
+    **dict.fromkeys(
+        ("--xml-prompt", "--no-xml-prompt"),
+        "a pack's prompts.json can replace duplex_agent_instruction.",
+    ),
+    "--cascaded-config": "`sweep --channels speech` plays a cascade with any text model.",
+    "--integration-duration": "the user's history is ordered by whole utterances.",
+    "--hallucination-retries": "no call is played again for what was said. See --auto-review.",
+    "--user-persona": "use `sweep --personas`.",
     **dict.fromkeys(
         ("--verbose-logs", "--llm-log-mode"),
         "use --log-level and --log-file. The store also keeps every reply: see `show`.",

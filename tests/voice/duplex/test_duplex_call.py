@@ -45,7 +45,7 @@ class Played:
         self.received = [agent.greeting(), *agent.answer(self.sent[0])]
         self.asked, self.spoken, self.decisions = [], [], []
         needs, answer = call.play(), None
-        for need in iter(lambda: _resumed(needs, answer), None):
+        while (need := _resumed(needs, answer)) is not None:
             if isinstance(need, Synthesis):
                 self.spoken.append(need.text)
                 answer = TONE[: 1600 * len(need.text)]
