@@ -345,7 +345,9 @@ def _run_tests(outcomes: Sequence[Observation]) -> Iterator[_Test]:
         runs = sorted({one.run for one in own})
         changes = runs[1:][-MOST_RUNS:]
         sides = {run: [(change, run >= change) for change in changes] for run in runs}
-        for strata in (_within_tasks(own), _across_tasks(own)) if changes else ():
+        # A trial has one seed in all its cells, so they are no independent evidence about its run.
+        cells = grouped(own, attrgetter("condition")).values()
+        for strata in (*map(_within_tasks, cells), _across_tasks(own)) if changes else ():
             units = ([(sides[one.run], one.symptoms or ()) for one in alike] for alike in strata)
             for side, symptom, counts in _contrasts(units):
                 yield _Test(symptom, counts, partial(_run_outlier, strata, side, symptom))

@@ -10,6 +10,7 @@ import pytest
 
 from seatau_harness.metrics.chance import Stratum, densest_span, p_value
 from seatau_harness.metrics.outliers import BAD_REPLY, ZERO, Observation, Trail, find_outlier
+from seatau_harness.metrics.suspects import FALSE_RETEST, find_suspects
 
 AGENT, FAULT, STOCK = "agent a", "ended in the fault `empty`", 7
 
@@ -120,6 +121,58 @@ def test_runs_that_differ_are_found_however_many_follow_the_change(is_later_wors
         for i, run in enumerate(runs)
     ]
     assert find_outlier(outcomes).kind == "run"
+
+
+def test_a_trial_that_fails_in_all_its_cells_counts_once_against_its_run():
+    outcomes = [
+        outcome(i, [ZERO] * (run == 2 and task < 4), task=task, condition=cell, run=run, batch=run)
+        for i, (run, task, cell) in enumerate(itertools.product((1, 2), range(20), range(5)))
+    ]
+    assert not find_outlier(outcomes)
+
+
+@pytest.mark.parametrize(("hosts", "is_found"), [("ABCD", True), ("AD", False)])
+def test_one_of_many_hosts_is_named_by_its_stock_reply_although_its_episodes_pass(hosts, is_found):
+    outcomes = []
+    for i, met in enumerate([*itertools.product(hosts, repeat=2)] * (32 // len(hosts) ** 2)):
+        one = outcome(i, [ZERO] * ("D" not in met and i % 3 == 0), met)
+        texts = [STOCK if host == "D" else 100 + call for call, host in enumerate(met)]
+        outcomes.append(one._replace(trails={AGENT: one.trails[AGENT]._replace(texts=texts)}))
+    found = find_outlier(outcomes)
+    assert (found and found.host) == ("D" if is_found else None)
+
+
+def in_a_moment(span, trials, texts=(STOCK,), count=30):
+    """Only the first episode of the moment fails."""
+    return [
+        outcome(i, [ZERO, STOCK] * (i == span[0]), task=i // trials, texts=texts * (i in span))
+        for i in range(count)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("span", "trials", "texts", "is_suspect"),
+    [
+        (range(9, 12), 30, (STOCK,), True),
+        (range(9, 11), 30, (STOCK,), False),
+        (range(1, 30, 9), 30, (STOCK,), False),
+        (range(9, 14), 3, (STOCK,), True),
+        (range(6, 12), 6, (STOCK,), False),  # as any task's own reply
+        (range(6, 12), 6, (STOCK, STOCK), True),
+    ],
+)
+def test_a_reply_that_fills_a_short_span_is_a_suspect(span, trials, texts, is_suspect):
+    found = find_suspects(in_a_moment(span, trials, texts))
+    assert [ids(one.hits) for one in found] == [list(span)] * is_suspect
+
+
+def test_retests_seldom_confirm_a_moment_of_an_agent_that_fails_at_random():
+    dice, chance = random.Random(0), 0.0
+    for rate in [0.02, 0.05, 0.1, 0.2] * 250:
+        failed = [dice.random() < rate for _ in range(30)]
+        suspects = find_suspects([outcome(i, [ZERO, STOCK] * has) for i, has in enumerate(failed)])
+        chance += sum((1 - rate) ** (one.rounds * len(one.hits)) for one in suspects) / 1000
+    assert 0 < chance < FALSE_RETEST
 
 
 def test_a_sweep_may_grow_by_harder_tasks():
