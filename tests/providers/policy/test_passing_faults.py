@@ -91,7 +91,7 @@ def test_a_gateways_notice_is_no_reply(on_both, provider, turn, text, usage):
 def test_doubtful_text_that_a_health_check_gets_too_is_an_outage(
     sweep, provider, role, text, tokens
 ):
-    notice = completion(text, usage=USAGE | {"completion_tokens": tokens})
+    notice = completion(text, usage={"prompt_tokens": 100, "completion_tokens": tokens})
     provider.behaviour = lambda c: (
         notice if c.role == role and 4 < len(provider.calls_to(role)) < 14 else None
     )
