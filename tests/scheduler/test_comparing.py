@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from seatau_harness.scheduler.retests import Retester
 from seatau_harness.store.rows import pack, unpack
 from support.agents import flags
 from support.disturbed import Scene, staged
@@ -109,6 +110,49 @@ def test_a_moment_of_stock_replies_is_played_again(cli, monkeypatch, kind):
     with staged(scene, monkeypatch) as stage:
         status, output = cli("sweep", *stage.flags)
     assert status == 0 and "The moment around" in output and not scene.wrong_rewards()
+
+
+def short_moment():
+    return Scene(trouble="moment", moment=range(20, 28), concurrency=1)
+
+
+@pytest.mark.parametrize("more", [(), ("--workers", 2)])
+def test_a_moment_too_short_to_stand_out_is_settled_by_retests(cli, monkeypatch, more):
+    with staged(scene := short_moment(), monkeypatch) as stage:
+        status, output = cli("sweep", *stage.flags, *more)
+    assert status == 0 and "is in doubt" in output and not scene.wrong_rewards()
+
+
+def test_a_sweep_that_is_stopped_during_its_retests_is_not_complete(cli, monkeypatch):
+    confirms = Retester.confirms
+
+    async def stopped(retester, suspect):
+        retester._session.switch.stop("The time is up.")
+        return await confirms(retester, suspect)
+
+    with staged(scene := short_moment(), monkeypatch) as stage:
+        with monkeypatch.context() as late:
+            late.setattr(Retester, "confirms", stopped)
+            assert cli("sweep", *stage.flags)[0] == 3 and scene.wrong_rewards()
+        assert cli("sweep", *stage.flags)[0] == 0 and not scene.wrong_rewards()
+
+
+@pytest.mark.parametrize(
+    ("failing", "steps", "said"),
+    [(range(8, 12), [24], "is in doubt"), (range(8, 20), [24], "that is chance"),
+     (range(12, 24), [12, 24], "that is chance")],
+)  # fmt: skip
+def test_own_failures_that_lie_together_by_chance_stand(cli, monkeypatch, failing, steps, said):
+    with staged(scene := Scene(concurrency=2), monkeypatch) as stage:
+        cli("sweep", *stage.flags, "--name", "seeds")
+        seeds = {one.seed for one in episodes(name="seeds") if one.trial in failing}
+        scene.fate = lambda task, seed: "refusals" if seed in seeds else None
+        for trials in steps:
+            status, output = cli("sweep", *stage.flags, "--num-trials", trials)
+        assert status == 0 and said in output and "blend" not in output
+        assert {one.trial for one in episodes(name="default") if not one.reward} == set(failing)
+        calls = stage.calls
+        assert cli("sweep", *stage.flags)[0] == 0 and stage.calls == calls
 
 
 @pytest.mark.parametrize("concurrency", [2, 12])
