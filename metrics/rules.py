@@ -17,7 +17,7 @@ from seatau_harness.metrics.numbers import mentions
 SHORTEST_UNSEEN = 4  # a shorter value that no tool has shown the agent is said by chance
 
 
-class _Call(NamedTuple):
+class _AnsweredCall(NamedTuple):
     turn: int
     call: ToolCall
     has_succeeded: bool
@@ -35,10 +35,10 @@ def check_rules(cell: Cell, task: Task, messages: Sequence[Message]) -> list[Jso
     return checks
 
 
-def _calls(messages: Sequence[Message]) -> Iterator[_Call]:
+def _calls(messages: Sequence[Message]) -> Iterator[_AnsweredCall]:
     for turn, message in enumerate(messages):
         for call, reply in zip(message.tool_calls, messages[turn + 1 :], strict=False):
-            yield _Call(turn, call, not reply.error and reply.content != "false")
+            yield _AnsweredCall(turn, call, not reply.error and reply.content != "false")
 
 
 def _forbidden_calls(
