@@ -93,7 +93,7 @@ class Sweep:
     def race(self) -> list[RaceEntry]:
         """The latest race, until a run without one has finished the sweep."""
         return [
-            RaceEntry(**entry | {"label": label, "user": UserProfile(**entry["user"])})
+            RaceEntry(label, **entry)._replace(user=UserProfile(**entry["user"]))
             for label, entries in self.raced.items()
             if label in self.contestants
             for entry in entries

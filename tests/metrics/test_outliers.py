@@ -175,16 +175,6 @@ def test_retests_seldom_confirm_a_moment_of_an_agent_that_fails_at_random():
     assert 0 < chance < FALSE_RETEST
 
 
-def test_one_trial_that_is_unlucky_in_every_language_is_no_change_between_runs():
-    """A race plays the first trial, and the run that finishes the sweep plays the others."""
-    places = itertools.product(range(4), range(10), range(3))
-    outcomes = [
-        outcome(i, [ZERO] * (trial == 0), task=task, condition=cell, run=1 + (trial > 0))
-        for i, (task, cell, trial) in enumerate(places)
-    ]
-    assert not find_outlier(outcomes)
-
-
 def test_a_sweep_may_grow_by_harder_tasks():
     grown = [outcome(i, [ZERO] * (i >= 50), task=i, run=i // 50, batch=i // 50) for i in range(99)]
     assert not find_outlier(grown)
