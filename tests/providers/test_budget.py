@@ -3,6 +3,7 @@
 import json
 import os
 import random
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -103,7 +104,7 @@ def test_a_cut_reply_is_paid_for_and_asked_for_again(on_both, provider, reason):
     status, output = on_both(*priced(), "--budget", 1)
     assert status == 0 and "asked for again" in output
     assert spent().cost == pytest.approx(billing.dollars) and not spent().reserved
-    assert [call.fault for call in calls() if call.fault] == ["cut"]
+    assert [call.fault for call in calls() if call.fault] == ["cut"] * 2  # the first is the test
     assert on_both("--name", "free", "--no-cache")[0] == 0
     assert results() == results(name="free")
     digests = [[c.digest for c in calls(name=n) if not c.fault] for n in ("default", "free")]
@@ -158,6 +159,18 @@ def test_a_model_that_thinks_by_the_limit_is_given_none(sweep, provider):
     flags = "--agent-llm", model, "--only", model, "--agent-llm-args", '{"reasoning_effort": "low"}'
     assert sweep(*flags, "--budget", 5)[0] == 0
     assert [limit_of(call) for call in provider.calls_to("agent")] == [16, None, None, None]
+
+
+def test_a_server_that_ignores_limits_is_found_out_before_its_replies_turn_long(sweep, provider):
+    billing = Billing(lambda number: 20 if number < 6 else 32_000)
+    provider.behaviour = lambda call: billing(
+        replace(call, body=call.body | {"max_tokens": None, "max_completion_tokens": None})
+    )
+    provider.latency = 0.01
+    flags = *priced(), "--budget", 1, "--num-trials", 20
+    status, output = sweep(*flags)
+    assert status == 3 and "does not keep to max_tokens" in output
+    assert sweep(*flags)[0] == 3 and 0.3 < billing.dollars <= 1
 
 
 def test_shards_share_the_budget(sweep, provider):

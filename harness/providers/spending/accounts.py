@@ -17,7 +17,7 @@ from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.budget import Budget
 from seatau_harness.providers.spending.ledger import Ledger
-from seatau_harness.providers.spending.meter import Meter, Reservation
+from seatau_harness.providers.spending.meter import SHORTEST_LIMIT, Meter, Reservation
 from seatau_harness.providers.spending.reply_limit import LimitFailure
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.store.reservations import settling_rows, unaccounted
@@ -105,7 +105,13 @@ class Accounts:
         """With neither usage nor a failure, the attempt was abandoned."""
         cost = 0.0
         if usage:
+            was_known = meter.ignores_limits
             meter.observe(size, usage, reservation.limit)
+            if self.budget and meter.ignores_limits and not was_known:
+                self._notify(
+                    f"{meter.route.model} does not keep to max_tokens, so the budget reserves the "
+                    "longest reply that it could write. Fewer calls may then run at once."
+                )
             cost = self._answered(meter.route, usage, reservation.dollars)
         elif (failure.is_billed or failure.usage) if failure else was_sent:
             most = reservation.dollars if self.budget else meter.reservation(size, 0).dollars
@@ -183,7 +189,8 @@ class Accounts:
         route, usage = meter.route, (failure and failure.usage) or Usage()
         is_cut = isinstance(failure, LimitFailure) and failure.cause == "too_low"
         fault = CUT if is_cut else "provider" if failure else "abandoned"
-        if is_cut and most is not None and not self._has_cut:
+        is_test = (usage.completion_tokens or 0) <= SHORTEST_LIMIT
+        if is_cut and most is not None and not (self._has_cut or is_test):
             self._has_cut = True
             self._notify(
                 f"A reply of {route.model} was longer than the budget had reserved for. It is paid "

@@ -31,6 +31,7 @@ class Budget:
             # A route's first call goes alone: only a bill shows what it really charges.
             is_known = meter.has_been_billed or (meter.replies and wanted.dollars is not None)
             cost = UNKNOWN_COST if wanted.dollars is None else wanted.dollars
+            is_known = is_known and not meter.is_testing_limit
             fits = cost <= self._room + 1e-12 and (is_known or not meter.in_flight)
             if fits or not self._in_flight:
                 break
@@ -43,6 +44,7 @@ class Budget:
                 raise
         granted = wanted if fits else meter.within(size, self._room) if most is None else None
         if granted:
+            granted = granted if most is not None else meter.with_test_of_limit(granted)
             self.reserved += granted.dollars or 0.0
             self._in_flight += 1
             meter.in_flight += 1

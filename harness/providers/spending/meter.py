@@ -2,13 +2,14 @@
 
 import math
 from collections import deque
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from seatau_harness.providers.prices.catalog import facts_about
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.implied_price import ImpliedPrice
 from seatau_harness.providers.spending.reply_limit import (
+    MISCOUNT,
     NAMES,
     Cause,
     ReplyLimit,
@@ -23,6 +24,7 @@ TELLING_SIZE = 2000  # bytes; in a shorter request, the chat template hides the 
 SHORTEST_LIMIT = 16  # tokens; OpenAI's Responses API takes no less
 FIRST_LIMIT = 4096  # it shrinks as replies show that less will do
 LONGEST_REPLY = 1 << 18  # of a model that the table does not list
+MOST_TESTS = 3  # of whether a server keeps to a limit; a reply that is shorter cannot tell
 HEADROOM, HEADROOM_AFTER_A_CUT = 2, 4  # times the longest reply
 
 
@@ -48,12 +50,32 @@ class Meter:
         self._cap = reply_cap(route)
         listed = facts_about(route.provider, route.bare_model).get("max_output_tokens")
         is_listed = isinstance(listed, int) and not route.billing.is_own_server
-        self._ceiling: int | None = self._cap or (listed if is_listed else None)
+        self._listed = cast(int, listed) if is_listed else None
+        self._ceiling = self._cap or self._listed
+        self._choices = choices if type(choices := route.args.get("n")) is int else 1
         # The names by which a limit may be sent. With none left, the server keeps to no limit.
         is_renamed = arguments.refused(route.provider, route.bare_model, {NAMES[0]: 1})
         self._names = list(NAMES[bool(is_renamed) : 2])
         self._must_be_whole = limit_changes_thinking(route)
+        self.ignores_limits = False
+        is_doubted = route.has_custom_address and route.role in ("agent", "user", "judge")
+        self._tests_left = MOST_TESTS if is_doubted and not self._must_be_whole else 0
         self._refusals: deque[tuple[int, int]] = deque(maxlen=16)  # a limit, and a request's size
+
+    @property
+    def is_testing_limit(self) -> bool:
+        """Whether its calls go alone, to find out if the server keeps to a limit."""
+        return bool(self._tests_left and self._names and not self._longest_cut)
+
+    def with_test_of_limit(self, reservation: Reservation) -> Reservation:
+        """Return the reservation with the shortest limit, while that is still to be tested."""
+        if not self.is_testing_limit:
+            return reservation
+        if not (limit := reservation.limit):  # nothing rests on one
+            self._tests_left = 0
+            return reservation
+        self._tests_left -= 1
+        return reservation._replace(limit=limit._replace(tokens=SHORTEST_LIMIT))
 
     def tokens(self, size: int) -> int:
         """Return the likely tokens of a prompt, as the provider's rate limit counts them."""
@@ -73,7 +95,7 @@ class Meter:
             return Reservation(fixed + a_token * ceiling)
         likely = max(
             SHORTEST_LIMIT,
-            FIRST_LIMIT // (self.replies + 1),
+            FIRST_LIMIT // max(1, self.replies),
             HEADROOM * self._longest_reply,
             HEADROOM_AFTER_A_CUT * self._longest_cut,
         )
@@ -85,7 +107,10 @@ class Meter:
     def within(self, size: int, dollars: float) -> Reservation | None:
         """Return the longest reply that these dollars buy, unless it is too short to try."""
         price = self._price(size)
-        if not price or not price[1] or self._cap or self._must_be_whole or not self._names:
+        if price and not self._names and not self._cap:  # it reserves all, so it goes alone
+            likely = price[0] + price[1] * HEADROOM * self._longest_reply
+            return Reservation(dollars) if likely <= dollars else None
+        if not price or not price[1] or self._cap or self._must_be_whole:
             return None
         fixed, a_token = price
         tokens = math.floor((dollars - fixed) / a_token)
@@ -102,7 +127,9 @@ class Meter:
             self._cached_share += 0.1 * (cached - self._cached_share)
             if size >= TELLING_SIZE:
                 self._densest = max(self._densest, ratio)
-        if limit and (usage.completion_tokens or 0) > limit.tokens:
+        asked = limit.tokens if limit else self._cap
+        if asked and (usage.completion_tokens or 0) > asked * self._choices + MISCOUNT:
+            self.ignores_limits, self._ceiling, self._cap = True, self._listed, None
             self._names.clear()
         self.learn(usage)
 
@@ -159,15 +186,16 @@ class Meter:
             return max(listed, implied)
 
         # Cost is convex in the reply's length, so it stays below the line between its two ends.
-        fixed, choices = cost(0), self.route.args.get("n")
+        fixed = cost(0)
         a_token = 0.0 if is_embedding else (cost(LONGEST_REPLY) - fixed) / LONGEST_REPLY
-        return max(fixed, self._dearest or 0.0), a_token * (choices if type(choices) is int else 1)
+        return max(fixed, self._dearest or 0.0), a_token * self._choices
 
     def _most_tokens(self, size: int) -> float:
         return size * PROMPT_MARGIN * (self._densest or 1 / BYTES_A_TOKEN)
 
     def _longest_possible(self, size: int) -> float:
         """A server that refused a limit cannot write that much, but for what a prompt leaves."""
-        assumed = LONGEST_REPLY if self._names else max(self._longest_reply, FIRST_LIMIT // 4)
         refused = (limit + self._most_tokens(max(0, at - size)) for limit, at in self._refusals)
-        return max(min([self._ceiling or assumed, *refused]), self._longest_reply * (not self._cap))
+        return max(
+            min([self._ceiling or LONGEST_REPLY, *refused]), self._longest_reply * (not self._cap)
+        )
