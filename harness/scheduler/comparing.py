@@ -98,24 +98,23 @@ class OutlierWatch:
             if met := [one for one in outcomes if one.has_met(name, hosts)]:
                 return self._avoid(self._routes[name], met)
         moment, self._last_moment = self._last_moment, None
-        if moment and (lasting := recurrence(moment, outcomes)):
-            await self._stop_unless_reproduced(lasting, CHANGED, retester)
+        lasting = moment and recurrence(moment, outcomes)
+        if lasting and not await self._is_chance(lasting, retester):
+            raise self._blended(lasting.owner, f"{CHANGED}: {self._evidence(lasting)}")
         caution = EARLY_CAUTION if self.is_holding_back else 1
         while outlier := find_outlier(self._in_doubt(outcomes), caution):
+            evidence = self._evidence(outlier)
             if outlier.kind == "host":
-                return self._drop_host(outlier, self._evidence(outlier))
-            if outlier.kind == "moment" and not self._is_played_again(outlier):
-                return self._drop_moment(outlier, self._evidence(outlier))
-            finding = CHANGED if outlier.kind == "moment" else "differs from one run to another"
-            await self._stop_unless_reproduced(outlier, finding, retester)
+                return self._drop_host(outlier, evidence)
+            if await self._is_chance(outlier, retester):
+                continue
+            if outlier.kind == "moment":
+                return self._drop_moment(outlier, evidence)
+            raise self._blended(outlier.owner, f"differs from one run to another: {evidence}")
         return set() if self.is_holding_back else await self._try_suspects(outcomes, retester)
 
     def _in_doubt(self, outcomes: list[Observation]) -> list[Observation]:
         return [one for one in outcomes if one.episode_id not in self._reproduced]
-
-    def _is_played_again(self, moment: Outlier) -> bool:
-        hit = [one for one in moment.group if one.has(moment.symptom)]
-        return 2 * sum(self._replays[one.episode_id] > 0 for one in hit) > len(hit)
 
     async def _try_suspects(self, outcomes: list[Observation], retester: Retester) -> set[str]:
         """Set aside a moment that retests confirm, or else note that nothing stands out."""
@@ -134,8 +133,6 @@ class OutlierWatch:
                 self._session.notices.notify(f"The test could not be finished. {error}")
                 self.is_undecided = bool(self._session.switch.reason)
                 return set()
-            if self._is_played_again(moment):
-                raise self._blended(moment.owner, f"{CHANGED}: {evidence}")
             return self._drop_moment(moment, evidence)
         for label in self._labels:
             self._sweep.blended.pop(label, None)
@@ -143,20 +140,21 @@ class OutlierWatch:
         self._session.write([sweep_row(self._sweep)])
         return set()
 
-    async def _stop_unless_reproduced(
-        self, outlier: Outlier, finding: str, retester: Retester
-    ) -> None:
-        """A chance alarm would come back with every rerun of an agent that is deterministic."""
-        evidence = self._evidence(outlier)
-        with suppress(Untested):
-            if await retester.reproduces(outlier):
-                self._reproduced.update(o.episode_id for o in (*outlier.group, *outlier.others))
-                self._session.notices.notify(
-                    f"For {outlier.owner}, {evidence} Both sides do the same when they are played "
-                    "again together, so that is chance, and the scores stand."
-                )
-                return
-        raise self._blended(outlier.owner, f"{finding}: {evidence}")
+    async def _is_chance(self, outlier: Outlier, retester: Retester) -> bool:
+        """Return whether retests clear it. A deterministic agent would raise it on each rerun."""
+        # Setting a moment aside is safe, so only a stop is worth any benefit of the doubt.
+        can_be_cured = outlier.kind == "moment" and not self._is_played_again(outlier)
+        try:
+            if not await retester.reproduces(outlier, exactly=can_be_cured):
+                return False
+        except Untested:
+            return False
+        self._reproduced.update(one.episode_id for one in (*outlier.group, *outlier.others))
+        self._session.notices.notify(
+            f"For {outlier.owner}, {self._evidence(outlier)} Both sides do the same when they are "
+            "played again as a test, so that is chance, and the scores stand."
+        )
+        return True
 
     def _drop_host(self, outlier: Outlier, evidence: str) -> set[str]:
         assert outlier.host is not None
@@ -190,8 +188,14 @@ class OutlierWatch:
             )
         return ids
 
+    def _is_played_again(self, moment: Outlier) -> bool:
+        hit = [one for one in moment.group if one.has(moment.symptom)]
+        return 2 * sum(self._replays[one.episode_id] > 0 for one in hit) > len(hit)
+
     def _drop_moment(self, outlier: Outlier, evidence: str) -> set[str]:
         hit = [one for one in outlier.group if one.has(outlier.symptom)]
+        if self._is_played_again(outlier):
+            raise self._blended(outlier.owner, f"{CHANGED}: {evidence}")
         self._last_moment = outlier
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(min(one.ended for one in hit)))
         ids = self._set_aside(outlier.met, f"a bad moment at {when}")

@@ -64,18 +64,19 @@ class Retester:
             # It may have lasted into the retests.
             return suspect.has_spread(await bench.shown(earlier, moment.symptom)) or await is_gone()
 
-    async def reproduces(self, outlier: Outlier) -> bool:
+    async def reproduces(self, outlier: Outlier, *, exactly: bool) -> bool:
         """Return whether both sides do as before, when they are played at the same time.
 
         Then the difference lies in the episodes. If the agent or a server has changed, at least as
-        large a share of one side has to turn as the sides differ by.
+        large a share of one side has to turn as the sides differ by. Unless `exactly`, a quarter of
+        that may turn by chance.
         """
-        symptom, sides = outlier.symptom, (outlier.others, outlier.group)
+        symptom, sides = outlier.symptom, (outlier.group, outlier.others)
         rates = [sum(one.shows(symptom) for one in side) / len(side) for side in sides]
         samples = [random.sample(side, min(len(side), MOST_A_SIDE)) for side in sides]
         async with self._bench([one for sample in samples for one in sample]) as bench:
             for sample in samples:
-                spare = abs(rates[1] - rates[0]) / 4 * len(sample)
+                spare = 0 if exactly else abs(rates[1] - rates[0]) / 4 * len(sample)
                 for start in range(0, len(sample), AT_ONCE):
                     some = sample[start : start + AT_ONCE]
                     shown = await bench.shown(some, symptom, only_if_failed=True)
