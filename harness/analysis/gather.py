@@ -28,6 +28,7 @@ Episodes = dict[Run, list[StoredEpisode]]
 def runs_of(results: Results, sweep: Sweep) -> tuple[SourceDescription, Episodes]:
     """Return a sweep's runs with their chosen episodes, in the order of tasks and trials."""
     with results.snapshot():  # so that the sums of a running sweep are those of these episodes
+        results.require_undamaged(sweep)
         whole = results.whole() if results.is_narrowed else results
         stored, tallies = results.episodes(sweep), results.tallies(sweep)
         planned, judged = whole.tallies(sweep), judges(whole, sweep)

@@ -72,6 +72,11 @@ class Results:
         if not self.sweeps():
             raise InputError("No episode matches these filters.")
 
+    def require_undamaged(self, sweep: Sweep) -> None:
+        """Refuse a damaged episode, whose facts are null and would drop out of sums unseen."""
+        for (damage,) in self.select(sweep, "f.damage", "f.damage IS NOT NULL", "LIMIT 1"):
+            raise StoreError(damage)
+
     def only(self, episodes: Iterable[StoredEpisode | str]) -> Self:
         """Return these results narrowed to some episodes, or to their ids."""
         narrowed = self.whole()
@@ -104,7 +109,7 @@ class Results:
         return [sweep for sweep in sweeps if self.select(sweep, "1", rest="LIMIT 1")]
 
     def episodes(self, sweep: Sweep | str) -> list[StoredEpisode]:
-        """Return a sweep's episodes, in the order in which they were planned."""
+        """Return a sweep's episodes, damaged ones too, in the order in which they were planned."""
         found = self.store.sweep(sweep) if isinstance(sweep, str) else sweep
         if found is None:
             return []
@@ -119,8 +124,7 @@ class Results:
         """Yield some columns of a sweep's episodes, a page at a time, in the order of the plan."""
         found = self.store.sweeps([sweep])[0] if isinstance(sweep, str) else sweep
         if not fact_table.DERIVED.keys().isdisjoint(columns):
-            for (damage,) in self.select(found, "f.damage", "f.damage IS NOT NULL", "LIMIT 1"):
-                raise StoreError(damage)
+            self.require_undamaged(found)
         return self._pages(found, columns)
 
     def tallies(self, sweep: Sweep | str) -> list[Tally]:

@@ -97,6 +97,18 @@ def test_a_damaged_episode_is_named_and_can_be_redone(cli, played):
     assert cli("export", "--store", "s.db")[0] == 0
 
 
+def test_a_comparison_and_a_report_from_kept_parts_refuse_a_damaged_episode(cli, played):
+    assert cli(*OLD_SWEEP, "--name", "other", "--num-trials", 2)[0] == 0
+    report = "report", "--store", "s.db", "--out", "out"
+    compare = "compare", "default", "other", "--store", "s.db"
+    assert cli(*report)[0] == cli(*compare)[0] == 0
+    broken = episodes(name="default")[0].episode_id
+    sql("UPDATE transcripts SET body = x'00' WHERE episode_id = ?", broken)
+    for words in compare, report:
+        status, output = cli(*words)
+        assert status == 3 and f"damaged: {broken}" in output
+
+
 def test_an_old_store_that_is_only_read_is_worked_out_once_for_each_change(cli, worked_out):
     old_store()
     assert episodes(name="demo")[0].columns == episodes(name="demo")[0].columns
