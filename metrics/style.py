@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from seatau_harness.metrics.turn_kinds import ENGLISH, TurnWords
+from seatau_harness.metrics.turn_kinds import ENGLISH, words_of
 from seatau_harness.metrics.vocabularies import SCRIPTS
 
 SHORT_TURN = 8  # words
@@ -19,13 +19,13 @@ class TurnStyle(NamedTuple):
 
 
 def style_of(text: str, language: str) -> TurnStyle:
-    words, english = TurnWords(text), None
+    words, english = words_of(text), None
     count = words.count
     if language in SCRIPTS:
         count, english = words.of(language) + len(words.latin), words.foreign_to(language)
     elif language != ENGLISH:
         english = words.of(ENGLISH)
-    marked = sum(not word.isascii() for word in words.latin) if language == "vi" else None
+    marked = len(words.latin) - sum(map(str.isascii, words.latin)) if language == "vi" else None
     return TurnStyle(count, count <= SHORT_TURN, english, marked)
 
 

@@ -5,8 +5,10 @@ swayed by ids. Here the stored label is weighed against the words that are left 
 """
 
 import re
+import string
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Literal, get_args
 
 from seatau_harness.domains.messages import Message
@@ -20,13 +22,12 @@ FEWEST_WORDS = 4  # that a doubtful label needs
 LEAST_SHARE = 0.15  # of each language, in a mixed turn
 LIKELY, SURE = 0.5, 0.9  # fastText's confidence
 
-# Stop tokens, code, and whatever holds a digit, an underscore or an @: ids, amounts, tool names.
-_NOT_WORDS = re.compile(
-    r"###[A-Z-]+###|`[^`\n]{0,200}`|https?://\S+|(?<![\w#.@+-])[A-Za-z#.+-]*[\d_@][\w#.@+-]*",
-    re.ASCII,
-)
+_NOT_PROSE = re.compile(r"###[A-Z-]+###|`[^`\n]{0,200}`|https?://\S+", re.ASCII)
+# Ids, amounts and tool names hold a digit, an underscore or an @. They are found from that
+# character on, which is far quicker than trying at every letter.
+_ID_END, _ID_START = re.compile(r"[\d_@][\w#.@+-]*", re.ASCII), string.ascii_letters + "#.+-"
 _LATIN_WORD = re.compile(r"[A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+(?:'[a-z]+)?")
-_OTHER_LETTERS = re.compile(r"[^\W\d_A-Za-zÀ-ɏḀ-ỿ]")
+_OTHER_LETTERS = re.compile(r"[^\x00-\x7fÀ-ɏḀ-ỿ\W\d]+")
 _SMALL_WORD = re.compile(r" [a-z]{2,}[ ,.?!]")
 LETTERS_A_WORD = 3  # in a script that is not known
 
@@ -36,11 +37,13 @@ def kind_of(text: str, label: str, confidence: float, accepted: Sequence[str]) -
     meant = accepted[0]
     if label == meant and _is_plainly(meant, text, confidence):
         return "right"
-    words = TurnWords(text)
-    own, foreign = words.of(meant), words.foreign_to(meant)
-    is_mixed = own and foreign >= 2 and min(own, foreign) >= LEAST_SHARE * (own + foreign)
-    if label != meant and any({label, meant} <= family for family in NEIGHBOURS):
+    words = words_of(text)
+    if label != meant and any(label in family and meant in family for family in NEIGHBOURS):
         return "neighbouring" if words.count >= FEWEST_WORDS else "undetermined"
+    if (foreign := words.foreign_to(meant)) < 2 and label in accepted:
+        return "right"
+    own = words.of(meant)
+    is_mixed = own and foreign >= 2 and min(own, foreign) >= LEAST_SHARE * (own + foreign)
     if label in accepted:
         return "mixed" if is_mixed else "right"
     if words.count < FEWEST_WORDS and confidence < LIKELY and not words.unspaced:
@@ -93,10 +96,12 @@ class TurnWords:
     """A turn's words, without ids, numbers and tool names."""
 
     def __init__(self, text: str) -> None:
-        self.text = _NOT_WORDS.sub(" ", unicodedata.normalize("NFC", text).replace("’", "'"))
+        prose = _NOT_PROSE.sub(" ", unicodedata.normalize("NFC", text).replace("’", "'"))
+        *before_ids, rest = _ID_END.split(prose)
+        self.text = " ".join([*[piece.rstrip(_ID_START) for piece in before_ids], rest])
         self.latin = _LATIN_WORD.findall(self.text)
-        self.lowered = [word.lower() for word in self.latin]
-        letters = 0 if self.text.isascii() else len(_OTHER_LETTERS.findall(self.text))
+        self.lowered = " ".join(self.latin).lower().split()
+        letters = 0 if self.text.isascii() else len("".join(_OTHER_LETTERS.findall(self.text)))
         self.unspaced = letters / LETTERS_A_WORD
         self.count = len(self.latin) + self.unspaced
 
@@ -105,10 +110,9 @@ class TurnWords:
         if language in SCRIPTS:
             letters, size = SCRIPTS[language]
             return sum(map(len, letters.findall(self.text))) / size
-        known = WORDS.get(language, frozenset())
         if language == "vi":
-            return sum(w in known or bool(VIETNAMESE_LETTER.search(w)) for w in self.lowered)
-        return sum(map(known.__contains__, self.lowered))
+            return sum(map(_is_vietnamese, self.lowered))
+        return sum(map(WORDS.get(language, frozenset()).__contains__, self.lowered))
 
     def foreign_to(self, language: str) -> float:
         """Return how many are known to be another's. Capitalised ones may be names."""
@@ -118,3 +122,11 @@ class TurnWords:
         if language == ENGLISH:
             return self.unspaced + max(self.of(other) for other in WORDS if other != ENGLISH)
         return self.unspaced + self.of(ENGLISH)
+
+
+words_of = lru_cache(128)(TurnWords)  # a user's turn is read for its kind, then for its style
+
+
+@lru_cache(8192)
+def _is_vietnamese(word: str) -> bool:
+    return word in WORDS["vi"] or bool(VIETNAMESE_LETTER.search(word))

@@ -11,7 +11,7 @@ from seatau_harness.common.user_profile import TEXT
 from seatau_harness.metrics.failure_modes import USERS_MODES
 from seatau_harness.metrics.hearing import Hearing
 from seatau_harness.metrics.interaction import Interaction, interaction_of
-from seatau_harness.metrics.style import style_of
+from seatau_harness.metrics.style import TurnStyle, style_of
 from seatau_harness.metrics.turn_kinds import TurnKind, kind_of
 from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.reports.names import ENGLISH, ROLES
@@ -208,12 +208,16 @@ class Observations:
 
     def _add_style(self, episode: StoredEpisode) -> None:
         language = _users_language(episode)
-        for message in episode.messages[len(episode.task.history) :]:
-            text = message.content if message.role == "user" else None
-            if text and (style := style_of(text, language)).words:
-                self.events["user_turn", language] += 1
-                for name, value in style._asdict().items():
-                    self.measure(f"user {name} in {language}", value)
+        messages = episode.messages[len(episode.task.history) :]
+        texts = [one.content for one in messages if one.role == "user" and one.content]
+        if not (styles := [style for text in texts if (style := style_of(text, language)).words]):
+            return
+        self.events["user_turn", language] += len(styles)
+        for name, values in zip(TurnStyle._fields, zip(*styles, strict=True), strict=True):
+            if values[0] is not None:  # a language has a measure in all turns, or in none
+                measure = f"user {name} in {language}"
+                self.sums[measure] = sum(values, self.sums[measure])
+                self.sizes[measure] += len(values)
 
     def _add_hearing(self, episode: StoredEpisode) -> None:
         if episode.channel != TEXT:
