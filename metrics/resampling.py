@@ -9,11 +9,13 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from seatau_harness.metrics.anytime import ALPHA
 
 RESAMPLES = 2000
 FEW_TASKS = 20  # resampling fewer covers the truth too seldom
+_THREADS = ThreadpoolController()
 
 Floats = NDArray[np.float64]
 CellTerms = tuple[str, Mapping[str, tuple[float, float]], float]  # domain, terms by task, weight
@@ -26,12 +28,13 @@ def resampled_estimate(
     domains = _by_domain(ratios)
     # Row 0 of each draw counts every task once, so it gives the score itself.
     total, weights = np.zeros(RESAMPLES + 1), np.zeros(RESAMPLES + 1)
-    for domain, (above, below, weight) in domains.items():
-        counts = _resampled(domain, len(above), seed)
-        numerators, denominators = counts @ above, counts @ below
-        defined = denominators > 0
-        total += (numerators / np.where(defined, denominators, 1)) @ weight
-        weights += defined @ weight
+    with _THREADS.limit(limits=1):  # on matrices this small, more threads only spin and wait
+        for domain, (above, below, weight) in domains.items():
+            counts = _resampled(domain, len(above), seed)
+            numerators, denominators = counts @ above, counts @ below
+            defined = denominators > 0
+            total += (numerators / np.where(defined, denominators, 1)) @ weight
+            weights += defined @ weight
     means = total[weights > 0] / weights[weights > 0]
     tasks = [int(below.any(axis=1).sum()) for _, below, _ in domains.values()]
     return float(means[0]), *_interval(means, tasks, least)

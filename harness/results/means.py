@@ -80,6 +80,11 @@ class CellResults:
                 weights[seconds] += weight
         return weights
 
+    @cached_property
+    def estimates(self) -> dict[Hashable, Estimate | None]:
+        """Those of the means that begin with this cell. A report asks for each many times."""
+        return {}
+
     def has(self, metric: str) -> bool:
         is_defined = bool(self.pass_rates) if metric == PASS else self.ratios[metric].defined
         return is_defined or metric in self.given
@@ -130,7 +135,10 @@ class Mean:
         weights = {part: 1 / len(group) for group in groups for part in group}
         if any(part.given for part in defined):
             return Estimate(fmean([part.given[metric] for part in weights], [*weights.values()]))
-        return estimate([p.ratios[metric]._replace(weight=one) for p, one in weights.items()])
+        known, key = defined[0].estimates if defined else {}, (metric, *weights.items())
+        if key not in known:
+            known[key] = estimate([p.ratios[metric]._replace(weight=w) for p, w in weights.items()])
+        return known[key]
 
     @cached_property
     def value(self) -> float | None:

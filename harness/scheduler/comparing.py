@@ -9,7 +9,6 @@ import shlex
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
 import anyio

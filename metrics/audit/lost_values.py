@@ -72,7 +72,7 @@ def _lost(
         for action in reversed(task.actions)
         for _, text in leaves(action.arguments)
         if text not in translated and text not in glossary and text not in identifiers
-        if re.search(rf"(?<!\w){re.escape(text)}(?!\w)", english)
+        if text in english and re.search(rf"(?<!\w){re.escape(text)}(?!\w)", english)
     }
     listed = _listings(cell, task) if gone else ""
     for text, name in gone.items():

@@ -23,7 +23,7 @@ def refused_actions(tasks: Iterable[tuple[Cell, Task]], most: int) -> list[str]:
     lines = dict.fromkeys(
         f"{cell.id.domain} task {task.id}: {finding.message}"
         for cell, task in distinct.values()
-        for finding in failing_actions(cell, [task])
+        for finding in failing_actions(cell, [task], reads=False)
         if finding.severity == "error"
     )
     return [listed(TITLE, list(lines), most)] if lines else []

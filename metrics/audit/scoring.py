@@ -16,16 +16,17 @@ _WORD = re.compile(r"\b[A-Z]?[a-z]{3,}\b")
 _LOCALE_DEPENDENT_NUMBER = re.compile(r"\d{4,7}|\d+\.\d+")  # longer ones are identifiers
 
 
-def failing_actions(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
+def failing_actions(cell: Cell, tasks: Sequence[Task], *, reads: bool = True) -> Iterator[Finding]:
+    """Yield the expected actions that are refused. Leaving out `reads` loses only notes."""
     for task in tasks:
+        actions = [one for one in task.actions if reads or not _is_a_read(cell, one)]
         try:
-            failures = cell.environment(task).perform(task.actions)
+            failures = cell.environment(task).perform(actions)
         except InputError:
             continue  # perfect play fails too, and says why
         for action, reason in failures:
-            tool = cell.domain.tool(action.name)
             harmless, effect = False, "The expected state lacks its effect"
-            if tool and not tool.changes_state:
+            if _is_a_read(cell, action):
                 harmless, effect = True, "It changes nothing"
             elif _repeats_a_success(action, task, [failed for failed, _ in failures]):
                 harmless, effect = True, "It repeats an action that has worked"
@@ -36,6 +37,11 @@ def failing_actions(cell: Cell, tasks: Sequence[Task]) -> Iterator[Finding]:
                 f"{excerpt(reason, 200)}. {effect}.",
                 (task.id,),
             )
+
+
+def _is_a_read(cell: Cell, action: Action) -> bool:
+    tool = cell.domain.tool(action.name)
+    return tool is not None and not tool.changes_state
 
 
 def _repeats_a_success(action: Action, task: Task, failed: list[Action]) -> bool:
