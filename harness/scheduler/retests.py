@@ -19,9 +19,8 @@ from seatau_harness.providers.routing.routes import Route
 from seatau_harness.results.symptoms import symptoms_of, texts_of
 from seatau_harness.scheduler.allowance import Allowance
 from seatau_harness.scheduler.plan import Plan
-from seatau_harness.scheduler.referee import RunJob
 from seatau_harness.scheduler.registration import routes_for
-from seatau_harness.scheduler.runner import HEALTH_CHECK, Job
+from seatau_harness.scheduler.runner import HEALTH_CHECK, Job, RunJob
 from seatau_harness.scoring.episode import Judge, score_episode
 from seatau_harness.store.rows import unpack_messages
 from seatau_harness.store.schema import Planned

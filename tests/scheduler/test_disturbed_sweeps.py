@@ -1,4 +1,9 @@
-"""Seeded sweeps over real HTTP. SEATAU_TEST_SWEEPS draws more: `200`, or `200,400` for others."""
+"""Seeded sweeps over real HTTP. SEATAU_TEST_SWEEPS draws more: `200`, or `200,400` for others.
+
+No seed is excused, but two kinds have to fail. Trouble that touches fewer than three episodes, or
+that adds a few empty replies to an agent's own, looks just like the agent's own faults. And an own
+agent that happens to crash in every episode stops its sweep, as a faulty set-up does.
+"""
 
 import os
 import random
