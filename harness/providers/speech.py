@@ -90,21 +90,20 @@ class Speech:
     def line(self, seed: str, part: str = "") -> Line:
         return Line(PRESETS[self.complexity], seed, self.noises, part)
 
-    async def speak(self, journal: Journal, text: str, language: str, number: int = 0) -> Samples:
-        """Return a text in the user's voice, before the line. `number` is its place in the call."""
+    async def speak(self, journal: Journal, text: str, language: str) -> Samples:
+        """Return a text in the user's voice, before the line. Only its cost is stored.
+
+        A duplex call never goes the same way twice, so its audio would seldom be used again.
+        """
+        _require_short(text)
         voice, sounds = self.voices[language], []
         for at, piece in enumerate(pieces_of(text)):
-            request = voice.synthesis(piece, at)
-            while not (sound := (await journal.speech(voice.tts, request, number)).audio):
-                pass  # the stored call no longer has its audio
-            sounds.append(sound)
+            sounds.append((await journal.aside(voice.tts, voice.synthesis(piece, at))).audio)
         return from_mu_law(b"".join(sounds))
 
     async def hear(self, journal: Journal, language: str, seed: str, said: Utterance) -> str:
         """Return what the agent gets of one message."""
-        if len(said.text) > LONGEST_MESSAGE:
-            problem = f"A message of over {LONGEST_MESSAGE:,} characters is too long to speak."
-            raise Unanswered(Fault("malformed", "user", problem))
+        _require_short(said.text)
         voice, heard = self.voices[language], []
         for at, piece in enumerate(pieces_of(said.text)):
             line = self.line(seed, f"{said.number} {at}")
@@ -143,6 +142,12 @@ class Speech:
         request = voice.recognition(sound, about)
         heard = await journal.speech(voice.asr, request, number, turn_idx, vet_and_keep)
         return heard.content or ""
+
+
+def _require_short(text: str) -> None:
+    if len(text) > LONGEST_MESSAGE:
+        problem = f"A message of over {LONGEST_MESSAGE:,} characters is too long to speak."
+        raise Unanswered(Fault("malformed", "user", problem))
 
 
 async def _confirm(journal: Journal, voice: Voice, said: str, reply: Reply) -> None:

@@ -27,7 +27,7 @@ DELTA_CHARACTERS = 16
 LOUD = 1200  # RMS; the line's speech has 3000, and its background about 500
 SILENCE_MS = 500
 TOKENS_A_SECOND = {"input": 10, "output": 20}
-CHANCES = {"interrupt": 0.5, "backchannel": 0.2}
+INTERRUPTING, MURMURING = 0.5, 0.2  # the scripted user's chances, when it is asked
 
 
 def is_loud(sound: bytes) -> bool:
@@ -51,9 +51,10 @@ def decision(subject: Listening, seed: int) -> str:
     cell, task = subject.conversation.cell, subject.conversation.task
     hearing = subject.heard.rpartition("Agent: ")[2].rpartition("\n")[2].partition(" [")[0]
     is_safe = len(hearing) > 12 and phrase(cell, "assistant", "confirm").startswith(hearing)
-    may = subject.decision == "backchannel" or is_safe
-    wants = dice(cell, task, subject.decision, seed, subject.tick).random()
-    return "YES" if may and wants < CHANCES[subject.decision] else "NO"
+    draw = dice(cell, task, "listening", seed, subject.tick).random()
+    if is_safe and draw < INTERRUPTING:
+        return "INTERRUPT"
+    return "MURMUR" if draw < MURMURING else "LISTEN"
 
 
 class ScriptedRealtime:

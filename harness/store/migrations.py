@@ -37,12 +37,6 @@ BEGIN
     WHERE owner = new.owner AND +sweep = new.sweep AND role = 'tts' AND number = new.number
         AND instr(body, x'00');
 END"""
-_DROP_PLAYED_AUDIO = """CREATE TRIGGER drop_played_audio AFTER insert ON transcripts
-WHEN new.ticks IS NOT NULL AND new.termination_reason IS NOT NULL BEGIN
-    UPDATE calls SET body = substr(body, 1, instr(body, x'00') - 1)
-    WHERE (owner, +sweep) = (SELECT identity, sweep FROM episodes WHERE episode_id = new.episode_id)
-        AND role = 'tts' AND instr(body, x'00');
-END"""
 
 # Entry n holds the statements that take a store from format n + 1 to n + 2. A released entry is
 # never edited, and uses nothing from another module, which could change under it.
@@ -105,7 +99,6 @@ MIGRATIONS: list[tuple[str, ...]] = [
         )""",
         *_STAMP_TRIGGERS,
         _DROP_HEARD_AUDIO,
-        _DROP_PLAYED_AUDIO,
     ),
 ]
 VERSION = len(MIGRATIONS) + 1
@@ -122,4 +115,3 @@ def statements_from(version: int) -> Iterator[str]:
     yield KEEP_SPENDING
     yield from _STAMP_TRIGGERS
     yield _DROP_HEARD_AUDIO
-    yield _DROP_PLAYED_AUDIO

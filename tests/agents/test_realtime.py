@@ -94,7 +94,7 @@ def test_a_response_is_not_invited_unless_its_worst_case_fits_in_the_budget(swee
     assert status != 0 and "The budget of $0.2 is reached" in output
     assert sweeps.statuses() == ["pending"] and not [c for c in sweeps.calls() if c.role == "agent"]
     assert sweep(*PRICED, "--budget", 1)[0] == 0
-    assert sweeps.episodes()[0].started_over == 1 and provider.texts("tts") == ["Add these up."]
+    assert sweeps.episodes()[0].started_over == 1 and len(provider.calls_to("user")) == 2
 
 
 @pytest.mark.parametrize("act", [hang_up, report_error])
@@ -103,7 +103,7 @@ def test_a_dropped_socket_or_an_error_event_starts_the_call_over(sweep, provider
     assert sweep()[0] == 0
     (call,) = sweeps.episodes()
     assert (call.termination_reason, call.started_over, call.fault) == ("user_stop", 1, None)
-    assert len(provider.calls_to("user")) == 2 and provider.texts("tts") == ["Add these up."]
+    assert len(provider.calls_to("user")) == 2
 
 
 @pytest.mark.parametrize("act", [hang_up, report_error, lambda session: []])

@@ -44,6 +44,7 @@ from seatau_harness.voice.line import Line
 T = TypeVar("T")
 TRANSFER = "transfer_to_human_agents"
 RECALLED = 100  # messages, by which the user decides whether to cut in
+_DECISIONS = {"INTERRUPT": GENERATE, "MURMUR": BACKCHANNEL}
 _SPEAKERS = {"assistant": "Agent", "user": "You", "tool": "Your tool"}
 
 
@@ -63,7 +64,6 @@ class Exchange(NamedTuple):
 class Listening(NamedTuple):
     """The subject of a question whether to cut in: all that a scripted model needs."""
 
-    decision: str  # interrupt or backchannel
     conversation: Conversation
     heard: str
     tick: int
@@ -165,15 +165,13 @@ class DuplexCall:
     def _consider(self) -> Needing[str]:
         history = history_of(self.ticks, self._limits)[-RECALLED:]
         lines = "\n".join(f"{_SPEAKERS[m.role]}: {m.content}" for m in history if m.content)
-        for decision, action in ("interrupt", GENERATE), ("backchannel", BACKCHANNEL):
-            prompt = self._prompts[decision].replace("{call}", lines)
-            subject = Listening(decision, self.conversation, lines, self.floor.tick)
-            chat = Chat(messages=[{"role": "user", "content": prompt}])
-            request = Request("user", chat, subject=subject)
-            answer = yield Question(request, lambda reply: without_thinking(reply.content or ""))
-            if answer.strip().upper() == "YES":
-                return action
-        return WAIT
+        prompt = self._prompts["listening"].replace("{call}", lines)
+        subject = Listening(self.conversation, lines, self.floor.tick)
+        request = Request(
+            "user", Chat(messages=[{"role": "user", "content": prompt}]), subject=subject
+        )
+        answer = yield Question(request, lambda reply: without_thinking(reply.content or ""))
+        return _DECISIONS.get(answer.strip(" \n.*").upper(), WAIT)
 
     def _take_turn(self) -> Needing[Tick]:
         floor, said = self.floor, (yield from self._ask_user())

@@ -9,20 +9,19 @@ and plainly, and let the customer finish. A telephone line loses letters and dig
 customer to spell out names, email addresses and ids, one character at a time. If a lookup fails,
 read back what you heard before you try again.
 """
-_CALL = """
+LISTENING = """
 You are a customer on a telephone call. The agent is speaking now. This is the call so far:
 
 {call}
-"""
-INTERRUPT = f"""{_CALL}
-Would you cut in at this moment? People do when they have understood what is being asked and can
-answer, or when the agent has got something wrong. They do not when the agent has only just begun,
-or is telling them something that they need. Answer with one English word: YES or NO.
-"""
-BACKCHANNEL = f"""{_CALL}
-Would you murmur something like "mm-hmm" at this moment, to show that you are listening? People do
-in a long explanation, after a whole thought. They do not when they are being asked a question, or
-have only just done so. Answer with one English word: YES or NO.
+
+What would you do at this moment? Answer with one of these English words, and nothing else.
+
+INTERRUPT: People cut in when they have understood what is being asked and can answer, or when the
+agent has got something wrong. They do not when the agent has only just begun, or is telling them
+something that they need.
+MURMUR: People say something like "mm-hmm" in a long explanation, after a whole thought. They do not
+when they are being asked a question, or have only just done so.
+LISTEN: Most of the time, people say nothing.
 """
 # By language, with bars between. The second languages' are model-written.
 BACKCHANNELS = {
@@ -48,8 +47,7 @@ def prompts_of(cell: Cell) -> dict[str, str]:
     code = cell.expected_language("user")
     defaults = {
         "agent": ("duplex_agent_instruction", AGENT),
-        "interrupt": ("duplex_user_interrupt", INTERRUPT),
-        "backchannel": ("duplex_user_backchannel", BACKCHANNEL),
+        "listening": ("duplex_user_listening", LISTENING),
         "backchannels": (f"duplex_backchannels_{code}", BACKCHANNELS.get(code, "mm-hmm")),
         "asides": (f"duplex_asides_{code}", ASIDES.get(code, "")),
     }

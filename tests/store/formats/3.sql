@@ -215,7 +215,6 @@ CREATE TRIGGER stamp_calls_delete AFTER delete ON calls BEGIN UPDATE episodes SE
 CREATE TRIGGER stamp_episodes_insert AFTER insert ON episodes BEGIN UPDATE episodes SET stamp = random() WHERE rowid = new.rowid; END;
 CREATE TRIGGER stamp_episodes_update AFTER update ON episodes WHEN new.stamp IS old.stamp BEGIN UPDATE episodes SET stamp = random() WHERE rowid = new.rowid; END;
 CREATE TRIGGER drop_heard_audio AFTER insert ON calls WHEN new.role = 'asr' BEGIN UPDATE calls SET body = substr(body, 1, instr(body, x'00') - 1) WHERE owner = new.owner AND +sweep = new.sweep AND role = 'tts' AND number = new.number AND instr(body, x'00'); END;
-CREATE TRIGGER drop_played_audio AFTER insert ON transcripts WHEN new.ticks IS NOT NULL AND new.termination_reason IS NOT NULL BEGIN UPDATE calls SET body = substr(body, 1, instr(body, x'00') - 1) WHERE (owner, +sweep) = (SELECT identity, sweep FROM episodes WHERE episode_id = new.episode_id) AND role = 'tts' AND instr(body, x'00'); END;
 COMMIT;
 PRAGMA application_id = 1398038901;
 PRAGMA user_version = 3;

@@ -57,8 +57,8 @@ class Played:
                 self.received += events
                 answer = events, False
             elif isinstance(about := need.request.subject, Listening):
-                self.decisions.append((about.tick, about.decision))
-                answer = need.read(talk.text(says.get((about.tick, about.decision), "NO")))
+                self.decisions.append(about.tick)
+                answer = need.read(talk.text(says.get(about.tick, "LISTEN")))
             else:
                 self.asked.append(json.loads(need.request.chat.to_json())[1:])
                 line = next(lines)
@@ -92,13 +92,9 @@ def test_a_call_goes_tick_by_tick_and_the_stop_is_not_spoken(starter):
 
 
 def test_an_interruption_cuts_the_agent_off_and_every_event_is_one_of_the_sdks(starter):
-    says = {
-        (39, "interrupt"): "Yes, I think",
-        (49, "interrupt"): " yes\n",
-        (49, "backchannel"): "YES",
-    }
+    says = {39: "I would not INTERRUPT", 49: " Interrupt.\n"}
     played = Played(starter, ["Hello", "Wait!", STOP], chain([LONG, ADD], repeat(SUM)), says)
-    assert played.decisions[:3] == [(39, "interrupt"), (39, "backchannel"), (49, "interrupt")]
+    assert played.decisions[:2] == [39, 49]
     assert played.spans("agent")[0] == (34, 50) and played.spans("user")[1][0] == 49
     assert played.texts[1] == LONG.content.removesuffix(" at the end.")
     assert played.asked[1][-1]["content"].endswith("[CURRENTLY SPEAKING, INCOMPLETE]")
@@ -116,7 +112,7 @@ def test_an_interruption_cuts_the_agent_off_and_every_event_is_one_of_the_sdks(s
 
 def test_a_backchannel_is_in_the_cells_language_and_is_no_message(starter):
     thai = "l2_interaction", "retail", "th", None
-    played = Played(starter, ["Hello", STOP], repeat(LONG), {(39, "backchannel"): "YES"}, thai)
+    played = Played(starter, ["Hello", STOP], repeat(LONG), {39: "MURMUR"}, thai)
     assert played.spoken[1] in ("อืม", "อือฮึ") and played.ticks[39].action == "backchannel"
     assert played.spoken[1] not in played.texts
     assert interaction_of(played.call.timeline).metrics["selectivity_backchannel"] == 0
