@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.metrics.score import Fault
@@ -25,8 +26,10 @@ from seatau_harness.providers.responses.failures import OWN_FAULTS, Failure
 from seatau_harness.providers.responses.gateway_notices import GatewayNotices
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.adapter import Adapter, RequestShape
-from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.store.values import Usage
+
+if TYPE_CHECKING:
+    from seatau_harness.providers.transports.pool import Pool
 
 
 class Client:
@@ -42,11 +45,14 @@ class Client:
         self._adapted, self._announce = adapted, announce
         self.coordinator = coordinator
         self._retry_delay, self._log = retry_delay, log
-        self._pool = Pool()
+        self._pool: Pool | None = None
         self._senders: dict[Route, _Sender] = {}
 
     def add(self, routes: Sequence[Route]) -> None:
         """Add routes before any call is open: importing LiteLLM blocks the loop for seconds."""
+        from seatau_harness.providers.transports.pool import Pool  # slow, and not always needed
+
+        self._pool = self._pool or Pool()
         for route in routes:
             self._senders[route] = _Sender(
                 route,
@@ -59,7 +65,8 @@ class Client:
             )
 
     async def close(self) -> None:
-        await self._pool.close()
+        if self._pool:
+            await self._pool.close()
 
     def call(
         self, route: Route, request: Request, seed: int | None = None, priority: int = 0

@@ -11,8 +11,9 @@ from seatau_harness.store.writer import Writer
 
 PAUSE_SECONDS = 0.5
 EPISODES_A_TURN = 50  # so that the event loop is never held for long
-_NEWLY_SCORED = """SELECT s.rowid, s.episode_id FROM scores s WHERE s.rowid > ?
-    ORDER BY s.rowid LIMIT ?"""
+_NEWLY_SCORED = """SELECT s.rowid, s.episode_id, f.stamp IS e.stamp AND f.rules IS ?
+    FROM scores s CROSS JOIN episodes e USING (episode_id) LEFT JOIN facts f USING (episode_id)
+    WHERE s.rowid > ? ORDER BY s.rowid LIMIT ?"""
 
 
 class FactKeeper:
@@ -38,8 +39,11 @@ class FactKeeper:
         if self._writer.is_behind:
             return False
         with suppress(StoreError), self._store.impatient():  # the writer reports what is wrong
-            if rows := self._store.query(_NEWLY_SCORED, self._last, EPISODES_A_TURN):
-                self._writer.write(fact_table.fact_rows(self._store, [key for _, key in rows]))
+            rules = fact_table.rules_version()
+            if rows := self._store.query(_NEWLY_SCORED, rules, self._last, EPISODES_A_TURN):
+                # A search for outliers may have worked some out already.
+                if stale := [key for _, key, is_fresh in rows if not is_fresh]:
+                    self._writer.write(fact_table.fact_rows(self._store, stale))
                 self._last = rows[-1][0]
             return len(rows) == EPISODES_A_TURN
         return False

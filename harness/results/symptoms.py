@@ -15,12 +15,17 @@ MOST_TEXTS = 24
 _CALLS = """SELECT role, host, fault IS NOT NULL,
         iif(role = 'agent' OR NOT reused, finished_at - coalesce(seconds, 0), NULL), turn_idx
     FROM calls WHERE owner = ? AND sweep = ? AND role IN ('agent', 'user', 'judge') ORDER BY id"""
-_WITH_A_DIGIT = re.compile(r"\b(?=[^\W\d]*\d)\w+")
+_FROM_A_DIGIT, _IN_ASCII = (re.compile(r"\d\w*", flag) for flag in (re.UNICODE, re.ASCII))
 
 
 def checksum(text: str) -> int:
     """Return a number for a reply that is the same whatever counters or ids it holds."""
-    return zlib.crc32(_WITH_A_DIGIT.sub("", text[:200]).encode(errors="replace"))
+    # A word with a digit is cut from that digit on, then backwards: far quicker than trying each.
+    from_a_digit = _IN_ASCII if text.isascii() else _FROM_A_DIGIT
+    text, found = from_a_digit.subn("0", text[:200])
+    if found:
+        text = from_a_digit.sub("", text[::-1])[::-1]
+    return zlib.crc32(text.encode(errors="replace"))
 
 
 def observed(episode: StoredEpisode) -> str | None:

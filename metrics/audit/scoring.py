@@ -18,6 +18,7 @@ _LOCALE_DEPENDENT_NUMBER = re.compile(r"\d{4,7}|\d+\.\d+")  # longer ones are id
 
 def failing_actions(cell: Cell, tasks: Sequence[Task], *, reads: bool = True) -> Iterator[Finding]:
     """Yield the expected actions that are refused. Leaving out `reads` loses only notes."""
+    reads |= cell.domain.is_sound  # whose databases are synchronised after a read too
     for task in tasks:
         actions = [one for one in task.actions if reads or not _is_a_read(cell, one)]
         try:

@@ -7,8 +7,9 @@ change this request; it is recorded only once a reply has come with it.
 import re
 
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+def _any_of(*patterns: str) -> str:
+    """Not compiled here: that takes milliseconds, and most sweeps meet no refusal."""
+    return "(?i)" + "|".join(patterns)
 
 
 _RESPONSES = _any_of(
@@ -41,7 +42,7 @@ _STREAM = _any_of(
 
 
 def responses_api(status: int, body: str) -> bool:
-    return bool(_RESPONSES.search(body))
+    return bool(re.search(_RESPONSES, body))
 
 
 def no_encrypted_reasoning(status: int, body: str) -> bool:
@@ -53,15 +54,15 @@ def no_service_tier(status: int, body: str) -> bool:
 
 
 def no_system(status: int, body: str) -> bool:
-    return bool(_SYSTEM.search(body)) and "invalid_prompt" not in body
+    return bool(re.search(_SYSTEM, body)) and "invalid_prompt" not in body
 
 
 def order_of_roles(status: int, body: str) -> bool:
-    return bool(_ORDER.search(body))
+    return bool(re.search(_ORDER, body))
 
 
 def no_refs(status: int, body: str) -> bool:
-    return bool(_REFS.search(body))
+    return bool(re.search(_REFS, body))
 
 
 def no_stream_options(status: int, body: str) -> bool:
@@ -69,4 +70,4 @@ def no_stream_options(status: int, body: str) -> bool:
 
 
 def streaming(status: int, body: str) -> bool:
-    return status < 500 and "stream_options" not in body and bool(_STREAM.search(body))
+    return status < 500 and "stream_options" not in body and bool(re.search(_STREAM, body))

@@ -6,7 +6,7 @@ with it.
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import anyio
 
@@ -29,9 +29,10 @@ from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.prompt_cache import PromptCaching
 from seatau_harness.providers.spending.reply_limit import ReplyLimit, reply_cap
 from seatau_harness.providers.transports import NeedsResponses, Transport
-from seatau_harness.providers.transports.direct import DirectTransport
-from seatau_harness.providers.transports.pool import Pool
 from seatau_harness.providers.transports.simulated import SimulatedTransport
+
+if TYPE_CHECKING:
+    from seatau_harness.providers.transports.pool import Pool
 
 NO_TOOLS = {
     "agent": "use --agent act or --agent react, which put the tools in the prompt",
@@ -50,7 +51,7 @@ class Adapter:
     def __init__(
         self,
         route: Route,
-        pool: Pool,
+        pool: "Pool",
         report: Callable[[str, RequestShape], None],
         announce: Callable[[str, str], None],
     ) -> None:
@@ -156,7 +157,7 @@ def demands_in(failure: Failure) -> list[str]:
     return demanded_by(failure.status, failure.body) + refused
 
 
-def _transport_for(route: Route, pool: Pool, uses_responses: bool) -> Transport:
+def _transport_for(route: Route, pool: "Pool", uses_responses: bool) -> Transport:
     """Choose a route's transport. Some need numpy or httpx, which most sweeps start without."""
     if route.role in SPEECH_ROLES:
         from seatau_harness.providers.transports.speech import SpeechTransport
@@ -169,6 +170,8 @@ def _transport_for(route: Route, pool: Pool, uses_responses: bool) -> Transport:
 
         return EmbeddingTransport(pool)
     if route.is_direct and not uses_responses:
+        from seatau_harness.providers.transports.direct import DirectTransport
+
         return DirectTransport(pool)
     from seatau_harness.providers.transports.through_litellm import LiteLLMTransport
 
