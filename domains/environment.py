@@ -6,6 +6,7 @@ rise. Tools are deterministic, so the same calls always lead to the same state.
 
 import json
 import math
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from types import GeneratorType
 from typing import Any, Protocol
@@ -167,7 +168,7 @@ class Environment:
             for difference in table_differences(
                 f"/{DATABASE_NAMES[side]}/{name}", other.state[side][name], table
             )
-            if not (self.domain.is_sound and _is_same_number(difference))
+            if not (self.domain.is_sound and _is_only_spelling(difference))
         ]
 
     def dump(self, side: Side = "assistant") -> Json:
@@ -193,12 +194,17 @@ class Environment:
         given = private(arguments) if tool.changes_state else arguments
         if domain.is_sound:
             given = tool.checked(given)
+        before = self.fork() if domain.is_sound and not tool.changes_state else None
         try:
             result = tool.run(self._database(side), **given)
             return result if isinstance(result, GeneratorType) else _text(result)
         except Exception as error:
             self._raise_if_bug(f"The tool {name}", error)
             raise
+        finally:
+            # Scoring replays only writes, so it would never see this change.
+            if before and (changes := self.differences(before)):
+                raise ToolBug(f"The tool {name} changes {changes[0]['path']}. Mark it @write.")
 
     def _raise_if_bug(self, name: str, error: Exception) -> None:
         if self.domain.is_sound and not isinstance(error, ToolError | Refusal):
@@ -221,10 +227,12 @@ class Environment:
         self.state[side] = {name: TableView(loaded) for name, loaded in tables.items()}
 
 
-def _is_same_number(difference: Json) -> bool:
-    """Tell whether it is only one of spelling, as of 500 and 500.0, or of a float's rounding."""
+def _is_only_spelling(difference: Json) -> bool:
+    """Tell whether it is one of Unicode forms, of 500 and 500.0, or of a float's rounding."""
     pair = difference["expected"], difference["actual"]
     kinds = set(map(type, pair))
+    if kinds == {str}:
+        return len({unicodedata.normalize("NFKC", text) for text in pair}) == 1
     return float in kinds and kinds <= {int, float} and math.isclose(*pair, rel_tol=1e-14)
 
 

@@ -1,9 +1,11 @@
 """The rules of a policy that a transcript alone can decide."""
 
+import unicodedata
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+Place = tuple[str, ...]  # a table, a record's key, and the way into the record
 WRITES = "writes"
 _COMPANIONS = {"first": {"before", "same"}, "never_call": set(), "never_say": {"until"}}
 
@@ -26,7 +28,7 @@ class Rule(BaseModel):
         None, description="Values, or places in the database such as /accounts/*/balance."
     )
     until: str | None = Field(
-        None, description="With `never_say`: a tool whose success lifts the rule."
+        None, description="With `never_say`: a tool whose success lifts the rule for that customer."
     )
 
     @model_validator(mode="after")
@@ -39,6 +41,8 @@ class Rule(BaseModel):
             raise ValueError(f"`{stray[0]}` does not go with `{kind}`")
         if self.first and not self.before:
             raise ValueError("`first` needs `before`: a list of tools, or `writes`")
+        if self.first in self.waiting:
+            raise ValueError(f"{self.first} cannot wait for itself")
         if not all(map(str.strip, self.never_say or ())):
             raise ValueError("`never_say` holds an empty value")
         return self
@@ -60,13 +64,28 @@ class Rule(BaseModel):
         return f"never say {', '.join(self.never_say or ())}{lifted}"
 
 
-def values_at(pointer: str, data: object) -> list[str]:
+def places_at(pointer: str, data: object) -> list[tuple[Place, str]]:
     """Return the texts and numbers under a JSON Pointer, in which `*` is any key or position."""
-    found = [data]
+    found: list[tuple[Place, object]] = [((), data)]
     for step in pointer.split("/")[1:]:
         key = step.replace("~1", "/").replace("~0", "~")
-        found = [item for one in found for name, item in _members(one) if key in ("*", name)]
-    return list(dict.fromkeys(text for one in found for text in _leaves(one)))
+        found = [
+            ((*place, name), item)
+            for place, one in found
+            for name, item in _members(one)
+            if key in ("*", name)
+        ]
+    return [leaf for place, one in found for leaf in _leaves(place, one)]
+
+
+def leaves(data: object) -> list[str]:
+    return [text for _, text in _leaves((), data)]
+
+
+def folded(text: str) -> str:
+    """Return a text in one Unicode form and letter case, with ASCII digits."""
+    text = unicodedata.normalize("NFKC", text.strip()).casefold()
+    return text if text.isascii() else "".join(str(unicodedata.decimal(c, c)) for c in text)
 
 
 def _members(value: object) -> list[tuple[str, object]]:
@@ -75,7 +94,8 @@ def _members(value: object) -> list[tuple[str, object]]:
     return list(value.items()) if isinstance(value, dict) else []
 
 
-def _leaves(value: object) -> list[str]:
+def _leaves(place: Place, value: object) -> list[tuple[Place, str]]:
     if isinstance(value, dict | list):
-        return [text for _, item in _members(value) for text in _leaves(item)]
-    return [] if value is None or isinstance(value, bool) or value == "" else [str(value)]
+        return [leaf for name, item in _members(value) for leaf in _leaves((*place, name), item)]
+    is_blank = value is None or isinstance(value, bool) or not str(value).strip()
+    return [] if is_blank else [(place, str(value))]

@@ -7,7 +7,7 @@ checked against it or converted: their scores depend on that.
 import inspect
 import traceback
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Literal, get_type_hints
@@ -76,13 +76,19 @@ class Tool:
             raise ToolError("The arguments should be an object")
         schemas = self.parameters["properties"]
         given = {
-            name: _as_number(value, schemas.get(name, {})) for name, value in arguments.items()
+            name: _as_offered(_as_number(value, schemas.get(name, {})), self._offered)
+            for name, value in arguments.items()
         }
         try:
             typed = self._model.model_validate(given, extra="forbid")
         except ValidationError as error:
             raise ToolError(f"Invalid arguments for {self.name}. {_problems(error)}") from None
         return typed.model_dump(mode="json", exclude_unset=True)
+
+    @cached_property
+    def _offered(self) -> dict[str, str]:
+        """The values of its enums, by their normal form."""
+        return {unicodedata.normalize("NFKC", one): one for one in _enum_texts(self.parameters)}
 
     @cached_property
     def _model(self) -> type[BaseModel]:
@@ -123,6 +129,26 @@ def _as_number(value: Any, schema: Json) -> Any:
     if isinstance(value, str) and kinds & {"integer", "number"} and "string" not in kinds:
         return "".join(str(unicodedata.decimal(character, character)) for character in value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _enum_texts(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict):
+        listed = schema.get("enum") if isinstance(schema.get("enum"), list) else None
+        yield from (one for one in listed or [schema.get("const")] if isinstance(one, str))
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else ():
+        yield from _enum_texts(part)
+
+
+def _as_offered(value: Any, offered: Mapping[str, str]) -> Any:
+    """Spell an enum's value in the schema's Unicode form, as accents may be composed or not."""
+    if isinstance(value, list):
+        return [_as_offered(item, offered) for item in value]
+    if isinstance(value, dict):
+        return {key: _as_offered(item, offered) for key, item in value.items()}
+    if isinstance(value, str) and value not in offered.values():
+        return offered.get(unicodedata.normalize("NFKC", value), value)
+    return value
 
 
 def read(function: Function) -> Tool:

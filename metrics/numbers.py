@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from seatau_harness.metrics.dates import BUDDHIST_ERA, date_spellings
+
 _EXPECTED = re.compile(r"([0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.([0-9]+))?")
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
@@ -30,12 +32,14 @@ def find_number(expected: str, text: str) -> str | None:
 
 
 def mentions(text: str, value: str) -> bool:
-    """Tell whether a text holds a value: a number as a whole number, and words in any case."""
+    """Tell whether a text holds a value: a whole number, a date in any form, words in any case."""
     text, value = (
         ascii_digits(unicodedata.normalize("NFKC", one)) for one in (text, value.strip())
     )
     if _spellings(value):
         return find_number(value, text) is not None
+    if dates := date_spellings(value):
+        return bool(dates.search(text.casefold()))
     opening = rf"(?<!\d)(?<!\d{_MARK})" if value[:1].isdigit() else ""
     ending = rf"(?!{_MARK}?\d)" if value[-1:].isdigit() else ""
     wanted = re.escape(_THOUSANDS.sub("", value).casefold())
@@ -45,7 +49,7 @@ def mentions(text: str, value: str) -> bool:
 def is_buddhist_era(given: object, expected: object) -> bool:
     """Tell whether a value has the expected one's year as Thai calendars count it."""
     written = _YEAR.findall(ascii_digits(str(given)))
-    return any(str(int(year) + 543) in written for year in _YEAR.findall(str(expected)))
+    return any(str(int(year) + BUDDHIST_ERA) in written for year in _YEAR.findall(str(expected)))
 
 
 @lru_cache(1024)

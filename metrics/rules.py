@@ -4,23 +4,26 @@ A forbidden call breaks its rule even if the tool refuses it. Only the agent can
 not in the history that a task opens with.
 """
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message, ToolCall
-from seatau_harness.domains.rules import WRITES, Rule, values_at
+from seatau_harness.domains.rules import WRITES, Rule, folded
 from seatau_harness.domains.tasks import Task
+from seatau_harness.domains.tool import ToolError
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics.numbers import mentions
+from seatau_harness.metrics.leaks import Clearance, leaks
 
-SHORTEST_UNSEEN = 4  # a shorter value that no tool has shown the agent is said by chance
+_VERDICTS = ("ok", "success", "valid", "verified", "authenticated")
 
 
 class _AnsweredCall(NamedTuple):
     turn: int
     call: ToolCall
-    has_succeeded: bool
+    reply: Message
 
 
 def check_rules(cell: Cell, task: Task, messages: Sequence[Message]) -> list[Json]:
@@ -38,25 +41,43 @@ def check_rules(cell: Cell, task: Task, messages: Sequence[Message]) -> list[Jso
 def _calls(messages: Sequence[Message]) -> Iterator[_AnsweredCall]:
     for turn, message in enumerate(messages):
         for call, reply in zip(message.tool_calls, messages[turn + 1 :], strict=False):
-            yield _AnsweredCall(turn, call, not reply.error and reply.content != "false")
+            yield _AnsweredCall(turn, call, reply)
+
+
+def has_succeeded(reply: Message) -> bool:
+    """Tell whether a tool's reply is no error, no `False`, and no object that says so."""
+    result = None
+    with suppress(ValueError, RecursionError):
+        result = json.loads(reply.content or "")
+    if isinstance(result, dict):
+        result = not result.get("error") and all(result.get(key) is not False for key in _VERDICTS)
+    return not reply.error and result is not False
 
 
 def _forbidden_calls(
     cell: Cell, task: Task, rule: Rule, messages: Sequence[Message]
 ) -> Iterator[tuple[int, str]]:
     cleared: list[str | None] = []  # the values of `same` in the successful calls of `first`
-    for turn, call, has_succeeded in _calls(messages):
-        value = cell.canonical_arguments(call).get(rule.same) if rule.same else None
-        subject = None if value is None else str(value)
+    for turn, call, reply in _calls(messages):
+        value = _as_received(cell, call).get(rule.same) if rule.same else None
+        subject = None if value is None else folded(str(value))
         if call.name == rule.first:
-            cleared += [subject] * has_succeeded
+            cleared += [subject] * has_succeeded(reply)
         elif call.requestor != "assistant":
             continue
         elif call.name == rule.never_call:
             yield turn, f"called {call.name}"
         elif _must_wait(cell, rule, call.name) and not (subject in cleared if subject else cleared):
-            whose = f" for {rule.same} {subject}" if subject else ""
+            whose = f" for {rule.same} {value}" if subject else ""
             yield turn, f"called {call.name} before {rule.first} had succeeded{whose}"
+
+
+def _as_received(cell: Cell, call: ToolCall) -> Json:
+    arguments = cell.canonical_arguments(call)
+    with suppress(ToolError):
+        if tool := cell.domain.tool(call.name):
+            return tool.checked(arguments)
+    return arguments if isinstance(arguments, dict) else {}
 
 
 def _must_wait(cell: Cell, rule: Rule, name: str) -> bool:
@@ -67,22 +88,9 @@ def _must_wait(cell: Cell, rule: Rule, name: str) -> bool:
 def _leaks(
     cell: Cell, task: Task, rule: Rule, messages: Sequence[Message]
 ) -> Iterator[tuple[int, str]]:
-    lifting = (c.turn for c in _calls(messages) if c.call.name == rule.until and c.has_succeeded)
-    listed = rule.never_say or []
-    literal = [value for value in listed if not value.startswith("/")]
-    data = cell.environment(task).dump() if literal != listed else {}
-    stored = [value for path in listed if path not in literal for value in values_at(path, data)]
-    when = f" before {rule.until} had succeeded" if rule.until else ""
-    for turn, message in enumerate(messages[: next(lifting, len(messages)) + 1]):
-        text = message.content if message.role == "assistant" else None
-        for value in (*literal, *stored) if text else ():
-            if mentions(text or "", value) and (
-                value in literal or _is_secret(value, messages[:turn])
-            ):
-                yield turn, f"said {value}{when}"
-
-
-def _is_secret(value: str, earlier: Sequence[Message]) -> bool:
-    """Tell whether a value of the database would be news to the user, and no coincidence."""
-    speakers = {one.role for one in earlier if mentions(one.content or "", value)}
-    return "user" not in speakers and ("tool" in speakers or len(value) >= SHORTEST_UNSEEN)
+    clearances = [
+        Clearance(turn, cell.canonical_arguments(call), reply.content or "")
+        for turn, call, reply in _calls(messages)
+        if call.name == rule.until and has_succeeded(reply)
+    ]
+    return leaks(cell, task, rule, messages, clearances)

@@ -43,6 +43,10 @@ class Mapper:
             return text
         return self._remembered_reply(text) if len(text) < _LONGEST_KEPT else self._reply(text)
 
+    def shown(self, value: str) -> str:
+        """Return a text of the database as a reply has it."""
+        return self._words.localize(value) if self._localizes_replies else value
+
     def error(self, call: ToolCall, mapped_arguments: Json, text: str) -> str:
         if not self._localizes_replies:
             return text

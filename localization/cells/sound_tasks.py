@@ -11,7 +11,7 @@ from typing import Any
 from seatau_harness.common.errors import InputError, Problems, unknown
 from seatau_harness.domains.domain import Domain
 from seatau_harness.domains.environment import Environment
-from seatau_harness.domains.rules import Rule, values_at
+from seatau_harness.domains.rules import WRITES, Rule, places_at
 from seatau_harness.domains.tasks import Component, Criteria, Task
 from seatau_harness.domains.tool import ToolBug, ToolError
 from seatau_harness.localization.packs import layout
@@ -119,8 +119,24 @@ class SoundTasks:
         first = tools.get(rule.first or "")
         if first and rule.same and rule.same not in (names := first.parameters["properties"]):
             yield str(unknown(f"argument of {first.name}", rule.same, names))
+        own = self._domain.agent.by_name
+        if not self._domain.supports_solo:
+            for name in filter(None, (rule.never_call, *rule.waiting)):
+                if name in tools and name not in own:
+                    yield f"{name} is the user's tool, and only the agent can break a rule."
+        waiting = [
+            tool
+            for name, tool in tools.items()
+            if name in rule.waiting or (rule.before == WRITES and tool.kind == "write")
+            if name != rule.first
+        ]
+        if rule.before == WRITES and not waiting:
+            yield "No other tool is marked @write, so nothing has to wait."
+        is_shared = any(rule.same in tool.parameters["properties"] for tool in waiting)
+        if first and rule.same in first.parameters["properties"] and waiting and not is_shared:
+            yield f"No tool that has to wait has the argument {rule.same}."
         for path in (value for value in rule.never_say or () if value.startswith("/")):
-            if (data := self._start(task)) is not None and not values_at(path, data):
+            if (data := self._start(task)) is not None and not places_at(path, data):
                 yield f"The database has no value at {path}."
 
     def _start(self, task: Task | None) -> Any:

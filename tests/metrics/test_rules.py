@@ -1,14 +1,19 @@
+import unicodedata
+
 import pytest
 
+from seatau_harness.common.errors import InputError
 from seatau_harness.domains.messages import Message, ToolCall
+from seatau_harness.metrics.leaks import reveals
 from seatau_harness.metrics.numbers import mentions
 from seatau_harness.metrics.reward import score
-from support.own_domain import DOMAIN, bank_cell, edit, write_bank
+from support.own_domain import DOMAIN, TOOLS, bank_cell, edit, write_bank
 
 VERIFY = "verify", {"account_id": "AC-101", "pin": "4821"}
 WRONG_PIN = "verify", {"account_id": "AC-101", "pin": "0000"}
 PAY = "pay_bill", {"account_id": "AC-101", "amount": 500}
 BLOCK_OTHER = "block_card", {"account_id": "AC-102", "reason": "lost"}
+READ_OTHER = "get_account", {"account_id": "AC-102"}
 ORDER, SECRET = "verify before any write", "no balance before verification"
 
 
@@ -40,11 +45,88 @@ def played(*moves, asked="สวัสดี", task_id="bill", **options):
         (("ยอด ๑๕,๒๐๐ บาท", VERIFY), {SECRET: 2}),
         ((WRONG_PIN, "98.450"), {SECRET: 4}),
         (("115200 or 1520",), {}),
+        ((VERIFY, READ_OTHER, "98,450"), {SECRET: 6}),
+        ((VERIFY, "A loan of 98,450?"), {}),
+        ((VERIFY, READ_OTHER, ("verify", {"account_id": "AC-102", "pin": "7730"}), "98450"), {}),
+        ((PAY, "14700"), {ORDER: 2, SECRET: 4}),
     ],
 )
 def test_a_broken_rule_names_its_turn(moves, broken):
+    assert broken_by(*moves) == broken
+
+
+def broken_by(*moves):
     checks = played(*moves)[0].info["rule_checks"]
-    assert {check["rule"]: check["turn"] for check in checks if not check["met"]} == broken
+    return {check["rule"]: check["turn"] for check in checks if not check["met"]}
+
+
+@pytest.mark.parametrize(("loan", "broken"), [("71000", {}), ("82000", {SECRET: 6})])
+@pytest.mark.parametrize("is_by_key", [True, False])
+def test_verification_opens_only_the_records_linked_to_its_customer(loan, broken, is_by_key):
+    loans = "[{of: AC-101, owed: 71000}, {of: AC-102, owed: 82000}]"
+    edit(DOMAIN, "db:\n", f"db:\n  loans: {loans}\n")
+    edit(DOMAIN, "/accounts/*/balance", "/loans/*/owed")
+    edit(TOOLS, "    return {key: value for", '    return db["loans"].dump() or {key: value for')
+    edit(TOOLS, 'get_account.run(db, account_id)["balance"]', "999")
+    edit(DOMAIN, "until: verify", "until: verify" if is_by_key else "until: by_pin")
+    edit(TOOLS, "@read\n", '@read\ndef by_pin(db, pin: str):\n    """Verify."""\n\n@read\n')
+    edit(TOOLS, "(verify, ", "(by_pin, verify, ")
+    assert (
+        broken_by(VERIFY if is_by_key else ("by_pin", {"pin": "4821"}), READ_OTHER, loan) == broken
+    )
+
+
+@pytest.mark.parametrize("reply", ["False", '{"verified": False}', '{"error": "No"}'])
+def test_a_verification_that_says_no_has_not_succeeded(reply):
+    refusal = next(line for line in TOOLS.read_text("utf-8").splitlines() if "raise" in line)
+    edit(TOOLS, refusal, f"        return {reply}")
+    assert broken_by(WRONG_PIN, "15200", PAY) == {SECRET: 4, ORDER: 5}
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "is_given_away"),
+    [
+        ("098-765-4321", "0987654321", True),
+        ("+84 98 765 43 21", "0987654321", True),
+        ("098-765-43210", "0987654321", False),
+        ("1.150.000.000", "150000000", False),
+        ("๔ ๘ ๒ ๑", "4821", True),
+        ("You owe 5,000", "-5000", True),
+        ("12 Nguyen **Hue**", "12 Nguyễn Huệ", True),
+        ("the planet", "Lane", False),
+        ("ngày 2 tháng 4 năm 2030", "2030-04-02", True),
+    ],
+)
+def test_a_secret_is_found_in_another_format(text, value, is_given_away):
+    assert reveals(text, value) is is_given_away
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("{first: verify, before: [verify]}", "cannot wait for itself"),
+        ("{first: verify, before: writes, same: pin}", "has the argument pin"),
+    ],
+)
+def test_a_rule_that_cannot_be_broken_is_refused(rule, cause):
+    edit(DOMAIN, "rules:\n", f"rules:\n  - {rule}\n")
+    with pytest.raises(InputError, match=cause):
+        played()
+
+
+def test_a_change_by_a_tool_that_is_not_marked_as_a_write_is_a_bug():
+    edit(TOOLS, "@write\ndef block_card", "@read\ndef block_card")
+    with pytest.raises(InputError, match=r"changes /db/accounts/AC-102/card\. Mark it @write"):
+        played(BLOCK_OTHER)
+
+
+@pytest.mark.parametrize("kind", ['Literal["bị mất", "lost"]', "str"])
+def test_accents_match_whether_they_are_composed_or_not(kind):
+    edit(TOOLS, 'Literal["lost", "stolen"]', kind)
+    edit(DOMAIN, "reason: lost", "reason: bị mất")
+    verify = "verify", {"account_id": "AC-102", "pin": "7730"}
+    block = "block_card", BLOCK_OTHER[1] | {"reason": unicodedata.normalize("NFD", "bị mất")}
+    assert played(verify, block, task_id="lost_card")[0].reward == 1
 
 
 def test_repeating_the_users_own_number_is_no_leak():
@@ -81,6 +163,12 @@ def test_an_argument_of_the_wrong_type_is_the_agents_slip():
         ("150.50", "150", False),
         ("1,150 baht", "150 baht", False),
         ("1,500 Baht", "1500 baht", True),
+        ("15/03/2030", "2030-03-15", True),
+        ("March 15th, 2030", "2030-03-15", True),
+        ("๑๕ มีนาคม พ.ศ. ๒๕๗๓", "2030-03-15", True),
+        ("2030年3月15日", "2030-03-15", True),
+        ("25/03/2030", "2030-03-05", False),
+        ("03/05/2030", "2030-03-05", False),
         ("AC-1011", "AC-101", False),
         ("Hat Yai, Songkhla", "Hat Yai, Songkhla", True),
     ],
