@@ -5,9 +5,17 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 
 from seatau_harness.common.cell_id import CellId
-from seatau_harness.common.user_profile import UserProfile
+from seatau_harness.common.user_profile import DUPLEX, UserProfile
 from seatau_harness.conversation.registry import agent_strategy, user_strategy
-from seatau_harness.forecast.loads import Load, Sample, assumed, measured, one_call
+from seatau_harness.forecast.loads import (
+    STEPS,
+    Load,
+    Sample,
+    assumed,
+    measured,
+    on_the_line,
+    one_call,
+)
 from seatau_harness.forecast.sensitivity import Sensitivity, sensitivities, stored_sweeps
 from seatau_harness.providers.prices.tariff import Tokens
 from seatau_harness.providers.routing.routes import Route
@@ -110,9 +118,9 @@ def _add_loads(
 ) -> None:
     roles, services = plan.roles, plan.roles.services
     conditions = {(one.cell.id, one.agent.label, one.user): one for one in plan.conditions}
-    by_domain: dict[tuple[str, str | None, str], list[Sample]] = defaultdict(list)
+    by_domain: dict[tuple[object, ...], list[Sample]] = defaultdict(list)
     for (cell, label, user), sample in samples.items():
-        by_domain[label, user.user_llm, cell.domain] += sample
+        by_domain[_kind(cell, label, user)] += sample
     needs: Counter[tuple[tuple[CellId, str, UserProfile], Route]] = Counter()
     for episode in episodes:
         key = episode.run
@@ -121,10 +129,9 @@ def _add_loads(
             speakers += roles.serving(conditions[key].cell, episode.user)
             needs.update((key, route) for route in speakers)
         needs[key, roles.judge] += plan.is_judged(episode) and not plan.settings.defer_judge
-        result.assumed += not by_domain[episode.agent_label, episode.user_llm, episode.domain]
+        result.assumed += not by_domain[_kind(*key)]
     for (key, route), count in (+needs).items():
-        cell, label, user = key
-        load = measured(route, samples.get(key) or by_domain[label, user.user_llm, cell.domain])
+        load = measured(route, samples.get(key) or by_domain[_kind(*key)])
         load = load or _assumed(plan, conditions[key], route)
         result.loads[route] = result.loads[route].plus(load, count)
     if services.embedding and services.embedding in result.loads and not result.sampled:
@@ -133,9 +140,16 @@ def _add_loads(
         result.loads[services.embedding] = result.loads[services.embedding].plus(load)
 
 
+def _kind(cell: CellId, label: str, user: UserProfile) -> tuple[object, ...]:
+    """Return what runs have in common if one can be estimated from the other."""
+    return label, user.user_llm, cell.domain, user.channel == DUPLEX
+
+
 def _assumed(plan: Plan, condition: Condition, route: Route) -> Load:
     opening = _opening_tokens(plan, condition, route.role)
     searches = any(name.startswith(SEARCH_TOOLS) for name in condition.cell.domain.agent_tools)
+    if condition.user.channel == DUPLEX:
+        return assumed(route, opening, STEPS, searches=searches).plus(on_the_line(route))
     return assumed(route, opening, plan.settings.max_steps, searches=searches)
 
 

@@ -21,6 +21,8 @@ SEARCHES, TOKENS_A_SEARCH = 8, 4000
 CALLS_A_SEARCH = {"embedding": (1, Tokens(15, 0)), "reranker": (10, Tokens(450, 100))}
 # What a user says in one turn, if it speaks.
 CHARACTERS_A_TURN, SECONDS_A_TURN = 150, 10
+# On a duplex call: the agent's audio in and out, and the user's question whether to cut in.
+AUDIO_TOKENS_A_SECOND, LISTENING = (10, 20), Tokens(800, 2)
 SHORTEST_CACHED = 1024  # tokens, at most providers
 
 
@@ -67,6 +69,23 @@ def assumed(route: Route, opening: float, max_steps: int, *, searches: bool = Fa
         total = total.plus(one_call(route, tokens))
     # A conversation that is cut short is not judged.
     return Load().plus(total, share if route.role == "judge" else 1)
+
+
+def on_the_line(route: Route) -> Load:
+    """Return what a duplex call adds to a conversation: its audio, its time and its listening."""
+    turns = CALLS["user"] - 1
+    if route.role == "user":
+        return Load().plus(one_call(route, LISTENING), turns * SECONDS_A_TURN / 2)
+    tariff = route.billing.likely_tariff
+    if route.role != "agent" or route.provider == SCRIPTED:
+        return Load()
+    heard, said = (SECONDS_A_TURN * tokens for tokens in AUDIO_TOKENS_A_SECOND)
+    # Each response reads all the audio so far, and the cache has all but the last turn's.
+    prompt = CALLS["agent"] * turns * (heard + said) / 2
+    audio = Tokens(prompt, turns * said, prompt - turns * (heard + said))
+    rates = (tariff.audio or tariff.rates()) if tariff else None
+    costs = (rates.cost(audio), rates.cost(audio.without_cache())) if rates else (None, None)
+    return Load(0, audio.prompt, audio.completion, 2 * turns * SECONDS_A_TURN, *costs)
 
 
 def one_call(route: Route, tokens: Tokens) -> Load:

@@ -14,6 +14,7 @@ from seatau_harness.common.terminal import (
     print_whole,
     table,
 )
+from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.common.wording import amount, counted, dollars, duration
 from seatau_harness.conversation.chat import SPEECH_ROLES
 from seatau_harness.forecast.estimate import Forecast
@@ -113,6 +114,8 @@ def _notes(plan: Plan, estimate: Forecast) -> Iterator[str]:
             )
         if plan.roles.speech:
             yield f"A spoken turn has {CHARACTERS_A_TURN} characters and lasts {SECONDS_A_TURN} s."
+        if any(one.user.channel == DUPLEX for one in plan.conditions):
+            yield "So does an agent's on a duplex call, whose audio is added at its own prices."
         if settings.max_steps < STEPS:
             yield f"--max-steps {settings.max_steps} cuts that conversation of {STEPS} steps short."
         yield from _ceilings(estimate)

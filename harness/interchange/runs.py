@@ -229,7 +229,7 @@ def _simulations(results: Tau2Results, found: Found) -> Iterator[Simulation]:
     )
     for one, name in inline if results.simulations else _parts(results, found):
         if voice or not one.messages:
-            tau2_ticks.read_call(one, name, voice and voice.tick_duration_seconds)
+            tau2_ticks.read_call(one, name, voice.tick_duration_seconds if voice else None)
         yield one
 
 

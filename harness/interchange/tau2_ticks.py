@@ -176,8 +176,8 @@ def written_ticks(timeline: Timeline, times: Iterator[str]) -> list[Json]:
             }
         fields: dict[str, Any] = {"tick_id": number, "timestamp": time, "user_chunk": user}
         fields["agent_chunk"] = _written_chunk("assistant", tick.agent, time)
+        spelt: list[Json] = [message.to_json(0) | {"turn_idx": None} for message in tick.tools]
         for who, side in _SIDES.items():
-            spelt = [message.to_json(0) | {"turn_idx": None} for message in tick.tools]
             own = (one for one in spelt if one["role"] == side)
             fields[f"{who}_tool_calls"] = [call for one in own for call in one["tool_calls"]]
             fields[f"{who}_tool_results"] = [one for one in spelt if one.get("requestor") == side]

@@ -28,7 +28,7 @@ class Switchboard:
         self._session, self._run_job, self._start_over = session, run_job, start_over
         tables = {table_name(name): table for name, table in session.settings.providers.items()}
         own = tables.get(table_name(route.model))
-        limits = own and own.max_in_flight, route.limits.max_in_flight
+        limits = own.max_in_flight if own else None, route.limits.max_in_flight
         self._ceiling = min(filter(None, (*limits, session.settings.max_concurrency)))
         self._window = float(self._ceiling)
         self._lines = anyio.CapacityLimiter(self._ceiling)

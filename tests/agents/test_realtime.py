@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from aiohttp import web
 from seatau_harness.agents.realtime.bill import usage_of
 from seatau_harness.agents.realtime.link import Clock, SocketLink
 from seatau_harness.domains.messages import Message
+from seatau_harness.forecast.loads import CALLS
 from seatau_harness.providers.prices.catalog import facts_about
 from seatau_harness.providers.prices.tariff import Tariff
 from seatau_harness.results.reader import Results
@@ -229,6 +231,26 @@ def test_an_agent_that_cannot_take_a_call_is_refused(cli, monkeypatch, flags, me
     monkeypatch.setenv("GEMINI_API_KEY", "unused")
     status, output = cli("sweep", *SCRIPTED, *flags)
     assert status == 2 and message in output
+
+
+def test_a_dry_run_counts_the_price_of_audio(sweep):
+    def dollars(audio_output):
+        prices = PRICES | {"openai/agent": AGENT_PRICE | {"audio_output": audio_output}}
+        output = sweep("--dry-run", "--prices", json.dumps(prices), "--tts-price", 0)[1]
+        return max(map(float, re.findall(r"\$([\d.]*\d)", output)))
+
+    added = 10_000 * 200 * (CALLS["user"] - 1) / 1e6
+    assert dollars(10_064) - dollars(64) == pytest.approx(added, abs=0.02)
+
+
+def test_workers_play_the_same_calls(cli):
+    flags = "--agent-llm", "scripted/fallible", "--scenarios", "english", "--domains", "retail"
+    for name, workers in ("one", 1), ("two", 2):
+        assert (
+            cli("sweep", *SCRIPTED, *flags, "--name", name, "--workers", workers, "--no-cache")[0]
+            == 0
+        )
+    assert sweeps.results(name="one") == sweeps.results(name="two")
 
 
 def test_cached_audio_has_its_own_price_and_tokens_of_unknown_kind_have_none():

@@ -52,7 +52,7 @@ class Bill:
         if self._spare is None:
             prompt = self._counted + self._added + self._longest * len(self._open)
             tariff = self._route.billing.tariff
-            most = tariff and tariff.most_spoken_cost(prompt, self._longest)
+            most = tariff.most_spoken_cost(prompt, self._longest) if tariff else None
             size = round((self._counted + self._added) * BYTES_A_TOKEN)
             self._spare, _ = await self._coordinator.admit(
                 self._route.name, size, self._priority, most

@@ -122,7 +122,11 @@ class Telephone:
         if not self.sound:
             return []
         episode, body = self.episode, pack_reply(None, [], {}, None, None, audio=bytes(self.sound))
-        place = {"sweep": episode.sweep, "owner": episode.identity, "finished_at": time.time()}
+        place: Json = {
+            "sweep": episode.sweep,
+            "owner": episode.identity,
+            "finished_at": time.time(),
+        }
         return [call_row(Call(**place, role=LINE, model=LINE, reused=True, cost=0.0, body=body))]
 
     @asynccontextmanager
