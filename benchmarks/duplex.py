@@ -52,7 +52,9 @@ def store_long_calls(server, folder):
     store, sizes = folder / "long.db", []
     with patch.object(Clock, "wait_half_a_tick", lambda _: asyncio.sleep(0.001, False)):
         for trials in 1, 2:
-            settings = settings_for(server, TASKS * trials, LONG_SECONDS) | {"num_tasks": LONG_CALLS}
+            settings = settings_for(server, TASKS * trials, LONG_SECONDS) | {
+                "num_tasks": LONG_CALLS
+            }
             sweep(**settings, store=store, quiet=True)
             sizes.append(store.stat().st_size)
     each = (sizes[1] - sizes[0]) / LONG_CALLS

@@ -182,8 +182,8 @@ def _host_tests(outcomes: Sequence[Observation]) -> Iterator[_Test]:
             hosts[route].update(host for host, _ in trail.hosts)
     for route in sorted(route for route in hosts if len(hosts[route]) > 1):
         served = [one for one in outcomes if route in one.trails]
-        blame = partial(_host_outlier, route, served)
-        depths = (1, EARLY_CALLS) if _changes_host(route, served) else (1,)
+        blame = partial(host_outlier, route, served)
+        depths = (1, EARLY_CALLS) if changes_host(route, served) else (1,)
         stock = _stock_replies(route, served)
         for strata in _within_tasks(served, "batch"), _across_tasks(served):
             for mark in BAD_REPLY, *stock:
@@ -245,15 +245,15 @@ def _calls_at_risk(route: str, outcomes: list[Observation], mark: Symptom) -> It
         ]
 
 
-def _changes_host(route: str, served: list[Observation]) -> bool:
+def changes_host(route: str, served: list[Observation]) -> bool:
     """Return whether it is usual for an episode to meet several of the route's hosts."""
     return 5 * sum(len(one.trails[route].hosts) > 1 for one in served) > len(served)
 
 
-def _host_outlier(route: str, served: list[Observation], host: str, symptom: Symptom) -> Outlier:
+def host_outlier(route: str, served: list[Observation], host: str, symptom: Symptom) -> Outlier:
     sides = grouped(served, lambda one: one.has_met(route, [host]))
     # Keeping those that happened to miss it would favour short episodes.
-    met = served if _changes_host(route, served) else sides[True]
+    met = served if changes_host(route, served) else sides[True]
     return Outlier("host", route, host, symptom, sides[True], sides.get(False, []), met)
 
 

@@ -8,7 +8,8 @@ rests on the store and on retests alone, so a kill at any point changes nothing.
 import shlex
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import anyio
@@ -19,6 +20,7 @@ from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.outliers import (
     BAD_REPLY,
     FEWEST_EPISODES,
+    ZERO,
     Observation,
     Outlier,
     find_outlier,
@@ -26,7 +28,7 @@ from seatau_harness.metrics.outliers import (
 )
 from seatau_harness.metrics.suspects import find_suspects
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.providers.sending.replicas import leave_out
+from seatau_harness.providers.sending.replicas import leave_out, leaving_out
 from seatau_harness.results.outcomes import read_outcomes
 from seatau_harness.results.symptoms import checksum
 from seatau_harness.scheduler.plan import Plan
@@ -103,10 +105,10 @@ class OutlierWatch:
         caution = EARLY_CAUTION if self.is_holding_back else 1
         while outlier := find_outlier(self._in_doubt(outcomes), caution):
             evidence = self._evidence(outlier)
-            if outlier.kind == "host":
-                return self._drop_host(outlier, evidence)
             if await self._is_chance(outlier, retester):
                 continue
+            if outlier.kind == "host":
+                return self._drop_host(outlier, evidence)
             if outlier.kind == "moment":
                 return self._drop_moment(outlier, evidence)
             raise self._blended(outlier.owner, f"differs from one run to another: {evidence}")
@@ -116,23 +118,24 @@ class OutlierWatch:
         return [one for one in outcomes if one.episode_id not in self._reproduced]
 
     async def _try_suspects(self, outcomes: list[Observation], retester: Retester) -> set[str]:
-        """Set aside a moment that retests confirm, or else note that nothing stands out."""
+        """Set aside a suspect that retests confirm, or else note that nothing stands out."""
         real = {label for label in self._labels if not retester.is_simulated(label)}
         for suspect in find_suspects([o for o in self._in_doubt(outcomes) if o.contestant in real]):
-            moment = suspect.moment
-            evidence = self._evidence(moment)
+            outlier = suspect.outlier
+            evidence, what = self._evidence(outlier), outlier.host or "A moment"
             self._session.notices.notify(
-                f"A moment is in doubt for {moment.owner}: {evidence} They are played again as a "
+                f"{what} is in doubt for {outlier.owner}: {evidence} They are played again as a "
                 "test, which no score counts."
             )
             try:
-                if not await retester.confirms(suspect):
-                    continue
+                with self._elsewhere(outlier):
+                    if not await retester.confirms(suspect):
+                        continue
             except Untested as error:
                 self._session.notices.notify(f"The test could not be finished. {error}")
                 self.is_undecided = bool(self._session.switch.reason)
                 return set()
-            return self._drop_moment(moment, evidence)
+            return (self._drop_host if outlier.host else self._drop_moment)(outlier, evidence)
         for label in self._labels:
             self._sweep.blended.pop(label, None)
         self._sweep.compared = self._digest()
@@ -141,19 +144,40 @@ class OutlierWatch:
 
     async def _is_chance(self, outlier: Outlier, retester: Retester) -> bool:
         """Return whether retests clear it. A deterministic agent would raise it on each rerun."""
-        # Setting a moment aside is safe, so only a stop is worth any benefit of the doubt.
-        can_be_cured = outlier.kind == "moment" and not self._is_played_again(outlier)
-        try:
-            if not await retester.reproduces(outlier, exactly=can_be_cured):
+        # Setting episodes aside is safe, so only a stop is worth any benefit of the doubt.
+        stops = outlier.kind == "run" or (not outlier.host and self._is_played_again(outlier))
+        tested = outlier
+        if outlier.host:  # it is cleared if its episodes get the same scores without it
+            if outlier.symptom == BAD_REPLY or any(one.symptoms is None for one in outlier.group):
                 return False
+            tested = outlier._replace(symptom=ZERO, others=[])
+        try:
+            with self._elsewhere(outlier):
+                if not await retester.reproduces(tested, exactly=not stops):
+                    return False
         except Untested:
             return False
         self._reproduced.update(one.episode_id for one in (*outlier.group, *outlier.others))
         self._session.notices.notify(
-            f"For {outlier.owner}, {self._evidence(outlier)} Both sides do the same when they are "
+            f"For {outlier.owner}, {self._evidence(outlier)} They do the same when they are "
             "played again as a test, so that is chance, and the scores stand."
         )
         return True
+
+    @contextmanager
+    def _elsewhere(self, outlier: Outlier) -> Iterator[None]:
+        """Keep retests off an outlier's host, and out of the record of how requests were sent."""
+        if not outlier.host:
+            yield
+            return
+        route, sent_args = self._routes[outlier.owner], dict(self._sweep.sent_args)
+        if {one.host for one in route.replicas or (route,)} <= {outlier.host, *route.left_out}:
+            raise Untested("There is no other host.")
+        try:
+            with leaving_out(route, outlier.host):
+                yield
+        finally:
+            self._sweep.sent_args.update(sent_args)
 
     def _drop_host(self, outlier: Outlier, evidence: str) -> set[str]:
         assert outlier.host is not None

@@ -1,9 +1,10 @@
-"""Playing episodes again as evidence about a moment or a run. No retest is ever scored.
+"""Playing episodes again as evidence about a host, a moment or a run. No retest is ever scored.
 
-Its outcome decides about all the episodes of that moment or run together. So it gives no single
+Its outcome decides about all the episodes that met it together. So it gives no single
 episode another draw, and an agent's own faults stay as they fell.
 """
 
+import os
 import random
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -45,14 +46,14 @@ class Retester:
         return all(route.provider == SCRIPTED for route in speakers)
 
     async def confirms(self, suspect: Suspect) -> bool:
-        """Return whether the symptom is the moment's: it is gone, or other episodes have it now."""
-        moment = suspect.moment
-        earlier = moment.others[-AT_ONCE:] if suspect.is_recent else []
-        async with self._bench([*suspect.hits, *earlier]) as bench:
+        """Return whether the symptom is the suspect's: it is gone, or others have it now."""
+        symptom = suspect.outlier.symptom
+        earlier = suspect.outlier.others[-AT_ONCE:] if suspect.is_recent else []
+        async with self._bench([*suspect.hits, *earlier], suspect.outlier.host) as bench:
 
             async def is_gone() -> bool:
                 for _ in range(suspect.rounds):
-                    if any(await bench.shown(suspect.hits, moment.symptom)):
+                    if any(await bench.shown(suspect.hits, symptom)):
                         return False
                 return True
 
@@ -61,7 +62,7 @@ class Retester:
             if not earlier:
                 return False
             # It may have lasted into the retests.
-            return suspect.has_spread(await bench.shown(earlier, moment.symptom)) or await is_gone()
+            return suspect.has_spread(await bench.shown(earlier, symptom)) or await is_gone()
 
     async def reproduces(self, outlier: Outlier, *, exactly: bool) -> bool:
         """Return whether both sides do as before, when they are played at the same time.
@@ -71,9 +72,11 @@ class Retester:
         that may turn by chance.
         """
         symptom, sides = outlier.symptom, (outlier.group, outlier.others)
-        rates = [sum(one.shows(symptom) for one in side) / len(side) for side in sides]
+        rates = [sum(one.shows(symptom) for one in side) / max(len(side), 1) for side in sides]
         samples = [random.sample(side, min(len(side), MOST_A_SIDE)) for side in sides]
-        async with self._bench([one for sample in samples for one in sample]) as bench:
+        async with self._bench(
+            [one for sample in samples for one in sample], outlier.host
+        ) as bench:
             for sample in samples:
                 spare = 0 if exactly else abs(rates[1] - rates[0]) / 4 * len(sample)
                 for start in range(0, len(sample), AT_ONCE):
@@ -85,7 +88,9 @@ class Retester:
         return True
 
     @asynccontextmanager
-    async def _bench(self, outcomes: Sequence[Observation]) -> AsyncIterator["_Bench"]:
+    async def _bench(
+        self, outcomes: Sequence[Observation], avoided: str | None
+    ) -> AsyncIterator["_Bench"]:
         plan, session, ids = self._plan, self._session, {one.episode_id for one in outcomes}
         assert session.store
         stored = session.store.plans(session.name)
@@ -100,33 +105,46 @@ class Retester:
         session.add(routes)
         await admit_agents(session, outside, plan.settings)
         async with self._runners(routes) as run_job:
-            yield _Bench(plan, session, run_job, episodes)
+            yield _Bench(plan, session, run_job, episodes, avoided)
 
 
 class _Bench:
     """Plays some episodes afresh, and keeps nothing of them but their cost."""
 
     def __init__(
-        self, plan: Plan, session: CallSession, run_job: RunJob, episodes: list[Planned]
+        self,
+        plan: Plan,
+        session: CallSession,
+        run_job: RunJob,
+        episodes: list[Planned],
+        avoided: str | None,
     ) -> None:
         self._plan, self._session, self._run_job = plan, session, run_job
-        self._episodes = {one.episode_id: replace(one, identity=HEALTH_CHECK) for one in episodes}
+        self._episodes = {one.episode_id: one for one in episodes}
+        self._avoided = avoided  # a host
         self._allowance = Allowance(session)
 
     async def shown(
         self, outcomes: Sequence[Observation], symptom: Symptom, *, only_if_failed: bool = False
     ) -> list[bool]:
         """Return whether each episode has the symptom now. A reply may count only if it fails."""
-        found: dict[str, bool | None] = {}
+        session, found = self._session, dict[str, bool | None]()
+        # A router keeps all the calls of one identity on one host.
+        owners = {one.episode_id: f"{HEALTH_CHECK} {os.urandom(8).hex()}" for one in outcomes}
 
         async def work(one: Observation) -> None:
-            episode = self._episodes[one.episode_id]
+            episode = replace(self._episodes[one.episode_id], identity=owners[one.episode_id])
             found[one.episode_id] = await self._shows(episode, symptom, only_if_failed)
 
-        await self._session.run(outcomes, work)
+        await session.run(outcomes, work)
         shown = [found.get(one.episode_id) for one in outcomes]
         if None in shown:
-            raise Untested(" ".join(self._session.reasons) or "An episode came to no end.")
+            raise Untested(" ".join(session.reasons) or "An episode came to no end.")
+        if self._avoided and session.writer:
+            await session.writer.flushed()
+            calls = (call for owner in owners.values() for call in session.stored_calls(owner))
+            if any(call.host == self._avoided for call in calls):
+                raise Untested(f"The router still sends calls to {self._avoided}.")
         return list(map(bool, shown))
 
     async def _shows(self, episode: Planned, symptom: Symptom, only_if_failed: bool) -> bool | None:

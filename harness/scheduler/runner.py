@@ -29,7 +29,7 @@ from seatau_harness.store.schema import Call, Planned
 from seatau_harness.store.values import Status
 
 Transcript = tuple[list[Message], Termination]
-HEALTH_CHECK = "health check"  # the identity of an own agent's episode that is only tried out
+HEALTH_CHECK = "health check"  # begins the identity of an episode that is only tried out
 
 
 class Job(NamedTuple):
@@ -113,7 +113,7 @@ class Runner:
         except Stopped:
             return Result("pending", None, None, journal.paid_calls, journal.cost, journal.reused)
         held: list[Row] = []
-        is_check, asked = episode.identity == HEALTH_CHECK, played.last_asked
+        is_check, asked = episode.identity.startswith(HEALTH_CHECK), played.last_asked
         write = held.extend if is_check or is_held(played.fault) else self._write
         write(played.rows)
         result = Result("failed")

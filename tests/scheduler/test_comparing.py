@@ -112,6 +112,12 @@ def test_a_moment_of_stock_replies_is_played_again(cli, monkeypatch, kind):
     assert status == 0 and "The moment around" in output and not scene.wrong_rewards()
 
 
+def test_a_replica_that_too_few_episodes_met_is_settled_by_retests(cli, monkeypatch):
+    with staged(scene := bad_host(trials=8), monkeypatch) as stage:
+        status, output = cli("sweep", *stage.flags, "--no-preflight")
+    assert status == 0 and "is in doubt" in output and not scene.wrong_rewards()
+
+
 def short_moment():
     return Scene(trouble="moment", moment=range(20, 28), concurrency=1)
 

@@ -11,7 +11,8 @@ import asyncio
 import random
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from seatau_harness.common.jsontext import Json
@@ -117,6 +118,19 @@ class Replicas:
 
     def _tell(self, replica: Replica, message: str) -> None:
         self._announce(f"replica {replica.route.host}", message)
+
+
+@contextmanager
+def leaving_out(route: Route, host: str) -> Iterator[None]:
+    """Leave a host out for a while."""
+    hosts, args = set(route.left_out), dict(route.sent_args)
+    leave_out(route, [*hosts, host])
+    try:
+        yield
+    finally:
+        route.left_out.intersection_update(hosts)
+        route.sent_args.clear()
+        route.sent_args.update(args)
 
 
 def leave_out(route: Route, hosts: Collection[str]) -> None:

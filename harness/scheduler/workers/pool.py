@@ -185,7 +185,7 @@ class WorkerPool:
                 return result
             assert self._session.writer
             await self._session.writer.flushed()  # the next worker gets the replies paid for so far
-            if job.episode.identity == HEALTH_CHECK:  # of which nothing may be stored
+            if job.episode.identity.startswith(HEALTH_CHECK):  # of which nothing may be stored
                 return Result("failed", fault=Fault(CRASH, "agent", "Its worker was lost."))
             job = job_for(self._session, job.episode, job.priority)
             if has_lost_one and len(worker.jobs) == 1:
