@@ -14,6 +14,7 @@ from seatau_harness.localization.cells.matrix import all_domains, baseline_cell,
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.personas import personas_of
 from seatau_harness.localization.packs.staleness import stale_files
+from seatau_harness.localization.translation.outdated import outdated_files
 from seatau_harness.metrics.audit.refused_actions import refused_actions
 
 MOST_REFUSED = 20
@@ -51,6 +52,10 @@ def check_pack(pack: Pack, domains: Sequence[str] = ()) -> Checked:
         for language in pack.other_languages(folder)
         for name, reason in stale_files(pack, folder, language).items()
     }
+    for domain in (pack.domain(name) for name, proof in proofs.items() if not proof.problems):
+        for language in pack.other_languages(domain.folder):
+            found = outdated_files(pack, domain, language).items()
+            stale |= {(domain.folder, language, name): reason for name, reason in found}
     return Checked(
         pack, tasks, problems, cells, stale, refused_actions(playable, MOST_REFUSED), proofs
     )

@@ -60,6 +60,9 @@ def print_check(checked: Checked) -> None:
         say(f"\n{name}: the expected actions score 1 in {counted(len(proof.passed), 'task')}.")
         if proof.idle:
             say(f"An agent that does nothing passes: {', '.join(proof.idle)}.")
+        if proof.gullible:
+            calls = ", ".join(sorted(proof.gullible))
+            say(f"These count as a success, and so lift a rule: {calls}. To fail, raise ToolError.")
         if proof.problems:
             say(listed(f"{counted(len(proof.problems), 'problem')}:", proof.problems, None))
     say(*(f"\n{notice}" for notice in checked.refused))

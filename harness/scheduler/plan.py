@@ -26,6 +26,7 @@ from seatau_harness.localization.cells.matrix import plan_cells
 from seatau_harness.localization.cells.protocol import Repairs
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.task_file import name_some
+from seatau_harness.localization.translation.outdated import refuse_outdated
 from seatau_harness.metrics.judge import judged_assertions
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.services import services_for
@@ -166,6 +167,7 @@ def trial_seeds(seed: int, trials: int) -> list[int]:
 
 def make_plan(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
     cells = compile_cells(settings, pack)
+    refuse_outdated(cells.values())
     searches = any(agent.route.provider != SCRIPTED for agent in roles.agents.values())
     services = services_for(cells.values(), settings, settings, searches=searches)
     roles = replace(roles, services=services)

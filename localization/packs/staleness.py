@@ -7,6 +7,7 @@ A pack holds no Python, so a Python source counts as unchanged while the file ex
 
 import hashlib
 import re
+from contextlib import suppress
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import clean
@@ -26,7 +27,7 @@ class _Source(Shape):
 
 class _Asset(Shape):
     source_files: tuple[_Source, ...] = ()
-    from_code: bool = False  # made from docstrings or type hints, which a pack does not hold
+    from_code: str = ""  # a digest of the docstrings or sentences, which a pack does not hold
 
 
 class _Manifest(Shape):
@@ -51,6 +52,14 @@ def stale_files(pack: Pack, domain_folder: str, language: str) -> dict[str, str]
         return dict.fromkeys(names, str(error).rstrip("."))
     reasons = {name: _reason(pack, assets[name]) for name in names if name in assets}
     return {name: reason for name, reason in reasons.items() if reason}
+
+
+def code_digests(pack: Pack, domain_folder: str, language: str) -> dict[str, str]:
+    """Return a digest of the original of each file that was translated from a domain's code."""
+    path, assets = layout.domain_file(domain_folder, layout.MANIFEST, language), {}
+    with suppress(InputError):  # there is none, or `stale_files` names its fault
+        assets = pack.load(path, _Manifest).assets
+    return {name: asset.from_code for name, asset in assets.items() if asset.from_code}
 
 
 def _reason(pack: Pack, asset: _Asset) -> str | None:

@@ -65,10 +65,11 @@ class Manifest:
         if document.source is None:
             return
         entries = list(entries)
-        origin: Json = {"from_code": True}
+        origin: Json = {"from_code": document.digest}
         if self._pack.exists(document.source):
             digest = hashlib.sha256(clean(self._pack.read(document.source))).hexdigest()
-            origin = {"source_files": [{"path": document.source, "sha256": digest}]}
+            origin = origin if digest != document.digest else {}
+            origin["source_files"] = [{"path": document.source, "sha256": digest}]
         models = sorted({entry.model for entry in entries if entry.model})
         self._assets[document.name] = {
             "component": document.component,

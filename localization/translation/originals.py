@@ -38,6 +38,13 @@ def domain_documents(
         for name in files:
             if pack.exists(origin := path(name, language)):
                 yield Document(path(name, code), component, finder, pack.read(origin), origin)
+    yield from code_documents(pack, domain, code)
+
+
+def code_documents(pack: Pack, domain: Domain, code: str) -> Iterator[Document]:
+    """Yield the files whose original may be the domain's code."""
+    folder = domain.folder
+    source, path = pack.source_language(folder), partial(layout.domain_file, folder)
     for side, name in DOC_FILES.items():
         origin = path(name, source)
         if side in domain.toolkits:

@@ -64,6 +64,7 @@ class Protection:
     arguments: frozenset[str] = frozenset()
     by_task: Mapping[str, frozenset[str]] = field(default_factory=dict)  # those that it expects
     proper: frozenset[str] = frozenset()  # people, streets and places that stay so in the database
+    ids: frozenset[str] = frozenset()  # the keys of records
     labels: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     # Such a domain has no glossary: its tools take, and reply with, the original's values alone.
@@ -81,6 +82,7 @@ class Protection:
         if kind in ("label", "name"):
             return [Span(0, len(text), text, True)] if self.is_kept(text, kind) else []
         found = [*self._quoted(text, kind, terms), *_matches(_VERBATIM, text, is_needed=True)]
+        found += _occurrences(self.ids, text, is_needed=True)
         if kind == "tool":
             found += _docstring_marks(text)
         if self.has_documents and kind != "task":
@@ -180,9 +182,12 @@ def domain_protection(
     arguments = documented.union(*passed.values())
     # A phrase that a tool's description offers reaches the agent there, however the user puts it.
     phrases = {value for value in documented if not _PROPER.search(value)}
-    stored, people = set(), set()
+    stored, people, ids = set(), set(), set[str]()
     for name in domain.database_files:
         tree = pack.parse(layout.domain_file(domain.folder, name))
+        if not domain.is_built_in:  # a record's key is an id, whatever it looks like
+            tables = (table for table in tree.values() if isinstance(table, dict))
+            ids.update(key for table in tables for key in table if re.search(r"\d", key))
         for steps, text in strings(tree):
             stored.add(text)
             # A script without capitals does not show a name or an address for what it is.
@@ -200,6 +205,7 @@ def domain_protection(
             for text in stored.union(*passed.values()).difference(labels, names)
             if text in people or (re.search("[A-Z]", text) and not re.search(r"\d:\d", text))
         ),
+        ids=frozenset(key for key in ids if not key.isdigit()),
         labels=tuple(labels),
         names=tuple(names),
         has_documents=bool(domain.configure),

@@ -7,7 +7,7 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.files import decode_text
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.localization.packs.staleness import stale_files
+from seatau_harness.localization.translation.outdated import outdated_files
 from seatau_harness.metrics.audit.finding import Finding, excerpt
 from seatau_harness.metrics.audit.texts import Text, TranslatedTexts
 
@@ -25,7 +25,7 @@ def undecodable(pack: Pack, domain_folder: str, language: str) -> Iterator[Findi
 
 
 def stale(translation: TranslatedTexts) -> Iterator[Finding]:
-    reasons = stale_files(translation.pack, translation.domain.folder, translation.language)
+    reasons = outdated_files(translation.pack, translation.domain, translation.language)
     for name, reason in reasons.items():
         message = f"{name} may be out of date: {reason.rstrip('.')}."
         yield Finding("stale_file", "warning", message, file=translation.file(name))

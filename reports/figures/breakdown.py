@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from seatau_harness.metrics.failure_modes import MODES
 from seatau_harness.reports.figures.canvas import GREY, INK, WIDTH, Chart, label, legend, panels
-from seatau_harness.reports.names import mode_colour, scenario_title
+from seatau_harness.reports.names import domain_title, mode_colour, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.runs import variant_order
 from seatau_harness.reports.tables.breakdown import GapPart, parts_of, stacked
@@ -33,7 +33,7 @@ def gap_by_mode(group: ComparisonGroup) -> Chart | None:
     runs = sorted(group.runs, key=lambda run: (run.cell.domain, variant_order(run.cell.variant)))
     for contestant in group.contestants:
         found[str(contestant)] = {
-            f"{run.cell.domain} · {group.variant_title(run.cell.variant)}": parts
+            f"{domain_title(run.cell.domain)} · {group.variant_title(run.cell.variant)}": parts
             for run in runs
             if (run.contestant, run.cell.scenario) == (contestant, group.main_scenario)
             and (english := group.baseline(run))

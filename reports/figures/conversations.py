@@ -23,7 +23,7 @@ from seatau_harness.reports.figures.canvas import (
     look,
     panels,
 )
-from seatau_harness.reports.names import METRICS, PASS, ROLES, scenario_title
+from seatau_harness.reports.names import METRICS, PASS, ROLES, domain_title, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import value
 from seatau_harness.reports.scores.observations import SEVERITIES, Observations
@@ -208,7 +208,7 @@ def _by_scenario(runs: list[Run]) -> dict[str, list[Run]]:
 
 
 def _pooled(runs: list[Run]) -> str:
-    domains = ", ".join(sorted({run.cell.domain for run in runs}))
+    domains = ", ".join(sorted({domain_title(run.cell.domain) for run in runs}))
     contestants = counted(len({run.contestant for run in runs}), "contestant")
     return f"Only what every language has is pooled: {contestants}, in {domains}."
 

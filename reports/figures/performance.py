@@ -28,7 +28,7 @@ from seatau_harness.reports.figures.canvas import (
     offset,
     panels,
 )
-from seatau_harness.reports.names import METRICS, PASS, RHO, scenario_title
+from seatau_harness.reports.names import METRICS, PASS, RHO, domain_title, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import Gaps, value
 from seatau_harness.reports.scores.runs import Run, variant_order
@@ -88,7 +88,7 @@ def gaps_to_english(group: ComparisonGroup) -> Chart | None:
     legend(figure, keys)
     filled_means = f"A filled mark differs from {group.baseline_title} after Holm's correction."
     evidence = f" {_BARS} {filled_means}" if group.runs[0].rewards else ""
-    bases = sorted({", ".join(gap.domains) for gap in found.values()})
+    bases = sorted({", ".join(map(domain_title, gap.domains)) for gap in found.values()})
     basis = f"Each gap is on the tasks that both its sides have, in {'; or in '.join(bases)}."
     caption = f"Each language against {group.baseline_title}, with the domains averaged.{evidence}"
     return Chart(figure, caption, basis)
@@ -224,7 +224,9 @@ def en_vs_l2_perf(group: ComparisonGroup) -> Chart | None:
                 marks(axes, [position], [end and Estimate(end.value)], across=True, **style)
         axes.set(xlabel=f"{METRICS[metric]} (%)", xlim=(0, 100), ylim=(len(both) - 0.5, -0.5))
         axes.grid(axis="x")
-    row[0].set_yticks(range(len(both)), [f"{label(d)} · {label(e.name)}" for d, e in both])
+    row[0].set_yticks(
+        range(len(both)), [f"{label(domain_title(d))} · {label(e.name)}" for d, e in both]
+    )
     keys = zip((label(group.baseline_title), "Mean of the second languages"), _ENDS, strict=True)
     legend(figure, {name: Line2D([], [], linestyle="", **style) for name, style in keys})
     bases = dict.fromkeys(english.basis for english, _ in both.values())

@@ -6,7 +6,7 @@ A gap is called real only if it survives the correction for many comparisons.
 from seatau_harness.common.wording import counted, first_few, in_words
 from seatau_harness.metrics.simulated import DRIFTING
 from seatau_harness.reports.findings.finding import KeyFinding, Link, address
-from seatau_harness.reports.names import scenario_title
+from seatau_harness.reports.names import domain_title, scenario_title
 from seatau_harness.reports.scores.means import Contrast, Gaps
 from seatau_harness.reports.scores.runs import Contestant
 from seatau_harness.reports.tables.breakdown import main_cause, parts_of
@@ -67,7 +67,7 @@ def why(gaps: Gaps) -> KeyFinding | None:
     language = gaps.by_language[run.contestant, (cell.scenario, cell.variant)]
     chance = "" if lost[run].significant or language.is_worse else ", which could be chance"
     text = f"In the widest loss ({run.contestant.name}, {scenario_title(cell.scenario)}{chance}), "
-    text += cause.sentence(f"{group.variant_title(cell.variant)} {cell.domain}'s")
+    text += cause.sentence(f"{group.variant_title(cell.variant)} {domain_title(cell.domain)}'s")
     owners = owners_of(parts)
     shares = {"the simulated user": owners.user_part}
     shares["unfair tasks"] = 0 if cause.part.flagged else owners.task_part
@@ -108,7 +108,7 @@ def _significant_losses(gaps: Gaps, contestant: Contestant) -> list[tuple[str, s
     for run, gap in gaps.by_cell.items():
         scenario, variant = run.cell.scenario, run.cell.variant
         if run.contestant == contestant and gap.is_worse and (scenario, variant) not in named:
-            found.append((scenario, f"{title(variant)} {run.cell.domain}", gap))
+            found.append((scenario, f"{title(variant)} {domain_title(run.cell.domain)}", gap))
     scenarios = {scenario for scenario, _ in named}
     for (who, scenario), gap in gaps.by_scenario.items():
         if who == contestant and gap.is_worse and scenario not in scenarios:

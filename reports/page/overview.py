@@ -22,7 +22,7 @@ from seatau_harness.reports.figures.canvas import font_notice
 from seatau_harness.reports.figures.gallery import Drawn
 from seatau_harness.reports.findings import findings
 from seatau_harness.reports.findings.finding import address
-from seatau_harness.reports.names import METRICS
+from seatau_harness.reports.names import METRICS, domain_title
 from seatau_harness.reports.page.gap_bars import gap_bars
 from seatau_harness.reports.page.heat import SHADES, WIDEST_GAP, heat_map, shade
 from seatau_harness.reports.page.viewer.episodes import EPISODES_A_FILE
@@ -137,5 +137,5 @@ def _choices(group: ComparisonGroup) -> dict[str, dict[str, str]]:
     return {
         "scenario": {name: names.scenario_title(name) for name in scenarios},
         "language": {ALL: "All"} | {code: group.variant_title(code) for code in group.languages},
-        "domain": {ALL: "All"} | {name: name for name in group.domains},
+        "domain": {ALL: "All"} | {name: domain_title(name) for name in group.domains},
     }

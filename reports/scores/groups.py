@@ -176,12 +176,15 @@ class ComparisonGroup:
             return None
         return english
 
+    def domain_title(self, domain: str) -> str:
+        return names.domain_title(domain)
+
     def variant_title(self, variant: str) -> str:
         return self.language_names.get(variant) or names.mix_title(variant)
 
     def cell_title(self, cell: CellId) -> str:
         language = [] if cell.is_baseline else [self.variant_title(cell.variant)]
-        parts = [names.scenario_title(cell.scenario), cell.domain, *language]
+        parts = [names.scenario_title(cell.scenario), names.domain_title(cell.domain), *language]
         return " · ".join(part for part in parts if part != names.ALL)
 
     @cached_property

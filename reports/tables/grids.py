@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.reports.folder import slug
-from seatau_harness.reports.names import METRICS, scenario_title
+from seatau_harness.reports.names import METRICS, domain_title, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import score, value
 from seatau_harness.reports.scores.runs import Run, cell_order, total, variant_order
@@ -39,7 +39,7 @@ def _grid(group: ComparisonGroup, scenario: str, metric: str, runs: Sequence[Run
         for contestant, own in grouped(some, lambda run: run.contestant).items()
     ]
     columns = [
-        *(Column("domain", "Domain"), MODEL),
+        *(Column("domain", "Domain", domain_title), MODEL),
         *(Column(one, _heading(group, one), percent) for one in variants),
     ]
     title = scenario_title(scenario) if scenario else "tool mixes"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.reports import names
-from seatau_harness.reports.names import METRICS, PASS
+from seatau_harness.reports.names import METRICS, PASS, domain_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import (
     Contrast,
@@ -34,7 +34,7 @@ from seatau_harness.reports.tables.table import (
 
 INTERVALS = f"In percent.{BRACKETS}"
 SCENARIO = Column("scenario", "Scenario", names.scenario_title)
-DOMAIN = Column("domain", "Domain")
+DOMAIN = Column("domain", "Domain", domain_title)
 SCORES = [Column(key, heading, percent, interval=True) for key, heading in METRICS.items()]
 RANGE = [
     Column("pass_hat_1_least", "At least", percent),

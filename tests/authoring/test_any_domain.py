@@ -15,6 +15,7 @@ from seatau_harness.localization.cells.cell import compile_cell
 from seatau_harness.localization.packs.pack import open_pack
 from seatau_harness.localization.packs.staleness import stale_files
 from support import banking
+from support.own_domain import CHOSEN, DOMAIN, TOOLS, edit, forget_modules, write_bank
 from support.server import Provider, completion
 from support.sweeps import results
 from support.talk import cell_of, converse, scored
@@ -175,3 +176,37 @@ def test_a_thai_domain_translates_into_english_and_then_into_another_language(
         assert "สมชาย" in reply(cell, "get_account", account_id="AC-101")
     assert "from Thai into Vietnamese" in provider.calls[-1].messages[0]["content"]
     assert not Path("tau2/domains/vault/tasks.json").exists() and "zh" in pack.languages
+
+
+def test_an_edited_domain_is_not_compared_with_its_old_translation(
+    cli, provider, monkeypatch, tmp_path
+):
+    def run(*words):
+        forget_modules(monkeypatch)
+        return cli(*words, *CHOSEN)
+
+    def translate():
+        model = "--translate-llm", "openai/translator", "--api-base", provider.url
+        assert run("translate", "--language", "vi", "--out", ".", "--no-preflight", *model)[0] == 0
+
+    def plan(scenario):
+        models = (f"--{role}-llm=scripted/gold" for role in ("agent", "user", "judge"))
+        return run("sweep", "--languages", "vi", "--scenarios", scenario, *models, "--dry-run")
+
+    write_bank(tmp_path, monkeypatch)
+    edit(DOMAIN, "  accounts:\n", "  accounts:\n    kh-7: {name: A}\n")
+    task = "{id: a, user_scenario: ถามเรื่อง kh-7 ด้วย, evaluation_criteria: {actions: []}}"
+    edit(DOMAIN, "tasks:\n", f"tasks:\n  - {task}\n")
+    provider.behaviour = Translator(translate=lambda text: pseudo(romanised(text)))
+    translate()
+    assert "kh-7" in open_pack(".").text("tau2/domains/bank/vi/tasks.json")
+
+    edit(DOMAIN, "balance: 98450", "balance: 5")
+    assert plan("l2_tools")[0] == 0  # which reads no translated database
+    edit(TOOLS, 'pin: str):\n    """', 'pin: str):\n    """ก่อนอื่น ')
+    status, output = plan("l2_domain")
+    assert status == 2 and "vi/db.json" in output and "vi/tools.json" in output
+    assert "the domain's code has changed" in run("data", "check")[1]
+    translate()
+    assert plan("l2_domain")[0] == 0
+    assert "No translation is stale." in run("data", "check")[1]

@@ -80,7 +80,20 @@ def test_the_pages_commands_lead_to_a_thai_and_english_report(cli, monkeypatch, 
     }
     assert [(one.reward, one.agent_language_correctness) for one in gold] == [(1, 1)] * 10
     assert "gap to th " in outputs[2]
-    assert "Gap to Thai" in Path("seatau-report-default/index.html").read_text("utf-8")
+    page = Path("seatau-report-default/index.html").read_text("utf-8")
+    assert "Gap to Thai" in page and f">{BANK}" not in page and ">bank<" in page
+
+
+def test_the_dry_run_names_the_source_language(bank, cli):
+    output = cli("sweep", *GOLD, "--scenarios", "source", "l2_interaction", "--dry-run")[1]
+    assert "gap to Thai" in output and "Thai passes" in output
+
+
+def test_data_check_names_a_verification_that_cannot_fail(bank, cli, monkeypatch):
+    assert "lift a rule" not in cli("data", "check", *CHOSEN)[1]
+    edit(TOOLS, "raise ToolError(", "return (")
+    forget_modules(monkeypatch)
+    assert "verify with a wrong pin" in " ".join(cli("data", "check", *CHOSEN)[1].split())
 
 
 def test_wrong_agents_fail_and_the_report_names_why(bank, cli, no_figures):

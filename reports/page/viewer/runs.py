@@ -6,7 +6,7 @@ from pathlib import Path
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.wording import counted
-from seatau_harness.reports.names import METRICS, PASS, mode_colour, scenario_title
+from seatau_harness.reports.names import METRICS, PASS, domain_title, mode_colour, scenario_title
 from seatau_harness.reports.page.viewer.files import write_loadable
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import Gaps, floor, mean_of, score, unflagged_score
@@ -52,7 +52,7 @@ def _outline(run: Run, group: ComparisonGroup, name: str) -> Json:
         "board": (group.id, group.title),
         "contestant": (run.contestant.id, name),
         "scenario": (cell.scenario, scenario_title(cell.scenario)),
-        "domain": (cell.domain, cell.domain),
+        "domain": (cell.domain, domain_title(cell.domain)),
         "language": (cell.language, group.variant_title(cell.language)),
         "mix": (cell.tool_mix, cell.tool_mix and group.variant_title(cell.tool_mix)),
     }
