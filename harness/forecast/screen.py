@@ -50,16 +50,19 @@ def print_forecast(console: Console, plan: Plan, estimate: Forecast) -> None:
         console.print()
         for line in _notes(plan, estimate):
             console.print(plain(line))
+    sources = {cell.source.display_name for cell in plan.cells.values()}
+    baseline = " or ".join(sorted(sources))
     for found in estimate.sensitivities:
         whose = f" for {', '.join(found.contestants)}" if len(estimate.sensitivities) > 1 else ""
         console.print(
             plain(
-                f"\nThe smallest gap to English that {counted(plan.settings.num_trials, 'trial')} "
+                f"\nThe smallest gap to {baseline} that "
+                f"{counted(plan.settings.num_trials, 'trial')} "
                 f"would detect{whose}, in points of pass^1, with {POWER:.0%} power at the 5% level:"
             )
         )
         print_whole(console, _gaps(found))
-        console.print(plain(_assumption(found)))
+        console.print(plain(_assumption(found, baseline)))
 
 
 def _matrix(estimate: Forecast) -> Table:
@@ -152,11 +155,12 @@ def _gaps(found: Sensitivity) -> Table:
     return table(["one language in"], ("tasks", "gap", "comparisons", "corrected"), rows, SPACED)
 
 
-def _assumption(found: Sensitivity) -> str:
+def _assumption(found: Sensitivity, baseline: str) -> str:
     rate, agreement, redrawn = found.tasks
     source = f"From a pilot of {found.pilot_tasks:,} tasks" if found.pilot_tasks else "Assumed"
     text = (
-        f"{source}: English passes {rate:.0%}, two trials of a task correlate at {agreement:.2f}, "
+        f"{source}: {baseline} passes {rate:.0%}, "
+        f"two trials of a task correlate at {agreement:.2f}, "
         f"and {redrawn:.0%} of tasks have another difficulty in the other language. `corrected` "
         "allows for the comparisons that the report reads together."
     )
