@@ -85,7 +85,7 @@ def test_a_call_is_played_scored_and_billed_with_its_audio_tokens(sweep, provide
         dollars = (4 * (tokens[0] - 12) + 32 * 12 + 16 * (tokens[1] - 31) + 64 * 31) / 1e6
         assert call.agent_cost == pytest.approx(dollars)
         sounds = {one.role: len(audio_of(one.body)) for one in call.calls}
-        assert (sounds["tts"], sounds["line"]) == (0, 1600 * (len(call.timeline.ticks) - 2))
+        assert (sounds["tts"], sounds["line"]) == (0, 1600 * (len(call.timeline.ticks) - 1))
     assert sweep(*PRICED)[0] == 0 and len(provider.sessions) == 1
     status, output = sweep("--wait-to-respond-other", 2)
     assert status == 2 and "wait_to_respond_other" in output

@@ -49,4 +49,4 @@ def test_a_call_is_drawn_as_two_lanes_that_play_from_any_bar(cli, browse, no_fig
     expect(page.locator(".lanes .caption")).to_contain_text("0:05 User: Hello, I have a problem")
     play = "async (audio) => (await audio.play(), [audio.currentTime, audio.duration])"
     at, length = page.locator(".lanes audio").evaluate(play)
-    assert at >= 5.19 and length == pytest.approx((call["ticks"] - 2) * 0.2)
+    assert at >= 5.19 and length == pytest.approx((call["ticks"] - 1) * 0.2)

@@ -114,6 +114,7 @@ class Telephone:
             raise Unanswered(fault_from(error)) from None
         finally:
             bill.close()
+        self._keep_sound(call)
         self.last_heard = self.last_heard or time.monotonic()
         return call.fault or _silence_in(call)
 
@@ -163,6 +164,10 @@ class Telephone:
             self._spoken[need.text] = speech
         return speech
 
+    def _keep_sound(self, call: DuplexCall) -> None:
+        if self.speech.keeps_audio:
+            self.sound += _mixed(*call.sounds)
+
     async def _tick(
         self, events: list[Json], call: DuplexCall, link: Link, bill: Bill
     ) -> tuple[list[Json], bool]:
@@ -171,8 +176,7 @@ class Telephone:
             if RESPOND in events:
                 await bill.expect()
                 link.pause()
-        if self.speech.keeps_audio:
-            self.sound += _mixed(*call.sounds)
+        self._keep_sound(call)
         answers, is_late = await link.tick(events)
         if any(event["type"] == "response.done" for event in answers):
             self.last_heard = time.monotonic()
