@@ -26,6 +26,8 @@ LINES = {  # the request, and what it says when it is asked again
 
 def customer(call):
     prompt, last = call.messages[0]["content"], call.messages[-1]["content"]
+    if "ภาษาไทย" in prompt:  # only the preflight gets so far
+        return None
     if "Goodbye" in last or not (order := re.search(r"#(S\d+)", prompt)):
         return completion("###STOP###")
     line = LINES["zh" if "简体中文" in prompt else "en"][len(call.messages) > 2]
