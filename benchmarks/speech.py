@@ -1,6 +1,6 @@
 """How fast the telephone line is, and what spoken conversations take when many run at once.
 
-    python benchmarks/speech.py [--conversations 1000] [--turns 3] [--latency 5]
+    python benchmarks/speech.py [--conversations 1000] [--turns 2] [--latency 5]
 
 Every utterance comes from a local server as ten seconds of 24 kHz WAV. The line's speed covers all
 that the harness does to it: reading, resampling, the effects, mu-law and the WAV that is sent on.
@@ -32,7 +32,7 @@ def times_real_time():
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--conversations", type=int, default=1000)
-    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=2)
     parser.add_argument("--latency", type=float, default=5)
     options = parser.parse_args()
     print(f"The line runs at {times_real_time():,.0f} times real time on one core.")

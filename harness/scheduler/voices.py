@@ -114,8 +114,8 @@ async def prepare_voices(
             rates[voice.language] = rate = error_rate(voice.check, reply.content or "")
             if rate > most_errors:
                 raise InputError(
-                    f"The voice {voice.name} cannot be understood in {voice.language}: {rate:.0%} "
-                    f"of its characters are misheard on a clean line.\n  Said:  {voice.check}\n"
+                    f"The voice {voice.name} cannot be understood in {voice.language}: its "
+                    f"character error rate is {rate:.0%}.\n  Said:  {voice.check}\n"
                     f"  Heard: {voice.asr.scrub(reply.content or '')[:300]}"
                 )
 
@@ -135,7 +135,7 @@ async def prepare_voices(
     await session.run(real, listen)
     if rates:
         shown = ", ".join(f"{code} {rates[code]:.0%}" for code in speech.voices if code in rates)
-        session.notices.announce("voices", f"Characters misheard on a clean line: {shown}.")
+        session.notices.announce("voices", f"Character error rate on a clean line: {shown}.")
     for notice in filter(None, map(retirement_notice, speech.routes)):
         session.notices.announce(notice, notice)
     if problems:

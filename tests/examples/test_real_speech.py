@@ -82,7 +82,7 @@ def test_an_agent_acts_on_the_ids_that_it_heard(by_phone, line):
     status, output = by_phone(*cells, "--speech-complexity", line, "--keep-audio")
     assert status == 0, output
     tables = read_tables("s.db")
-    print(line, *re.findall("Characters misheard.*", output))
+    print(line, *re.findall("Character error rate on.*", output))
     turns = [one for one in tables["messages"].to_pylist() if one["heard"]]
     print(*(f"  {one['content']} -> {one['heard']}" for one in turns), sep="\n")
     episodes, totals = tables["episodes"].to_pylist(), {}
