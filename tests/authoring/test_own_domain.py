@@ -85,7 +85,8 @@ def test_the_pages_commands_lead_to_a_thai_and_english_report(cli, monkeypatch, 
 
 
 def test_the_dry_run_names_the_source_language(bank, cli):
-    output = cli("sweep", *GOLD, "--scenarios", "source", "l2_interaction", "--dry-run")[1]
+    cells = "--scenarios", "source", "l2_interaction", "--languages", "en"
+    output = cli("sweep", *GOLD, *cells, "--dry-run")[1]
     assert "gap to Thai" in output and "Thai passes" in output
 
 
