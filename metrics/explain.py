@@ -6,6 +6,7 @@ as in the reference, and its detail opens with `order only` or `format only`.
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from seatau_harness.common.jsontext import Json
@@ -144,20 +145,21 @@ def _why_unmatched(
     action: Json, calls: list[ToolCall] | None, checks: Sequence[Json]
 ) -> tuple[str, tuple[str, ...]]:
     """In words, and as the arguments that are wrong."""
-    expected = brief(action["arguments"], 2 * LONGEST_VALUE)
+    expected = partial(brief, action["arguments"], 2 * LONGEST_VALUE)
     if calls is None:
-        return f"No call matches {expected}", ()
+        return f"No call matches {expected()}", ()
     named = [call for call in calls if call.name == action["name"]]
     if not named:
-        return f"Never called. Expected {expected}" if action["arguments"] else "Never called.", ()
+        return "Never called." + (f" Expected {expected()}" if action["arguments"] else ""), ()
     rivals = [one["action"] for one in checks if one["action"]["name"] == action["name"]]
+    rivals = [one for one in rivals if one is not action]
     named = [  # a call that is more like another expected one was not meant as this
         call
         for call in named
-        if len(_unequal(action, call)) == min(len(_unequal(one, call)) for one in rivals)
+        if all(len(_unequal(action, call)) <= len(_unequal(one, call)) for one in rivals)
     ]
     if not named:
-        return f"Called only for other expected actions. Expected {expected}", ()
+        return f"Called only for other expected actions. Expected {expected()}", ()
     compared = zip(_misses(action, named), named, strict=True)
     miss, nearest = min(compared, key=lambda pair: (not pair[0], len(_unequal(action, pair[1]))))
     keys = tuple(_unequal(action, nearest))
@@ -167,7 +169,7 @@ def _why_unmatched(
         * is_buddhist_era(nearest.arguments.get(key), action["arguments"].get(key))
         for key in keys
     ]
-    return _marked(miss, "; ".join(wrong) or f"No call matches {expected}"), keys
+    return _marked(miss, "; ".join(wrong) or f"No call matches {expected()}"), keys
 
 
 def _misses(action: Json, calls: list[ToolCall]) -> Iterator[str | None]:

@@ -29,11 +29,14 @@ def with_store_of_run(command: str, options: Any) -> Any:
     """Each `run` has a store of its own. `show` takes the latest, and other readers name it."""
     from seatau_harness.common.text import printable
     from seatau_harness.settings.base import ReadSettings
-    from seatau_harness.settings.run import RUN_STORE, simulations_folder
 
-    if not isinstance(options, ReadSettings) or options.store != Path(RUN_STORE):
+    if not isinstance(options, ReadSettings):
         return options
     if "store" in options.model_fields_set or options.store.exists():
+        return options
+    from seatau_harness.settings.run import RUN_STORE, simulations_folder
+
+    if options.store != Path(RUN_STORE):
         return options
     if not (stores := list(simulations_folder().glob(f"*/{RUN_STORE}"))):
         return options

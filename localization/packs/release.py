@@ -1,6 +1,6 @@
 """The released benchmark, known by the hashes of its files."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -27,18 +27,18 @@ def release() -> Release:
     return Release(**orjson.loads(Path(__file__).with_name("release.json").read_bytes()))
 
 
-def differences(hashes: Mapping[str, str], read: Callable[[str], bytes]) -> dict[str, str]:
-    """File name -> `changed`, `missing` or `added`. Line ends and encodings change nothing."""
+def differences(
+    hashes: Mapping[str, str], read: Callable[[str], bytes]
+) -> Iterator[tuple[str, str]]:
+    """Yield names with `changed`, `missing` or `added`. Line ends and encodings change nothing."""
     expected = release().copied | release().extracted
-    found = {}
     for name in sorted({*expected, *hashes} - {*layout.NOTES}):
         if name not in hashes:
-            found[name] = "missing"
+            yield name, "missing"
         elif name not in expected:
-            found[name] = "added"
+            yield name, "added"
         elif expected[name] != hashes[name] and expected[name] != blob_hash(clean(read(name))):
-            found[name] = "changed"
-    return found
+            yield name, "changed"
 
 
 def release_folder() -> Path:

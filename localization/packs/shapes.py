@@ -81,11 +81,12 @@ def misspelling(result: Any, value: Any) -> Slip | None:
     elif type(value) is dict and type(result) is not str:  # a prompt's entry becomes its text
         kept = result if type(result) is dict else vars(result)
         # A null sets nothing, however its key is spelt. Upstream's banking tasks have such a key.
-        for key in sorted(str(key) for key in value.keys() - kept.keys() if value[key] is not None):
+        ignored = value.keys() - kept.keys()
+        for key in ignored and sorted(str(key) for key in ignored if value[key] is not None):
             absent = kept.keys() - value.keys()
             if meant := get_close_matches(key.strip().lower(), absent, n=1, cutoff=0.85):
                 return Slip(key, meant[0])
-        children = ((key, item, value.get(key)) for key, item in kept.items())
+        children = zip(kept, kept.values(), map(value.get, kept), strict=True)
     else:
         return None
     for key, item, given in children:

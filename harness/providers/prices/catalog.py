@@ -11,26 +11,26 @@ from seatau_harness.settings.calls import Price
 
 
 @cache
-def _text() -> str:
+def _file() -> bytes:
     spec = find_spec("litellm")
     if spec is None or spec.origin is None:
-        return "{}"
+        return b"{}"
     path = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
-    return path.read_text(encoding="utf-8") if path.is_file() else "{}"
+    return path.read_bytes() if path.is_file() else b"{}"
 
 
 @cache
 def _table() -> dict[str, Json]:
-    return dict(decode(_text()))
+    return dict(decode(_file()))
 
 
 @cache
 def _entry(name: str) -> Json:
     """Return one model's entry, without parsing the megabytes of others around it."""
-    key, text = f"{json.dumps(name)}:", _text()
-    if (start := text.rfind(key)) < 0:
+    key, data = f"{json.dumps(name)}:".encode(), _file()
+    if (start := data.rfind(key)) < 0:
         return {}
-    entry, _ = json.JSONDecoder().raw_decode(text[start + len(key) :].lstrip())
+    entry, _ = json.JSONDecoder().raw_decode(data[start + len(key) :].decode().lstrip())
     return entry if isinstance(entry, dict) else {}
 
 

@@ -9,7 +9,12 @@ import re
 from seatau_harness.conversation.chat import Request
 from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.responses.failures import LONGEST_MESSAGE, Failure
-from seatau_harness.providers.responses.wordings import GATEWAY_NOTICE, GATEWAY_TERMS, OUT_OF_ORDER
+from seatau_harness.providers.responses.wordings import (
+    GATEWAY_NOTICE,
+    GATEWAY_TERMS,
+    NOTICE_CUES,
+    OUT_OF_ORDER,
+)
 
 LONGEST_NOTICE = 200  # characters
 _ONE_CHARACTER = re.compile(r"(\S)\1{15,}")  # as a GPU writes once its numbers have overflowed
@@ -45,13 +50,17 @@ class GatewayNotices:
 
 def gateway_term(text: str) -> str | None:
     """Return the words in a short text that belong to a gateway, and not to customer service."""
-    found = GATEWAY_TERMS.search(text) if len(text) <= LONGEST_NOTICE else None
+    found = GATEWAY_TERMS.search(text) if _may_be_a_notice(text) else None
     return found[0] if found else None
 
 
 def reads_as_out_of_order(text: str) -> bool:
     """Return whether a short text says that the service is busy or broken."""
-    return len(text) <= LONGEST_NOTICE and bool(OUT_OF_ORDER.search(text))
+    return _may_be_a_notice(text) and bool(OUT_OF_ORDER.search(text))
+
+
+def _may_be_a_notice(text: str) -> bool:
+    return len(text) <= LONGEST_NOTICE and any(map(text.lower().__contains__, NOTICE_CUES))
 
 
 def _no_reply(reason: str, answer: Answer) -> Failure:

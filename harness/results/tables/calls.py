@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import compress
+from typing import Any
 
 from seatau_harness.common.jsontext import decode, encode
 from seatau_harness.results.reader import Results
@@ -17,11 +18,12 @@ BYTES_A_BATCH = 4 << 20  # of replies, as one of a reasoning model can be tens o
 _PLAIN_END = b',[],{},"stop",null]'  # of a stored reply that is a text and nothing else
 _SCHEMA = SCHEMAS["calls"]
 _COPIED = [name for name in _SCHEMA.names[2:] if name in Call.__annotations__]
-# SQLite hands over one JSON array sooner than its values one by one, but would round fractions.
+# SQLite hands over a column as JSON sooner than its values one by one, but would round fractions.
 _ALONE = ["id", "body", *(name for name in _COPIED if _SCHEMA.field(name).type in (NUMBER, TIME))]
 _TOGETHER = ["owner", *(name for name in _COPIED if name not in _ALONE)]
-_PAGE = f"""SELECT {", ".join(_ALONE)}, json_array({", ".join(_TOGETHER)}) FROM calls
-    WHERE sweep = ? AND id > ? ORDER BY id LIMIT ?"""
+_ROWS = f"SELECT {', '.join(_ALONE)} FROM calls WHERE sweep = ? AND id > ? ORDER BY id LIMIT ?"
+_ARRAYS = f"""SELECT {", ".join(f"json_group_array({name})" for name in _TOGETHER)}
+    FROM calls WHERE sweep = ? AND id > ? AND id <= ?"""  # which is read in the order of ids
 
 
 def call_columns(results: Results, sweep: str) -> Iterator[Columns]:
@@ -32,10 +34,8 @@ def call_columns(results: Results, sweep: str) -> Iterator[Columns]:
     attempts = store.earlier_attempts(sweep, "a.identity, e.episode_id")
     set_aside = {owner: key for owner, key in attempts if key in chosen}
     owners, last = {**episode_ids, **set_aside}, 0
-    while page := store.query(_PAGE, sweep, last, CALLS_A_PAGE):
-        last = page[-1][0]
-        stored = transposed([*_ALONE, "together"], page)
-        stored |= transposed(_TOGETHER, decode(f"[{','.join(stored.pop('together'))}]"))
+    while stored := _page_after(store, sweep, last):
+        last = stored["id"][-1]
         if only_theirs:
             kept = list(map(owners.__contains__, stored["owner"]))
             stored = {name: list(compress(values, kept)) for name, values in stored.items()}
@@ -45,6 +45,15 @@ def call_columns(results: Results, sweep: str) -> Iterator[Columns]:
         for replies in _replies(store, stored["id"], stored["body"]):
             part = slice(start, start := start + len(replies))
             yield {name: values[part] for name, values in stored.items()} | {"reply": replies}
+
+
+def _page_after(store: Store, sweep: str, last: int) -> dict[str, Sequence[Any]]:
+    """Returns the stored columns of a sweep's next calls. Empty if there are no more."""
+    with store.savepoint():  # so that both statements see the same calls
+        if not (rows := store.query(_ROWS, sweep, last, CALLS_A_PAGE)):
+            return {}
+        (arrays,) = store.query(_ARRAYS, sweep, last, rows[-1][0])
+    return transposed(_ALONE, rows) | dict(zip(_TOGETHER, map(decode, arrays), strict=True))
 
 
 def _replies(
