@@ -10,10 +10,12 @@ import anyio
 
 from seatau_harness.common.wording import counted
 from seatau_harness.jobs.call_session import CallSession
+from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.routing.routes import Route, table_name
 from seatau_harness.scheduler.runner import Job, Result, RunJob
 
+DIAL_SECONDS = 0.03  # between two calls' starts; in step, they would all need the CPU at once
 MOST_LATE_ALONE = 3  # calls in a row that are spoilt with no other open
 
 
@@ -32,11 +34,15 @@ class Switchboard:
         self._ceiling = min(filter(None, (*limits, session.settings.max_concurrency)))
         self._window = float(self._ceiling)
         self._lines = anyio.CapacityLimiter(self._ceiling)
+        self._dialling, self._is_paced = anyio.Lock(), route.provider != SCRIPTED
         self._cuts = self._late_alone = 0
 
     async def run(self, job: Job) -> Result:
         while True:
             async with self._lines:
+                if self._is_paced:
+                    async with self._dialling:
+                        await anyio.sleep(DIAL_SECONDS * (not self._session.switch.reason))
                 if self._session.switch.reason:
                     raise Stopped(self._session.switch.reason)
                 cuts, was_alone = self._cuts, self._lines.total_tokens == 1

@@ -41,6 +41,7 @@ def user(call):
 @pytest.fixture
 def provider(monkeypatch):
     monkeypatch.setattr(SocketLink, "tick", tick_in_step)
+    monkeypatch.setattr("seatau_harness.scheduler.switchboard.DIAL_SECONDS", 0)
     with RealtimeProvider() as server:
         server.behaviour = user
         yield server
