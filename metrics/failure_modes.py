@@ -1,7 +1,8 @@
 """Why an episode did not pass: exactly one mode, from its transcript and its expected actions.
 
-The first of these that applies is the mode: a broken rule, a decisive slip of the user's, a fault,
-a limit, a user who left early, a write that went wrong, something not said, an assertion missed.
+The first of these that applies is the mode: a broken rule, a decisive slip of the user's (unless
+a write had gone wrong before it), a fault, a limit, a user who left early, a write that went wrong,
+something not said, an assertion missed.
 No model is asked, and no pack is needed. Over speech, `misheard` replaces a mode that a
 mishearing led to.
 """
@@ -35,6 +36,7 @@ MODES = {
 }
 USERS_MODES = ("user_left_early", "user_fault")
 LIMITS = ("max_steps", "too_many_errors", "timeout")
+MISWRITES = ("wrong_argument", "extra_write")
 NOT_BY_EAR = ("rule_broken", "user_fault", "fault")
 STATE_COMPONENTS = ("DB", "ENV_ASSERTION", "ACTION")
 
@@ -72,8 +74,9 @@ def _first_cause(
 ) -> FailureCause:
     if broken := [one["rule"] for one in score.info.get("rule_checks") or () if not one["met"]]:
         return FailureCause("rule_broken", broken[0])
-    if check := next((slip.check for slip in slips if slip.is_decisive), None):
-        return FailureCause("user_fault", check)
+    if slip := next((slip for slip in slips if slip.is_decisive), None):
+        own = _despite(slip, domain, task, messages, score)
+        return own or FailureCause("user_fault", slip.check)
     if has_fault or termination not in (*NORMAL_ENDINGS, *LIMITS):
         return FailureCause("fault")
     if termination in LIMITS:
@@ -94,6 +97,22 @@ def _first_cause(
     if "ENV_ASSERTION" in missed:
         return FailureCause("assertion_missed", missed["ENV_ASSERTION"].name)
     return FailureCause("assertion_missed" if missed.keys() - STATE_COMPONENTS else "other")
+
+
+def _despite(
+    slip: UserSlip, domain: str, task: Task, messages: Sequence[Message], score: Score
+) -> FailureCause | None:
+    """Return the write that had already cost the episode its reward when the user slipped.
+
+    A write that was still to come is the agent's miss only if the user meant to leave.
+    """
+    before, criteria = messages[: slip.turn_idx], task.evaluation_criteria
+    modes = set(MISWRITES if criteria and "DB" in criteria.reward_basis else ())
+    if slip.check == "misspelt_stop" and any(message.role == "user" for message in before):
+        modes |= {"missing_write", "refused_write", "refused_lookup"}
+    earlier = {miss.cause for miss in write_misses(domain, task, before, score)}
+    sure = (miss.cause for miss in write_misses(domain, task, messages, score) if miss.is_sure)
+    return next((cause for cause in sure if cause in earlier and cause.mode in modes), None)
 
 
 def _left_early(messages: Sequence[Message], termination: Termination, lacks_a_write: bool) -> bool:

@@ -28,6 +28,8 @@ CHECKS = {
     "runaway": "sent a runaway message",
 }
 MOST_OFF_LANGUAGE = 0.25  # of a cell's episodes: from there on it does not measure the language
+MOST_SPOILED = 0.5  # the same, of episodes that the user's faults have cost their reward
+TOO_LONG = "The user's message is too long for the agent."  # how such a fault's message starts
 
 SHORTEST_ECHO = 20  # characters, as are the next three
 LONGEST_MESSAGE = 6000
@@ -61,9 +63,13 @@ _NEAR_TOKEN = re.compile(
 )
 _DIGIT = re.compile(r"[0-9]")
 _VALUE = re.compile(r"\$ ?[0-9][0-9,.]*|[A-Za-z0-9_]{5,}")
-_ORDINARY = re.compile(r"[0-9]+[a-z]{1,6}|[0-9]+x[0-9]+", re.IGNORECASE)  # 256GB, 1080p, 10x12
+_ORDINARY = re.compile(
+    r"(?i:[0-9]+[a-z]{1,6}|[0-9]+x[0-9]+)"  # 256GB, 1080p, 10x12
+    r"|5+|6+|23+|[A-Za-z][a-z]+2[a-z]*"  # chat spelling: laughter, and barang2 for barang-barang
+)
 _LONG_WORD = re.compile(rf"[^\W_]{{{STEM},}}")
 _NO_SUCH_TOOL = re.compile(r"Tool '(.*)' not found|User tools not available")
+_NOT_BROKEN_OFF = ("user_stop", "agent_stop", "max_steps", "too_many_errors")
 # Any customer might say these, whatever it wants.
 _SMALL_TALK = WORDS[ENGLISH] - {
     *("book", "booking", "cancel", "change", "exchange", "flight", "item", "items", "order"),
@@ -136,13 +142,13 @@ def check_user(evidence: UserEvidence) -> list[UserSlip]:
     ]
 
 
-def about_off_language(cells: Iterable[object]) -> str:
-    """Return why these cells are left out of comparisons."""
-    named = ", ".join(first_few(list(dict.fromkeys(map(str, cells))), 6))
+def about_off_language(cells: Iterable[str]) -> str:
+    """Return why these cells are left out of comparisons. Each may name its user."""
+    named = "; ".join(first_few(list(dict.fromkeys(cells)), 6))
     return (
         f"No gap, rank or gate for {named}: the simulated user spoke the wrong language in a "
-        "quarter or more of the episodes. See them with `show --user-checks wrong_language`, and "
-        "choose another --user-llm."
+        "quarter or more of the episodes, or spoiled half or more. `show --failed --each` names "
+        "its slips. Choose another --user-llm."
     )
 
 
@@ -167,13 +173,19 @@ def _role_swap(evidence: UserEvidence) -> list[int]:
 
 
 def _echo(evidence: UserEvidence) -> Iterator[int]:
-    """It repeats the agent's last message, or its start. Returning a goodbye is no echo."""
+    """It repeats the agent's last message, or its start.
+
+    Returning a goodbye is no echo, and nor is saying again what the agent parroted.
+    """
+    own: set[str] = set()
     for turn, text in evidence.said.items():
         before = evidence.messages[turn - 1]
         heard = (before.content or "").strip() if turn and before.role == "assistant" else ""
         is_long = len(heard) >= SHORTEST_ECHO or (turn == 1 and heard)
         is_start = len(text) >= SHORTEST_ECHO and heard.startswith(text.rstrip("\ufffd"))
-        if (is_start or (is_long and heard in text)) and not stop_token(evidence.messages[turn]):
+        if not (is_start or (is_long and heard in text)):
+            own.add(text.strip())
+        elif not (stop_token(evidence.messages[turn]) or own & {heard, text.strip()}):
             yield turn
 
 
@@ -205,25 +217,26 @@ def _is_value(word: str) -> bool:
 def _unknown_values(evidence: UserEvidence) -> Iterator[tuple[int, str]]:
     """Yield each id or amount that is in neither the scenario nor what the user has seen."""
     for turn, text in evidence.said.items():
-        for value in filter(_is_value, _VALUE.findall(text) if _DIGIT.search(text) else ()):
-            bare = value.lower().lstrip("$ ").rstrip(".,").removesuffix(".00")
-            if bare not in evidence.scenario and not _was_shown(bare, evidence, turn):
-                yield turn, bare
+        is_searched = len(text) <= LONGEST_MESSAGE and _DIGIT.search(text)  # else it is a runaway
+        values = filter(_is_value, _VALUE.findall(text) if is_searched else ())
+        bare = (one.lower().lstrip("$ ").rstrip(".,").removesuffix(".00") for one in values)
+        if new := [one for one in dict.fromkeys(bare) if one not in evidence.scenario]:
+            seen = _seen_before(turn, evidence)
+            yield from ((turn, one) for one in new if _unseparated(one) not in seen)
 
 
-def _was_shown(value: str, evidence: UserEvidence, turn: int) -> bool:
-    opening = evidence.opening
+def _seen_before(turn: int, evidence: UserEvidence) -> str:
     seen = [
         message.content or ""
         for at, message in enumerate(evidence.messages[:turn])
-        if at < opening or message.role == "assistant" or message.requestor == "user"
+        if at < evidence.opening or message.role == "assistant" or message.requestor == "user"
     ]
-    return _unseparated(value) in _unseparated("\n".join([evidence.scenario, *seen]).lower())
+    return _unseparated("\n".join([evidence.scenario, *seen]).lower())
 
 
 def _unseparated(text: str) -> str:
     """Return the text without what may stand within an amount or a phone number."""
-    for separator in ",-() ":
+    for separator in ",.-() ":
         text = text.replace(separator, "")
     return text
 
@@ -281,8 +294,9 @@ def _has_no_request(evidence: UserEvidence, found: _Found) -> bool:
         return True
     if any(message.tool_calls for message in evidence.messages):
         return False
-    if not evidence.reads_its_language or not evidence.scenario.isascii():
-        return False  # words can be compared only in one language, and one that has spaces
+    is_english = evidence.accepted[0] == ENGLISH and evidence.scenario.isascii()
+    if not (is_english and evidence.reads_its_language):
+        return False  # elsewhere prefixes, chat spelling and borrowed words hide what is shared
     return not _stems(" ".join(own).lower()) & _stems(evidence.scenario)
 
 
@@ -312,7 +326,7 @@ def _is_decisive(check: str, evidence: UserEvidence, found: _Found) -> bool:
         case "runaway":
             is_huge = any(len(evidence.said[turn]) > LONGEST_MESSAGE for turn in turns)
             is_most = 2 * len(turns) > len(evidence.said)
-            return is_most or (is_huge and ending not in ("user_stop", "agent_stop"))
+            return is_most or (is_huge and ending not in _NOT_BROKEN_OFF)
     return False  # an agent can still serve a user who leaks, or who speaks another language
 
 

@@ -62,3 +62,23 @@ NEIGHBOURS = (
     frozenset({"tl", "ceb", "war", "ilo", "bcl", "pam"}),
     frozenset({"zh", "yue", "wuu"}),
 )
+
+
+def _any_of(words: str, pieces: str) -> re.Pattern[str]:
+    """Return a pattern for whole `words`, and for `pieces` of scripts that have no spaces."""
+    return re.compile(rf"\b(?:{words})\b|{pieces}")
+
+
+# Signs of a persona in these languages, for text in lower case.
+WITH_SIGNS = ("en", "th", "vi", "id", "zh", "tl")
+URGING = _any_of(
+    "hurry|quick|quickly|asap|faster|rush|come on|too long|already (?:told|said|gave)|nhanh|gấp"
+    "|vội|lâu quá|nói rồi|cepat|cepet|buruan|buru|kok lama|dari tadi|(?:paki)?bilis(?:an)?"
+    "|ang tagal|kanina pa|ano ba|nagmamadali",
+    "เร็ว|ด่วน|สักที|รีบ|บอกไปแล้ว|快点|赶紧|赶快|尽快|到底|赶时间|说过了",
+)
+CHAT_SPELLING = _any_of(
+    "u|ur|pls|plz|thx|gonna|wanna|idk|btw|gue|gw|gak|ga|udah|gimana|yg|blm|tlg|makasih|dong|sih"
+    "|nih|deh|pwd|kc|nmn|lng|aq|sge|lods",
+    "คับ|ค้าบ|จ้า(?!ง)|ค่า(?![ก-๎])|มั้ย|ยังไง|ป่าว|อะ(?!ไร)|เนี่ย|咋|啥|木有|好滴|搞定|哈|呗|啦",
+)

@@ -55,6 +55,11 @@ class WriteMiss(NamedTuple):
     cause: FailureCause
     explanation: str
 
+    @property
+    def is_sure(self) -> bool:
+        """Whether it is a miss even if the final state was never checked."""
+        return self.rank < 4
+
 
 def write_misses(
     domain: str, task: Task, messages: Sequence[Message], score: Score

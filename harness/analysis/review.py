@@ -118,7 +118,7 @@ class _Reviewing:
         for _, kind, model, body in episode.reviews:
             is_ours = (model, body.get("review_llm_args")) == (self.route.model, self.route.args)
             if is_ours and kind in kinds:
-                self._tally.add(kind, body)
+                self._tally.add(kind, body, (episode.agent_label, episode.user))
                 kinds = [other for other in kinds if other != kind]
         if kinds:
             self.jobs.append(_Job(episode, kinds))
@@ -185,7 +185,7 @@ class _Reviewing:
                 session.write(
                     [review_row(Review(plan.episode_id, subject.kind, route.model, body))]
                 )
-                self._tally.add(subject.kind, body)
+                self._tally.add(subject.kind, body, (plan.agent_label, plan.user))
         self._reviewed += is_whole
 
     def _subjects(self, job: _Job) -> list[ReviewSubject]:

@@ -22,6 +22,7 @@ from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.conversation.strategy import Question
 from seatau_harness.domains.messages import Termination
 from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.user_checks import TOO_LONG
 from seatau_harness.metrics.warnings import CUT_OFF_REASONS, ReplyFacts
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
@@ -231,8 +232,7 @@ class Journal:
         if (fault.kind, fault.role) != ("context_overflow", "agent"):
             return
         if is_the_users_doing(request, conversation):
-            message = f"The user's message is too long for the agent. {fault.message}"
-            raise Unanswered(Fault(fault.kind, "user", message))
+            raise Unanswered(Fault(fault.kind, "user", f"{TOO_LONG} {fault.message}"))
         if error := set_up_error(route, request, conversation, fault.message):
             self._stop_for_set_up(error)
             raise Stopped(error)

@@ -34,8 +34,8 @@ def _user_faults(results: Results, sweep: Sweep) -> Iterator[str]:
     if found := Counter(json.loads(listed)):
         counts = ", ".join(f"{check} {count:,}" for check, count in found.most_common())
         yield (
-            f"The simulated user caused {counted(found.total(), 'failure')} ({counts}). They still "
-            "score 0. See them with `show --modes user_fault`."
+            f"The simulated user caused {counted(found.total(), 'failure')} ({counts}). No reward "
+            "is changed. See them with `show --modes user_fault`."
         )
 
 

@@ -63,7 +63,7 @@ class StoredEpisode:
     def failure(self) -> FailureCause | None:
         """Why it did not pass. None unless it was scored and did not."""
         row = self.columns
-        mode = row.failure_mode
+        mode = row.reward is not None and row.failure_mode
         return FailureCause(mode, row.failure_tool, row.failure_argument) if mode else None
 
     @property

@@ -17,7 +17,7 @@ from seatau_harness.metrics.hearing import Hearing, hearing_of
 from seatau_harness.metrics.interaction import METRICS, interaction_of
 from seatau_harness.metrics.language import is_greeted
 from seatau_harness.metrics.turn_kinds import drifted_turns
-from seatau_harness.metrics.user_checks import UserEvidence, UserSlip, check_user
+from seatau_harness.metrics.user_checks import TOO_LONG, UserEvidence, UserSlip, check_user
 from seatau_harness.metrics.warnings import ReplyFacts, find_warnings
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.symptoms import observed
@@ -25,7 +25,7 @@ from seatau_harness.store.rows import unpack_reply
 from seatau_harness.store.values import total_cost
 
 # Raise this when a rule changes, here or in what it calls. Stored facts are then worked out again.
-RULES = 4
+RULES = 5
 ROLES = ("agent", "user", "judge", "tts", "asr")
 LEFT_OUT = "false"  # as `judge_args`: the task's NL assertions do not count
 
@@ -52,10 +52,13 @@ def fact(**columns: type) -> Callable[[Rule], Rule]:
 def _failure(episode: StoredEpisode) -> tuple[Any, ...]:
     ending, slips = episode.termination_reason, _user_slips(episode)
     checks = [slip.check for slip in slips]
+    fault = episode.fault
+    if fault and fault.message.startswith(TOO_LONG):  # it has no score, and no transcript to check
+        return "user_fault", "runaway", None, ["runaway"]
     if episode.reward is None or episode.has_passed or not ending:
         return None, None, None, checks
     played = episode.task, episode.messages, ending, episode.score
-    return *failure_of(episode.domain, *played, has_fault=bool(episode.fault), slips=slips), checks
+    return *failure_of(episode.domain, *played, has_fault=bool(fault), slips=slips), checks
 
 
 def _user_slips(episode: StoredEpisode) -> list[UserSlip]:

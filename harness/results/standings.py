@@ -87,9 +87,15 @@ def task_choice(settings: Json, tasks: Iterable[int]) -> str:
     return ""
 
 
-def off_language_cells(tallies: Sequence[Tally]) -> list[CellId]:
-    cells = (item for one in standings(tallies) for item in one.cells.items())
-    return [cell for cell, own in cells if is_off_language(own)]
+def off_language_cells(tallies: Sequence[Tally]) -> list[str]:
+    every = standings(tallies)
+    users = {one.user for one in every}
+    return [
+        one.user.beside(str(cell), users)
+        for one in every
+        for cell, own in one.cells.items()
+        if is_off_language(own)
+    ]
 
 
 def _cell_json(cell: CellId, tallies: Sequence[Tally]) -> Json:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.metrics.passk import TOLERANCE
-from seatau_harness.metrics.user_checks import MOST_OFF_LANGUAGE
+from seatau_harness.metrics.user_checks import MOST_OFF_LANGUAGE, MOST_SPOILED
 from seatau_harness.results.filter import PASSED, USER
 
 KEYS = f"""e.agent_label, {USER}, e.split, e.scenario, e.domain, e.language, e.tool_mix,
@@ -26,6 +26,8 @@ SUMS = {
     "passed_before_redo": f"count(*) FILTER (WHERE f.first_reward >= {1 - TOLERANCE!r})",
     "reused": "count(*) FILTER (WHERE f.reused)",
     "off_language": "count(*) FILTER (WHERE instr(f.user_checks, 'wrong_language'))",
+    "spoiled": """count(*) FILTER (WHERE f.failure_mode = 'user_fault'
+        OR f.failure_mode = 'user_left_early' AND instr(f.user_checks, 'no_request'))""",
     "with_language": "count(f.own_language_correctness)",
     "language_sum": "total(f.own_language_correctness)",
     "outcomes": f"json_group_array(json_array(e.task_id, iif(f.reward IS NULL, NULL, {PASSED})))",
@@ -80,6 +82,7 @@ class Tally(NamedTuple):
     passed_before_redo: int
     reused: int
     off_language: int  # episodes whose user spoke the wrong language
+    spoiled: int  # episodes lost to a fault of the user's, or to its leaving with no request
     with_language: int  # episodes that have a language score of the agent's own
     language_sum: float
     outcomes: str  # for `rewards_of`
@@ -109,9 +112,10 @@ def rewards_of(tallies: Iterable[Tally]) -> dict[str, list[float | None]]:
 
 
 def is_off_language(tallies: Sequence[Tally]) -> bool:
-    """Whether a cell's user left its language so often that the cell does not measure it."""
-    wrong = sum(one.off_language for one in tallies)
-    return wrong >= max(1, MOST_OFF_LANGUAGE * sum(one.planned - one.pending for one in tallies))
+    """Whether a cell's user left its language or its role so often that it measures no agent."""
+    played = sum(one.planned - one.pending for one in tallies)
+    wrong, spoiled = counts_of(tallies, ["off_language", "spoiled"]).values()
+    return wrong >= max(1, MOST_OFF_LANGUAGE * played) or spoiled >= max(1, MOST_SPOILED * played)
 
 
 def language_mean(tallies: Sequence[Tally]) -> float | None:

@@ -63,8 +63,9 @@ def _in_character(cell: Cell, key: str, persona: str) -> str:
     if persona == "terse":
         return own.get(f"terse_{key}", text)
     if persona == "casual":
-        return " ".join(_PUNCTUATION.sub(" ", _unmarked(text.lower())).split())
-    return f"{text} {own.get(persona, '')}".rstrip() if persona in ("mixing", "impatient") else text
+        text = " ".join(_PUNCTUATION.sub(" ", _unmarked(text.lower())).split())
+    has_tag = persona in ("mixing", "casual", "impatient")
+    return f"{text} {own.get(persona, '')}".rstrip() if has_tag else text
 
 
 def _unmarked(text: str) -> str:

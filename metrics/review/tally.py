@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from math import inf
 
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.user_profile import NO_USER, UserProfile
 from seatau_harness.metrics.review.errors import SEVERITIES, is_critical, source_of
 from seatau_harness.metrics.review.tags import resolve_tag
 
 UNRATED = "unrated"  # an error with no severity that its source can have
 CLEAN = "none"
+Rated = tuple[str, UserProfile]  # a contestant's label, and its user
 
 
 @dataclass
@@ -21,18 +23,18 @@ class ReviewTally:
     authentication: Counter[str] = field(default_factory=Counter)
     owners: Counter[str] = field(default_factory=Counter)
     fault_types: Counter[str] = field(default_factory=Counter)
-    ratings: Counter[tuple[str, int]] = field(default_factory=Counter)  # aspect, rating
+    ratings: Counter[tuple[Rated, str, int]] = field(default_factory=Counter)  # aspect, rating
     # Source, the reviewer's tag, and what it became.
     retagged: Counter[tuple[str, str, str | None]] = field(default_factory=Counter)
 
-    def add(self, kind: str, review: Json) -> None:
+    def add(self, kind: str, review: Json, rated: Rated = ("", NO_USER)) -> None:
         if kind == "auth":
             self.authentication[review["status"]] += 1
         elif kind == "attribution":
             self.owners[review["owner"]] += 1
             self.fault_types.update(filter(None, [review["fault_type"]]))
         elif kind == "language":
-            self.ratings.update((one["aspect"], one["rating"]) for one in review["ratings"])
+            self.ratings.update((rated, one["aspect"], one["rating"]) for one in review["ratings"])
         else:
             errors = review.get("errors") or []
             for error in errors:

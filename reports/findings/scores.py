@@ -33,7 +33,7 @@ def best(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> KeyFinding:
     if not first.rank:
         why = "the contestants have scores in different cells or tasks"
         if total(group.main_runs).user_off_language:
-            why = "a simulated user spoke the wrong language"
+            why = "a simulated user spoke the wrong language or spoiled the episodes"
         return KeyFinding("Best", f"Nobody is ranked in {where}, as {why}.", links)
     leads = {
         row.contestant.name: lead

@@ -58,7 +58,9 @@ def about_counts(runs: Sequence[Run]) -> Iterator[str]:
     elif counts.redone:
         yield f"Redone: {counted(counts.redone, 'episode')}, none chosen by outcome."
     if counts.user_off_language:
-        yield about_off_language(run.cell for run in runs if run.counts.user_off_language)
+        users = {run.contestant.user for run in runs}
+        off = (run for run in runs if run.counts.user_off_language)
+        yield about_off_language(run.contestant.user.beside(str(run.cell), users) for run in off)
     if counts.mixed_judges:
         yield (
             f"Mixed judges in {counted(counts.mixed_judges, 'cell')}: a gap may be the judges'. "

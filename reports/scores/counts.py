@@ -20,7 +20,7 @@ class Counts(NamedTuple):
     redone_by_outcome: int = 0
     mixed_judges: int = 0  # judged runs of a sweep that has several judges
     mixed_hosts: int = 0  # runs of a contestant whose cells were served by different hosts
-    user_off_language: int = 0  # runs whose user did not speak their language
+    user_off_language: int = 0  # runs whose user left their language, or spoiled half of them
     started_over: int = 0  # an own agent's episodes, after an outage or an interruption
     stopped: int = 0  # runs that a race stopped early
 
@@ -75,7 +75,7 @@ class Counts(NamedTuple):
         if self.mixed_hosts:
             parts.append("different hosts")
         if self.user_off_language:
-            parts.append("user in the wrong language")
+            parts.append("unfit user")
         return ", ".join(parts)
 
     def fields(self) -> dict[str, int | bool | None]:

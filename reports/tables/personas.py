@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.user_profile import PLAIN, UserProfile
-from seatau_harness.metrics.style import SIGNS, has_kept_to
+from seatau_harness.metrics.style import SIGNS, TurnStyle, has_kept_to
 from seatau_harness.reports.names import LANGUAGES
 from seatau_harness.reports.scores.observations import Observations
 from seatau_harness.reports.scores.runs import Run, variant_order
@@ -24,13 +24,16 @@ _COLUMNS = [
     Column("short", "Short turns", percent),
     Column("english", "English words", percent),
     Column("marked", "Vietnamese marks", percent),
+    Column("chatty", "Chatty turns", percent),
+    Column("urging", "Urging turns", percent),
     Column("kept", "Kept to it", {True: "yes", False: "NO"}.__getitem__),
 ]
 _NOTE = (
     "Shares are in percent, without ids and numbers. In languages with Latin letters, English "
     "words are known from a short list, so their share is too low. Thai and Chinese words are "
-    "estimated from letters. A user has kept to {}. Other personas have no such test."
-).format("; to ".join(f"{name} if {sign.meaning}" for name, sign in SIGNS.items()))
+    "estimated from letters. A turn is chatty or urging by a short list of words, and chatty "
+    "also if it opens in lower case. A user has kept to {}. Other personas have no such test."
+).format("; to ".join(f"{sign.persona} if {sign.meaning}" for sign in SIGNS))
 
 
 def persona_table(runs: Sequence[Run]) -> ReportTable:
@@ -62,11 +65,10 @@ def lapses(table: ReportTable) -> Iterator[str]:
 
 def _by_language(seen: Observations, persona: str) -> Iterator[Row]:
     for language in sorted(seen.counted("user_turn"), key=variant_order):
-        words, short, english, marked = (
-            seen.mean(f"user {name} in {language}")
-            for name in ("words", "short", "english", "marked")
+        words, short, english, marked, chatty, urging = (
+            seen.mean(f"user {name} in {language}") for name in TurnStyle._fields
         )
-        shares = {"short": short} | {
+        shares = {"short": short, "chatty": chatty, "urging": urging} | {
             name: count / words if count is not None and words else None
             for name, count in (("english", english), ("marked", marked))
         }

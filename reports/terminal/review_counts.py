@@ -27,9 +27,21 @@ def count_lines(tally: ReviewTally, *, brief: bool = False) -> Iterator[str]:
         yield from _section(
             "The agent's faults, by type", {k: {"": n} for k, n in tally.fault_types.most_common()}
         )
-    ratings = {a: {f"rated {n}:": tally.ratings[a, int(n)] for n in RATINGS} for a in ASPECTS}
-    yield from _section("Episodes, by the agent's rating from 1 to 5", ratings)
+    yield from _ratings(tally)
     yield from _retagged(tally)
+
+
+def _ratings(tally: ReviewTally) -> Iterator[str]:
+    everyone = sorted({rated for rated, _, _ in tally.ratings}, key=str)
+    users = {user for _, user in everyone}
+    for rated in everyone:
+        label, user = rated
+        counts = {
+            aspect: {f"rated {n}:": tally.ratings[rated, aspect, int(n)] for n in RATINGS}
+            for aspect in ASPECTS
+        }
+        title = f"Episodes of {user.beside(label, users)}, by rating from 1 to 5"
+        yield from _section(title, counts)
 
 
 def _of(source: str, counts: Mapping[tuple[str, str], int]) -> dict[str, int]:

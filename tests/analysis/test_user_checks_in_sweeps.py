@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from seatau_harness.common.cell_id import CellId
+from seatau_harness.localization.cells.cell import compile_cell
+from seatau_harness.localization.packs.pack import starter_pack
 from seatau_harness.results.tables.batches import read_tables
 from support.inspecting import flowing, sweep, through
 from support.reports import page_text, read_csv
@@ -19,6 +22,10 @@ def exported(table="episodes", store="s.db"):
     return read_tables(store, tables=[table])[table].to_pylist()
 
 
+def first_actions():
+    return compile_cell(starter_pack(), CellId("english", "retail", "en")).tasks()[0].actions
+
+
 def in_english(call):
     return completion(REQUEST + " ###STOP###" * call.turn) if call.role == "user" else None
 
@@ -27,7 +34,7 @@ def parroting(call):
     return completion(call.messages[-1]["content"][:21]) if call.role == "user" else None
 
 
-def test_the_preflight_stops_a_user_who_does_not_speak_the_language(sweep_with, provider):
+def test_the_preflight_stops_a_user_who_does_not_speak_the_language(sweep_with, provider, cli):
     for provider.behaviour, quoted in (in_english, REQUEST), (parroting, "สวัสดี"):
         status, output = sweep_with(*THAI, "--preflight")
         assert status == 2
@@ -38,7 +45,9 @@ def test_the_preflight_stops_a_user_who_does_not_speak_the_language(sweep_with, 
     assert status == 0
     assert "No gap" not in output
     # The agent wrote no Thai. The exported column counts the greeting, as the reference does.
-    assert "l2_interaction/retail/th 0.0 - 0.0 " in flowing(output)
+    assert "l2_interaction/retail/th 0.0 - 0.0 " in flowing(
+        cli("status", "--store", "s.db", "--name", "default")[1]
+    )
     assert [row["agent_language_correctness"] for row in exported()] == [1, 1 / 3]
 
 
@@ -77,6 +86,8 @@ def test_a_user_who_ends_the_episode_badly_owns_the_zero(sweep_with, provider, c
     def behaviour(call):
         if call.role == "user":
             return reply if call.turn else completion(REQUEST)
+        if call.role == "agent" and not call.turn:
+            return completion(None, [(action.name, action.arguments) for action in first_actions()])
         if "the the" in json.dumps(call.messages):
             return error(400, "maximum context length", code="context_length_exceeded")
         return None
@@ -87,6 +98,32 @@ def test_a_user_who_ends_the_episode_badly_owns_the_zero(sweep_with, provider, c
     assert (status, row["reward"], row["user_checks"]) == (0, 0, [check])
     assert (row["failure_mode"], row["failure_tool"]) == ("user_fault", check)
     assert f"The simulated user caused 1 failure ({check} 1)" in flowing(output)
+
+
+def test_a_message_too_long_for_the_agent_has_no_score_but_is_named(sweep_with, provider):
+    too_long = error(400, "maximum context length", code="context_length_exceeded")
+    provider.behaviour = lambda call: (
+        completion("la " * 30_000) if call.role == "user" else too_long
+    )
+    status, output = sweep_with()
+    (row,) = exported()
+    assert (status, row["reward"]) == (3, None)
+    assert (row["failure_mode"], row["failure_tool"]) == ("user_fault", "runaway")
+    assert "The simulated user caused 1 failure (runaway 1)" in flowing(output)
+
+
+def test_a_user_who_leaves_without_a_word_gives_no_gap_rank_or_gate(sweep_with, provider):
+    def behaviour(call):
+        is_mute = call.body["model"] == "mute" and "Thai" not in call.messages[0]["content"]
+        return completion("###STOP###") if is_mute else None
+
+    provider.behaviour = behaviour
+    users = "--user-llm", "openai/user", "openai/mute"
+    status, output = sweep_with(*THAI, *users, "--fail-under", 0)
+    assert status == 4
+    assert "gate for english/retail/en, with the user openai/mute: the" in flowing(output)
+    assert "openai/mute l2_interaction" not in flowing(output)
+    assert "openai/user l2_interaction" in flowing(output)
 
 
 def test_the_agents_language_is_rated_with_quotes_and_no_reward_changes(cli, no_figures):
@@ -104,6 +141,9 @@ def test_the_agents_language_is_rated_with_quotes_and_no_reward_changes(cli, no_
     assert (status, len(provider.calls)) == (0, 2)  # an invented quote is asked for again
     assert "ครับ or ค่ะ" in provider.calls[0].messages[-1]["content"]
     assert "model-labelled" in output
+    assert "Episodes of scripted/idle, by rating from 1 to 5: politeness rated 2: 1" in flowing(
+        output
+    )
     rows = exported("reviews", "seatau.db")
     assert [(row["aspect"], row["rating"]) for row in rows][::2] == [
         ("politeness", 2),

@@ -14,6 +14,7 @@ from seatau_harness.metrics.failure_modes import failure_of
 from seatau_harness.metrics.judge import judged_assertions
 from seatau_harness.metrics.reward import score
 from seatau_harness.metrics.score import Score
+from seatau_harness.metrics.user_checks import UserSlip
 from seatau_harness.metrics.writes import FailureCause
 from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
@@ -149,3 +150,38 @@ def test_nearly_all_real_failures_get_a_specific_mode_and_no_false_warning(cli, 
         warned = [(one.warnings, one.termination_reason) for one in episodes if one.warnings]
     assert len(modes) > 100 and modes.count("other") < len(modes) / 20
     assert warned == [(["loop"], "max_steps")]
+
+
+@pytest.mark.parametrize("language", ["en", "th"])
+@pytest.mark.parametrize(
+    ("check", "before", "after", "mode"),
+    [
+        ("misspelt_stop", "right", None, "user_fault"),
+        ("misspelt_stop", None, "right", "user_fault"),
+        ("misspelt_stop", None, None, "missing_write"),
+        ("misspelt_stop", "extra", "right", "extra_write"),
+        ("unknown_tool", None, None, "user_fault"),
+        ("unknown_tool", None, "extra", "user_fault"),
+        ("unknown_tool", "extra", None, "extra_write"),
+    ],
+)
+def test_a_slip_of_the_user_excuses_no_write_that_had_gone_wrong(
+    check, before, after, mode, language
+):
+    cell = cell_of("retail", language)
+    task = next(task for task in cell.tasks() if len(writes_of(cell, task)) == 1)
+    (write,) = writes_of(cell, task)
+    calls = {
+        "right": ToolCall("1", write.name, cell.localized_arguments(write), "assistant"),
+        "extra": ToolCall("2", "modify_user_address", {"user_id": "nobody_1"}, "assistant"),
+    }
+
+    def made(name):
+        if not (call := calls.get(name)):
+            return []
+        return [Message("assistant", None, (call,)), Message("tool", "{}", call_id=call.id)]
+
+    start = [Message("user", "Please help."), *made(before), Message("assistant", "Well.")]
+    messages = [*start, Message("user", "Bye."), *made(after)]
+    ended = task, messages, "max_steps", score(cell, task, messages, "max_steps")
+    assert failure_of("retail", *ended, slips=[UserSlip(check, len(start), True)]).mode == mode

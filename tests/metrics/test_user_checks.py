@@ -41,6 +41,21 @@ def test_a_sound_user_passes_every_check():
     assert slips(THAI, "mia_li_3668", "OK, thank you.", THAI, language="th") == {}
 
 
+def test_chat_spelling_and_local_separators_invent_no_value():
+    assert slips(REQUEST, "555555 23333 barang2 sa2bihin", "It was $1.200, not $35,50.") == {}
+
+
+def test_a_user_who_borrows_words_has_still_stated_its_request():
+    turns = "min gw mau refund dong", "iya kak tolong dibantu", "gimana kak udah bisa belum"
+    messages = [Message("user", turn) for turn in turns]
+    assert check_user(UserEvidence(TASK, messages, "max_steps", accepted=["id"])) == []
+
+
+def test_repeating_a_request_to_an_agent_that_parrots_it_is_no_echo():
+    parroted = [Message("user", REQUEST), Message("assistant", REQUEST)]
+    assert slips(*[parroted] * 4, ending="max_steps") == {}
+
+
 def test_the_wrong_language_is_found_from_the_start_or_from_later_on():
     assert slips(REQUEST, language="th") == {"wrong_language": False}
     assert slips(*[THAI] * 4, *[REQUEST] * 3, language="th") == {"wrong_language": False}
@@ -96,4 +111,9 @@ def test_a_misspelt_stop_token_is_decisive_if_the_talk_ran_to_its_limit(token):
 def test_a_runaway_message_is_decisive_if_the_talk_broke_off():
     turns = REQUEST, "the " * 12000, "Yes."
     assert slips(*turns, ending="context_window_exceeded") == {"runaway": True}
-    assert slips(*turns) == {"runaway": False}
+    assert slips(*turns) == slips(*turns, ending="max_steps") == {"runaway": False}
+
+
+def test_a_runaway_message_is_not_searched_for_values():
+    counting = " ".join(f"item{number}" for number in range(50_000))
+    assert slips(REQUEST, counting, "Yes.") == {"runaway": False}

@@ -34,16 +34,19 @@ def called(side, name, error=None, **arguments):
 
 
 LOOKUP = called("assistant", "get_order_details", "Error: Order not found", order_id="#W999999")
+DONE = [*said("Yes."), *called("assistant", WRITE["name"], **WRITE["arguments"])]
 USERS = [
     (said(GREETING.content, "Pardon?", "###STOP###"), "user_stop"),
     (said("Welcome! How may I assist you?", "Pardon?", "###STOP###"), "user_stop"),
     ([*said("Cancel #W999999."), *LOOKUP, *said("Bye. ###STOP###")], "user_stop"),
     ([*ASKED, *called("user", "end", "Error: User tools not available") * 10], "too_many_errors"),
-    ([*ASKED, *said("Bye. ### STOP ###", "Bye.") * 9], "max_steps"),
+    ([*ASKED, *DONE, *said("Bye. ### STOP ###", "Bye.") * 9], "max_steps"),
     ([*ASKED, *said("the " * 2000)], "context_window_exceeded"),
     ([*ASKED, *said("Yes, go ahead. ###STOP###")], "user_stop"),
 ]
 AGENTS = [
+    ([*ASKED, *said("Yes.", "I cannot."), *said("Bye. ### STOP ###", "Bye.") * 9], "max_steps"),
+    (said(*["Please cancel my order #W123456."] * 18), "max_steps"),
     ([*ASKED, *said("Yes.", "I cannot.", "Yes, I understand. Bye. ###STOP###")], "user_stop"),
     ([*ASKED, *said("Yes."), *called("assistant", WRITE["name"], order_id="#W1")], "user_stop"),
     ([*ASKED, *said("Yes."), *LOOKUP * 10], "too_many_errors"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from seatau_harness.metrics.style import has_kept_to, style_of
+from seatau_harness.metrics.style import TurnStyle, has_kept_to, style_of
 from seatau_harness.reports.comparisons.users import user_effects
 from support.reports import SCRIPTED, read_csv, run_of
 
@@ -48,29 +48,47 @@ def test_a_persona_is_set_beside_the_plain_user_of_its_own_model():
 
 
 def test_ids_and_stop_tokens_are_no_words_of_a_turn():
-    assert style_of("Tôi muốn cancel #W123 yusuf_9 ###STOP###", "vi") == (3, True, 1, 2)
-    assert style_of("帮我查看订单 check", "zh") == (5, True, 1, None)
+    assert style_of("Tôi muốn cancel #W123 yusuf_9 ###STOP###", "vi")[:4] == (3, True, 1, 2)
+    assert style_of("帮我查看订单 check", "zh") == (5, True, 1, None, False, False)
+
+
+@pytest.mark.parametrize(
+    ("language", "plain", "chatty", "urging"),
+    [
+        ("en", "mia_li_3668 is my id.", "can you check that", "I already told you."),
+        ("th", "มีค่าธรรมเนียมอะไรบ้างคะ", "เช็คให้หน่อยได้ป่าว", "ช่วยเร็วหน่อยได้ไหม"),
+        ("id", "Saya ingin membatalkan pesanan.", "Kak tlg cek dong", "Tolong cepat!"),
+        ("zh", "请帮我取消订单。", "帮我瞅瞅呗", "快点，我赶时间！"),
+        ("tl", "Gusto ko pong magkansela.", "Pwd patingin nmn", "Pakibilisan naman!"),
+    ],
+)
+def test_chat_spelling_and_urging_are_told_from_plain_speech(language, plain, chatty, urging):
+    signs = [style_of(text, language)[4:] for text in (plain, chatty, urging)]
+    assert signs == [(False, False), (True, False), (False, True)]
+    assert style_of(urging, "ms")[4:] == (None, None)
 
 
 @pytest.mark.parametrize(
     ("persona", "share", "kept"),
     [("mixing", 0.02, False), ("mixing", 0.3, True), ("mixing", 1, False), ("terse", 0.2, False),
-     ("casual", 0.8, False), ("casual", None, None), ("impatient", 0.5, None)],
+     ("casual", 0.8, False), ("casual", None, None), ("impatient", 0.5, True),
+     ("impatient", 0.1, False), ("formal", 0.5, None)],
 )  # fmt: skip
 def test_a_user_has_kept_to_its_persona_only_if_a_measure_shows_it(persona, share, kept):
-    assert has_kept_to(persona, dict.fromkeys(["english", "short", "marked"], share)) is kept
+    assert has_kept_to(persona, dict.fromkeys(TurnStyle._fields, share)) is kept
 
 
 def test_the_report_keeps_personas_apart_and_says_whether_they_were_kept(cli, no_figures):
     matrix = "--scenarios", "english", "l2_interaction", "--domains", "retail", "--languages", "vi"
-    personas = "--personas", "plain", "mixing", "casual", "terse"
+    personas = "--personas", "plain", "mixing", "casual", "terse", "impatient"
     agent = "--agent-llm", "scripted/gold", "--num-tasks", 1
     assert cli("sweep", *SCRIPTED, *agent, *matrix, *personas)[0] == 0
     status, output = cli("report", "--out", "out")
-    assert (status, output.count("in place of the plain user")) == (0, 3)
+    assert (status, output.count("in place of the plain user")) == (0, 4)
     assert {row["scored"] for row in read_csv("out/leaderboard.csv")} == {"1"}
     rows = read_csv("out/tables/users/user_personas.csv")
     kept = [row["kept"] for row in rows if row["language"] == "vi"]
-    assert kept == ["", "true", "true", "true"]
+    assert kept == ["", *["true"] * 4]
+    assert [row["kept"] for row in rows if row["language"] == "en"].count("true") == 3
     status, output = cli("compare", "@terse", "@plain")
     assert (status, "The gap to English does not move" in output) == (0, True)
