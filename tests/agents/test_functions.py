@@ -96,7 +96,7 @@ def test_a_function_is_told_what_a_model_is_told_and_cannot_reach_the_task():
         models = {"api_base": provider.url, "user_llm": "openai/user", "preflight": False}
         run(agent, agent_llm="openai/agent", scenarios="l2_domain", languages="th", **models)
     [session], last = seen, provider.calls_to("agent")[-1]
-    assert (session.language, session.first_message) == ("th", "Please add these up.")
+    assert (session.language, session.first_message) == ("th", "ช่วยรวมยอดให้หน่อยค่ะ")
     assert (session.system_prompt, session.tools) == (
         last.messages[0]["content"],
         last.body["tools"],

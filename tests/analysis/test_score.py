@@ -207,7 +207,9 @@ def test_only_a_named_detector_replaces_labels(cli, tmp_path):
     episode = episodes()["1"]
     assert (episode.reward, episode.judge_llm) == (1, "scripted/gold")
     assert (episode.agent_language_correctness, episode.lid_model[:8]) == (0, "one.bin@")
-    assert "[pt:1.00, not as expected]" in flowing(cli("show")[1])
+    shown = flowing(cli("show")[1])
+    assert shown.count("[pt:1.00]") == 6  # the turns are Thai, so none is marked as drift
+    assert "agent writes th 0 of 3 agent turns; not turns 0, 8, 12" in shown
 
 
 @pytest.mark.parametrize(

@@ -92,8 +92,10 @@ def test_the_demo_covers_the_matrix_and_says_that_it_is_simulated(cli):
     assert (status, {episode.status for episode in found}) == (0, {"scored"})
     cells = {(e.plan.scenario, e.plan.domain, e.plan.tool_mix or e.plan.language) for e in found}
     assert len(cells) == 60
-    assert "simulated" in output and "pass^3" in output and "ρ³" in output
-    assert max(len(line) for line in output.splitlines() if line.startswith("l2_")) <= 80
+    assert "simulated" in output
+    by_cell = cli("status", "--name", "demo")[1]
+    assert "simulated" in by_cell and "pass^3" in by_cell and "ρ³" in by_cell
+    assert max(len(line) for line in by_cell.splitlines() if line.startswith("l2_")) <= 80
 
 
 def test_a_flag_turns_off_the_review_that_a_preset_asks_for(cli):
@@ -139,6 +141,8 @@ def test_an_ascii_locale_and_a_pipe_crash_nothing(tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     flags = ("--languages", "th", "--domains", "telecom", "--num-tasks", 1, "--no-report")
     status, output = finish(start("sweep", "demo", *flags, cwd=tmp_path))
+    assert status == 0 and "pass^1" in output
+    status, output = finish(start("status", "--name", "demo", cwd=tmp_path))
     assert status == 0 and "ρ³" in output
 
 

@@ -127,7 +127,11 @@ def ranked(*runs):
 
 
 def test_cells_weigh_the_same_and_ties_share_a_rank():
-    rewards = {"big": ([[1]] * 9, [[0]]), "half": ([[1], [0]],) * 2, "last": ([[0]],) * 2}
+    rewards = {
+        "big": ([[1]] * 8, [[0]] * 2),
+        "half": ([[1], [0]] * 4, [[1], [0]]),
+        "last": ([[0]] * 8, [[0]] * 2),
+    }
     runs = [
         run_of(some, label, domain=domain)
         for label, both in rewards.items()

@@ -59,7 +59,7 @@ def test_openrouter_gets_marks_for_claude_and_an_id_for_each_episode(on_both, pr
     assert {type(call.messages[-1]["content"]) for call in provider.calls_to("judge")} == {str}
 
 
-def test_anthropic_gets_marks_and_its_reads_and_writes_are_priced(sweep, provider):
+def test_anthropic_gets_marks_and_its_reads_and_writes_are_priced(sweep, provider, cli):
     def anthropic(call):
         if not call.request.path.endswith("/messages"):
             return None
@@ -94,7 +94,9 @@ def test_anthropic_gets_marks_and_its_reads_and_writes_are_priced(sweep, provide
             995,
         )
         assert (call.cost, call.cache_saving) == pytest.approx((cost, saving))
-    assert f"90% of prompt tokens cached, saving ${3 * saving:.4f}" in output
+    cached = f"of prompt tokens cached, saving ${3 * saving:.4f}"
+    assert f"89% {cached}" in output  # the user's tokens count too
+    assert f"90% {cached}" in cli("status", "--store", "s.db", "--name", "default")[1]
 
 
 def test_bedrock_gets_cache_points(sweep, provider, monkeypatch):

@@ -92,7 +92,8 @@ def test_a_transcript_comes_back_exactly(text, arguments):
         Message("user", text, (ToolCall("1", "tool", arguments, "user"),)),
         Message("tool", text, call_id="1", requestor="user", error=True),
     ]
-    assert repr(unpack_messages(transcript_row("id", messages, None).values[-1])) == repr(messages)
+    row = transcript_row("id", messages, None)
+    assert repr(unpack_messages(row.values[row.columns.index("body")])) == repr(messages)
 
 
 def test_stops_at_any_calls_change_nothing_and_waste_nothing(tmp_path):

@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+from seatau_harness.common.user_profile import TEXT
 from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.score import Score
 from seatau_harness.reports.page.heat import heat_map
@@ -19,7 +20,8 @@ def spoken(*languages, reward=1.0, reviews=()):
     """An episode with a Thai greeting, and then the agent's turns in these languages."""
     labels = [(turn, code, 1.0) for turn, code in enumerate(["th", *languages])]
     return SimpleNamespace(
-        **dict.fromkeys(("failure", "fault", "stop_token", "early_stop")),
+        **dict.fromkeys(("failure", "fault", "stop_token", "early_stop", "timeline")),
+        channel=TEXT,
         task_id="0",
         language="th",
         task=SimpleNamespace(history=()),

@@ -153,6 +153,7 @@ def test_every_column_is_documented():
         assert set(re.findall(r"`(\w+)`", first_cells)) == set(schema.names[2:])
 
 
+@pytest.mark.usefixtures("hosted")
 def test_reasoning_is_stored_once_and_comes_back_whole(sweep, provider, cli):
     thought = random.Random(0).randbytes(20_000).hex() + 'ไทย "\0'
     carried = {"reasoning": thought, "reasoning_details": [{"type": "text", "text": thought}]}

@@ -77,7 +77,7 @@ def test_a_sweep_stopped_halfway_holds_whole_tasks(sweep, provider):
 
 
 def test_open_episodes_go_before_new_ones(sweep):
-    assert sweep("--num-trials", 6, "--rpm", 3000)[0] == 0
+    assert sweep("--num-trials", 6, "--max-in-flight", 1)[0] == 0
     owners = [call.owner for call in calls()]
     first_ends = max(at for at, owner in enumerate(owners) if owner == owners[0])
     assert len(set(owners[:first_ends])) < 6

@@ -109,7 +109,8 @@ def test_no_conversation_begins_until_the_documents_are_embedded(cli, small_fold
     with Provider(lambda call: error(500)) as provider:
         status, output = sweep(cli, provider, small_folder, RERANKED, "--max-retries", 0)
     assert status != 0 and "The knowledge base cannot be searched" in output
-    assert (len(provider.calls), statuses()) == (1, ["pending"] * 2)
+    assert [len(batch) for batch in embedded(provider)] == [3, 2, 1]  # it may have been too large
+    assert (len(provider.calls), statuses()) == (3, ["pending"] * 2)
 
 
 def test_the_budget_holds_for_services(cli, small_folder):
