@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from seatau_harness.agents.preflight import wait_for_agent
-from seatau_harness.agents.realtime.bill import Bill
+from seatau_harness.agents.realtime.bill import CallBill
 from seatau_harness.agents.realtime.telephone import try_out
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
@@ -72,7 +72,7 @@ async def admit_realtime_agents(
     async def try_one(episode: Planned) -> None:
         route, cell = roles.agents[episode.agent_label].route, cells[episode.cell]
         for one in route.replicas or (route,):
-            bill = Bill(route, session.journal(OWNER), session.coordinator)
+            bill = CallBill(route, session.journal(OWNER), session.coordinator)
             attempt = partial(try_out, one, cell, cell.task(episode.task_id), bill)
             await wait_for_agent(session, route, attempt)
 

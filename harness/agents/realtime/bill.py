@@ -26,7 +26,7 @@ DENSEST = 2  # bytes a token, of text that has yet to be counted
 _UNUSED = AttemptResult(failure=Failure("adapted", "No response followed."))
 
 
-class Bill:
+class CallBill:
     def __init__(
         self, route: Route, journal: Journal, coordinator: CoordinatorClient, priority: int = 0
     ) -> None:

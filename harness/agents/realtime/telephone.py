@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from seatau_harness.agents.faults import APOLOGY, SILENCE, Refused, Unavailable, fault_from
-from seatau_harness.agents.realtime.bill import Bill
+from seatau_harness.agents.realtime.bill import CallBill
 from seatau_harness.agents.realtime.link import (
     Crowded,
     Late,
@@ -100,7 +100,7 @@ class Telephone:
 
     async def play(self, call: DuplexCall) -> Fault | None:
         """Play it to its end, and return the agent's fault, if any. Raises `Unanswered`."""
-        bill = Bill(self.agent, self.journal, self.coordinator, self.priority)
+        bill = CallBill(self.agent, self.journal, self.coordinator, self.priority)
         try:
             with _explained(self.agent, call.agent):
                 async with self._link(call, bill) as link:
@@ -131,7 +131,7 @@ class Telephone:
         return [call_row(Call(**place, role=LINE, model=LINE, reused=True, cost=0.0, body=body))]
 
     @asynccontextmanager
-    async def _link(self, call: DuplexCall, bill: Bill) -> AsyncIterator[Link]:
+    async def _link(self, call: DuplexCall, bill: CallBill) -> AsyncIterator[Link]:
         if self.agent.provider != SCRIPTED:
             async with connect(self.agent, bill, call.timeline.tick_seconds) as link:
                 yield link
@@ -143,7 +143,7 @@ class Telephone:
         )
         yield ScriptedLink(agent, bill)
 
-    async def _answer(self, need: Need, call: DuplexCall, link: Link, bill: Bill) -> Any:
+    async def _answer(self, need: Need, call: DuplexCall, link: Link, bill: CallBill) -> Any:
         if isinstance(need, Exchange):
             return await self._tick(need.events, call, link, bill)
         link.pause()
@@ -169,7 +169,7 @@ class Telephone:
             self.sound += _mixed(*call.sounds)
 
     async def _tick(
-        self, events: list[Json], call: DuplexCall, link: Link, bill: Bill
+        self, events: list[Json], call: DuplexCall, link: Link, bill: CallBill
     ) -> tuple[list[Json], bool]:
         if len(events) > 1:
             bill.add(size=len(encode(events[:-1])))
@@ -188,7 +188,7 @@ class Telephone:
         return answers, is_late
 
 
-async def try_out(route: Route, cell: Cell, task: Task, bill: Bill) -> None:
+async def try_out(route: Route, cell: Cell, task: Task, bill: CallBill) -> None:
     """Set a session up, and hear it say something. Raises `Refused` or `Unavailable`."""
     client = RealtimeClient(RATE)
     try:
@@ -207,7 +207,7 @@ async def try_out(route: Route, cell: Cell, task: Task, bill: Bill) -> None:
 
 
 async def _set_up(
-    link: Link, client: RealtimeClient, bill: Bill, cell: Cell, task: Task, route: Route
+    link: Link, client: RealtimeClient, bill: CallBill, cell: Cell, task: Task, route: Route
 ) -> None:
     client.take(await link.ask([], "session.created"))
     args = route.args | route.secret_args
