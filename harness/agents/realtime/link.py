@@ -34,7 +34,7 @@ class Late(Crowded):
     """This machine has, and has spoilt the timing of this one."""
 
 
-class Link(Protocol):
+class AgentLink(Protocol):
     async def ask(self, events: Sequence[Json], until: str) -> list[Json]:
         """Send events off the clock. Returns what comes, up to an error or an event of a type."""
 
@@ -169,7 +169,7 @@ class SocketLink:
 
 
 @asynccontextmanager
-async def connect(route: Route, listener: Listener, tick_seconds: float) -> AsyncIterator[Link]:
+async def connect(route: Route, listener: Listener, tick_seconds: float) -> AsyncIterator[AgentLink]:
     """Open a session's socket. Raises `Refused` or `Unavailable`."""
     if route.replicas:
         route = random.choice([one for one in route.replicas if one.host not in route.left_out])

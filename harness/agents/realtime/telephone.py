@@ -14,7 +14,7 @@ from seatau_harness.agents.realtime.bill import CallBill
 from seatau_harness.agents.realtime.link import (
     Crowded,
     Late,
-    Link,
+    AgentLink,
     ScriptedLink,
     connect,
     error_for,
@@ -131,7 +131,7 @@ class Telephone:
         return [call_row(Call(**place, role=LINE, model=LINE, reused=True, cost=0.0, body=body))]
 
     @asynccontextmanager
-    async def _link(self, call: DuplexCall, bill: CallBill) -> AsyncIterator[Link]:
+    async def _link(self, call: DuplexCall, bill: CallBill) -> AsyncIterator[AgentLink]:
         if self.agent.provider != SCRIPTED:
             async with connect(self.agent, bill, call.timeline.tick_seconds) as link:
                 yield link
@@ -143,7 +143,7 @@ class Telephone:
         )
         yield ScriptedLink(agent, bill)
 
-    async def _answer(self, need: Need, call: DuplexCall, link: Link, bill: CallBill) -> Any:
+    async def _answer(self, need: Need, call: DuplexCall, link: AgentLink, bill: CallBill) -> Any:
         if isinstance(need, Exchange):
             return await self._tick(need.events, call, link, bill)
         link.pause()
@@ -169,7 +169,7 @@ class Telephone:
             self.sound += _mixed(*call.sounds)
 
     async def _tick(
-        self, events: list[Json], call: DuplexCall, link: Link, bill: CallBill
+        self, events: list[Json], call: DuplexCall, link: AgentLink, bill: CallBill
     ) -> tuple[list[Json], bool]:
         if len(events) > 1:
             bill.add(size=len(encode(events[:-1])))
@@ -207,7 +207,7 @@ async def try_out(route: Route, cell: Cell, task: Task, bill: CallBill) -> None:
 
 
 async def _set_up(
-    link: Link, client: RealtimeClient, bill: CallBill, cell: Cell, task: Task, route: Route
+    link: AgentLink, client: RealtimeClient, bill: CallBill, cell: Cell, task: Task, route: Route
 ) -> None:
     client.take(await link.ask([], "session.created"))
     args = route.args | route.secret_args
