@@ -67,7 +67,7 @@ class Opening(NamedTuple):
     listener: LanguageCheck | None = None  # if it is sent only to hear the user's language
 
 
-class Refused(InputError):
+class RequestRefused(InputError):
     """The endpoint takes this request in no form that we know."""
 
     def __init__(self, message: str, reason: str = "") -> None:
@@ -185,7 +185,7 @@ class Rehearsal:
         call = RawCall(_CALL_ID, tools.schemas[0]["function"]["name"], "{}")
         try:
             await self._ask(_with_result(opening.request, Reply(None, (call,)), False), guess=False)
-        except Refused as error:
+        except RequestRefused as error:
             self.notices.append(f"it may not take tool results. {error.reason}")
         except Stopped:  # templates fail with HTTP 500
             self.notices.append("it gave no reply to a tool result, and may not take any.")
@@ -243,15 +243,15 @@ class Rehearsal:
     async def _ask(self, request: Request, guess: bool = True) -> Answer:
         try:
             return await self._call(request)
-        except Refused:
+        except RequestRefused:
             if not guess or self.replica:
                 raise
         try:
             return await self._call(request)  # a passing refusal must not be taken for a demand
-        except Refused:
+        except RequestRefused:
             learnt = self.route.adaptations
             for guessed in learnt.guesses(request):
-                with suppress(Refused), learnt.trying(guessed):
+                with suppress(RequestRefused), learnt.trying(guessed):
                     return await self._call(request)
             raise
 
@@ -274,7 +274,7 @@ class Rehearsal:
         except Failure as failure:
             message = f"{self._failed} {failure.message}"
             if failure.kind in ("refused", "argument"):
-                raise Refused(message, failure.message) from None
+                raise RequestRefused(message, failure.message) from None
             if failure.kind != "retry":
                 raise InputError(message) from None
             advice = "If the server is still starting, give --preflight-wait."
