@@ -17,7 +17,7 @@ from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.budget import Budget
 from seatau_harness.providers.spending.ledger import Ledger
-from seatau_harness.providers.spending.meter import SHORTEST_LIMIT, Meter, Reservation
+from seatau_harness.providers.spending.meter import SHORTEST_LIMIT, Meter, CostReservation
 from seatau_harness.providers.spending.reply_limit import LimitFailure
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.store.reservations import settling_rows, unaccounted
@@ -30,7 +30,7 @@ from seatau_harness.store.writer import Writer
 CALLS_RECALLED = 2000
 LAST_COMMIT_SECONDS = 1.0
 CUT = "cut"  # the fault of a reply that met the budget's limit
-NOTHING = Reservation(0.0)
+NOTHING = CostReservation(0.0)
 MOST_UNBOUNDED = 3  # billed failures of a model whose calls could cost anything
 
 
@@ -80,7 +80,7 @@ class Accounts:
 
     async def reserve(
         self, meter: Meter, size: int, most: float | None = None
-    ) -> Reservation | None:
+    ) -> CostReservation | None:
         """Return a call's worst case once it is set aside on disk, or None if it does not fit."""
         if not (budget := self.budget):
             return NOTHING
@@ -97,7 +97,7 @@ class Accounts:
         self,
         meter: Meter,
         size: int,
-        reservation: Reservation,
+        reservation: CostReservation,
         usage: Usage | None,
         failure: Failure | None,
         was_sent: bool,

@@ -4,7 +4,7 @@ from collections import deque
 
 import anyio
 
-from seatau_harness.providers.spending.meter import Meter, Reservation
+from seatau_harness.providers.spending.meter import Meter, CostReservation
 
 UNKNOWN_COST = 1e-9  # more than nothing, so that it does not fit in a budget that is used up
 # The part of what is left that the replies in flight are offered together. More would cut fewer of
@@ -20,14 +20,14 @@ class Budget:
 
     async def reserve(
         self, meter: Meter, size: int, most: float | None = None
-    ) -> Reservation | None:
+    ) -> CostReservation | None:
         """Set a call's worst case aside, or return None if it would not fit even alone.
 
         `most` is that worst case in dollars, for a request that can state its own.
         """
         while True:
             share = (self.dollars - self.spent) * OFFERED / self._concurrency
-            wanted = meter.reservation(size, share) if most is None else Reservation(most)
+            wanted = meter.reservation(size, share) if most is None else CostReservation(most)
             # A route's first call goes alone: only a bill shows what it really charges.
             is_known = meter.has_been_billed or (meter.replies and wanted.dollars is not None)
             cost = UNKNOWN_COST if wanted.dollars is None else wanted.dollars
@@ -51,7 +51,7 @@ class Budget:
         self._wake_one()
         return granted
 
-    def settle(self, meter: Meter, reservation: Reservation, cost: float) -> None:
+    def settle(self, meter: Meter, reservation: CostReservation, cost: float) -> None:
         self.spent += cost
         self._in_flight -= 1
         self.reserved = self.reserved - (reservation.dollars or 0.0) if self._in_flight else 0.0

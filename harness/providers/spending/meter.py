@@ -28,7 +28,7 @@ MOST_TESTS = 3  # of whether a server keeps to a limit; a reply that is shorter 
 HEADROOM, HEADROOM_AFTER_A_CUT = 2, 4  # times the longest reply
 
 
-class Reservation(NamedTuple):
+class CostReservation(NamedTuple):
     """A call's worst case. Any spender may state one: a limit is only for a model's reply."""
 
     dollars: float | None = None  # None if nothing tells the price
@@ -67,7 +67,7 @@ class Meter:
         """Whether its calls go alone, to find out if the server keeps to a limit."""
         return bool(self._tests_left and self._names and not self._longest_cut)
 
-    def with_test_of_limit(self, reservation: Reservation) -> Reservation:
+    def with_test_of_limit(self, reservation: CostReservation) -> CostReservation:
         """Return the reservation with the shortest limit, while that is still to be tested."""
         if not self.is_testing_limit:
             return reservation
@@ -82,7 +82,7 @@ class Meter:
         counted = 1 if self.route.billing.limits_cache_reads else 1 - self._cached_share
         return round(size * self._tokens_a_byte * counted)
 
-    def reservation(self, size: int, share: float) -> Reservation:
+    def reservation(self, size: int, share: float) -> CostReservation:
         """Return a worst case that no reply is likely to meet, or one of `share` dollars if more.
 
         A reply is left unlimited if the longest that the model can write costs no more than that.
@@ -92,7 +92,7 @@ class Meter:
         fixed, a_token = price
         ceiling = self._longest_possible(size)
         if not a_token or self._must_be_whole or not self._names:
-            return Reservation(fixed + a_token * ceiling)
+            return CostReservation(fixed + a_token * ceiling)
         likely = max(
             SHORTEST_LIMIT,
             FIRST_LIMIT // max(1, self.replies),
@@ -101,22 +101,22 @@ class Meter:
         )
         tokens = self._cap or int(max(likely, share / a_token))
         if HEADROOM * tokens >= ceiling:
-            return Reservation(fixed + a_token * ceiling)
-        return Reservation(fixed + a_token * tokens, ReplyLimit(tokens, self._names[0]))
+            return CostReservation(fixed + a_token * ceiling)
+        return CostReservation(fixed + a_token * tokens, ReplyLimit(tokens, self._names[0]))
 
-    def within(self, size: int, dollars: float) -> Reservation | None:
+    def within(self, size: int, dollars: float) -> CostReservation | None:
         """Return the longest reply that these dollars buy, unless it is too short to try."""
         price = self._price(size)
         if price and not self._names and not self._cap:  # it reserves all, so it goes alone
             likely = price[0] + price[1] * HEADROOM * self._longest_reply
-            return Reservation(dollars) if likely <= dollars else None
+            return CostReservation(dollars) if likely <= dollars else None
         if not price or not price[1] or self._cap or self._must_be_whole:
             return None
         fixed, a_token = price
         tokens = math.floor((dollars - fixed) / a_token)
         if tokens < max(SHORTEST_LIMIT, self._longest_cut * 5 // 4):
             return None
-        return Reservation(fixed + a_token * tokens, ReplyLimit(tokens, self._names[0]))
+        return CostReservation(fixed + a_token * tokens, ReplyLimit(tokens, self._names[0]))
 
     def observe(self, size: int, usage: Usage, limit: ReplyLimit | None) -> None:
         """Take note of a whole reply of this run."""
@@ -161,15 +161,15 @@ class Meter:
     def recall_cut(self, tokens: int) -> None:
         self._longest_cut = max(self._longest_cut, tokens)
 
-    def _unpriced(self, size: int) -> Reservation:
+    def _unpriced(self, size: int) -> CostReservation:
         """The call that shows the price is as short as a call can be."""
         is_refused = any(size >= at for _, at in self._refusals)
         if is_refused or not self._names or self.route.role == "embedding":
-            return Reservation()
+            return CostReservation()
         tokens = max(SHORTEST_LIMIT, HEADROOM_AFTER_A_CUT * self._longest_cut)
         if self._cap and self._cap <= tokens:
-            return Reservation()
-        return Reservation(None, ReplyLimit(tokens, self._names[0], self._must_be_whole))
+            return CostReservation()
+        return CostReservation(None, ReplyLimit(tokens, self._names[0], self._must_be_whole))
 
     def _price(self, size: int) -> tuple[float, float] | None:
         """The most that a prompt costs, with no cache hit, and the most that a reply token adds."""
