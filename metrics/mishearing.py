@@ -25,7 +25,7 @@ class Mishearing(NamedTuple):
     is_refused: bool
 
 
-class _Call(NamedTuple):
+class _AgentCall(NamedTuple):
     turn_idx: int
     call: ToolCall
     is_refused: bool
@@ -93,8 +93,8 @@ def _likeness(said: str, sound: str) -> float:
     return Levenshtein.normalized_similarity(folded(said), sound)
 
 
-def _agent_calls(messages: Sequence[Message]) -> Iterator[_Call]:
+def _agent_calls(messages: Sequence[Message]) -> Iterator[_AgentCall]:
     for turn, message in enumerate(messages):
         if message.role == "assistant":
             for place, call in enumerate(message.tool_calls, turn + 1):
-                yield _Call(turn, call, place >= len(messages) or messages[place].error)
+                yield _AgentCall(turn, call, place >= len(messages) or messages[place].error)
