@@ -19,7 +19,7 @@ from seatau_harness.metrics.checks import (
     check_assertion,
     check_communicated,
 )
-from seatau_harness.metrics.judge import NORMAL_ENDINGS, Verdict, judged_assertions
+from seatau_harness.metrics.judge import NORMAL_ENDINGS, AssertionVerdict, judged_assertions
 from seatau_harness.metrics.language import TurnLabel, is_greeted, language_correctness
 from seatau_harness.metrics.near_misses import UNICODE_ONLY
 from seatau_harness.metrics.rules import check_rules
@@ -34,7 +34,7 @@ def score(
     messages: Sequence[Message],
     termination: Termination,
     *,
-    verdicts: Sequence[Verdict] | None = None,
+    verdicts: Sequence[AssertionVerdict] | None = None,
     labels: Sequence[TurnLabel] | None = None,
 ) -> Score:
     """`verdicts` are needed if `needs_judge` says so. Without `labels`, languages score None."""
@@ -110,7 +110,7 @@ def _check_transcript(
     task: Task,
     criteria: Criteria,
     messages: Sequence[Message],
-    verdicts: Sequence[Verdict] | None,
+    verdicts: Sequence[AssertionVerdict] | None,
 ) -> Json:
     any_locale = cell.repairs.locale_numbers
     said = [

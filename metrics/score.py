@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.go_ahead import agreed_and_left
-from seatau_harness.metrics.judge import Verdict
+from seatau_harness.metrics.judge import AssertionVerdict
 from seatau_harness.metrics.language import TurnLabel
 
 
@@ -48,7 +48,7 @@ class Score:
         return reward
 
     @property
-    def verdicts(self) -> list[Verdict]:
+    def verdicts(self) -> list[AssertionVerdict]:
         return self.info.get("nl_assertions") or []
 
     @property

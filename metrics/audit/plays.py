@@ -10,7 +10,7 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.domains.tool import ToolBug
 from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.checks import ScoringError
-from seatau_harness.metrics.judge import Verdict, judged_assertions
+from seatau_harness.metrics.judge import AssertionVerdict, judged_assertions
 from seatau_harness.metrics.language import TurnLabel
 from seatau_harness.metrics.reward import score
 
@@ -73,7 +73,7 @@ def _failure(cell: Cell, task: Task, turns: list[Message]) -> str:
     opening = task.history or [Message("assistant", cell.greeting)]
     messages = [*opening, *turns, Message("assistant", ""), Message("user", STOP)]
     verdicts = [
-        Verdict(nl_assertion=a, met=True, justification="") for a in judged_assertions(task)
+        AssertionVerdict(nl_assertion=a, met=True, justification="") for a in judged_assertions(task)
     ]
     in_language = [TurnLabel(len(messages) - 2, cell.expected_labels("assistant")[0], 1.0)]
     try:
