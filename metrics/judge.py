@@ -58,7 +58,9 @@ def needs_judge(task: Task, termination: Termination) -> bool:
     return termination in NORMAL_ENDINGS and bool(judged_assertions(task))
 
 
-async def judge(ask: Ask, cell: Cell, task: Task, messages: Sequence[Message]) -> list[AssertionVerdict]:
+async def judge(
+    ask: Ask, cell: Cell, task: Task, messages: Sequence[Message]
+) -> list[AssertionVerdict]:
     assertions = judged_assertions(task)
     if not assertions:
         return []
@@ -83,7 +85,9 @@ def judge_request(cell: Cell, messages: Sequence[Message], assertions: list[str]
     ]
 
 
-def read_verdicts(text: str, assertions: Sequence[str], instructions: str = "") -> list[AssertionVerdict]:
+def read_verdicts(
+    text: str, assertions: Sequence[str], instructions: str = ""
+) -> list[AssertionVerdict]:
     """Return the verdicts in the order of the assertions. Raises `UnusableReply`."""
     answer = json_answer(text, _holds_verdicts, "a list of results")
     entries = answer if isinstance(answer, list) else answer["results"]
@@ -97,7 +101,9 @@ def read_verdicts(text: str, assertions: Sequence[str], instructions: str = "") 
         raise UnusableReply(f"In the judge's reply, {place}: {problem['msg']}") from None
     order = pair_up([result.expectedOutcome for result in results], assertions, instructions)
     return [
-        AssertionVerdict(nl_assertion=r.expectedOutcome, met=r.metExpectation, justification=r.reasoning)
+        AssertionVerdict(
+            nl_assertion=r.expectedOutcome, met=r.metExpectation, justification=r.reasoning
+        )
         for r in (results[index] for index in order)
     ]
 

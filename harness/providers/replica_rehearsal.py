@@ -8,7 +8,7 @@ import anyio
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.providers.admission.rate_limiter import Stopped
-from seatau_harness.providers.rehearsal import Opening, RequestRefused, Rehearsal
+from seatau_harness.providers.rehearsal import Opening, Rehearsal, RequestRefused
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.replicas import leave_out
 
@@ -30,7 +30,9 @@ async def rehearse_replicas(
     """
     hosts = [one.host for one in route.replicas if one.host not in route.left_out]
     endings = await _together(list(map(rehearsal_of, hosts)), openings, patience)
-    if all(endings.values()) and any(isinstance(error, RequestRefused) for error in endings.values()):
+    if all(endings.values()) and any(
+        isinstance(error, RequestRefused) for error in endings.values()
+    ):
         await rehearsal_of(None).run(openings)  # which guesses what they all demand
         endings = await _together(list(map(rehearsal_of, hosts)), openings, patience)
     errors = {one: error for one, error in endings.items() if error}

@@ -59,7 +59,9 @@ def _hearings(
             dialogue = Dialogue(cell, cell.task(episode.task_id), agent=None, user=User.name)
             if request := dialogue.request:
                 spoken = cell.language
-                listener = LanguageCheck(spoken.display_name, spoken.labels, cell.greeting, detector)
+                listener = LanguageCheck(
+                    spoken.display_name, spoken.labels, cell.greeting, detector
+                )
                 yield route, Opening(request, str(episode.cell), listener=listener)
 
 

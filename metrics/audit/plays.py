@@ -73,7 +73,8 @@ def _failure(cell: Cell, task: Task, turns: list[Message]) -> str:
     opening = task.history or [Message("assistant", cell.greeting)]
     messages = [*opening, *turns, Message("assistant", ""), Message("user", STOP)]
     verdicts = [
-        AssertionVerdict(nl_assertion=a, met=True, justification="") for a in judged_assertions(task)
+        AssertionVerdict(nl_assertion=a, met=True, justification="")
+        for a in judged_assertions(task)
     ]
     in_language = [TurnLabel(len(messages) - 2, cell.expected_labels("assistant")[0], 1.0)]
     try:

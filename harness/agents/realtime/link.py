@@ -169,7 +169,9 @@ class SocketLink:
 
 
 @asynccontextmanager
-async def connect(route: Route, listener: Listener, tick_seconds: float) -> AsyncIterator[AgentLink]:
+async def connect(
+    route: Route, listener: Listener, tick_seconds: float
+) -> AsyncIterator[AgentLink]:
     """Open a session's socket. Raises `Refused` or `Unavailable`."""
     if route.replicas:
         route = random.choice([one for one in route.replicas if one.host not in route.left_out])

@@ -12,9 +12,9 @@ import numpy as np
 from seatau_harness.agents.faults import APOLOGY, SILENCE, Refused, Unavailable, fault_from
 from seatau_harness.agents.realtime.bill import CallBill
 from seatau_harness.agents.realtime.link import (
+    AgentLink,
     Crowded,
     Late,
-    AgentLink,
     ScriptedLink,
     connect,
     error_for,

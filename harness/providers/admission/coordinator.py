@@ -22,7 +22,7 @@ from seatau_harness.providers.policy.health import BadResponse, Health, SendChec
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route, table_name
 from seatau_harness.providers.spending.accounts import Accounts
-from seatau_harness.providers.spending.meter import Meter, CostReservation
+from seatau_harness.providers.spending.meter import CostReservation, Meter
 from seatau_harness.providers.spending.reply_limit import ReplyLimit
 from seatau_harness.settings.calls import CallSettings, Limits
 from seatau_harness.store.values import Usage

@@ -17,7 +17,7 @@ from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.budget import Budget
 from seatau_harness.providers.spending.ledger import Ledger
-from seatau_harness.providers.spending.meter import SHORTEST_LIMIT, Meter, CostReservation
+from seatau_harness.providers.spending.meter import SHORTEST_LIMIT, CostReservation, Meter
 from seatau_harness.providers.spending.reply_limit import LimitFailure
 from seatau_harness.settings.calls import CallSettings
 from seatau_harness.store.reservations import settling_rows, unaccounted

@@ -4,7 +4,7 @@ from collections import deque
 
 import anyio
 
-from seatau_harness.providers.spending.meter import Meter, CostReservation
+from seatau_harness.providers.spending.meter import CostReservation, Meter
 
 UNKNOWN_COST = 1e-9  # more than nothing, so that it does not fit in a budget that is used up
 # The part of what is left that the replies in flight are offered together. More would cut fewer of
