@@ -158,20 +158,18 @@ class Pack:
     @cached_property
     def release_differences(self) -> dict[str, str]:
         """File name -> `changed`, `missing` or `added`, against its edition's release."""
-        return dict(self._differences())
 
-    @cached_property
-    def is_release(self) -> bool:
-        return not any(self._differences())
-
-    def _differences(self) -> Iterable[tuple[str, str]]:
         def content(name: str) -> bytes:
             return read(self._contents[name])
 
         if self.edition == SEATAU:
             return release.differences(self.hashes, content)
         prompts = self.load(layout.PROMPTS, dict[str, Prompt])
-        return upstream.differences(self.hashes, content, prompts).items()
+        return upstream.differences(self.hashes, content, prompts)
+
+    @property
+    def is_release(self) -> bool:
+        return not self.release_differences
 
     def is_as_released(self, name: str) -> bool:
         return self.hashes[name] == release.release().copied.get(name)

@@ -1,6 +1,6 @@
 """The released benchmark, known by the hashes of its files."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -27,18 +27,18 @@ def release() -> Release:
     return Release(**orjson.loads(Path(__file__).with_name("release.json").read_bytes()))
 
 
-def differences(
-    hashes: Mapping[str, str], read: Callable[[str], bytes]
-) -> Iterator[tuple[str, str]]:
-    """Yield names with `changed`, `missing` or `added`. Line ends and encodings change nothing."""
+def differences(hashes: Mapping[str, str], read: Callable[[str], bytes]) -> dict[str, str]:
+    """File name -> `changed`, `missing` or `added`. Line ends and encodings change nothing."""
     expected = release().copied | release().extracted
+    found = {}
     for name in sorted({*expected, *hashes} - {*layout.NOTES}):
         if name not in hashes:
-            yield name, "missing"
+            found[name] = "missing"
         elif name not in expected:
-            yield name, "added"
+            found[name] = "added"
         elif expected[name] != hashes[name] and expected[name] != blob_hash(clean(read(name))):
-            yield name, "changed"
+            found[name] = "changed"
+    return found
 
 
 def release_folder() -> Path:

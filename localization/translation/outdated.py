@@ -9,11 +9,13 @@ from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.localization.packs.staleness import code_digests, stale_files
-from seatau_harness.localization.translation.originals import code_documents
 
 
 def outdated_files(pack: Pack, domain: Domain, code: str) -> dict[str, str]:
     """Return why each file of a language is stale, by its name."""
+    # Imported here, since every sweep loads this module and few need the translator's code.
+    from seatau_harness.localization.translation.originals import code_documents
+
     found = stale_files(pack, domain.folder, code)
     recorded = {} if domain.is_built_in else code_digests(pack, domain.folder, code)
     for document in code_documents(pack, domain, code) if recorded else ():
