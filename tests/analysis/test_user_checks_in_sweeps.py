@@ -48,6 +48,7 @@ def test_the_preflight_stops_a_user_who_does_not_speak_the_language(sweep_with, 
     assert "l2_interaction/retail/th 0.0 - 0.0 " in flowing(
         cli("status", "--store", "s.db", "--name", "default")[1]
     )
+    assert ", not as expected]" in flowing(cli("show", "--store", "s.db", "--each")[1])
     assert [row["agent_language_correctness"] for row in exported()] == [1, 1 / 3]
 
 
@@ -101,10 +102,12 @@ def test_a_user_who_ends_the_episode_badly_owns_the_zero(sweep_with, provider, c
 
 
 def test_a_message_too_long_for_the_agent_has_no_score_but_is_named(sweep_with, provider):
-    too_long = error(400, "maximum context length", code="context_length_exceeded")
-    provider.behaviour = lambda call: (
-        completion("la " * 30_000) if call.role == "user" else too_long
-    )
+    def behaviour(call):
+        if "la la" in json.dumps(call.messages):
+            return error(400, "maximum context length", code="context_length_exceeded")
+        return completion("la " * 30_000) if call.role == "user" else None
+
+    provider.behaviour = behaviour
     status, output = sweep_with()
     (row,) = exported()
     assert (status, row["reward"]) == (3, None)
