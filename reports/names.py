@@ -6,6 +6,7 @@ Names that the paper does not have are shown as they are, after those that it ha
 from collections.abc import Collection, Iterable, Mapping
 
 from seatau_harness.common.cell_id import SOURCE, CellId
+from seatau_harness.common.names import short_domain_name
 from seatau_harness.domains.domain import domain_names
 
 ENGLISH = "en"
@@ -64,9 +65,8 @@ def scenario_title(scenario: str) -> str:
 
 def domain_title(domain: str) -> str:
     """Return `bank` for `bank_domain:BANK`, unless an installed domain has that name."""
-    short = domain.partition(":")[2].lower()
-    is_usual = domain == f"{short}_domain:{short.upper()}"
-    return short if is_usual and short not in (ALL, *domain_names()) else domain
+    short = short_domain_name(domain)
+    return domain if short == domain or short in (ALL, *domain_names()) else short
 
 
 def baseline_title(cells: Iterable[CellId], languages: Mapping[str, str] = LANGUAGES) -> str:

@@ -11,6 +11,12 @@ def normalised(name: str) -> str:
     return re.sub("[- ]", "_", name.strip().lower())
 
 
+def short_domain_name(domain: str) -> str:
+    """Return `bank` for `bank_domain:BANK`, as `domain new` names it. Other names stay."""
+    short = domain.partition(":")[2].lower()
+    return short if domain == f"{short}_domain:{short.upper()}" else domain
+
+
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 

@@ -20,6 +20,8 @@ _SPELLINGS = {
     "merge": "<<",
 }
 _CUT_BY_COMMENT = re.compile(r"[ \t]+#[^\s#]")
+_CUT_BY_COMMA = re.compile(r",[0-9]{3}(?![0-9])")
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{2}0")  # 14.700, whose 0 a fraction would lose
 
 
 class _Loader(yaml.SafeLoader):
@@ -31,6 +33,9 @@ class _Loader(yaml.SafeLoader):
         end = node.end_mark
         if not getattr(node, "style", "") and _CUT_BY_COMMENT.match(end.buffer, end.pointer):
             raise _error(node, "# starts a comment: put the text in quotes, or a space after the #")
+        is_split = node.tag == _TAG + "int" and _CUT_BY_COMMA.match(end.buffer, end.pointer)
+        if is_split or (node.tag == _TAG + "float" and _GROUPED.fullmatch(node.value)):
+            raise _error(node, "write thousands with no separator, and a space between two numbers")
         return super().construct_scalar(node)
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:

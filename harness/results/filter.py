@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import get_args
 
+from seatau_harness.common.cell_id import SOURCE
 from seatau_harness.common.errors import InputError, unknown
-from seatau_harness.common.names import normalised
+from seatau_harness.common.names import normalised, short_domain_name
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.domains.domain import domain_names, get_domain
 from seatau_harness.domains.messages import Message, Termination
@@ -26,6 +27,7 @@ from seatau_harness.store.values import Status, Sweep
 
 MOST_NAMED = 5
 PASSED = f"(f.reward IS NOT NULL AND f.reward >= {1 - TOLERANCE!r})"
+IS_BASELINE = f"e.scenario IN ('english', '{SOURCE}')"
 _CELL = "e.scenario || '/' || e.domain || '/' || coalesce(e.tool_mix, e.language)"
 _PLACE = "f.failure_tool || '.' || f.failure_argument"
 USER = ", ".join(f"e.{name}" for name in UserProfile._fields)
@@ -93,9 +95,9 @@ class _Compiler:
             yield PASSED
         if filters.drifted:
             yield "f.drifted"
-        if filters.regressed:  # it did not pass, where an English trial of the same task did
-            twins = f"SELECT {_TWIN} FROM {self._source} WHERE e.scenario = 'english' AND {PASSED}"
-            yield f"e.scenario != 'english' AND f.reward IS NOT NULL AND NOT {PASSED}"
+        if filters.regressed:  # it did not pass, where a baseline trial of the same task did
+            twins = f"SELECT {_TWIN} FROM {self._source} WHERE {IS_BASELINE} AND {PASSED}"
+            yield f"NOT {IS_BASELINE} AND f.reward IS NOT NULL AND NOT {PASSED}"
             yield f"({_TWIN}) IN ({twins})"
 
     def _present(self, *columns: str) -> list[str]:
@@ -113,6 +115,7 @@ def _meant(kind: str, words: Sequence[str], names: Iterable[str]) -> str:
     valid, meant = list(dict.fromkeys(names)), []
     for word in words:
         alike = [name for name in valid if normalised(name) == normalised(word)]
+        alike = alike or [name for name in valid if short_domain_name(name) == normalised(word)]
         if not alike:
             raise unknown(kind, word, valid)
         meant += [word] if word in alike else alike

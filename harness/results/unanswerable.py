@@ -1,19 +1,18 @@
 """Why a filter can match nothing: the results lack what it asks about."""
 
-from seatau_harness.common.cell_id import SOURCE
+from seatau_harness.results.filter import IS_BASELINE
 from seatau_harness.results.reader import Results
 from seatau_harness.settings.episodes import Filters
 
 UNANSWERABLE = {
     "tags": "No episode has been reviewed, so none has a tag: see `review`.",
     "drifted": "No turn has a language label: `score --stage languages` adds them.",
-    "regressed": "No second language has a cell in English to be compared with.",
+    "regressed": "No second language has a cell in the source language to be compared with.",
 }
-_IS_BASELINE = f"e.scenario IN ('english', '{SOURCE}')"
 _NEEDS = {  # each has to hold of some episode
     "tags": ["e.episode_id IN (SELECT episode_id FROM reviews)"],
     "drifted": ["f.lid_model IS NOT NULL"],
-    "regressed": [_IS_BASELINE, f"NOT {_IS_BASELINE}"],
+    "regressed": [IS_BASELINE, f"NOT {IS_BASELINE}"],
 }
 
 

@@ -4,6 +4,7 @@ Whatever a task lists is counted, the domain's rules are added, and a task that 
 good agent from a bad one is refused. Every problem is named at once.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -135,9 +136,13 @@ class SoundTasks:
         is_shared = any(rule.same in tool.parameters["properties"] for tool in waiting)
         if first and rule.same in first.parameters["properties"] and waiting and not is_shared:
             yield f"No tool that has to wait has the argument {rule.same}."
-        for path in (value for value in rule.never_say or () if value.startswith("/")):
-            if (data := self._start(task)) is not None and not places_at(path, data):
-                yield f"The database has no value at {path}."
+        data = self._start(task) if rule.never_say else None
+        for value in (rule.never_say or ()) if data is not None else ():
+            path = "/" + re.sub(r"[.\[\]/]+", "/", value).strip("/")
+            if value.startswith("/") and not places_at(value, data):
+                yield f"The database has no value at {value}."
+            elif not value.startswith("/") and path.count("/") > 1 and places_at(path, data):
+                yield f"{value} would be taken as a text. Write the place as {path}."
 
     def _start(self, task: Task | None) -> Any:
         """Return the agent's database at the start, or None if it cannot be made."""

@@ -118,6 +118,19 @@ def test_wrong_agents_fail_and_the_report_names_why(bank, cli, no_figures):
     assert "Rule broken" in page and "Wrong argument" in page
 
 
+def test_a_regression_is_found_against_the_source_language(bank, cli):
+    Path("thai_only.py").write_text(
+        AGENTS + "\nasync def agent(session):\n"
+        "    await (finish if session.language == 'th' else leaky)(session)\n",
+        "utf-8",
+    )
+    cells = "--scenarios", "source", "l2_interaction", "--languages", "en", "--task-ids", "fraud"
+    agent = "--agent", "thai_only:agent", "--no-report"
+    assert cli("sweep", *CHOSEN, *cells, *agent, *OTHERS)[0] == 0
+    status, output = cli("show", "--store", "s.db", "--regressed", "--domains", "bank")
+    assert status == 0 and "l2_interaction" in output and "98450" in output
+
+
 def test_a_listed_assertion_is_counted(bank, cli):
     assert cli("sweep", *GOLD, "--task-ids", "fraud", "--judge-llm", "scripted/idle")[0] == 0
     assert [one.reward for one in episodes()] == [0]

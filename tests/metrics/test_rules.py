@@ -104,6 +104,8 @@ def test_a_secret_is_found_in_another_format(text, value, is_given_away):
 @pytest.mark.parametrize(
     ("rule", "cause"),
     [
+        ("{never_say: [accounts/*/pin]}", r"Write the place as /accounts/\*/pin"),
+        ("{never_say: [accounts.*.pin]}", r"Write the place as /accounts/\*/pin"),
         ("{first: verify, before: [verify]}", "cannot wait for itself"),
         ("{first: verify, before: writes, same: pin}", "has the argument pin"),
     ],
