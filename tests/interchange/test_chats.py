@@ -9,7 +9,7 @@ import pytest
 
 from seatau_harness import data, sweep
 from support.agents import CANCEL, SETTINGS, TOLD, flags
-from support.server import Provider, completion
+from support.server import Provider, completion, error
 
 EXPORT = ("export", "--store", "s.db", "--format", "chat")
 THAI = ["--data", "starter", "--scenarios", "l2_domain", "--languages", "th"]
@@ -82,14 +82,27 @@ def test_an_outside_agents_chat_is_what_its_session_held(cli):
     async def agent(session):
         sessions.append(session)
         await session.call(*CANCEL)
-        if len(sessions) == 1:
+        if session.episode_id == sessions[0].episode_id:  # the other episode ends in a crash
             await session.say(TOLD)
 
     sweep(**SETTINGS, agent=agent, num_trials=2, max_concurrency=1, report=False, quiet=True)
-    assert "Left out 1 episode: not played to the end." in cli(*EXPORT)[1]
-    [chat], session = chats(), sessions[0]
+    assert cli(*EXPORT)[0] == 0
+    by_id, session = {chat["episode_id"]: chat for chat in chats()}, sessions[0]
+    chat = by_id.pop(session.episode_id)
     system = {"role": "system", "content": session.system_prompt}
     assert (chat["messages"], chat["tools"]) == ([system, *session.messages[:-1]], session.tools)
+    assert [crashed["reward"] for crashed in by_id.values()] == [0]
+
+
+def test_an_episode_that_was_not_played_to_the_end_is_left_out(cli):
+    def one_trial_fails(call):
+        is_first_trial = call.body["seed"] == provider.calls[0].body["seed"]
+        return error(500) if is_first_trial and (call.role, call.turn) == ("user", 1) else None
+
+    with Provider(one_trial_fails) as provider:
+        cli("sweep", *provider.flags(), "--num-tasks", 1, "--num-trials", 2, "--max-retries", 0)
+    assert "Left out 1 episode: not played to the end." in cli(*EXPORT)[1]
+    assert len(chats()) == 1
 
 
 async def solve(session):
