@@ -41,7 +41,7 @@ _CALL_ID = "rehearse1"  # Mistral takes only nine letters or digits
 _NO_TASK = Task(id="", user_scenario=UserScenario(instructions=""))
 
 
-class LanguageCheck(NamedTuple):
+class LanguageProbe(NamedTuple):
     """Tells whether a user's reply is in the language that it was asked to speak."""
 
     language: str
@@ -64,7 +64,7 @@ class Opening(NamedTuple):
     request: Request
     cell: str = ""
     carry_reasoning: bool = True
-    listener: LanguageCheck | None = None  # if it is sent only to hear the user's language
+    listener: LanguageProbe | None = None  # if it is sent only to hear the user's language
 
 
 class RequestRefused(InputError):

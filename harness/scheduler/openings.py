@@ -13,7 +13,7 @@ from seatau_harness.conversation.offers import agent_tools
 from seatau_harness.conversation.users import User
 from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.metrics.language import LanguageDetector
-from seatau_harness.providers.rehearsal import LanguageCheck, Opening, asking_for_a_call
+from seatau_harness.providers.rehearsal import LanguageProbe, Opening, asking_for_a_call
 from seatau_harness.providers.routing.rewrites import has_refs
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.scheduler.plan import Plan, rules_of
@@ -59,7 +59,7 @@ def _hearings(
             dialogue = Dialogue(cell, cell.task(episode.task_id), agent=None, user=User.name)
             if request := dialogue.request:
                 spoken = cell.language
-                listener = LanguageCheck(
+                listener = LanguageProbe(
                     spoken.display_name, spoken.labels, cell.greeting, detector
                 )
                 yield route, Opening(request, str(episode.cell), listener=listener)
