@@ -134,7 +134,7 @@ def _strata(
 
 def _rounds(strata: dict[Hashable, Stratum], hits: list[Observation], level: float) -> int | None:
     """Return the fewest rounds of retests without the symptom that reach the level, if any do."""
-    retests = Counter(map(_place, hits[:MOST_HITS]))
+    retests = Counter[Hashable](map(_place, hits[:MOST_HITS]))
     for rounds in range(1, MOST_RETESTS // retests.total() + 1):
         grown = (s._replace(units=s.units + rounds * retests[key]) for key, s in strata.items())
         if p_value(grown) <= level:
