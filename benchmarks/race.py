@@ -33,19 +33,19 @@ def simulate(
     draws, tasks = np.random.default_rng(300), sum(domains)
     scale = np.sqrt(1 + DIFFICULTY**2 + aptitude**2)
     skill = scale * np.array([NormalDist().inv_cdf(rate) for rate in rates])[:, None]
-    weights = np.repeat([1 / size for size in domains], domains)
+    course = Course.of([[1 / size] * size for size in domains], laps=2)
     found = []
     for _ in range(races):
         ease = skill + draws.normal(0, DIFFICULTY, tasks)
         ease = ease + draws.normal(0, aptitude, ease.shape)
         passes = draws.normal(size=(*ease.shape, LANGUAGES, TRIALS)) < ease[..., None, None]
         laps = np.hstack([passes[..., 0].mean(axis=2), passes.mean(axis=(2, 3))])
-        found.append(race(laps.tolist(), Course(draws.permutation(weights).tolist(), laps=2)))
+        found.append(race(laps.tolist(), course))
     return found
 
 
 def race(rates: list[list[float]], course: Course) -> tuple[Verdict, float]:
-    labels, tasks = [str(at) for at in range(len(rates))], len(course.weights)
+    labels, tasks = [str(at) for at in range(len(rates))], len(course.order)
     verdict = judge_race(labels, course, lambda who, at: (rates[int(who)][at],) * 2, MARGIN)
     # Whoever goes has still played its whole round.
     steps = [course.round_end(verdict.dropped.get(who, verdict.steps) - 1) for who in labels]

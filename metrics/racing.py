@@ -3,12 +3,15 @@
 The unit is the task, since its trials and translations are not independent. The first lap plays one
 trial of each task in all its cells, because a new task tells more than another trial. A second lap
 adds the other trials, and tests the tasks afresh with what is left of α.
+
+Tasks come in blocks, in which every domain has its share of the weight. A contestant may be behind
+in one domain, but if it is not behind overall, a bet against it cannot expect to gain over a whole
+block (the mean of some factors bounds their product). So verdicts come only at a block's end.
 """
 
 from collections.abc import Callable, Sequence
-from itertools import permutations
-from math import ceil
-from typing import Literal, NamedTuple
+from itertools import accumulate, permutations
+from typing import Literal, NamedTuple, Self
 
 from seatau_harness.metrics.anytime import ALPHA, Evidence
 
@@ -16,6 +19,7 @@ LAP_SHARES = {1: (1.0,), 2: (0.8, 0.2)}  # of α, by the number of laps
 FEWEST_IN_A_ROUND = 4  # tasks
 ROUND_GROWTH = 0.08  # of the steps so far, so that a long race has few rounds
 
+POW = 2
 Ending = Literal["winner", "margin", "tasks"]
 Bounds = tuple[float, float]  # a pass rate if the episodes without a score all fail, and all pass
 
@@ -23,21 +27,46 @@ Bounds = tuple[float, float]  # a pass rate if the episodes without a score all 
 class Course(NamedTuple):
     """What every contestant is to play. A step is one task in one lap."""
 
-    weights: Sequence[float]  # of the tasks, in their random order, in the mean over cells
+    blocks: Sequence[dict[int, float]]  # each task's number, and its weight of at most 1
     laps: int = 1
-    first_look: int = 1  # the steps before any verdict, so that each has a score in every domain
+
+    @classmethod
+    def of(cls, domains: Sequence[Sequence[float]], laps: int = 1) -> Self:
+        """Deal out each domain's tasks, given as their weights in the score, in a random order.
+
+        Tasks are numbered as they are given. Evenly weighted tasks tell most, so the first blocks
+        hold one of each domain, and what the larger domains have over comes ever faster.
+        """
+        count, blocks = min(map(len, domains)), []
+        starts = list(accumulate(map(len, domains), initial=0))
+        for at in range(count):
+            block, heaviest = {}, 0.0
+            for start, weights in zip(starts, domains, strict=False):
+                spare = len(weights) - count
+                first, end = (n + round(spare * (n / count) ** POW) for n in (at, at + 1))
+                scale = len(weights) / (end - first)
+                block |= {start + task: scale * weights[task] for task in range(first, end)}
+                heaviest = max(heaviest, scale * max(weights))
+            blocks.append({task: weight / heaviest for task, weight in block.items()})
+        return cls(blocks, laps)
+
+    @property
+    def order(self) -> list[int]:
+        return [task for block in self.blocks for task in block]
 
     @property
     def steps(self) -> int:
-        return len(self.weights) * self.laps
+        return sum(map(len, self.blocks)) * self.laps
 
     def round_end(self, steps: int) -> int:
         """Return the step at which the round ends that follows so many steps."""
-        end = max(self.first_look, FEWEST_IN_A_ROUND)
-        while end <= steps:
-            end += max(FEWEST_IN_A_ROUND, ceil(end * ROUND_GROWTH))
-        lap_end = (steps // len(self.weights) + 1) * len(self.weights)
-        return min(end, lap_end, self.steps)
+        lap, end = self.steps // self.laps, 0
+        for reached in accumulate(len(block) for _ in range(self.laps) for block in self.blocks):
+            if reached % lap == 0 or reached - end >= max(FEWEST_IN_A_ROUND, end * ROUND_GROWTH):
+                end = reached
+                if end > steps:
+                    break
+        return end
 
 
 class Verdict(NamedTuple):
@@ -56,41 +85,40 @@ def judge_race(
 ) -> Verdict:
     """Follow a race up to its end, or to the first step whose `outcome` is not yet played.
 
-    Each contestant has one test: on each task it is paired with whichever rival led before that
-    task, and if it is the best, no choice of rival gains on it. No more can be best than are left,
-    so a level of `alpha` over that number drops any of the best with a chance of at most `alpha`.
+    Each contestant has one test: in each block it is paired with whichever rival led before that
+    block, and if it is the best, no choice of rival gains on it. It is dropped once every set that
+    holds it has a mean wealth of 1/`alpha`, which the set of the best reaches with that chance.
     An episode without a score counts against the claim being tested, so errors cause no verdict.
     """
-    left, dropped, heaviest = list(labels), dict[str, int](), max(course.weights)
-    for step in range(course.steps):
-        lap, task = divmod(step, len(course.weights))
-        if not task:
-            behind = {label: Evidence() for label in left}
-            close = {pair: Evidence() for pair in permutations(left, 2)}
-            bar = 1 / (alpha * LAP_SHARES[course.laps][lap])
-            # The first lap's points have seen the tasks to come, so they may not choose a rival.
-            points = dict.fromkeys(left, 0.0)
-        rates = {label: bounds for label in left if (bounds := outcome(label, step))}
-        if len(rates) < len(left):
-            return Verdict(left, dropped, step, None)
-        weight = course.weights[task] / heaviest
-        first, second, *_ = sorted(left, key=points.__getitem__, reverse=True)
-        for label, (least, most) in rates.items():
-            behind[label].add(weight * (rates[second if label == first else first][0] - most))
-            points[label] += weight * least
-        for one, other in permutations(left, 2):
-            lead = rates[one][0] - rates[other][1]
-            close[one, other].add(weight * (lead + margin) / (1 - margin))
-        if step + 1 < course.first_look:
-            continue
-        while len(left) > 1:
-            worst = max(left, key=lambda label: behind[label].wealth)
-            if behind[worst].wealth < bar * len(left):
-                break
-            dropped[worst] = step + 1
-            left.remove(worst)
-        if len(left) == 1:
-            return Verdict(left, dropped, step + 1, "winner")
-        if all(close[pair].wealth >= bar * (len(labels) - 1) for pair in permutations(left, 2)):
-            return Verdict(left, dropped, step + 1, "margin")
+    left, dropped, steps = list(labels), dict[str, int](), 0
+    for share in LAP_SHARES[course.laps]:
+        behind = {label: Evidence() for label in left}
+        close = {pair: Evidence() for pair in permutations(left, 2)}
+        bar = 1 / (alpha * share)
+        # The first lap's points have seen the tasks to come, so they may not choose a rival.
+        points = dict.fromkeys(left, 0.0)
+        for block in course.blocks:
+            first, second, *_ = sorted(left, key=points.__getitem__, reverse=True)
+            for step, weight in enumerate(block.values(), steps):
+                rates = {label: bounds for label in left if (bounds := outcome(label, step))}
+                if len(rates) < len(left):
+                    return Verdict(left, dropped, steps, None)
+                for label, (least, most) in rates.items():
+                    rival = second if label == first else first
+                    behind[label].add(weight * (rates[rival][0] - most))
+                    points[label] += weight * least
+                for one, other in permutations(left, 2):
+                    lead = rates[one][0] - rates[other][1]
+                    close[one, other].add(weight * (lead + margin) / (1 - margin))
+            steps += len(block)
+            wealth = {label: behind[label].wealth for label in left}
+            needed = bar + sum(max(0.0, bar - one) for one in wealth.values())
+            for label in sorted(left, key=wealth.__getitem__)[1:]:  # somebody has to stay
+                if wealth[label] >= needed:
+                    dropped[label] = steps
+                    left.remove(label)
+            if len(left) == 1:
+                return Verdict(left, dropped, steps, "winner")
+            if all(close[pair].wealth >= bar * (len(labels) - 1) for pair in permutations(left, 2)):
+                return Verdict(left, dropped, steps, "margin")
     return Verdict(left, dropped, course.steps, "tasks")

@@ -31,15 +31,18 @@ class Heat:
         self._refuse_uneven(by_label)
         self._episodes = {label: grouped(own, _task) for label, own in by_label.items()}
         first = by_label[self.labels[0]]
-        self._tasks = sorted(set(map(_task, first)), key=lambda task: digest_of([seed, *task]))
         sizes = Counter(one.cell for one in first if not one.trial)
+        shuffled = sorted(set(map(_task, first)), key=lambda task: digest_of([seed, *task]))
+        domains = grouped(shuffled, lambda task: task[0]).values()
+        own = self._episodes[self.labels[0]]
         weights = [
-            sum(1 / sizes[one.cell] for one in self._played_by(self.labels[0], step))
-            for step in range(len(self._tasks))
+            [sum(1 / sizes[one.cell] for one in own[task] if not one.trial) for task in tasks]
+            for tasks in domains
         ]
-        domains = [domain for domain, _ in self._tasks]
-        laps = 2 if any(one.trial for one in first) else 1
-        self._course = Course(weights, laps, 1 + max(map(domains.index, set(domains))))
+        self._course = Course.of(weights, laps=2 if any(one.trial for one in first) else 1)
+        numbered = [task for tasks in domains for task in tasks]
+        self._tasks = [numbered[at] for at in self._course.order]
+        self._planned = len(first)
 
     def judge(self, statuses: Statuses, margin: float, alpha: float) -> None:
         def outcome(label: str, step: int) -> Bounds | None:
