@@ -12,10 +12,9 @@ from seatau_harness.common.terminal import UNRULED, one_line, print_whole, table
 from seatau_harness.common.wording import counted, dollars
 from seatau_harness.dashboard.gaps import print_gaps
 from seatau_harness.metrics.passk import open_range
-from seatau_harness.metrics.statistics import ALPHA, paired, paired_test
 from seatau_harness.results.cautions import cautions
-from seatau_harness.results.means import Mean, alike
-from seatau_harness.results.race import race_lines
+from seatau_harness.results.means import Mean, alike, is_ahead
+from seatau_harness.results.race import race_lines, race_verdicts
 from seatau_harness.results.reader import Results
 from seatau_harness.results.standings import Standing, standings, task_choice
 from seatau_harness.results.tallies import Tally, counts_of, is_off_language, language_mean
@@ -47,8 +46,9 @@ def print_closing(console: Console, store: Store, sweep: Sweep) -> None:
 
     results = Results(store)
     tallies = results.tallies(sweep)
+    entries = {one[:3]: one for one in race_verdicts(results, sweep)}
     rows = [
-        Finisher(one, Mean.of([t for own in one.cells.values() for t in own]), one.entry_in(sweep))
+        Finisher(one, Mean.of([t for own in one.cells.values() for t in own]), entries.get(one[:3]))
         for one in standings(tallies)
     ]
     groups = grouped(rows, lambda row: row.standing[1:4])  # user, split and whether simulated
@@ -65,7 +65,7 @@ def print_closing(console: Console, store: Store, sweep: Sweep) -> None:
         f"{spent}{f'; {spent.caching}' if spent.caching else ''}."
     )
     say(f"Each cell: seatau-harness status --name {shlex.quote(sweep.name)}", "dim")
-    verdicts = list(race_lines(sweep, tallies))
+    verdicts = list(race_lines(results, sweep))
     for line in cautions(results, sweep):
         say(line, "bold" if line in verdicts else "yellow")
     if any(one.stopped for one in tallies):
@@ -176,14 +176,12 @@ def _notes(group: Sequence[Finisher], shared: dict[str, Mean]) -> Iterator[str]:
                 "without a score fails, the second if all pass."
             )
     if len(shared) > 1 and not any(row.entry for row in group):  # a race has its own verdict
-        yield _lead(shared)
+        cells = next(iter(shared.values())).cells
+        yield _lead({row.standing.label: row.mean.where(cells.__contains__) for row in ranked})
 
 
-def _lead(shared: dict[str, Mean]) -> str:
-    """Test the first against the second. Any two might have been those, so all pairs count."""
-    (best, first), (_, second), *_ = sorted(shared.items(), key=lambda one: -(one[1].value or 0))
-    theirs = {part.cell: part.pass_1 for part in second.parts}
-    p = paired_test([paired(part.pass_1, theirs[part.cell]) for part in first.parts])
-    if p * len(shared) * (len(shared) - 1) / 2 < ALPHA:
-        return f"{best} leads by more than chance would explain."
-    return "The first two are no further apart than chance would explain."
+def _lead(means: dict[str, Mean]) -> str:
+    for label, own in means.items():
+        if all(is_ahead(own, other) for other in means.values() if other is not own):
+            return f"{label} is best: it leads every other by more than chance would explain."
+    return "Nobody is clearly best: no lead over all the others is beyond chance."

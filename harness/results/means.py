@@ -19,7 +19,7 @@ from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted, in_words
 from seatau_harness.metrics.passk import tally
-from seatau_harness.metrics.statistics import Estimate, Ratio, estimate, pass_ratio, rho_ratio
+from seatau_harness.metrics.statistics import ALPHA, Estimate, Ratio, estimate, paired, paired_test, pass_ratio, rho_ratio
 from seatau_harness.results.tallies import Tally, rewards_of
 
 PASS, RHO = "pass_hat_1", "rho_hat_3"
@@ -259,6 +259,20 @@ def ranks(means: Mapping[Key, Mean]) -> dict[Key, int]:
             for key, own in shown.items():
                 found[key] += own < max(shown.values())
     return {key: rank for key, rank in found.items() if key in compared or len(found) == 1}
+
+
+def is_ahead(one: Mean, other: Mean) -> bool:
+    """Whether the first beats the second by more than chance, in all the cells that both have.
+
+    The best is ahead of every other. That needs no correction, as each of its tests has to pass.
+    """
+    both = alike({0: one, 1: other})
+    if len(both) < 2 or round((both[0].value or 0) - (both[1].value or 0), 3) <= 0:
+        return False
+    if any(part.given for part in one.parts):  # a cell table has no tasks to test
+        return True
+    theirs = {part.cell: part.pass_1 for part in both[1].parts}
+    return paired_test([paired(part.pass_1, theirs[part.cell]) for part in both[0].parts]) < ALPHA
 
 
 def _cover(mean: Mean, place: Place, metric: str) -> set[tuple[Hashable, str]]:

@@ -23,7 +23,7 @@ def provenance(results: Results, sweep: Sweep) -> Iterator[str]:
     """Yield sentences on a race, redone episodes, mixed judges, splits and reused replies."""
     tallies = results.tallies(sweep)
     yield from sweep.blended.values()
-    yield from race_lines(sweep, tallies)
+    yield from race_lines(results, sweep)
     yield from redone_lines(sweep, tallies)
     if any(one.redone for one in tallies):
         yield from _outlier_lines(results.store, sweep)

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.grouping import grouped
-from seatau_harness.common.wording import counted
-from seatau_harness.results.tallies import Tally
+from seatau_harness.common.wording import counted, in_words
+from seatau_harness.metrics.passk import tally
+from seatau_harness.results.reader import Results
+from seatau_harness.results.tallies import Tally, counts_of, rewards_of
 from seatau_harness.store.values import RaceEntry, Sweep
 
 STOPPED = (
@@ -13,14 +15,45 @@ STOPPED = (
 )
 
 
-def race_lines(sweep: Sweep, tallies: Sequence[Tally]) -> Iterator[str]:
-    """Yield a sentence for each user and split with which these tallies' contestants raced."""
-    shown = {(one.user, one.split) for one in tallies}
+def race_verdicts(results: Results, sweep: Sweep) -> list[RaceEntry]:
+    """Return the entries of those races that still speak for the whole sweep as it is stored."""
+    heats = _heats(results, sweep)
+    return [one for own, *doubts in heats if not any(doubts) for one in own]
+
+
+def race_lines(results: Results, sweep: Sweep) -> Iterator[str]:
+    """Yield a sentence for each user and split with which the chosen contestants raced."""
+    shown = {(one.user, one.split) for one in results.tallies(sweep)}
     users, splits = {user for user, _ in shown}, {split for _, split in shown}
-    for (user, split), entries in grouped(sweep.race, lambda one: (one.user, one.split)).items():
-        if (user, split) in shown:
-            name = "The race" + (f" with {title}" if (title := user.title(users)) else "")
-            yield f"{name}{f' on the split {split}' if len(splits) > 1 else ''} {_ending(entries)}."
+    for entries, is_outdated, left_out in _heats(results, sweep):
+        _, user, split, *_ = entries[0]
+        if (user, split) not in shown:
+            continue
+        name = "The race" + (f" with {title}" if (title := user.title(users)) else "")
+        name += f" on the split {split}" * (len(splits) > 1)
+        if is_outdated:
+            yield f"{name} has no verdict, as scores have changed since. --race judges it again."
+        else:
+            yield f"{name} {_ending(entries)}." + f" It left out {left_out}." * bool(left_out)
+
+
+def _heats(results: Results, sweep: Sweep) -> Iterator[tuple[list[RaceEntry], bool, str]]:
+    """Yield each race's entries, whether their scores have changed, and what it did not cover."""
+    if not (latest := [one for one in sweep.race if one.is_latest]):
+        return
+    stored = grouped(results.whole().tallies(sweep), lambda one: (one.user, one.split))
+    for key, entries in grouped(latest, lambda one: (one.user, one.split)).items():
+        others = grouped(stored.get(key, []), lambda one: one.agent_label)
+        raced = [(one, others.pop(one.label, [])) for one in entries]
+        beyond = sum(max(0, counts_of(own)["planned"] - one.planned) for one, own in raced)
+        left_out = [*others, *[f"{counted(beyond, 'episode')} of its contestants"] * bool(beyond)]
+        is_outdated = any(_has_changed(*pair) for pair in raced)
+        yield entries, is_outdated, in_words(left_out) if left_out else ""
+
+
+def _has_changed(entry: RaceEntry, tallies: Sequence[Tally]) -> bool:
+    passed, scored = tally([one for trials in rewards_of(tallies).values() for one in trials])
+    return passed < entry.passed or scored - passed < entry.missed
 
 
 def _ending(entries: Sequence[RaceEntry]) -> str:

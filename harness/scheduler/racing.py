@@ -11,7 +11,7 @@ from statistics import fmean
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
 from seatau_harness.metrics.anytime import ALPHA
-from seatau_harness.metrics.passk import open_range
+from seatau_harness.metrics.passk import open_range, tally
 from seatau_harness.metrics.racing import Bounds, Course, judge_race
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import PENDING, Statuses
@@ -42,7 +42,6 @@ class Heat:
         self._course = Course.of(weights, laps=2 if any(one.trial for one in first) else 1)
         numbered = [task for tasks in domains for task in tasks]
         self._tasks = [numbered[at] for at in self._course.order]
-        self._planned = len(first)
 
     def judge(self, statuses: Statuses, margin: float, alpha: float) -> None:
         def outcome(label: str, step: int) -> Bounds | None:
@@ -56,6 +55,7 @@ class Heat:
             return fmean(least for least, _ in rates), fmean(most for _, most in rates)
 
         self.verdict = judge_race(self.labels, self._course, outcome, margin, alpha)
+        self._statuses = statuses
 
     def needed(self, *, to_the_end: bool = False) -> Iterator[Planned]:
         """Yield the episodes of those who are left, up to the end of the next round."""
@@ -70,7 +70,10 @@ class Heat:
         _, dropped, steps, ending = self.verdict
         for label in self.labels:
             tasks = min(dropped.get(label, steps), len(self._tasks))
-            yield RaceEntry(label, self.user, self.split, label in dropped, tasks, ending, margin)
+            own = [one.episode_id for some in self._episodes[label].values() for one in some]
+            passed, scored = tally([self._statuses.get(one, PENDING)[1] for one in own])
+            fate = label in dropped, tasks, ending, margin
+            yield RaceEntry(label, self.user, self.split, *fate, len(own), passed, scored - passed)
 
     def _played_by(self, label: str, step: int) -> list[Planned]:
         lap, task = divmod(step, len(self._tasks))

@@ -1,6 +1,6 @@
 """The values that the store keeps inside its rows, such as a sweep's description."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from hashlib import blake2b
@@ -38,6 +38,10 @@ class RaceEntry(NamedTuple):
     tasks: int  # on which it was dropped, or on which the race has been judged
     ending: str | None  # of the race: winner, margin or tasks
     margin: float
+    planned: int  # its episodes in the race, played or not
+    passed: int  # these two only grow, unless episodes are redone or scored again
+    missed: int
+    is_latest: bool = True  # false once a race has been run without it
 
 
 @dataclass
@@ -99,9 +103,14 @@ class Sweep:
             for entry in entries
         ]
 
-    def record_race(self, entries: Iterable[RaceEntry]) -> None:
+    def record_race(self, entries: Sequence[RaceEntry]) -> None:
         """Store these entries. Others from an earlier race stay, since their scores are stopped."""
-        merged = {one[:3]: one for one in (*self.race, *entries)}
+        heats = {one[1:3] for one in entries}
+        earlier = (
+            one._replace(is_latest=False, ending=None) if one[1:3] in heats else one
+            for one in self.race
+        )
+        merged = {one[:3]: one for one in (*earlier, *entries)}
         self.raced = {}
         for one in merged.values():
             fields: Json = one._asdict() | {"user": one.user._asdict()}
