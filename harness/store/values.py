@@ -1,6 +1,6 @@
 """The values that the store keeps inside its rows, such as a sweep's description."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from hashlib import blake2b

@@ -16,12 +16,13 @@ def simulated(rates, races):
         chances = chances + draws.uniform(-0.1, 0.1, chances.shape)
         first, rest = draws.binomial(5, chances), draws.binomial(10, chances)
         steps = dict(zip(labels, np.hstack([first / 5, (first + rest) / 15]).tolist(), strict=True))
-        course = Course([1.0] * TASKS, laps=2)
+        course = Course.of([[1.0] * TASKS], laps=2)
         yield judge_race(labels, course, lambda who, at, steps=steps: (steps[who][at],) * 2, 0.05)
 
 
-def fixed(bounds, tasks=100, margin=0.05, **course):
-    return judge_race(list(bounds), Course([1.0] * tasks, **course), lambda w, _: bounds[w], margin)
+def fixed(bounds, domains=(100,), margin=0.05):
+    course = Course.of([[1 / size] * size for size in domains])
+    return judge_race(list(bounds), course, lambda w, _: bounds[w], margin)
 
 
 def test_the_best_is_kept_and_found_on_a_fraction_of_the_tasks():
@@ -50,17 +51,31 @@ def test_episodes_without_a_score_cause_no_verdict(known):
 
 def test_tasks_count_by_their_weight_in_the_score():
     """The first wins more tasks, but the second wins the domain that has few."""
-    rates = {"many": [0.0, 0.7, 0.7, 0.7], "few": [1.0, 0.6, 0.6, 0.6]}
-    course = Course([3.0, 1.0, 1.0, 1.0] * 50)
-    assert judge_race(list(rates), course, lambda w, at: (rates[w][at % 4],) * 2, 0).left == ["few"]
+    rates = {"many": [0.0] * 50 + [0.7] * 150, "few": [1.0] * 50 + [0.6] * 150}
+    course = Course.of([[1 / 50] * 50, [1 / 150] * 150])
+    assert judge_race(list(rates), course, lambda w, at: (rates[w][course.order[at]],) * 2, 0).left == ["few"]
 
 
-def test_nobody_is_dropped_before_the_first_look():
-    assert fixed({"a": (1, 1), "b": (0, 0)}, first_look=30).dropped == {"b": 30}
+def test_every_block_gives_each_domain_its_share_and_every_task_comes_once():
+    course = Course.of([[1 / size] * size for size in (50, 114, 114)])
+    assert sorted(course.order) == list(range(TASKS))
+    for block in course.blocks:
+        shares = [sum(w for task, w in block.items() if task in domain) for domain in (range(50), range(50, 164), range(164, TASKS))]
+        assert shares == pytest.approx([1, 1, 1]) and max(block.values()) <= 1
+
+
+def test_a_lead_in_one_domain_that_another_takes_back_drops_nobody():
+    course = Course.of([[1 / 3] * 3, [1 / 300] * 300])
+    rates = {"a": [1] * 3 + [0] * 300, "b": [0] * 3 + [1] * 300}
+    assert not judge_race("ab", course, lambda w, at: (rates[w][course.order[at]],) * 2, 0).dropped
+
+
+def test_nobody_is_dropped_before_playing_every_domain():
+    assert fixed({"a": (1, 1), "b": (0, 0)}, domains=[1] * 30).dropped == {"b": 30}
 
 
 def test_rounds_cover_the_course_and_never_span_two_laps():
-    course, ends = Course([1.0] * 50, laps=2), [0]
+    course, ends = Course.of([[1.0] * 50], laps=2), [0]
     while ends[-1] < course.steps:
         ends.append(course.round_end(ends[-1]))
     assert 50 in ends and ends[-1] == 100 and ends == sorted(set(ends)) and len(ends) < 30

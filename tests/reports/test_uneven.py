@@ -122,6 +122,14 @@ def test_a_real_lead_is_told_with_its_price():
     assert (list(costs[:2]), list(scores)) == (pytest.approx([0.1, 0.7]), [60, 80, 80])
 
 
+def test_the_best_is_judged_over_all_cells_as_in_a_race():
+    runs = priced("thai", 40, 1), priced("thai", 10, 1, "english", "en")
+    rivals = priced("all", 30, 1), priced("all", 60, 1, "english", "en")
+    said = findings_of(group_of(*runs, *rivals))
+    assert said.startswith("all is best in the mean over L2 domain and English, 33.3 points ahead")
+    assert "in L2 domain alone, thai has the highest score" in said
+
+
 def test_a_name_that_no_font_can_draw_gets_a_notice():
     assert not canvas.font_notice(group_of(run_of([[1]], "Tiếng Việt")))
     assert "\U0001e900" in canvas.font_notice(group_of(run_of([[1]], "\U0001e900\U00016e40")))

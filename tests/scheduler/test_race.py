@@ -57,11 +57,30 @@ def test_a_stopped_score_is_marked_wherever_it_is_shown(play, cli, contestants, 
     assert "stopped by a race" in cli("status", *store, "--name", "default")[1]
     reported = cli("report", *store, "--out", "r")[1]
     assert "A race stopped" in reported and "Only the first 8 tasks" in reported
+    assert "as it won the race" in (tmp_path / "r/index.html").read_text("utf-8")
     assert "A race stopped" in cli("export", *store, "--out", "e")[1]
     assert "A race stopped" in cli("compare", *store, f"default/{GOLD}", f"default/{IDLE}")[1]
     assert set(read_tables("s.db")["episodes"]["stopped"].to_pylist()) == {True}
     assert cli("rename", *store, "--name", "default", "--contestant", IDLE, "--to", "x")[0] == 0
     assert contestants()["x"]["dropped"]
+
+
+def test_a_race_names_only_its_own_winner_and_what_it_left_out(play, cli):
+    fallible = "scripted/fallible"
+    assert f"{GOLD} wins." in play("--race", "--domains", "retail", "airline")[1]
+    rest = [fallible if flag == GOLD and at < MATRIX.index(IDLE) else flag for at, flag in enumerate(MATRIX)]
+    output = cli("sweep", *rest, "--store", "s.db", "--race")[1]
+    verdict = next(line for line in output.splitlines() if line.startswith("The race"))
+    assert verdict.endswith(f"It left out {GOLD}.") and verdict.count(GOLD) == 1
+
+
+def test_a_verdict_is_withdrawn_when_its_scores_change(play, cli):
+    assert "wins" in play("--race")[1]
+    store = "--store", "s.db", "--name", "default"
+    assert cli("redo", *store, "--contestants", IDLE, "--failed", "--yes")[0] == 0
+    output = cli("status", *store)[1]
+    assert "no verdict" in output and "wins" not in output
+    assert "wins" in play("--race")[1]
 
 
 def test_workers_play_the_same_race(play):
