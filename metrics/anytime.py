@@ -7,7 +7,7 @@ value between -1 and 1 being above 0. If the values' mean is not above 0, the ch
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from math import exp, log1p
+from math import exp, log, log1p, sqrt
 
 ALPHA = 0.05
 # The wealth is split among these stakes. Large ones find a wide gap soon, small ones a narrow gap.
@@ -27,13 +27,38 @@ class Evidence:
 
     def add(self, value: float, times: int = 1) -> None:
         self._logs = [
-            log + times * log1p(stake * value)
-            for log, stake in zip(self._logs, STAKES, strict=True)
+            gain + times * log1p(stake * value)
+            for gain, stake in zip(self._logs, STAKES, strict=True)
         ]
 
     @property
     def wealth(self) -> float:
-        return sum(exp(min(log, _MOST_LOG)) for log in self._logs) / len(STAKES)
+        return _wealth(self._logs)
+
+
+class PacedEvidence:
+    """Evidence from values whose order is known, so that a stake can follow their spread.
+
+    Half the wealth is staked boldly. The other half takes the stake that suits the smallest mean
+    with which it could reach `goal` after half of the `values`.
+    """
+
+    def __init__(self, goal: float, values: int) -> None:
+        self._pace = 4 * log(goal) / values
+        self._logs, self._squares, self._seen = [0.0, 0.0], 0.25, 1
+
+    def add(self, block: Sequence[float]) -> None:
+        """Bet on all of these at stakes that were chosen before any of them was seen."""
+        bold = max(STAKES)
+        paced = min(bold, sqrt(self._pace * self._seen / self._squares))
+        for at, stake in enumerate((bold, paced)):
+            self._logs[at] += sum(log1p(stake * value) for value in block)
+        self._squares += sum(value**2 for value in block)
+        self._seen += len(block)
+
+    @property
+    def wealth(self) -> float:
+        return _wealth(self._logs)
 
 
 def anytime_interval(tasks: Weighted, least: float = 0.0) -> tuple[float, float]:
@@ -46,6 +71,10 @@ def anytime_p(differences: Weighted) -> float:
     """Return the two-sided p-value of a weighted mean of differences between -1 and 1."""
     mirrored = [(-value, weight) for value, weight in differences]
     return min(1.0, 2 / max(2.0, *(_above(side, 0.0, -1.0) for side in (differences, mirrored))))
+
+
+def _wealth(logs: Sequence[float]) -> float:
+    return sum(exp(min(one, _MOST_LOG)) for one in logs) / len(logs)
 
 
 def _above(tasks: Weighted, mean: float, least: float) -> float:

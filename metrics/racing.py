@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, permutations
 from typing import Literal, NamedTuple, Self
 
-from seatau_harness.metrics.anytime import ALPHA, Evidence
+from seatau_harness.metrics.anytime import ALPHA, Evidence, PacedEvidence
 
 LAP_SHARES = {1: (1.0,), 2: (0.8, 0.2)}  # of α, by the number of laps
 FEWEST_IN_A_ROUND = 4  # tasks
@@ -92,25 +92,28 @@ def judge_race(
     """
     left, dropped, steps = list(labels), dict[str, int](), 0
     for share in LAP_SHARES[course.laps]:
-        behind = {label: Evidence() for label in left}
         close = {pair: Evidence() for pair in permutations(left, 2)}
         bar = 1 / (alpha * share)
+        behind = {label: PacedEvidence(bar, len(course.order)) for label in left}
         # The first lap's points have seen the tasks to come, so they may not choose a rival.
         points = dict.fromkeys(left, 0.0)
         for block in course.blocks:
             first, second, *_ = sorted(left, key=points.__getitem__, reverse=True)
+            lags: dict[str, list[float]] = {label: [] for label in left}
             for step, weight in enumerate(block.values(), steps):
                 rates = {label: bounds for label in left if (bounds := outcome(label, step))}
                 if len(rates) < len(left):
                     return Verdict(left, dropped, steps, None)
                 for label, (least, most) in rates.items():
                     rival = second if label == first else first
-                    behind[label].add(weight * (rates[rival][0] - most))
+                    lags[label].append(weight * (rates[rival][0] - most))
                     points[label] += weight * least
                 for one, other in permutations(left, 2):
                     lead = rates[one][0] - rates[other][1]
                     close[one, other].add(weight * (lead + margin) / (1 - margin))
             steps += len(block)
+            for label in left:
+                behind[label].add(lags[label])
             wealth = {label: behind[label].wealth for label in left}
             needed = bar + sum(max(0.0, bar - one) for one in wealth.values())
             for label in sorted(left, key=wealth.__getitem__)[1:]:  # somebody has to stay
