@@ -19,7 +19,6 @@ LAP_SHARES = {1: (1.0,), 2: (0.8, 0.2)}  # of α, by the number of laps
 FEWEST_IN_A_ROUND = 4  # tasks
 ROUND_GROWTH = 0.08  # of the steps so far, so that a long race has few rounds
 
-POW = 2
 Ending = Literal["winner", "margin", "tasks"]
 Bounds = tuple[float, float]  # a pass rate if the episodes without a score all fail, and all pass
 
@@ -34,16 +33,14 @@ class Course(NamedTuple):
     def of(cls, domains: Sequence[Sequence[float]], laps: int = 1) -> Self:
         """Deal out each domain's tasks, given as their weights in the score, in a random order.
 
-        Tasks are numbered as they are given. Evenly weighted tasks tell most, so the first blocks
-        hold one of each domain, and what the larger domains have over comes ever faster.
+        Tasks are numbered as they are given. Each block has one of the smallest domain.
         """
         count, blocks = min(map(len, domains)), []
         starts = list(accumulate(map(len, domains), initial=0))
         for at in range(count):
             block, heaviest = {}, 0.0
             for start, weights in zip(starts, domains, strict=False):
-                spare = len(weights) - count
-                first, end = (n + round(spare * (n / count) ** POW) for n in (at, at + 1))
+                first, end = (n * len(weights) // count for n in (at, at + 1))
                 scale = len(weights) / (end - first)
                 block |= {start + task: scale * weights[task] for task in range(first, end)}
                 heaviest = max(heaviest, scale * max(weights))

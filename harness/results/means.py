@@ -19,7 +19,16 @@ from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted, in_words
 from seatau_harness.metrics.passk import tally
-from seatau_harness.metrics.statistics import ALPHA, Estimate, Ratio, estimate, paired, paired_test, pass_ratio, rho_ratio
+from seatau_harness.metrics.statistics import (
+    ALPHA,
+    Estimate,
+    Ratio,
+    estimate,
+    paired,
+    paired_test,
+    pass_ratio,
+    rho_ratio,
+)
 from seatau_harness.results.tallies import Tally, rewards_of
 
 PASS, RHO = "pass_hat_1", "rho_hat_3"

@@ -53,14 +53,19 @@ def test_tasks_count_by_their_weight_in_the_score():
     """The first wins more tasks, but the second wins the domain that has few."""
     rates = {"many": [0.0] * 50 + [0.7] * 150, "few": [1.0] * 50 + [0.6] * 150}
     course = Course.of([[1 / 50] * 50, [1 / 150] * 150])
-    assert judge_race(list(rates), course, lambda w, at: (rates[w][course.order[at]],) * 2, 0).left == ["few"]
+    assert judge_race(
+        list(rates), course, lambda w, at: (rates[w][course.order[at]],) * 2, 0
+    ).left == ["few"]
 
 
 def test_every_block_gives_each_domain_its_share_and_every_task_comes_once():
     course = Course.of([[1 / size] * size for size in (50, 114, 114)])
     assert sorted(course.order) == list(range(TASKS))
     for block in course.blocks:
-        shares = [sum(w for task, w in block.items() if task in domain) for domain in (range(50), range(50, 164), range(164, TASKS))]
+        shares = [
+            sum(w for task, w in block.items() if task in domain)
+            for domain in (range(50), range(50, 164), range(164, TASKS))
+        ]
         assert shares == pytest.approx([1, 1, 1]) and max(block.values()) <= 1
 
 

@@ -68,7 +68,10 @@ def test_a_stopped_score_is_marked_wherever_it_is_shown(play, cli, contestants, 
 def test_a_race_names_only_its_own_winner_and_what_it_left_out(play, cli):
     fallible = "scripted/fallible"
     assert f"{GOLD} wins." in play("--race", "--domains", "retail", "airline")[1]
-    rest = [fallible if flag == GOLD and at < MATRIX.index(IDLE) else flag for at, flag in enumerate(MATRIX)]
+    rest = [
+        fallible if flag == GOLD and at < MATRIX.index(IDLE) else flag
+        for at, flag in enumerate(MATRIX)
+    ]
     output = cli("sweep", *rest, "--store", "s.db", "--race")[1]
     verdict = next(line for line in output.splitlines() if line.startswith("The race"))
     assert verdict.endswith(f"It left out {GOLD}.") and verdict.count(GOLD) == 1
