@@ -18,6 +18,7 @@ from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.hosts import unevenly_served
 from seatau_harness.results.judges import judges
 from seatau_harness.results.means import CellResults
+from seatau_harness.results.race import race_verdicts
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tallies import Tally, counts_of, is_off_language
 from seatau_harness.store.values import Sweep, digest_of
@@ -34,6 +35,7 @@ def runs_of(results: Results, sweep: Sweep) -> tuple[SourceDescription, Episodes
         planned, judged = whole.tallies(sweep), judges(whole, sweep)
         mixed_hosts = {label for label, _ in unevenly_served(whole, sweep)}
         models = _models(whole, sweep, judged)
+        race = race_verdicts(whole, sweep)
     mixed_judges = judged.keys() if len(set(judged.values())) > 1 else set()
     unrecorded = USUAL_SPLIT if any(one.split for one in planned) else ""
 
@@ -67,6 +69,7 @@ def runs_of(results: Results, sweep: Sweep) -> tuple[SourceDescription, Episodes
         run.costs, run.turn_seconds = played.costs, played.turn_seconds
         runs[run] = episodes
     source = SourceDescription(sweep.name, sweep.origin, _facts(sweep), models, counts=total(runs))
+    source.race = race
     if "language detector" not in source.models and any(run.counts.scored for run in runs):
         fix = "`seatau-harness score --stage languages` adds them."
         source.notes.append(f"The turns of the sweep {sweep.name} have no language labels. {fix}")

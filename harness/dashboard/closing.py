@@ -183,5 +183,5 @@ def _notes(group: Sequence[Finisher], shared: dict[str, Mean]) -> Iterator[str]:
 def _lead(means: dict[str, Mean]) -> str:
     for label, own in means.items():
         if all(is_ahead(own, other) for other in means.values() if other is not own):
-            return f"{label} is best: it leads every other by more than chance would explain."
+            return f"{label} is best: its lead over every other is beyond chance."
     return "Nobody is clearly best: no lead over all the others is beyond chance."

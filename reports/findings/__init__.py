@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from seatau_harness.reports.comparisons.users import UserEffect
 from seatau_harness.reports.findings import doubts, gaps, scores
 from seatau_harness.reports.findings.finding import KeyFinding
-from seatau_harness.reports.scores.means import Gaps, standings
+from seatau_harness.reports.scores.means import Gaps
 
 
 def findings(found: Gaps, users: Sequence[UserEffect] = ()) -> list[KeyFinding]:
     group = found.group
-    rows = standings(group.main_runs)
+    rows = scores.overall(group)
     said = (
         scores.best(group, rows),
         scores.price(group, rows),

@@ -7,9 +7,14 @@ from seatau_harness.common.wording import counted, first_few, in_words
 from seatau_harness.metrics.failure_modes import USERS_MODES
 from seatau_harness.reports.comparisons.users import UserEffect
 from seatau_harness.reports.findings.finding import KeyFinding, Link, address
-from seatau_harness.reports.names import PASS
+from seatau_harness.reports.names import PASS, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
-from seatau_harness.reports.scores.means import LeaderboardRow, open_range, unflagged_score
+from seatau_harness.reports.scores.means import (
+    LeaderboardRow,
+    open_range,
+    standings,
+    unflagged_score,
+)
 from seatau_harness.reports.scores.runs import total
 from seatau_harness.reports.tables.table import percent
 
@@ -43,6 +48,12 @@ def _of_the_scores(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> It
         yield f"episodes without a score leave {who.name} anywhere {between}", None
     elif not (counts := total(group.runs)).is_sound:
         yield f"the scores carry a caveat ({counts})", None
+    top, *_ = main = standings(group.main_runs)
+    if top.rank and any(
+        row.contestant == rows[0].contestant and (row.rank or 0) > 1 for row in main
+    ):
+        where = scenario_title(group.main_scenario)
+        yield f"in {where} alone, {top.contestant.name} has the highest score", None
     if rows[0].rank and (unranked := [row.contestant.name for row in rows if not row.rank]):
         names = in_words(first_few(unranked, MOST_NAMED, "{:,} more"))
         yield f"{names} could not be ranked", None

@@ -5,24 +5,50 @@ from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.wording import counted, first_few, in_words
 from seatau_harness.metrics.failure_modes import MODES
-from seatau_harness.metrics.statistics import ALPHA
 from seatau_harness.reports.findings.finding import KeyFinding, Link, address
 from seatau_harness.reports.names import scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup
-from seatau_harness.reports.scores.means import LeaderboardRow, contrast, shared_pairs
+from seatau_harness.reports.scores.means import (
+    LeaderboardRow,
+    contrast,
+    mean_of,
+    shared_pairs,
+    standings,
+)
 from seatau_harness.reports.scores.runs import total
 from seatau_harness.reports.tables.prices import language_prices
 from seatau_harness.reports.tables.table import dollars, percent, seconds
-from seatau_harness.results.means import Mean, alike
+from seatau_harness.results.means import Mean, alike, is_ahead
 
 MOST_NAMED = 3
 NOTABLE_RATIO = 1.05  # of a language's cost to English's
 
 
+def overall(group: ComparisonGroup) -> list[LeaderboardRow]:
+    """Rank rivals as a race and the closing screen do: over all the cells that they share."""
+    everyone = {who: runs for who, runs in group.contestants.items() if mean_of(runs).cells}
+    if len(everyone) < 2:
+        return standings(group.main_runs)
+    fit = {who: runs for who, runs in everyone.items() if not total(runs).user_off_language}
+    shared = alike({who: mean_of(runs) for who, runs in fit.items()})
+    rest = [
+        row._replace(rank=None)
+        for who, runs in group.contestants.items()
+        if who not in shared or len(shared) < 2
+        for row in standings(runs)
+    ]
+    if len(shared) < 2:
+        return sorted(rest, key=lambda row: -row.cells)
+    cells = {cell for mean in shared.values() for cell in mean.cells}
+    rows = standings([run for who in shared for run in fit[who] if run.cell in cells])
+    dropped = {who for who, entry in group.race.items() if entry.dropped}
+    return sorted(rows, key=lambda row: row.contestant in dropped) + rest
+
+
 def best(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> KeyFinding:
-    """Call a contestant best only if it beats every other ranked one by more than chance."""
+    """Call a contestant best only if it won the race or, without one, is ahead of every other."""
     first, *others = rows
-    where = scenario_title(group.main_scenario)
+    where = _scenarios(rows if not first.rank else [first])
     links = [Link("Leaderboard", address(board=group.id, part="leaderboard"))]
     if not first.cells:
         return KeyFinding("Score", f"Nothing is scored yet (episodes: {total(group.runs)}).")
@@ -32,7 +58,7 @@ def best(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> KeyFinding:
         )
     if not first.rank:
         why = "the contestants have scores in different cells or tasks"
-        if total(group.main_runs).user_off_language:
+        if total(group.runs).user_off_language:
             why = "a simulated user spoke the wrong language or spoiled the episodes"
         return KeyFinding("Best", f"Nobody is ranked in {where}, as {why}.", links)
     leads = {
@@ -41,9 +67,12 @@ def best(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> KeyFinding:
         if row.rank and (lead := contrast(shared_pairs(first.runs, row.runs)))
     }
     close = [
-        name
-        for name, lead in leads.items()
-        if round(lead.difference.value, 3) <= 0 or (lead.p or 0) >= ALPHA
+        row.contestant.name
+        for row in others
+        if row.rank
+        and not (
+            group.race[row.contestant].dropped if group.race else is_ahead(first.mean, row.mean)
+        )
     ]
     name, passes = first.contestant.name, _passes(first.mean)
     if close or not leads:
@@ -53,6 +82,8 @@ def best(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> KeyFinding:
     second, lead = min(leads.items(), key=lambda item: item[1].difference.value)
     verdict = "is best" if group.has_tasks else "has the highest score"
     ahead = f"{percent(lead.difference.value)} points ahead of {second}"
+    if group.race:  # which stopped when a lead was at its widest
+        ahead = "as it won the race"
     return KeyFinding("Best", f"{name} {verdict} in {where}, {ahead}: it {passes}.", links)
 
 
@@ -63,7 +94,8 @@ def price(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> KeyFinding 
 
 
 def commonest_failure(group: ComparisonGroup, row: LeaderboardRow) -> KeyFinding | None:
-    modes = Counter(cause.mode for run in row.runs for _, cause in run.seen.failures.elements())
+    runs = [run for run in group.main_runs if run.contestant == row.contestant]
+    modes = Counter(cause.mode for run in runs for _, cause in run.seen.failures.elements())
     if not modes:
         return None
     ((mode, count),) = modes.most_common(1)
@@ -74,9 +106,16 @@ def commonest_failure(group: ComparisonGroup, row: LeaderboardRow) -> KeyFinding
     return KeyFinding("Why", f"{text}: {count:,} of {counted(modes.total(), 'failure')}.", [link])
 
 
+def _scenarios(rows: Sequence[LeaderboardRow]) -> str:
+    cells = [cell for row in rows for cell in row.mean.cells]
+    titles = [*dict.fromkeys(scenario_title(cell.scenario) for cell in cells)]
+    return f"the mean over {in_words(titles)}" if len(titles) > 1 else "".join(titles)
+
+
 def _passes(mean: Mean) -> str:
     value, low, high = mean.score() or (0, None, None)
-    text = f"passes {percent(value)}%"
+    is_stopped = any(part.stopped for part in mean.parts)
+    text = f"passes {percent(value)}%{' so far' * is_stopped}"
     if low is not None and high is not None:
         text += f" (95% interval {percent(low)} to {percent(high)})"
     text += f" on {mean.basis}"

@@ -31,6 +31,7 @@ from seatau_harness.reports.scores.runs import (
     variant_order,
 )
 from seatau_harness.results.standings import task_choice
+from seatau_harness.store.values import RaceEntry
 
 _MARKS = {"user_llm": "User model", "persona": "Persona", "channel": "Channel"}
 
@@ -48,6 +49,7 @@ class SourceDescription:
     counts: Counts = field(default_factory=Counts)  # of all its runs
     filters: str = ""  # that chose its episodes, as flags
     is_chosen_by_outcome: bool = False  # by those filters
+    race: list[RaceEntry] = field(default_factory=list)  # of races that speak for the whole sweep
 
     @property
     def adaptations(self) -> dict[str, str]:
@@ -101,6 +103,25 @@ class ComparisonGroup:
         """The runs by which contestants are ranked first: the main scenario's, without mixes."""
         runs = [run for run in self.runs if run.cell.scenario == self.main_scenario]
         return [run for run in runs if not run.cell.tool_mix] or runs
+
+    @cached_property
+    def race(self) -> dict[Contestant, RaceEntry]:
+        """Each contestant's entry, if this group is one race: all of it, and nothing else."""
+        first, *others = self.contestants
+        heat = {
+            one.label: one
+            for source in self.sources
+            for one in source.race
+            if (source.name, one.user, one.split or "") == (first.sweep, first.user, first.split)
+        }
+        planned = {
+            who.label: sum(len(trials) for run in runs for trials in run.rewards.values())
+            for who, runs in self.contestants.items()
+        }
+        is_whole = planned == {label: one.planned for label, one in heat.items()}
+        if not is_whole or any(who.sweep != first.sweep for who in others):
+            return {}
+        return {who: heat[who.label] for who in self.contestants}
 
     @cached_property
     def source_language(self) -> str:

@@ -59,7 +59,7 @@ def test_a_gap_is_flagged_if_english_is_incomplete(tmp_path, no_figures):
     ).read_text("utf-8")
 
 
-def test_a_sweep_that_stopped_halfway_has_true_counts_and_no_ranks():
+def test_a_sweep_that_stopped_halfway_has_true_counts_and_no_winner():
     cells = {"a": [[[1, 1, 1], [0, None, None]], [[1]], [[None]]], "b": [[[0]], [[None]], [[1]]]}
     group = group_of(
         *(
@@ -69,9 +69,9 @@ def test_a_sweep_that_stopped_halfway_has_true_counts_and_no_ranks():
         )
     )
     said = findings_of(group)
-    assert "leave a anywhere between 50.0% and 94.4%" in said
-    assert "Nobody is ranked" in said
-    assert "ahead" not in said
+    assert "leave a anywhere between 50.0% and 83.3%" in said
+    assert said.startswith("Nobody is clearly best") and "on 2 tasks of d0," in said
+    assert "points ahead" not in said
     assert any("they can be above pass^1" in caveat for caveat in group.caveats)
 
 

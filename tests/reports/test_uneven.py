@@ -126,7 +126,7 @@ def test_the_best_is_judged_over_all_cells_as_in_a_race():
     runs = priced("thai", 40, 1), priced("thai", 10, 1, "english", "en")
     rivals = priced("all", 30, 1), priced("all", 60, 1, "english", "en")
     said = findings_of(group_of(*runs, *rivals))
-    assert said.startswith("all is best in the mean over L2 domain and English, 33.3 points ahead")
+    assert said.startswith("all is best in the mean over English and L2 domain, 33.3 points ahead")
     assert "in L2 domain alone, thai has the highest score" in said
 
 
