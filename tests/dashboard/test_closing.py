@@ -16,7 +16,7 @@ def test_many_contestants_and_cells_fit_one_screen_with_the_best_first(cli):
     status, output = cli(
         "sweep", *FLAGS, "--domains", "retail", "--sample", 2, "--agent-llm", *agents
     )
-    lines = output.splitlines()
+    lines = [line for line in output.splitlines() if " live, " not in line]  # not the progress
     assert status == 0 and len(lines) <= 30 and max(map(len, lines)) <= 80
     assert rows(output, "scripted/gold")[0][:3] == ["1", "scripted/gold", "100.0"]
     assert "gap to English" in output and "!  " not in output and "other 4 rows" in output
