@@ -17,6 +17,7 @@ from typing import NamedTuple, Self, TypeVar
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
+from seatau_harness.common.names import short_domain_name
 from seatau_harness.common.wording import counted, in_words
 from seatau_harness.metrics.passk import tally
 from seatau_harness.metrics.statistics import (
@@ -180,7 +181,8 @@ class Mean:
     @property
     def basis(self) -> str:
         """Such as "40 tasks of airline and retail"."""
-        domains = in_words(sorted({cell.domain for cell in self.cells}) or ["no domain"])
+        names = sorted(map(short_domain_name, {cell.domain for cell in self.cells}))
+        domains = in_words(names or ["no domain"])
         return f"{counted(len(self.tasks), 'task')} of {domains}" if self.tasks else domains
 
     @cached_property

@@ -82,6 +82,7 @@ def test_the_pages_commands_lead_to_a_thai_and_english_report(cli, monkeypatch, 
     assert "gap to th " in outputs[2]
     page = Path("seatau-report-default/index.html").read_text("utf-8")
     assert "Gap to Thai" in page and f">{BANK}" not in page and ">bank<" in page
+    assert "5 tasks of bank" in page and f"of {BANK}" not in page
 
 
 def test_the_dry_run_names_the_source_language(bank, cli):
