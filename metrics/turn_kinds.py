@@ -29,6 +29,7 @@ _ID_END, _ID_START = re.compile(r"[\d_@][\w#.@+-]*", re.ASCII), string.ascii_let
 _LATIN_WORD = re.compile(r"[A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+(?:'[a-z]+)?")
 _OTHER_LETTERS = re.compile(r"[^\x00-\x7fÀ-ɏḀ-ỿ\W\d]+")
 _SMALL_WORD = re.compile(r" [a-z]{2,}[ ,.?!]")
+_FOREIGN_WORDS = {word for code, words in WORDS.items() if code != ENGLISH for word in words}
 LETTERS_A_WORD = 3  # in a script that is not known
 
 
@@ -120,6 +121,8 @@ class TurnWords:
             english = WORDS[ENGLISH]
             return sum(word.islower() or word.lower() in english for word in self.latin)
         if language == ENGLISH:
+            if self.text.isascii() and _FOREIGN_WORDS.isdisjoint(self.lowered):
+                return 0.0
             return self.unspaced + max(self.of(other) for other in WORDS if other != ENGLISH)
         return self.unspaced + self.of(ENGLISH)
 

@@ -16,6 +16,7 @@ from typing import Any
 from seatau_harness.analysis.gather import Episodes
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.process import collecting_rarely, python_child
+from seatau_harness.common.user_profile import PLAIN
 from seatau_harness.localization.cells.scenario_text import render_scenario
 from seatau_harness.reports.kept import ReportFolder
 from seatau_harness.reports.page.viewer.episodes import WrittenRun, write_episodes
@@ -40,23 +41,27 @@ def reading(
     """
     seen: Seen = {}
     parts, changed = {}, {}
+    with_style = any(run.contestant.persona != PLAIN for run in stored)
     for run, some in stored.items():
-        stamps = [(one.episode_id, one.stamp, one.task_digest, one.context_digest) for one in some]
-        parts[run.id] = folder.part("run", run.id, stamps, some[0].episode_id in misfits)
+        rows = [one.columns for one in some]
+        stamps = [(row.episode_id, row.stamp, row.task_digest, row.context_digest) for row in rows]
+        parts[run.id] = folder.part(
+            "run", run.id, stamps, some[0].episode_id in misfits, with_style
+        )
         if kept := parts[run.id].reuse():
             seen[run.id] = WrittenRun.from_json(kept)
         else:
-            changed[run.id] = [one.columns for one in some]
+            changed[run.id] = rows
     episodes = sum(map(len, changed.values()))
     count = min(MOST_PROCESSES, os.cpu_count() or 1, episodes // EPISODES_A_PROCESS)
     with ExitStack() as stack:
         results: list[Callable[[], Seen]] = [
-            lambda: _read(path, sweep, changed, misfits, folder.new)
+            lambda: _read(path, sweep, changed, misfits, folder.new, with_style)
         ]
         if count > 1:
             shares = (dict(list(changed.items())[start::count]) for start in range(count))
             results = [
-                stack.enter_context(_elsewhere(path, sweep, share, misfits, folder.new))
+                stack.enter_context(_elsewhere(path, sweep, share, misfits, folder.new, with_style))
                 for share in shares
             ]
         yield seen
@@ -89,7 +94,9 @@ def _elsewhere(*arguments: object) -> Iterator[Callable[[], Seen]]:
                 process.kill()
 
 
-def _read(path: Path, sweep: Sweep, share: Share, misfits: Set[str], folder: Path) -> Seen:
+def _read(
+    path: Path, sweep: Sweep, share: Share, misfits: Set[str], folder: Path, with_style: bool
+) -> Seen:
     seen = {}
     scenarios: dict[str, str] = {}
 
@@ -103,7 +110,7 @@ def _read(path: Path, sweep: Sweep, share: Share, misfits: Set[str], folder: Pat
             episodes = [StoredEpisode(store, sweep, one) for one in some]
             is_misfit = episodes[0].episode_id in misfits
             seen[run_id] = write_episodes(
-                run_id, episodes, scenario_of, folder, is_misfit=is_misfit
+                run_id, episodes, scenario_of, folder, is_misfit=is_misfit, with_style=with_style
             )
     return seen
 

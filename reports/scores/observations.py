@@ -149,7 +149,6 @@ class Observations:
         self._add_ending(episode)
         self._add_checks(episode)
         self._add_languages(episode, turns)
-        self._add_style(episode)
         self._add_hearing(episode)
         if episode.termination_reason and (timeline := episode.timeline):
             for name, value in interaction_of(timeline)._asdict().items():
@@ -206,7 +205,8 @@ class Observations:
         self.in_l2 |= bool(turns) and ENGLISH not in episode.context.agent_labels
         self.english_turns.update([(episode.task_id, turn.language == ENGLISH) for turn in own])
 
-    def _add_style(self, episode: StoredEpisode) -> None:
+    def add_style(self, episode: StoredEpisode) -> None:
+        """Measure how its user wrote. That is slow, and shown only for a sweep with a persona."""
         language = _users_language(episode)
         messages = episode.messages[len(episode.task.history) :]
         texts = [one.content for one in messages if one.role == "user" and one.content]

@@ -55,6 +55,7 @@ def write_episodes(
     folder: Path,
     *,
     is_misfit: bool,
+    with_style: bool,
 ) -> WrittenRun:
     """Write a run's transcripts. A misfit was imported under other tasks' ids."""
     written = WrittenRun(Observations(), [], {}, [])
@@ -66,6 +67,8 @@ def write_episodes(
             turns, reviews = labelled_turns(episode), latest_reviews(episode)
             errors = tagged_errors(episode, reviews)
             written.seen.add(episode, turns, reviews)
+            if with_style:
+                written.seen.add_style(episode)
             written.summaries.append(_summary(episode, errors, is_misfit and is_played))
             scenario = scenario_of(episode) if is_played and not is_misfit else ""
             shown.append(
