@@ -1,6 +1,6 @@
 """All commands at once, for shell completion and for the command reference.
 
-`python -m seatau_harness.cli.reference docs/commands.md` writes the reference.
+`python -m seatau_harness.cli.reference docs/reference/commands.md` writes the reference.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from typing import Any
 from seatau_harness.cli.flags import add_flags, sections
 from seatau_harness.cli.main import COMMANDS, PROGRAM, command_module
 
-REGENERATE = "python -m seatau_harness.cli.reference docs/commands.md"
+REGENERATE = "python -m seatau_harness.cli.reference docs/reference/commands.md"
 _INTRODUCTION = f"""# Commands
 
 This page is made from the code. Do not edit it: run `{REGENERATE}`.

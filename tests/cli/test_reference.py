@@ -8,7 +8,7 @@ from seatau_harness.cli.reference import REGENERATE, command_reference
 
 
 def test_the_command_reference_is_fresh():
-    page = Path(__file__).parents[2] / "docs/commands.md"
+    page = Path(__file__).parents[2] / "docs/reference/commands.md"
     assert page.read_text("utf-8") == command_reference(), f"Run `{REGENERATE}`."
 
 

@@ -42,6 +42,6 @@ def test_every_library_that_is_imported_is_declared():
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.Import | ast.ImportFrom)
         for name in ([node.module] if hasattr(node, "module") else [a.name for a in node.names])
-    } - {*sys.stdlib_module_names, "seatau_harness", "verifiers"}  # see docs/training.md
+    } - {*sys.stdlib_module_names, "seatau_harness", "verifiers"}  # see docs/guides/training.md
     owners = packages_distributions()
     assert [name for name in imported if not declared & set(map(plain, owners[name]))] == []

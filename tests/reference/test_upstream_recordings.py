@@ -23,7 +23,7 @@ from support.recordings import (
     strictly,
 )
 
-# docs/scoring.md lists these, and the reference's recordings test what we do instead.
+# docs/reference/scoring.md lists these, and the reference's recordings test what we do instead.
 OTHER_VERDICTS = ("judge_fenced", "judge_empty")
 
 

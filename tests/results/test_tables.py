@@ -146,7 +146,7 @@ def test_bad_requests_are_named(played):
 
 
 def test_every_column_is_documented():
-    page = (Path(__file__).parents[2] / "docs/results.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/results.md").read_text("utf-8")
     for name, schema in SCHEMAS.items():
         section = page.partition(f"### {name}\n")[2].partition("\n#")[0]
         first_cells = " ".join(re.findall(r"^\|(.*?)\|", section, re.MULTILINE))
