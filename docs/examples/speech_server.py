@@ -1,4 +1,4 @@
-"""Serves open speech models on this machine, at OpenAI's two audio routes. See docs/guides/voice.md.
+"""Serves open speech models on this machine, at OpenAI's two audio routes.
 
     pip install aiohttp torch transformers scipy piper-tts "misaki[zh]"
     python speech_server.py [PORT]

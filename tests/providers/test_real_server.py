@@ -1,4 +1,4 @@
-"""Short episodes with SmolLM2 on a server that we did not write. See docs/reference/providers.md."""
+"""Short episodes with SmolLM2 on a real model server. See docs/reference/providers.md."""
 
 import os
 
