@@ -163,7 +163,7 @@ def _notes(group: Sequence[Finisher], shared: dict[str, Mean]) -> Iterator[str]:
         mean = next(iter(shared.values()))
         yield f"Ranked on what all share: {mean.basis}, in {counted(len(mean.cells), 'cell')}."
     if any(row.mean.cells and not row.is_dropped for row in group if row not in ranked):
-        yield "- Not ranked: it shares no task with the rest, or its user left the language."
+        yield "- Not ranked: it shares no task with the rest, or its user was unfit."
     for row in group:
         lost = sum(one.failed + one.unscored for one in row.tallies)
         if lost and row.standing.is_stopped:
