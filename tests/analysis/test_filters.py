@@ -97,7 +97,7 @@ def test_an_agent_that_never_spoke_has_no_language_score_but_in_the_column(cli):
     (row,) = read_tables("s.db")["episodes"].to_pylist()
     assert status == 0 and row["warnings"] == ["reasoning_in_message", "agent_silent"]
     assert (row["agent_language_correctness"], row["failure_mode"]) == (1, "user_left_early")
-    assert "1 openai/agent 0.0 - " in flowing(output) and "--reasoning-parser" in output
+    assert "- openai/agent 0.0 - " in flowing(output) and "--reasoning-parser" in output
 
 
 def test_cells_that_different_hosts_served_are_flagged(cli):
