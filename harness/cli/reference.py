@@ -17,6 +17,7 @@ _INTRODUCTION = f"""# Commands
 
 This page is made from the code. Do not edit it: run `{REGENERATE}`.
 
+A flag that several commands share is described under the first of them, and named under the others.
 A flag shown with `...` takes several values, separated by spaces or by repeating the flag.
 A settings file or `.env` may be up to 1 MB, in UTF-8 or UTF-16, with any line ends.
 `{PROGRAM} --version` prints the version. For completion, add
@@ -28,6 +29,7 @@ A settings file or `.env` may be up to 1 MB, in UTF-8 or UTF-16, with any line e
 | 0 | All the work asked for is done |
 | 2 | Bad usage, settings or input; nothing was run |
 | 3 | Stopped or incomplete; the same command resumes it |
+| 4 | A gate failed: `--fail-under` or `--fail-if-worse` |
 | 130 | Interrupted |
 """
 
@@ -54,30 +56,43 @@ def completion_script(shell: str) -> str:
 
 
 def command_reference() -> str:
-    contents = (
-        f"| [`{name}`](#{name.replace(' ', '-')}) | {summary} |"
-        for name, summary in COMMANDS.items()
-    )
+    contents = (f"| {_link(name)} | {summary} |" for name, summary in COMMANDS.items())
     lines = [_INTRODUCTION, "| Command | What it does |", "|---|---|", *contents]
+    described: dict[str, str] = {}
     for name in COMMANDS:
-        lines += _section(name)
+        lines += _section(name, described)
     return "\n".join(lines) + "\n"
 
 
-def _section(name: str) -> Iterator[str]:
+def _section(name: str, described: dict[str, str]) -> Iterator[str]:
+    """Yield a command's lines. `described` maps each row so far to the command that shows it."""
     model = command_module(name).Options
     actions = add_flags(argparse.ArgumentParser(), model)
     yield f"\n## {name}\n\n{COMMANDS[name]}."
     if model.example:
         yield f"\n```sh\n{PROGRAM} {model.example}\n```"
+    shared: dict[str, list[str]] = {}
     for heading, keys in sections(model).items():
-        yield f"\n| {heading} | Meaning |\n|---|---|"
+        rows = []
         for key in keys:
             if key in actions:
-                yield _row(actions[key])
+                row, flags = _row(actions[key]), actions[key].option_strings
+                owner = described.setdefault(row, name)
+                if owner != name and flags and key not in model.essentials:
+                    shared.setdefault(owner, []).append(f"`{flags[0]}`")
+                else:
+                    rows.append(row)
             elif "preset" in model.model_fields:  # the command reads a settings file
                 meaning = model.model_fields[key].description
-                yield f"| `{key}`, in a settings file only | {meaning} |"
+                rows.append(f"| `{key}`, in a settings file only | {meaning} |")
+        if rows:
+            yield from (f"\n| {heading} | Meaning |\n|---|---|", *rows)
+    for owner, names in shared.items():
+        yield f"\nAs for {_link(owner)}: {', '.join(names)}."
+
+
+def _link(command: str) -> str:
+    return f"[`{command}`](#{command.replace(' ', '-')})"
 
 
 def _row(action: argparse.Action) -> str:

@@ -57,9 +57,8 @@ def bank(tmp_path, monkeypatch):
 
 def test_the_pages_commands_lead_to_a_thai_and_english_report(cli, monkeypatch, no_figures):
     forget_modules(monkeypatch)
-    block = re.search(r"```sh\n(.*?)```", (DOCS / "guides/own-domain.md").read_text("utf-8"), re.S)[
-        1
-    ]
+    page = (DOCS / "guides/own-domain.md").read_text("utf-8")
+    block = re.search(r"```sh\n(.*?)```", page, re.S)[1]
     outputs = []
     for program, *words in map(shlex.split, block.replace("\\\n", "").splitlines()):
         if program == "cd":
