@@ -1,6 +1,7 @@
 """Names as people type them, and the order in which ids are listed."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BeforeValidator
@@ -24,6 +25,7 @@ def _lower(value: Any) -> Any:
 AnyCase = BeforeValidator(_lower)  # in `Annotated`: the text may be written in any letter case
 
 
+@lru_cache(4096)
 def task_order(task_id: str) -> list[tuple[int, str]]:
     """A sort key under which task 9 comes before task 10."""
     return [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", task_id)]
