@@ -38,7 +38,7 @@ class Course(NamedTuple):
         count, blocks = min(map(len, domains)), []
         starts = list(accumulate(map(len, domains), initial=0))
         for at in range(count):
-            block, heaviest = {}, 0.0
+            block, heaviest = dict[int, float](), 0.0
             for start, weights in zip(starts, domains, strict=False):
                 first, end = (n * len(weights) // count for n in (at, at + 1))
                 scale = len(weights) / (end - first)
