@@ -20,7 +20,7 @@ from seatau_harness.results.judges import judges
 from seatau_harness.results.means import CellResults
 from seatau_harness.results.race import race_verdicts
 from seatau_harness.results.reader import Results
-from seatau_harness.results.tallies import Tally, counts_of, is_off_language
+from seatau_harness.results.tallies import Tally, counts_of, has_unusable_user
 from seatau_harness.store.values import Sweep, digest_of
 
 Episodes = dict[Run, list[StoredEpisode]]
@@ -61,7 +61,7 @@ def runs_of(results: Results, sweep: Sweep) -> tuple[SourceDescription, Episodes
             stopped=own[0].stopped,
             mixed_judges=any(one.columns.episode_id in mixed_judges for one in episodes),
             mixed_hosts=own[0].agent_label in mixed_hosts,
-            user_off_language=is_off_language(unfiltered),
+            unusable_user=has_unusable_user(unfiltered),
         )
         contestant = _contestant(sweep, own[0], key[-1])
         model = without_addresses(episodes[0].agent_llm)

@@ -17,7 +17,7 @@ from seatau_harness.results.means import Mean, alike, is_ahead
 from seatau_harness.results.race import race_lines, race_verdicts
 from seatau_harness.results.reader import Results
 from seatau_harness.results.standings import Standing, standings, task_choice
-from seatau_harness.results.tallies import Tally, counts_of, is_off_language, language_mean
+from seatau_harness.results.tallies import Tally, counts_of, has_unusable_user, language_mean
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import RaceEntry, Spent, Sweep
 
@@ -89,7 +89,7 @@ def _print_ranking(console: Console, group: Sequence[Finisher]) -> list[str]:
     fit = [
         row
         for row in group
-        if not row.is_dropped and not any(map(is_off_language, row.standing.cells.values()))
+        if not row.is_dropped and not any(map(has_unusable_user, row.standing.cells.values()))
     ]
     shared = alike({row.standing.label: row.mean for row in fit})
     if len(shared) == 1 < sum(not row.is_dropped for row in group):

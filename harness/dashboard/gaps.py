@@ -12,7 +12,7 @@ from seatau_harness.common.terminal import UNRULED, one_line, print_whole, table
 from seatau_harness.metrics.statistics import ALPHA, Ratio, holm, paired, paired_test
 from seatau_harness.results.means import Mean
 from seatau_harness.results.standings import Standing
-from seatau_harness.results.tallies import is_off_language
+from seatau_harness.results.tallies import has_unusable_user
 
 MOST_ROWS = 8
 
@@ -63,7 +63,7 @@ def print_gaps(console: Console, contestants: Sequence[tuple[Standing, Mean]]) -
 
 def language_gaps(standing: Standing, mean: Mean) -> dict[str, dict[str, LanguageGap]]:
     """Return a contestant's gaps by scenario and language. Mixes count only in the correction."""
-    parts = [part for part in mean.parts if not is_off_language(standing.cells[part.cell])]
+    parts = [part for part in mean.parts if not has_unusable_user(standing.cells[part.cell])]
     english = {part.cell.domain: part.pass_1 for part in parts if part.cell.is_baseline}
     family: dict[tuple[str, str, str | None], list[Ratio]] = {}
     for part in parts:

@@ -11,7 +11,7 @@ from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.common.wording import counted
 from seatau_harness.metrics.passk import pass_hat, rho
 from seatau_harness.metrics.statistics import estimate, pass_ratio
-from seatau_harness.results.tallies import Tally, counts_of, is_off_language, rewards_of
+from seatau_harness.results.tallies import Tally, counts_of, has_unusable_user, rewards_of
 from seatau_harness.store.values import RaceEntry, Sweep
 
 MOST_K = 8
@@ -94,7 +94,7 @@ def off_language_cells(tallies: Sequence[Tally]) -> list[str]:
         one.user.beside(str(cell), users)
         for one in every
         for cell, own in one.cells.items()
-        if is_off_language(own)
+        if has_unusable_user(own)
     ]
 
 
@@ -107,6 +107,6 @@ def _cell_json(cell: CellId, tallies: Sequence[Tally]) -> Json:
         **cell._asdict(),
         **scores,
         "rho_3": rho(rewards),
-        "user_off_language": is_off_language(tallies),
+        "unusable_user": has_unusable_user(tallies),
         **counts_of(tallies),
     }

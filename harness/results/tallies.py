@@ -111,7 +111,7 @@ def rewards_of(tallies: Iterable[Tally]) -> dict[str, list[float | None]]:
     return dict(rewards)
 
 
-def is_off_language(tallies: Sequence[Tally]) -> bool:
+def has_unusable_user(tallies: Sequence[Tally]) -> bool:
     """Whether a cell's user left its language or its role so often that it measures no agent."""
     played = sum(one.planned - one.pending for one in tallies)
     wrong, spoiled = counts_of(tallies, ["off_language", "spoiled"]).values()

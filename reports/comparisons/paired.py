@@ -188,7 +188,7 @@ def _unfit(sides: Mapping[str, Side]) -> Iterator[str]:
             yield f"The sweep of {name} is incomplete: {counts}."
         if total(side.runs).mixed_judges:
             yield f"{name} has verdicts of several judges."
-        if cells := [str(run.cell) for run in side.runs if run.counts.user_off_language]:
+        if cells := [str(run.cell) for run in side.runs if run.counts.unusable_user]:
             yield f"In {name}: {about_off_language(cells)}"
 
 

@@ -70,7 +70,7 @@ class UserEffect:
         sides = {
             who: alike({at: mean_of(pair[at] for pair in self._pairs[who]) for at in (0, 1)})
             for who, found in self.scores.items()
-            if cells[who] == set().union(*cells.values()) and not found.counts.user_off_language
+            if cells[who] == set().union(*cells.values()) and not found.counts.unusable_user
         }
         now, was = (ranks({who: both[at] for who, both in sides.items()}) for at in (0, 1))
         return {who: (now[who], was[who]) for who in now if len(now) > 1}
@@ -120,7 +120,7 @@ class UserEffect:
                 cell = run.cell
                 if cell.domain in english and not (cell.is_baseline or cell.tool_mix):
                     mine, theirs = english[cell.domain]
-                    if any(one.counts.user_off_language for one in (run, other, mine, theirs)):
+                    if any(one.counts.unusable_user for one in (run, other, mine, theirs)):
                         continue
                     key = who, cell.scenario, language(run)
                     family.setdefault(key, []).append(((run, mine), (other, theirs)))

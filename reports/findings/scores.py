@@ -29,7 +29,7 @@ def overall(group: ComparisonGroup) -> list[LeaderboardRow]:
     everyone = {who: runs for who, runs in group.contestants.items() if mean_of(runs).cells}
     if len(everyone) < 2:
         return standings(group.main_runs)
-    fit = {who: runs for who, runs in everyone.items() if not total(runs).user_off_language}
+    fit = {who: runs for who, runs in everyone.items() if not total(runs).unusable_user}
     shared = alike({who: mean_of(runs) for who, runs in fit.items()})
     rest = [
         row._replace(rank=None)
@@ -58,7 +58,7 @@ def best(group: ComparisonGroup, rows: Sequence[LeaderboardRow]) -> KeyFinding:
         )
     if not first.rank:
         why = "the contestants have scores in different cells or tasks"
-        if total(group.runs).user_off_language:
+        if total(group.runs).unusable_user:
             why = "a simulated user spoke the wrong language or spoiled the episodes"
         return KeyFinding("Best", f"Nobody is ranked in {where}, as {why}.", links)
     leads = {

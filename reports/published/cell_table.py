@@ -27,7 +27,7 @@ _ALIASES = {
     **{f"pass_hat_{k}": (f"pass^{k}",) for k in (1, 2, 3)},
     RHO: ("rho^3", "ρ³"),
 }
-_MIXTURES = ("mixed_judges", "mixed_hosts", "user_off_language")
+_MIXTURES = ("mixed_judges", "mixed_hosts", "unusable_user")
 _OWN = (*PROVENANCE, "complete", *STATUSES, *MARKS, *_MIXTURES)
 _COLUMNS = {
     plain(spelling): name

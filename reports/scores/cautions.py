@@ -57,9 +57,9 @@ def about_counts(runs: Sequence[Run]) -> Iterator[str]:
         )
     elif counts.redone:
         yield f"Redone: {counted(counts.redone, 'episode')}, none chosen by outcome."
-    if counts.user_off_language:
+    if counts.unusable_user:
         users = {run.contestant.user for run in runs}
-        off = (run for run in runs if run.counts.user_off_language)
+        off = (run for run in runs if run.counts.unusable_user)
         yield about_off_language(run.contestant.user.beside(str(run.cell), users) for run in off)
     if counts.mixed_judges:
         yield (

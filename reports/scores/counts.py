@@ -20,7 +20,7 @@ class Counts(NamedTuple):
     redone_by_outcome: int = 0
     mixed_judges: int = 0  # judged runs of a sweep that has several judges
     mixed_hosts: int = 0  # runs of a contestant whose cells were served by different hosts
-    user_off_language: int = 0  # runs whose user left their language, or spoiled half of them
+    unusable_user: int = 0  # runs whose user left their language, or spoiled half of them
     started_over: int = 0  # an own agent's episodes, after an outage or an interruption
     stopped: int = 0  # runs that a race stopped early
 
@@ -36,7 +36,7 @@ class Counts(NamedTuple):
     def is_sound(self) -> bool:
         """Whether the score may stand with no flag."""
         is_mixed = self.mixed_judges or self.mixed_hosts
-        return self.complete and not (self.redone or is_mixed or self.user_off_language)
+        return self.complete and not (self.redone or is_mixed or self.unusable_user)
 
     @property
     def brief(self) -> str:
@@ -44,7 +44,7 @@ class Counts(NamedTuple):
         if self.scored < self.planned:
             return f"{self.scored:,} of {self.planned:,}"
         reasons = {
-            "user": self.user_off_language,
+            "user": self.unusable_user,
             "stopped": self.stopped,
             "filtered": self.left_out,
             "partial": self.uneven,
@@ -74,7 +74,7 @@ class Counts(NamedTuple):
             parts.append("mixed judges")
         if self.mixed_hosts:
             parts.append("different hosts")
-        if self.user_off_language:
+        if self.unusable_user:
             parts.append("unfit user")
         return ", ".join(parts)
 
@@ -87,6 +87,6 @@ class Counts(NamedTuple):
             **{name: getattr(self, name) if known else None for name in MARKS},
             "mixed_judges": bool(self.mixed_judges) if known else None,
             "mixed_hosts": bool(self.mixed_hosts) if known else None,
-            "user_off_language": bool(self.user_off_language) if known else None,
+            "unusable_user": bool(self.unusable_user) if known else None,
             "stopped": bool(self.stopped) if known else None,
         }

@@ -193,7 +193,7 @@ class ComparisonGroup:
     def baseline(self, run: Run) -> Run | None:
         """The English run that this one is paired with, if both users kept to their languages."""
         english = self._baselines.get((run.contestant, run.cell.domain))
-        if run.cell.is_baseline or not english or total([run, english]).user_off_language:
+        if run.cell.is_baseline or not english or total([run, english]).unusable_user:
             return None
         return english
 

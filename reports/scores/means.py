@@ -200,7 +200,7 @@ def standings(runs: Sequence[Run]) -> list[LeaderboardRow]:
         scores = {metric: mean.score(metric) for metric in METRICS}
         rows.append(LeaderboardRow(None, contestant, own, mean, scores, len(cells - {*mean.cells})))
     scored = [row for row in rows if row.cells]
-    whole = [row for row in scored if not (row.cells_missing or total(row.runs).user_off_language)]
+    whole = [row for row in scored if not (row.cells_missing or total(row.runs).unusable_user)]
     if len(whole) == 1 < len(scored):  # first of one would pass for first of all
         whole = []
     places = ranks({row.contestant: row.mean for row in whole})

@@ -17,7 +17,7 @@ MOST_NAMED = 4
 
 def language_runs(group: ComparisonGroup) -> list[Run]:
     """The runs behind a language's mean: the baseline alone for its own, and no mixes."""
-    spoken = (run for run in group.runs if not run.counts.user_off_language)
+    spoken = (run for run in group.runs if not run.counts.unusable_user)
     source = group.source_language
     return [run for run in spoken if run.cell.is_baseline or run.cell.language != source]
 
@@ -62,7 +62,7 @@ def against_english(
 
 def contenders(group: ComparisonGroup) -> dict[Contestant, Mean]:
     """Return each contestant's mean in the main scenario, on the same cells and tasks."""
-    runs = [run for run in group.main_runs if not run.counts.user_off_language]
+    runs = [run for run in group.main_runs if not run.counts.unusable_user]
     return alike(means_by(runs, lambda run: run.contestant))
 
 
