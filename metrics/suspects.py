@@ -87,7 +87,7 @@ def _in_a_moment(
     level: float,
 ) -> Iterator[Suspect]:
     span, hits = range(indices[0], indices[-1] + 1), [batch[index] for index in indices]
-    if len(hits) > len(batch) / 2 or not _is_suspicious(len(batch), len(span), len(hits)):
+    if not _is_suspicious(len(batch), len(span), len(hits)):
         return
     strata = _strata(batch, batch[span.start : span.stop], hits)
     # A task has replies and faults of its own. They are seldom said twice in one episode.
