@@ -30,6 +30,8 @@ _STATISTICS = {
     "task is drawn with all its trials and translations. The percentiles are widened by Student's "
     f"t for the number of tasks. If all tasks agree, or there are fewer than {FEW_TASKS}, the "
     "interval is at least as wide as the exact binomial bound on the tasks that were not drawn.",
+    "Stopped scores": "A race looked at these scores to decide when to stop. So their intervals and "
+    "tests come from bets on each task, which hold at any stop, in place of resamples and McNemar's.",
     "Gaps": "The same contestant's L2 and baseline pass^1, paired by task. The test is McNemar's, "
     "extended to several trials a task. Holm's correction is over the rows that one contestant has "
     "in a table.",
@@ -63,6 +65,7 @@ def statistics(runs: Sequence[Run]) -> dict[str, str]:
         "ρ³": any(run.ratios[RHO].defined for run in runs),
         "Leaderboard": True,
         "Intervals": has_tasks,
+        "Stopped scores": any(run.counts.stopped for run in runs),
         "Gaps": has_tasks and has_gaps,
         "Failure modes": has_failures,
         "Parts of a gap": has_failures and has_gaps,
@@ -124,8 +127,9 @@ def _facts(source: SourceDescription, results: ReportData) -> Iterator[tuple[str
     for role, models in source.models.items():
         yield role.capitalize(), ", ".join(models)
     yield "Users' arguments", _json(stored.get("users"))
-    personas = ", ".join(sorted({run.contestant.persona for run in runs} - {PLAIN}))
-    yield "Personas", personas and f"{personas}. The built-in personas are model-written."
+    personas = ", ".join(sorted({run.contestant.persona for run in runs}))
+    if personas not in ("", PLAIN):
+        yield "Personas", f"{personas}. The built-in personas are model-written."
     yield "Speech", _json(stored.get("speech"))
     yield "Judge's settings", _json(stored.get("judge"))
     reviewers = sorted({model for run in runs for model in run.seen.counted("reviewer")})

@@ -14,7 +14,7 @@ from seatau_harness.reports.scores.runs import OWN_EDITION, USUAL_SPLIT, Run, ce
 from seatau_harness.reports.tables.table import EPISODES, Column, ReportTable, Row, percent, points
 
 _AGAINST = (
-    "In percent, with 95% intervals that resample tasks. The difference is here minus the paper, "
+    "In percent, with 95% intervals over tasks. The difference is here minus the paper, "
     "and inside means that the paper's figure lies in the interval."
 )
 

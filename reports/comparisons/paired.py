@@ -89,8 +89,8 @@ def _differences(name: str, title: str, who: Row, family: Mapping[CellId, Contra
         EPISODES,
     ]
     note = (
-        "pass^1 in percent, on the tasks that both sides have scored, with 95% intervals that "
-        "resample tasks. Holm's correction is over the rows of this table."
+        "pass^1 in percent, on the tasks that both sides have scored, with 95% intervals "
+        "over tasks. Holm's correction is over the rows of this table."
     )
     rows = [
         where(cell)

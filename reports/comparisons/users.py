@@ -41,7 +41,7 @@ from seatau_harness.results.means import alike, ranks
 _TEST = [*(one if one.key != "p" else Column("p") for one in TEST), EPISODES]
 _WHO = [MODEL, Column("other"), Column("user", "User"), Column("other_user", "In place of")]
 _MOVE = Column("difference", "Move", points, interval=True)
-_PAIRED = "on the tasks that both users have scored, with 95% intervals that resample tasks"
+_PAIRED = "on the tasks that both users have scored, with 95% intervals over tasks"
 _HOLM = "Holm's correction is over the rows of one pair of users."
 GapKey = tuple[Contestant, str, str]  # with a scenario, and a language or all of them
 

@@ -43,7 +43,7 @@ from seatau_harness.reports.scores.side_by_side import (
 from seatau_harness.results.means import Mean, alike, by_domain
 
 MOST_PANELS = 6  # in a row
-_BARS = "Bars are 95% intervals that resample tasks."
+_BARS = "Bars are 95% intervals over tasks."
 _THEIR_MEAN: dict[str, Any] = {"color": GREY, "linestyle": (0, (2, 1.5)), "marker": "_", "ms": 9}
 _ENDS: list[dict[str, Any]] = [  # the baseline's, and the second languages'
     {"color": INK, "marker": "o", "markersize": 6, "markerfacecolor": "white"},

@@ -91,7 +91,12 @@ def _no_loss(gaps: Gaps) -> str:
         return f"The widest gap to {baseline} is {widest}; a table of cells allows no test."
     return (
         f"No language is shown to be worse than {baseline}: the widest gap is {widest}, which "
-        f"chance could explain on {counted(gap.tasks, 'task')}."
+        f"chance could explain on {counted(gap.tasks, 'task')}"
+        + (
+            "; the race stopped early, so a real gap may not show yet."
+            if gap.counts.stopped
+            else "."
+        )
     )
 
 

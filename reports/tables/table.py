@@ -19,7 +19,7 @@ from seatau_harness.reports.scores.runs import PROVENANCE, Contestant
 Row = dict[str, Any]
 NOTHING = "–"
 FLAG = "†"
-BRACKETS = " Brackets hold 95% intervals that resample tasks."
+BRACKETS = " Brackets hold 95% intervals over tasks."
 
 
 def percent(share: float) -> str:

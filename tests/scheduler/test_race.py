@@ -57,7 +57,8 @@ def test_a_stopped_score_is_marked_wherever_it_is_shown(play, cli, contestants, 
     assert "stopped by a race" in cli("status", *store, "--name", "default")[1]
     reported = cli("report", *store, "--out", "r")[1]
     assert "A race stopped" in reported and "Only the first 8 tasks" in reported
-    assert "as it won the race" in (tmp_path / "r/index.html").read_text("utf-8")
+    page = (tmp_path / "r/index.html").read_text("utf-8")
+    assert "as it won the race" in page and "<dt>Stopped scores" in page
     assert "A race stopped" in cli("export", *store, "--out", "e")[1]
     assert "A race stopped" in cli("compare", *store, f"default/{GOLD}", f"default/{IDLE}")[1]
     assert set(read_tables("s.db")["episodes"]["stopped"].to_pylist()) == {True}
