@@ -30,8 +30,8 @@ _STATISTICS = {
     "task is drawn with all its trials and translations. The percentiles are widened by Student's "
     f"t for the number of tasks. If all tasks agree, or there are fewer than {FEW_TASKS}, the "
     "interval is at least as wide as the exact binomial bound on the tasks that were not drawn.",
-    "Stopped scores": "A race looked at these scores to decide when to stop. So their intervals and "
-    "tests come from bets on each task, which hold at any stop, in place of resamples and McNemar's.",
+    "Stopped scores": "A race looked at these scores to decide when to stop. So their intervals "
+    "and tests are not the usual ones, but come from bets on each task, which hold at any stop.",
     "Gaps": "The same contestant's L2 and baseline pass^1, paired by task. The test is McNemar's, "
     "extended to several trials a task. Holm's correction is over the rows that one contestant has "
     "in a table.",
