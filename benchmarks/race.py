@@ -66,7 +66,7 @@ def real_sweep(data: Path) -> None:
             print("\nAfter the race" if is_race else "\nAfter the whole sweep")
             with Results(store) as results:
                 (sweep,) = results.sweeps()
-                rows = [one.to_json(sweep) for one in standings(results.tallies(sweep))]
+                rows = [one.to_json(sweep.race) for one in standings(results.tallies(sweep))]
             for row in rows:
                 interval = " to ".join(f"{end:.1%}" for end in row["stopped_interval"] or ())
                 fate = "dropped" if row["dropped"] else ""

@@ -6,6 +6,7 @@ from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.metrics.passk import TOLERANCE
 from seatau_harness.metrics.user_checks import about_off_language
 from seatau_harness.results.provenance import mixed_judges, redone_lines
+from seatau_harness.results.race import race_verdicts
 from seatau_harness.results.reader import Results
 from seatau_harness.results.standings import Standing, off_language_cells, standings
 from seatau_harness.results.tallies import counts_of
@@ -23,9 +24,10 @@ def gate_of(settings: SweepSettings) -> Gate | None:
     with Results(settings.store, names=[settings.name]) as results:
         (sweep,) = results.sweeps()
         tallies, mixture = results.tallies(sweep), mixed_judges(results, sweep)
+        race = race_verdicts(results, sweep)
     scored, planned = counts_of(tallies, ["scored", "planned"]).values()
     all_of_them = standings(tallies)
-    entries = [one.entry_in(sweep) for one in all_of_them]
+    entries = [one.entry_in(race) for one in all_of_them]
     is_raced = settings.race and all(one and one.ending for one in entries)
     if is_raced:  # only those who are left need to pass
         left = zip(all_of_them, entries, strict=True)

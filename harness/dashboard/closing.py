@@ -46,9 +46,9 @@ def print_closing(console: Console, store: Store, sweep: Sweep) -> None:
 
     results = Results(store)
     tallies = results.tallies(sweep)
-    entries = {one[:3]: one for one in race_verdicts(results, sweep)}
+    race = race_verdicts(results, sweep)
     rows = [
-        Finisher(one, Mean.of([t for own in one.cells.values() for t in own]), entries.get(one[:3]))
+        Finisher(one, Mean.of([t for own in one.cells.values() for t in own]), one.entry_in(race))
         for one in standings(tallies)
     ]
     groups = grouped(rows, lambda row: row.standing[1:4])  # user, split and whether simulated

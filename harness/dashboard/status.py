@@ -12,6 +12,7 @@ from seatau_harness.dashboard.screen import Screen
 from seatau_harness.dashboard.summary import print_summary
 from seatau_harness.results.judges import judge_counts
 from seatau_harness.results.provenance import provenance
+from seatau_harness.results.race import race_verdicts
 from seatau_harness.results.reader import Results
 from seatau_harness.results.standings import standings
 from seatau_harness.results.tallies import counts_of
@@ -56,6 +57,7 @@ def print_json(store: Store, sweeps: list[Sweep]) -> None:
 
 def _described(results: Results, sweep: Sweep) -> Json:
     tallies, spending = results.tallies(sweep), results.store.spending(sweep.name)
+    race = race_verdicts(results, sweep)
     return {
         "name": sweep.name,
         "started": sweep.created_at,
@@ -66,7 +68,7 @@ def _described(results: Results, sweep: Sweep) -> Json:
         "judges": sorted(judge_counts(results, sweep)),
         "spent": Spent.sum(spending.values())._asdict(),
         "spent_by_role": {role: spent._asdict() for role, spent in spending.items()},
-        "contestants": [standing.to_json(sweep) for standing in standings(tallies)],
+        "contestants": [standing.to_json(race) for standing in standings(tallies)],
         "notes": list(provenance(results, sweep)),
     }
 
@@ -76,7 +78,8 @@ def _state(store: Store, sweep: Sweep, counts: dict[str, int]) -> str:
         return "running"
     if counts["scored"] == counts["planned"]:
         return "done"
-    return "raced" if sweep.race and all(one.ending for one in sweep.race) else "incomplete"
+    race = race_verdicts(Results(store), sweep)
+    return "raced" if race and all(one.ending for one in race) else "incomplete"
 
 
 def watch(console: Console, store: Store, sweeps: list[Sweep]) -> None:

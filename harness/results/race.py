@@ -32,7 +32,7 @@ def race_lines(results: Results, sweep: Sweep) -> Iterator[str]:
         name = "The race" + (f" with {title}" if (title := user.title(users)) else "")
         name += f" on the split {split}" * (len(splits) > 1)
         if is_outdated:
-            yield f"{name} has no verdict, as scores have changed since. --race judges it again."
+            yield f"{name} has no verdict, as its results changed since. --race judges it again."
         else:
             yield f"{name} {_ending(entries)}." + f" It left out {left_out}." * bool(left_out)
 
@@ -47,7 +47,8 @@ def _heats(results: Results, sweep: Sweep) -> Iterator[tuple[list[RaceEntry], bo
         raced = [(one, others.pop(one.label, [])) for one in entries]
         beyond = sum(max(0, counts_of(own)["planned"] - one.planned) for one, own in raced)
         left_out = [*others, *[f"{counted(beyond, 'episode')} of its contestants"] * bool(beyond)]
-        is_outdated = any(_has_changed(*pair) for pair in raced)
+        is_merged = len({one.heat for one in entries}) > 1  # from the races of two stores
+        is_outdated = is_merged or any(_has_changed(*pair) for pair in raced)
         yield entries, is_outdated, in_words(left_out) if left_out else ""
 
 

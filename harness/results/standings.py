@@ -12,7 +12,7 @@ from seatau_harness.common.wording import counted
 from seatau_harness.metrics.passk import pass_hat, rho
 from seatau_harness.metrics.statistics import estimate, pass_ratio
 from seatau_harness.results.tallies import Tally, counts_of, has_unusable_user, rewards_of
-from seatau_harness.store.values import RaceEntry, Sweep
+from seatau_harness.store.values import RaceEntry
 
 MOST_K = 8
 
@@ -49,11 +49,11 @@ class Standing(NamedTuple):
         _, low, high = estimate(ratios) or (None, None, None)
         return None if low is None or high is None else (low, high)
 
-    def entry_in(self, sweep: Sweep) -> RaceEntry | None:
-        return next((one for one in sweep.race if one[:3] == self[:3]), None)
+    def entry_in(self, race: Iterable[RaceEntry]) -> RaceEntry | None:
+        return next((one for one in race if one[:3] == self[:3]), None)
 
-    def to_json(self, sweep: Sweep) -> Json:
-        entry = self.entry_in(sweep)
+    def to_json(self, race: Iterable[RaceEntry]) -> Json:
+        entry = self.entry_in(race)
         return {
             "label": self.label,
             **self.user._asdict(),

@@ -73,7 +73,8 @@ class Heat:
             own = [one.episode_id for some in self._episodes[label].values() for one in some]
             passed, scored = tally([self._statuses.get(one, PENDING)[1] for one in own])
             fate = label in dropped, tasks, ending, margin
-            yield RaceEntry(label, self.user, self.split, *fate, len(own), passed, scored - passed)
+            counts = len(own), passed, scored - passed
+            yield RaceEntry(label, self.user, self.split, *fate, *counts, digest_of(self.labels))
 
     def _played_by(self, label: str, step: int) -> list[Planned]:
         lap, task = divmod(step, len(self._tasks))

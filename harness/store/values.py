@@ -41,6 +41,7 @@ class RaceEntry(NamedTuple):
     planned: int  # its episodes in the race, played or not
     passed: int  # these two only grow, unless episodes are redone or scored again
     missed: int
+    heat: str  # a digest that those who raced together share
     is_latest: bool = True  # false once a race has been run without it
 
 

@@ -78,13 +78,23 @@ def test_a_race_names_only_its_own_winner_and_what_it_left_out(play, cli):
     assert verdict.endswith(f"It left out {GOLD}.") and verdict.count(GOLD) == 1
 
 
-def test_a_verdict_is_withdrawn_when_its_scores_change(play, cli):
+def test_a_verdict_is_withdrawn_when_its_scores_change(play, cli, contestants):
     assert "wins" in play("--race")[1]
     store = "--store", "s.db", "--name", "default"
     assert cli("redo", *store, "--contestants", IDLE, "--failed", "--yes")[0] == 0
     output = cli("status", *store)[1]
     assert "no verdict" in output and "wins" not in output
+    assert not any(one["dropped"] or one["race_ending"] for one in contestants().values())
     assert "wins" in play("--race")[1]
+
+
+def test_the_races_of_two_stores_make_no_verdict_together(play, cli):
+    others = "--agent-llm", "scripted/drifting", "scripted/fallible"
+    same = *MATRIX[: MATRIX.index("--agent-llm")], *MATRIX[MATRIX.index("--user-llm") :]
+    flags = "--race", "--domains", "retail"
+    assert play(*flags)[0] == cli("sweep", *same, *others, *flags, "--store", "t.db")[0] == 0
+    assert cli("merge", "t.db", "--store", "s.db")[0] == 0
+    assert "no verdict" in cli("status", "--store", "s.db", "--name", "default")[1]
 
 
 def test_workers_play_the_same_race(play):
