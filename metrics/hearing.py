@@ -40,7 +40,8 @@ _WITH_A_DIGIT = re.compile(r"[\w@.,-]*\d[\w@.,-]*|[\w.-]+@[\w.-]+", re.ASCII)
 _AMOUNT = re.compile(r"\d{1,4}(\.\d+)?|\d{1,3}(,\d{3})+(\.\d+)?")
 _FULL_NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+ [A-Z][a-z]+\b")
 SHORTEST_VALUE, SURELY_WHOLE = 2, 5  # characters
-LEAST_SHARED = 0.4  # of the longer text's characters, below which a transcript is garbled
+DOUBTFUL_ERRORS = 0.5  # the error rate; unrelated sentences have about 0.8
+DOUBTFUL_END = 6  # characters missing at the end
 
 
 class Hearing(NamedTuple):
@@ -101,11 +102,15 @@ def error_rate(said: str, heard: str) -> float:
     return character_errors(said, heard) / max(1, len(folded(said)))
 
 
-def is_garbled(said: str, heard: str) -> bool:
-    """Say whether next to nothing came through, which a broken engine would also cause."""
-    from rapidfuzz.distance import LCSseq
+def is_doubtful(said: str, heard: str) -> bool:
+    """Say whether a transcript is mostly wrong or lacks its end, as a broken engine's would be."""
+    from rapidfuzz.distance import Levenshtein
 
-    return LCSseq.normalized_similarity(folded(said), folded(heard)) < LEAST_SHARED
+    whole, got = folded(said), folded(heard)
+    lost = len(whole) - len(got)
+    in_the_end = character_errors(said, heard) - Levenshtein.distance(whole[: len(got)], got)
+    is_cut_short = lost >= DOUBTFUL_END and in_the_end > lost / 2
+    return is_cut_short or error_rate(said, heard) > DOUBTFUL_ERRORS
 
 
 def marked_differences(said: str, heard: str) -> list[list[str]]:

@@ -63,9 +63,17 @@ def misheard_cause(
     """Return the mishearing that led to this cause of a failure, if one did.
 
     Either it is in the write that went wrong, or it failed a look-up and nothing worked afterwards.
+    A refused value that came through when it was said again leaves the failure to the agent.
     """
-    calls = list(_agent_calls(messages))
+    calls, spoken = list(_agent_calls(messages)), list(spoken_values(task, messages))
     for one in mishearings(task, messages):
+        repeats = [
+            said.has_survived
+            for said in spoken
+            if said.turn_idx > one.turn_idx and one.said in (said.value, *said.value.split())
+        ]
+        if one.is_refused and any(repeats):
+            continue
         later = [
             made.call
             for made in calls

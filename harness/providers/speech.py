@@ -14,7 +14,7 @@ import numpy as np
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Chat, Reply, Request
 from seatau_harness.domains.services import Utterance
-from seatau_harness.metrics.hearing import INAUDIBLE, is_garbled
+from seatau_harness.metrics.hearing import INAUDIBLE, error_rate, is_doubtful
 from seatau_harness.metrics.score import Fault
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.journal import Journal
@@ -77,6 +77,7 @@ class Speech:
     noises: Noises = field(repr=False)
     noise_digest: str  # of the pack's recordings; empty if it has none
     keeps_audio: bool
+    most_errors: float  # the error rate on a clean line above which a voice is not working
 
     @property
     def routes(self) -> list[Route]:
@@ -106,9 +107,9 @@ class Speech:
         _require_short(said.text)
         voice, heard = self.voices[language], []
         for at, piece in enumerate(pieces_of(said.text)):
-            line = self.line(seed, f"{said.number} {at}")
-            vet = partial(_confirm, journal, voice, piece)
-            heard.append(await self._pass(journal, voice, piece, line, vet, said.turn_idx, at))
+            line = partial(self.line, seed, f"{said.number} {at}")
+            vet = partial(self._confirm, journal, voice, piece, line)
+            heard.append(await self._pass(journal, voice, piece, line(), vet, said.turn_idx, at))
         return " ".join(filter(None, heard)) or INAUDIBLE
 
     async def try_out(self, journal: Journal, voice: Voice, vet: Vet) -> str:
@@ -137,11 +138,30 @@ class Speech:
 
         async def vet_and_keep(reply: Reply) -> None:
             await vet(reply)
-            reply.audio = sound if self.keeps_audio and turn_idx is not None else b""
+            is_kept = self.keeps_audio and turn_idx is not None
+            reply.audio = (reply.audio or sound) if is_kept else b""
 
         request = voice.recognition(sound, about)
         heard = await journal.speech(voice.asr, request, number, turn_idx, vet_and_keep)
         return heard.content or ""
+
+    async def _confirm(
+        self, journal: Journal, voice: Voice, said: str, line: Callable[[], Line], reply: Reply
+    ) -> None:
+        """Replace a doubtful transcript by one that is made once the engines are shown to work.
+
+        Their fault may have passed by the time that they are tried, so the first one never counts.
+        """
+        if not is_doubtful(said, reply.content or ""):
+            return
+        heard, _ = await _afresh(journal, voice, voice.check, _clean_line())
+        if is_doubtful(voice.check, heard) and error_rate(voice.check, heard) > self.most_errors:
+            problem = (
+                f"{voice.tts.model} or {voice.asr.model} is not working: on a clean line, "
+                f"{voice.check!r} was heard as {heard[:200]!r}."
+            )
+            raise Unanswered(Fault("provider", "asr", voice.asr.scrub(problem)))
+        reply.content, reply.audio = await _afresh(journal, voice, said, line())
 
 
 def _require_short(text: str) -> None:
@@ -150,19 +170,11 @@ def _require_short(text: str) -> None:
         raise Unanswered(Fault("malformed", "user", problem))
 
 
-async def _confirm(journal: Journal, voice: Voice, said: str, reply: Reply) -> None:
-    """Raise if a garbled transcript is the engines' doing: their fixed sentences are lost too."""
-    if not is_garbled(said, reply.content or ""):
-        return
-    spoken = await journal.aside(voice.tts, voice.synthesis(voice.check))
-    sound = await off_the_loop(_carried, _clean_line(), spoken.audio)
-    heard = (await journal.aside(voice.asr, voice.recognition(sound))).content or ""
-    if is_garbled(voice.check, heard):
-        problem = (
-            f"{voice.tts.model} or {voice.asr.model} is not working: on a clean line, "
-            f"{voice.check!r} was heard as {heard[:200]!r}."
-        )
-        raise Unanswered(Fault("provider", "asr", voice.asr.scrub(problem)))
+async def _afresh(journal: Journal, voice: Voice, text: str, line: Line) -> tuple[str, bytes]:
+    """Return what is heard of a text, and the line's audio. Only the calls' cost is stored."""
+    spoken = await journal.aside(voice.tts, voice.synthesis(text))
+    sound = await off_the_loop(_carried, line, spoken.audio)
+    return (await journal.aside(voice.asr, voice.recognition(sound))).content or "", sound
 
 
 def _clean_line() -> Line:

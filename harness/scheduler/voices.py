@@ -56,7 +56,8 @@ def speech_for(settings: SweepSettings, pack: Pack, languages: Mapping[str, bool
         voices[code] = Voice(code, name, tts, asr, check_sentences(pack, code))
     sounds = [blake2b(pack.read(name)).hexdigest() for name in recordings_in(pack)]
     digest = digest_of(sounds) if sounds and settings.speech_complexity != "control" else ""
-    return Speech(voices, settings.speech_complexity, noises_of(pack), digest, settings.keep_audio)
+    line = settings.speech_complexity, noises_of(pack), digest
+    return Speech(voices, *line, settings.keep_audio, settings.max_voice_errors)
 
 
 def _chosen(flag: str, given: Iterable[str], pack: Pack, code: str, default: str) -> str:

@@ -5,7 +5,12 @@ import pytest
 
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.domains.tasks import Task
-from seatau_harness.metrics.hearing import character_errors, hearing_of, marked_differences
+from seatau_harness.metrics.hearing import (
+    character_errors,
+    hearing_of,
+    is_doubtful,
+    marked_differences,
+)
 from seatau_harness.metrics.mishearing import misheard_cause, mishearings
 from seatau_harness.metrics.writes import FailureCause
 
@@ -43,6 +48,22 @@ def called(name, error=False, **arguments):
 )
 def test_only_differences_of_sound_are_errors(said, heard, errors):
     assert character_errors(said, heard) == errors
+
+
+@pytest.mark.parametrize(
+    ("heard", "is_doubted"),
+    [
+        ("Yes, that is right. The order is W123456.", False),
+        ("Yes, that's right, the order is W12346", False),
+        ("Yes. The order is W123456.", False),
+        ("Yes, that is right. The order is", True),
+        ("Yeah, that is light. The order", True),
+        ("The server is restarting. Try again.", True),
+        ("", True),
+    ],
+)
+def test_a_transcript_is_doubted_if_it_is_mostly_wrong_or_lacks_its_end(heard, is_doubted):
+    assert is_doubtful("Yes, that is right. The order is W123456.", heard) == is_doubted
 
 
 def test_a_value_survives_only_whole():
@@ -105,6 +126,8 @@ def test_planted_mishearings_are_found_exactly(seed):
 LOST = spoken("I am Mia Li, and it is W123456.", "I am Mia Lee, and it is W123457.")
 MISSING, WRONG = FailureCause("missing_write", "cancel"), FailureCause("wrong_argument", "cancel")
 FAILED_LOOK_UP = called("find", error=True, first="Mia", last="Lee")
+REFUSED = called("cancel", True, id="#W123457")
+REPEATED = spoken(LOST.content, LOST.content)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +138,11 @@ FAILED_LOOK_UP = called("find", error=True, first="Mia", last="Lee")
         (FAILED_LOOK_UP, MISSING, "find.last"),
         (FAILED_LOOK_UP + called("transfer_to_human_agents"), MISSING, "find.last"),
         (FAILED_LOOK_UP + called("find_by_email"), MISSING, None),
-        (called("cancel", True, id="#W123457") + called("cancel", id="#W123456"), WRONG, None),
+        (REFUSED + called("cancel", id="#W123456"), WRONG, None),
+        ([*FAILED_LOOK_UP, LOST], MISSING, "find.last"),
+        ([*FAILED_LOOK_UP, REPEATED], MISSING, None),
+        ([*REFUSED, REPEATED, *called("cancel", id="#W654321")], WRONG, None),
+        ([*called("cancel", id="#W123457"), REPEATED], WRONG, "cancel.id"),
     ],
 )
 def test_a_mishearing_is_the_mode_only_if_it_caused_the_failure(calls, cause, place):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from seatau_harness import read_tables
+from seatau_harness.scripted.speech import transcribe
 from seatau_harness.store.rows import audio_of
 from seatau_harness.voice.audio import from_mu_law, from_wav, to_wav, wav_header
 from support.server import PRICES, USER_LINES, completion, error
@@ -115,6 +116,7 @@ def test_audio_is_stored_only_if_it_is_to_be_kept(sweep, provider):
     assert len(kept) == 2 and all(map(np.array_equal, kept, sent))
 
 
+HALF_THE_CHECK = "Hello, I would like to cancel my order. The order number is W, 2"
 BROKEN = {
     "it is empty": ("tts", lambda: audio(b"")),
     "not a WAV file": ("tts", lambda: audio(b"<html>Bad gateway</html>")),
@@ -122,6 +124,7 @@ BROKEN = {
     "the limit is 300 s": ("tts", lambda: audio(wav_header(2_500_000, 4000) + b"\7" * 2_500_000)),
     "No such voice": ("tts", lambda: error(400, "No such voice")),
     "is not working": ("tts", lambda: audio(spoken("Service unavailable."))),
+    "is W, 2'.": ("asr", lambda: {"text": HALF_THE_CHECK}),
     "is no transcript": ("asr", lambda: {"result": "Hello"}),
     "was heard as 'Thank you.'": ("asr", lambda: {"text": "Thank you."}),
     "was heard as ''": ("asr", lambda: {"text": ""}),
@@ -146,6 +149,27 @@ def test_a_stock_transcript_of_a_short_answer_is_no_mishearing_either(sweep, pro
 
     provider.on_audio = failing_later
     assert sweep()[0] == 3 and statuses() == ["failed"]
+
+
+PASSING_FAULTS = {
+    "no text": ("asr", lambda text: {"text": ""}),
+    "an error as text": ("asr", lambda text: {"text": "The model is overloaded."}),
+    "half the text": ("asr", lambda text: {"text": text[: len(text) // 2 + 2]}),
+    "half the audio": ("tts", lambda text: audio(spoken(text[: len(text) // 2 + 2]))),
+}
+
+
+@pytest.mark.parametrize("fault", PASSING_FAULTS)
+def test_a_fault_that_has_passed_when_the_engines_are_tried_is_no_mishearing(
+    sweep, provider, fault
+):
+    role, response = PASSING_FAULTS[fault]
+    provider.on_audio = lambda call: (
+        response(call.text) if call.role == role and len(provider.texts(role)) == 1 else None
+    )
+    assert sweep("--keep-audio")[0] == 0 and heard() == [SAID]
+    kept = [from_mu_law(audio_of(one.body)) for one in calls() if audio_of(one.body)]
+    assert sorted(map(transcribe, kept)) == sorted(SAID)
 
 
 def test_words_that_working_engines_lose_are_a_mishearing(sweep, provider):
