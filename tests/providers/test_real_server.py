@@ -1,4 +1,16 @@
-"""Short episodes with SmolLM2 on a real model server. See docs/reference/providers.md."""
+"""Short episodes with SmolLM2-135M-Instruct on a real model server, over both transports.
+
+Install llama.cpp, and convert the model to smol.gguf with its convert_hf_to_gguf.py. Then:
+
+    llama-server -m smol.gguf --jinja -c 4096 -np 1 -fa off -ctk f32 -ctv f32 --port 8123 &
+    llama-server -m smol.gguf --jinja -c 512 -np 1 --port 8124 &
+    export SEATAU_TEST_SERVER=http://127.0.0.1:8123/v1 SEATAU_TEST_MODEL=smol
+    export SEATAU_TEST_SMALL_SERVER=http://127.0.0.1:8124/v1
+    python3 start.py test -m real_server -n 0
+
+The flags for attention and its cache make a CPU several times faster. Any other OpenAI-compatible
+server of that model will do. Without SEATAU_TEST_SMALL_SERVER the last test is skipped.
+"""
 
 import os
 
