@@ -11,6 +11,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
 
 from seatau_harness.agents.preflight import admit_agents
+from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.outliers import ZERO, Observation, Outlier, Symptom
 from seatau_harness.metrics.passk import is_pass
@@ -104,6 +105,10 @@ class Retester:
             raise Untested(error)
         session.add(routes)
         await admit_agents(session, outside, plan.settings)
+        if calls := [one for one in episodes if one.channel == DUPLEX]:
+            from seatau_harness.scheduler.duplex import admit_realtime_agents
+
+            await admit_realtime_agents(session, plan.roles, plan.cells, calls)
         async with self._runners(routes) as run_job:
             yield _Bench(plan, session, run_job, episodes, avoided)
 
