@@ -156,12 +156,12 @@ def _notes(group: Sequence[Finisher], shared: dict[str, Mean]) -> Iterator[str]:
     is_raced = any(row.standing.is_stopped for row in group)
     if is_raced:
         yield "~ Stopped early, with a 95% interval that allows for it. * Not all its episodes."
-    elif any(_count(row, shared.get(row.standing.label, row.mean))[0] == "*" for row in group):
+    elif any(row.mean.scored < row.mean.planned for row in group):
         yield "* Incomplete: the scores cover the scored episodes only."
     ranked = [row for row in group if row.standing.label in shared]
     if any(_is_cut(row, shared) for row in ranked):
         mean = next(iter(shared.values()))
-        yield f"Ranked on what all share: {mean.basis}, in {counted(len(mean.cells), 'cell')}."
+        yield f"* Ranked on what all share: {mean.basis}, in {counted(len(mean.cells), 'cell')}."
     if any(row.mean.cells and not row.is_dropped for row in group if row not in ranked):
         yield "- Not ranked: it shares no task with the rest, or its user was unfit."
     for row in group:
@@ -183,5 +183,5 @@ def _notes(group: Sequence[Finisher], shared: dict[str, Mean]) -> Iterator[str]:
 def _lead(means: dict[str, Mean]) -> str:
     for label, own in means.items():
         if all(is_ahead(own, other) for other in means.values() if other is not own):
-            return f"{label} is best: its lead over every other is beyond chance."
+            return f"{label} is the best of those ranked, by more than chance."
     return "Nobody is clearly best: no lead over all the others is beyond chance."

@@ -28,7 +28,8 @@ def test_one_model_on_different_tasks_ties_with_itself(cli):
     output = cli("sweep", *same, "--label", "many")[1]
     (few,), (many,) = rows(output, "few"), rows(output, "many")
     assert few[0] == many[0] == "1" and few[2] == many[2]
-    assert "Ranked on what all share: 3 tasks of retail" in output and "leads" not in output
+    assert "Ranked on what all share: 3 tasks of retail" in output and "Nobody is" in output
+    assert "Incomplete" not in output
 
 
 def test_a_race_and_its_screen_need_no_numpy(tmp_path):
