@@ -21,6 +21,10 @@ def load_plugin(group: str, name: str) -> Any:
     target = name if ":" in name else _installed(group).get(name)
     if target is None:
         raise unknown(kind, name, plugin_names(group))
+    if not EntryPoint.pattern.match(target):
+        raise InputError(
+            f"Cannot load the {kind} {name!r}: write my_module:name, with no folder or hyphen."
+        )
     if ":" in name and (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)  # last, so that a stray file cannot shadow a library
     try:

@@ -6,6 +6,7 @@ from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError, unknown
 from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.localization.packs.pack import Pack
+from seatau_harness.providers.services import services_for
 from seatau_harness.scheduler.plan import (
     Plan,
     compile_cells,
@@ -33,15 +34,15 @@ def plan_parts(settings: SweepSettings, pack: Pack, roles: ModelRoles) -> Plan:
     splits = splits_of(listed)
     if twice := next((e for e in listed if e.split != splits[e.domain, e.task_id]), None):
         raise InputError(f"Two parts have {twice.domain} task {twice.task_id} in different splits.")
-    services = next(
-        (one.roles.services for one in plans if one.roles.services.routes), roles.services
-    )
+    cells = {key: cell for plan in plans for key, cell in plan.cells.items()}
+    searches = any(plan.roles.services.routes for plan in plans)
+    services = services_for(cells.values(), settings, settings, searches=searches)
     runs = [(one.cell, one.user) for plan in plans for one in plan.conditions]
     return replace(
         plans[0],
         settings=settings,
         roles=with_speech(replace(roles, services=services), settings, pack, runs),
-        cells={key: cell for plan in plans for key, cell in plan.cells.items()},
+        cells=cells,
         conditions=list({one.identity: one for plan in plans for one in plan.conditions}.values()),
         trials=trials,
         documents={key: row for plan in plans for key, row in plan.documents.items()},

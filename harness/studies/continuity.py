@@ -19,6 +19,7 @@ from seatau_harness.studies.attempts import remove_rows
 
 MOST_SHOWN = 10
 _USER = [f"e.{name}" for name in UserProfile._fields]
+_SPOKEN = "the prompts of channel "
 _CHANGE_BACK = (
     "Change them back, or start a new sweep with --name. Limits, budget, keys and endpoints may "
     "change, and tasks, trials, cells, contestants and users may be added."
@@ -49,6 +50,7 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
     judge = stored.judge if store.is_judged(sweep.name) else sweep.judge
     stored = _without_unheard_speech(store, stored)
     judge_changes = _differences("judge ", judge, sweep.judge)
+    speech_changes = _differences("speech in ", stored.speech, sweep.speech, additions=True)
     found = [
         *_differences("", {"origin": stored.origin}, {"origin": sweep.origin}),
         *_differences("", {"edition": stored.edition}, {"edition": sweep.edition}),
@@ -57,13 +59,14 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         *_differences("contestant ", contestants, sweep.contestants, additions=True),
         *(f"{name}: its code differs" for name in edited),
         *user_changes(users, sweep.users),
-        *_differences("speech in ", stored.speech, sweep.speech, additions=True),
+        *speech_changes,
         *_differences("", stored.calls, sweep.calls, additions=True),
         *judge_changes,
         *(
             f"{name}: its texts or data differ"
             for name, digest in sweep.cells.items()
             if stored.cells.get(name, digest) != digest
+            if not (speech_changes and name.startswith(_SPOKEN))  # whose digests hold the voices
         ),
         *_changed_tasks(store, sweep.name, episodes),
     ]
@@ -115,8 +118,7 @@ def _without_unheard_speech(store: Store, sweep: Sweep) -> Sweep:
     """Until an agent has heard it, speech may change: the preflight may have stopped a voice."""
     if not sweep.speech or any(one.channel != TEXT for one in played_users(store, sweep.name)):
         return sweep
-    spoken = "the prompts of channel "
-    cells = {name: digest for name, digest in sweep.cells.items() if not name.startswith(spoken)}
+    cells = {name: digest for name, digest in sweep.cells.items() if not name.startswith(_SPOKEN)}
     return replace(sweep, speech={}, calls={}, cells=cells)
 
 

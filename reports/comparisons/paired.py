@@ -194,6 +194,9 @@ def _unfit(sides: Mapping[str, Side]) -> Iterator[str]:
 
 def _unlike(first: Side, second: Side, cells_compared: int) -> Iterator[str]:
     conditions: list[dict[str, Any]] = [first.conditions, second.conditions]
+    speech = [side.source.speech(side.contestant.channel) for side in (first, second)]
+    for own, heard, other in zip(conditions, speech, reversed(speech), strict=True):
+        own |= {name: value for name, value in heard.items() if name in other}
     for name in conditions[0] | conditions[1]:
         a, b = (json.dumps(side.get(name), ensure_ascii=False) for side in conditions)
         if a != b:

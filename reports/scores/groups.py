@@ -1,8 +1,8 @@
 """What a report is made from: runs, and groups of the runs that can be compared.
 
 A contestant's sweeps are never merged, and nothing is averaged across groups. Editions, protocols,
-user profiles, packs, splits, retrieval configs, and simulated and real models each have a group
-of their own.
+user profiles, voices and lines, packs, splits, retrieval configs, and simulated and real models
+each have a group of their own.
 """
 
 from collections import Counter
@@ -15,7 +15,7 @@ from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_addresses
-from seatau_harness.common.user_profile import UserProfile
+from seatau_harness.common.user_profile import DUPLEX, TEXT, UserProfile
 from seatau_harness.reports import names
 from seatau_harness.reports.scores import cautions
 from seatau_harness.reports.scores.counts import Counts
@@ -34,6 +34,7 @@ from seatau_harness.results.standings import task_choice
 from seatau_harness.store.values import RaceEntry
 
 _MARKS = {"user_llm": "User model", "persona": "Persona", "channel": "Channel"}
+_OF_THE_LINE = ("speech_complexity", "noise")  # the same in every language
 
 
 @dataclass
@@ -56,6 +57,15 @@ class SourceDescription:
         """For each model, how its requests were changed so that its endpoint would take them."""
         made = self.facts.get("adaptations", {})
         return {route: without_addresses("; ".join(some)) for route, some in made.items() if some}
+
+    def speech(self, channel: str) -> Json:
+        """Return the settings that decide what an agent hears over this channel."""
+        voices = {} if channel == TEXT else self.facts.get("speech", {})
+        found = dict(self.facts.get("calls", {})) if channel == DUPLEX else {}
+        for language, voice in voices.items():
+            for name, value in voice.items():
+                found[name if name in _OF_THE_LINE else f"{name} in {language}"] = value
+        return found
 
     @property
     def pack_statement(self) -> str:
@@ -228,11 +238,13 @@ class ReportData(NamedTuple):
         retrievals = {run.contestant.retrieval_config for run in self.runs} - {""}
 
         written = {run.cell.domain: run.cell.language for run in self.runs if run.cell.is_baseline}
+        set_ups = self._speech_set_ups()
 
         def conditions(run: Run) -> tuple[str, ...]:
             contestant = run.contestant
             retrieval = contestant.retrieval_config if len(retrievals) > 1 else ""
             return (
+                set_ups.get((contestant.sweep, contestant.channel), ""),
                 "simulated" if contestant.simulated else "real",
                 f"edition {contestant.edition}",
                 contestant.protocol,
@@ -264,11 +276,28 @@ class ReportData(NamedTuple):
                 part for part, shown in zip(key, differ, strict=True) if shown and part
             )
             source = {key[-1]} - {f"written in {names.ENGLISH}"}
-            address = address_of(*key[:-2], runs[0].contestant.retrieval_config, *source)
+            unusual = sorted((source | {key[0]}) - {""})
+            address = address_of(*key[1:-2], runs[0].contestant.retrieval_config, *unusual)
             groups.append(
                 ComparisonGroup(runs, sources, self.language_names, title, address, users)
             )
         return groups
+
+    def _speech_set_ups(self) -> dict[tuple[str, str], str]:
+        """Name the speech of each sweep and channel, if sweeps disagree about any setting of it."""
+        played = {(run.contestant.sweep, run.contestant.channel) for run in self.runs}
+        titles = {}
+        for channel in {channel for _, channel in played}:
+            set_ups: dict[str, Json] = {}  # by the first sweep that has it
+            firsts = {}
+            for source in (one for one in self.sources if (one.name, channel) in played):
+                own = source.speech(channel)
+                alike = (name for name, one in set_ups.items() if one | own == own | one)
+                firsts[source.name] = first = next(alike, source.name)
+                set_ups.setdefault(first, {}).update(own)
+            if len(set_ups) > 1:
+                titles |= {(name, channel): f"speech as in {one}" for name, one in firsts.items()}
+        return titles
 
 
 def qualify(runs: Sequence[Run]) -> None:

@@ -263,6 +263,7 @@ def closure():
     [
         ({"agent": "own_module:blocking"}, "should be an `async def`"),
         ({"agent": "own_module:missing"}, "Cannot load the agent"),
+        ({"agent": "folder/own_module.py:agent"}, "with no folder"),
         ({"agent": closure(), "workers": 2}, "Workers cannot import"),
         ({"agent": [closure(), closure()]}, "Give each a `label`"),
         ({"agent": [solve, closure()], "label": "x"}, "--label names one contestant"),

@@ -116,7 +116,14 @@ def test_upstreams_telecom_gains_the_prompts_and_fixed_replies_that_it_lacks(
     assert cell.mapping.reply("Line resumed successfully") == pseudo("Line resumed successfully")
 
 
-def test_one_sweep_searches_each_language_by_its_own_embeddings(cli, translate, bank):
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        'scenarios = ["english", "l2_domain"]',
+        'parts = [{scenarios = ["english"]}, {scenarios = ["l2_domain"]}]',
+    ],
+)
+def test_one_sweep_searches_each_language_by_its_own_embeddings(cli, translate, bank, matrix):
     def search_once(call):
         if call.role == "user":
             return completion("###STOP###" if call.turn else "Hello")
@@ -129,9 +136,8 @@ def test_one_sweep_searches_each_language_by_its_own_embeddings(cli, translate, 
     translate(data=bank)
     with Provider(search_once) as models:
         flags = models.flags(["--data", "mine", "--retrieval-config", "openai_embeddings"])
-        status, output = cli(
-            "sweep", *flags, "--scenarios", "english", "l2_domain", "--num-tasks", 1
-        )
+        Path("default.toml").write_text(matrix)
+        status, output = cli("sweep", "default.toml", *flags, "--num-tasks", 1)
     assert status == 0, output
     replies = (m for *_, messages in results().values() for m in messages if m.role == "tool")
     firsts = {reply.content.partition("\n")[0] for reply in replies}

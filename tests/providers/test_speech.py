@@ -223,6 +223,7 @@ def test_the_preflight_stops_a_voice_that_cannot_be_understood(sweep, provider):
 
     status, output = sweep(*THAI, "--tts-voice", "th=mali")
     assert status == 2 and 'speech in th tts_voice: was "dao", now "mali"' in output
+    assert "texts or data differ" not in output
 
 
 def test_speech_is_priced_forecast_and_kept_within_the_budget(sweep, provider):

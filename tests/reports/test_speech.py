@@ -61,3 +61,19 @@ def test_the_viewer_marks_what_was_misheard_and_plays_it(cli, browse, no_figures
     play = "async (audio) => (await audio.play(), audio.duration)"
     first.click()  # a page may play sound only once it has been touched
     assert first.locator("audio").evaluate(play) == pytest.approx(20 * 0.04 + 0.4)
+
+
+def test_sweeps_with_other_lines_are_not_ranked_together_and_compare_says_why(cli, no_figures):
+    demo = ("sweep", "demo", "--channels", "speech", "--scenarios", "english", "--tool-mixes", "")
+    demo += ("--domains", "retail", "--agent-llm", "scripted/gold", "--num-trials", 1)
+    demo += ("--num-tasks", 1, "--no-review", "--no-report", "--store", "s.db")
+    for name, line in {"a": "control", "b": "regular", "c": "control"}.items():
+        assert cli(*demo, "--name", name, "--speech-complexity", line)[0] == 0
+    assert cli("report", "--store", "s.db", "--out", "out")[0] == 0
+    boards = [
+        {row["sweep"] for row in csv.DictReader(path.read_text("utf-8-sig").splitlines())}
+        for path in sorted(Path("out/tables").glob("*/leaderboard.csv"))
+    ]
+    assert boards == [{"a", "c"}, {"b"}]
+    output = cli("compare", "a", "b", "--store", "s.db")[1]
+    assert 'speech_complexity: A has "control", B has "regular".' in output
