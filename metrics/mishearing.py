@@ -13,6 +13,7 @@ from seatau_harness.metrics.writes import FailureCause
 
 LEAST_LIKENESS = 0.3  # of an argument to the value that it is taken for
 FEWEST_DIGITS = 3
+RECOGNISABLE = 3  # characters in a row
 _DEEDS = ("wrong_argument", "extra_write")  # which no failed look-up explains
 
 
@@ -47,12 +48,19 @@ def mishearings(task: Task, messages: Sequence[Message]) -> list[Mishearing]:
             if part == one.value or folded(part) not in heard
         ]
         for argument, value in call.arguments.items() if lost else ():
+            expected = [a.arguments.get(argument) for a in task.actions if a.name == call.name]
+            wanted = {folded(text) for _, text in leaves(expected)}
             for _, used in leaves(value):
                 sound = folded(used)
-                sources = (said for said, heard in lost if _is_as_heard(sound, said, heard))
-                alike = [(_likeness(said, sound), said) for said in sources]
+                alike = [
+                    (likeness, said)
+                    for said, heard in lost
+                    for likeness in [_likeness(said, sound)]
+                    if (likeness >= LEAST_LIKENESS and _is_as_heard(sound, said, heard))
+                    or (folded(said) in wanted and _is_all_that_is_left(sound, said, heard))
+                ]
                 likeness, said = max(alike, default=(0, ""))
-                if LEAST_LIKENESS <= likeness < 1 and sound not in known:
+                if said and likeness < 1 and sound not in known:
                     found.append(Mishearing(turn, call.name, argument, said, used, is_refused))
     return found
 
@@ -95,6 +103,13 @@ def _is_as_heard(sound: str, said: str, heard: str) -> bool:
     return sound in heard or (
         len(digits) >= FEWEST_DIGITS and said_digits != digits and digits in heard
     )
+
+
+def _is_all_that_is_left(sound: str, said: str, heard: str) -> bool:
+    """Say whether the line lost nearly all of a value, and the agent passed on the little left."""
+    whole = folded(said)
+    stretches = (whole[at : at + RECOGNISABLE] for at in range(len(whole) - RECOGNISABLE + 1))
+    return sound in whole and sound in heard and not any(one in heard for one in stretches)
 
 
 def _likeness(said: str, sound: str) -> float:

@@ -286,7 +286,7 @@ class ReportData(NamedTuple):
     def _speech_set_ups(self) -> dict[tuple[str, str], str]:
         """Name the speech of each sweep and channel, if sweeps disagree about any setting of it."""
         played = {(run.contestant.sweep, run.contestant.channel) for run in self.runs}
-        titles = {}
+        titles: dict[tuple[str, str], str] = {}
         for channel in {channel for _, channel in played}:
             set_ups: dict[str, Json] = {}  # by the first sweep that has it
             firsts = {}

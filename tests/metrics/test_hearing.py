@@ -148,3 +148,18 @@ REPEATED = spoken(LOST.content, LOST.content)
 def test_a_mishearing_is_the_mode_only_if_it_caused_the_failure(calls, cause, place):
     found = misheard_cause(task_with("#W123456", known="You are Mia Li."), [LOST, *calls], cause)
     assert (found and found.place) == place
+
+
+@pytest.mark.parametrize(
+    ("heard", "arguments", "is_misheard"),
+    [
+        ("It is.", {"id": ""}, True),
+        ("It is W.", {"id": "#W"}, True),
+        ("It is.", {"id": "#W999999"}, False),
+        ("It is.", {"reason": ""}, False),
+        ("It is W123457.", {"id": ""}, False),
+    ],
+)
+def test_a_value_that_the_line_swallowed_is_misheard_too(heard, arguments, is_misheard):
+    messages = [spoken("It is W123456.", heard), *called("cancel", True, **arguments)]
+    assert bool(mishearings(task_with("#W123456"), messages)) == is_misheard
