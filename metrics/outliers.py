@@ -65,6 +65,7 @@ class Observation(NamedTuple):
     symptoms: frozenset[Symptom] | None  # None if it failed, and has no score
     trails: Mapping[str, Trail]  # by the route's name
     texts: Sequence[int] = ()  # the checksums of its messages, whatever its score
+    shards: Collection[str] = ()  # those of its batch's shards that were dealt its task
 
     def has_met(self, route: str, hosts: Collection[str]) -> bool:
         return route in self.trails and any(host in hosts for host, _ in self.trails[route].hosts)
@@ -350,14 +351,36 @@ def _run_tests(outcomes: Sequence[Observation]) -> Iterator[_Test]:
         for strata in (*map(_within_tasks, cells), _across_tasks(own)) if changes else ():
             units = ([(sides[one.run], one.symptoms or ()) for one in alike] for alike in strata)
             for side, symptom, counts in _contrasts(units):
-                yield _Test(symptom, counts, partial(_run_outlier, strata, side, symptom))
+                outlier = partial(_run_outlier, strata, partial(_is_in_runs, *side), symptom)
+                yield _Test(symptom, counts, outlier)
+        yield from _shard_tests(own)
+
+
+def _shard_tests(own: list[Observation]) -> Iterator[_Test]:
+    """Shards may run at once and share a host's name, but their tasks are dealt at random."""
+    if shards := sorted({shard for one in own for shard in one.shards}):
+        strata = _across_tasks(own)
+        units = (
+            [([(s, s in one.shards) for s in shards], one.symptoms or ()) for one in alike]
+            for alike in strata
+        )
+        for side, symptom, counts in _contrasts(units):
+            outlier = partial(_run_outlier, strata, partial(_is_in_shard, *side), symptom)
+            yield _Test(symptom, counts, outlier)
+
+
+def _is_in_runs(change: int, is_later: bool, one: Observation) -> bool:
+    return (one.run >= change) == is_later
+
+
+def _is_in_shard(shard: str, is_inside: bool, one: Observation) -> bool:
+    return (shard in one.shards) == is_inside
 
 
 def _run_outlier(
-    strata: list[list[Observation]], side: tuple[int, bool], symptom: Symptom
+    strata: list[list[Observation]], is_in_group: Callable[[Observation], bool], symptom: Symptom
 ) -> Outlier:
-    change, is_later = side
-    divided = (grouped(alike, lambda one: (one.run >= change) == is_later) for alike in strata)
+    divided = (grouped(alike, is_in_group) for alike in strata)
     pairs = [sides for sides in divided if len(sides) > 1]
     group, others = ([one for sides in pairs for one in sides[key]] for key in (True, False))
     return Outlier("run", group[0].contestant, None, symptom, group, others, [])

@@ -64,7 +64,7 @@ def compare_sides(
             side.source.notes = audit_runs(sweep, runs, pack, misfits)
         for one in compared:
             _observe(one)
-        comparisons = [compare(a.side, b.side, _notes(a, b)) for a, b in pairs]
+        comparisons = [_compared(a, b) for a, b in pairs]
         return _with_user_effects(comparisons, [(a.side, b.side) for a, b in pairs])
 
 
@@ -126,6 +126,16 @@ def _observe(stored: Stored) -> None:
         run.seen = Observations()
         for episode in episodes:
             run.seen.add_outcome(episode.plan.task_id, episode.failure, episode.warnings)
+
+
+def _compared(first: Stored, second: Stored) -> Comparison:
+    comparison = compare(first.side, second.side, _notes(first, second))
+    blends = (
+        f"The score of {name} is a blend."
+        for name, one in {"A": first, "B": second}.items()
+        if one.side.contestant.label in one.sweep.blended
+    )
+    return comparison._replace(objections=[*comparison.objections, *blends])
 
 
 def _notes(first: Stored, second: Stored) -> list[str]:

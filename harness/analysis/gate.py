@@ -41,7 +41,7 @@ def gate_of(settings: SweepSettings) -> Gate | None:
     if lacks_scores or not planned or (scored < planned and not is_raced):
         counts = f"{scored:,} of {planned:,} episodes are scored"
         return Gate(False, [f"The gate is not passed: the sweep is incomplete ({counts})."])
-    if mixture:
+    if mixture := " ".join(sweep.blended.values()) or mixture:
         return Gate(False, [f"The gate is not passed. {mixture}"])
     if cells := off_language_cells(tallies):
         return Gate(False, [f"The gate is not passed. {about_off_language(cells)}"])

@@ -2,15 +2,17 @@
 
 from array import array
 from bisect import bisect_right
-from collections import namedtuple
+from collections import defaultdict, namedtuple
 from collections.abc import Iterator
 from typing import Any, cast
 
 from seatau_harness.common.jsontext import decode
-from seatau_harness.metrics.outliers import Observation, Trail
+from seatau_harness.common.wording import counted
+from seatau_harness.metrics.outliers import BAD_REPLY, Observation, Outlier, Trail
 from seatau_harness.results import fact_table
-from seatau_harness.store.rows import PLAN_COLUMNS, Row
-from seatau_harness.store.schema import Planned
+from seatau_harness.results.symptoms import checksum
+from seatau_harness.store.rows import PLAN_COLUMNS, Row, unpack_messages
+from seatau_harness.store.schema import Planned, Transcripts
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Sweep
 
@@ -34,6 +36,10 @@ def read_outcomes(store: Store, sweep: Sweep) -> tuple[list[Observation], list[R
     new = [row for page in pages for row in page]
     fresh = {row.values[0]: [row.values[row.columns.index(n)] for n in _FACTS] for row in new}
     starts, plans = [start for start, _ in sweep.runs], ["", *(plan for _, plan in sweep.runs)]
+    shards = defaultdict(list)
+    for shard, tasks in sweep.shards.items():
+        for task in tasks:
+            shards[shard.partition(" ")[0], task].append(shard)
 
     def outcomes() -> Iterator[Observation]:
         for _, redos, *values in stored:
@@ -59,9 +65,30 @@ def read_outcomes(store: Store, sweep: Sweep) -> tuple[list[Observation], list[R
                     for role, (hosts, first_bad, said) in trails.items()
                 },
                 texts=array("I", texts),
+                shards=shards.get((plans[run], f"{plan.domain} {plan.task_id}"), ()),
             )
 
     return list(outcomes()), new
+
+
+def evidence_of(store: Store, outlier: Outlier) -> str:
+    """Return a sentence that counts an outlier's symptom, in its group and in the others."""
+    symptom = outlier.symptom
+
+    def shows(one: Observation) -> bool:
+        if symptom == BAD_REPLY:
+            return one.trails[outlier.owner].first_bad is not None
+        return one.has(symptom)
+
+    hit = list(filter(shows, outlier.group))
+    if isinstance(what := symptom, int):
+        messages = store.body(Transcripts, hit[0].episode_id, unpack_messages)
+        text = next(m.content for m in messages if m.content and checksum(m.content) == symptom)
+        what = f"had the reply {text[:80]!r}"
+    return (
+        f"{len(hit):,} of {counted(len(outlier.group), 'episode')} {what}, against "
+        f"{sum(map(shows, outlier.others)):,} of {len(outlier.others):,} others."
+    )
 
 
 def _route_name(role: str, plan: Planned) -> str:

@@ -15,7 +15,6 @@ from functools import partial
 import anyio
 
 from seatau_harness.common.errors import InputError
-from seatau_harness.common.wording import counted
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.outliers import (
     BAD_REPLY,
@@ -29,12 +28,11 @@ from seatau_harness.metrics.outliers import (
 from seatau_harness.metrics.suspects import find_suspects
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.replicas import leave_out, leaving_out
-from seatau_harness.results.outcomes import read_outcomes
-from seatau_harness.results.symptoms import checksum
+from seatau_harness.results.outcomes import evidence_of, read_outcomes
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.retests import Retester, Untested
-from seatau_harness.store.rows import sweep_row, unpack_messages
-from seatau_harness.store.schema import Planned, Transcripts
+from seatau_harness.store.rows import sweep_row
+from seatau_harness.store.schema import Planned
 from seatau_harness.store.values import Sweep, digest_of
 from seatau_harness.studies.attempts import begun, set_aside
 
@@ -66,7 +64,8 @@ class OutlierWatch:
     @property
     def is_up_to_date(self) -> bool:
         """Whether the stored episodes are just those in which no outlier was found."""
-        return self._sweep.compared == self._digest()
+        is_marked = not self._labels.isdisjoint(self._sweep.blended)
+        return self._sweep.compared == self._digest() and not is_marked
 
     @property
     def is_holding_back(self) -> bool:
@@ -80,6 +79,10 @@ class OutlierWatch:
         if has_work and not self._has_begun:
             self._has_begun = True
             self._sweep.runs.append((time.time(), self._plan.digest))
+            if shard := self._plan.settings.shard:
+                name = f"{self._plan.digest} {shard}"
+                tasks = {f"{one.domain} {one.task_id}" for one in self._plan.asked}
+                self._sweep.shards[name] = sorted(tasks.union(self._sweep.shards.get(name, ())))
             self._session.write([sweep_row(self._sweep)])
 
     async def look(self, played: int, waiting: int) -> None:
@@ -101,10 +104,10 @@ class OutlierWatch:
         moment, self._last_moment = self._last_moment, None
         lasting = moment and recurrence(moment, outcomes)
         if lasting and not await self._is_chance(lasting, retester):
-            raise self._blended(lasting.owner, f"{CHANGED}: {self._evidence(lasting)}")
+            raise self._blended(lasting.owner, f"{CHANGED}: {evidence_of(self._store, lasting)}")
         caution = EARLY_CAUTION if self.is_holding_back else 1
         while outlier := find_outlier(self._in_doubt(outcomes), caution):
-            evidence = self._evidence(outlier)
+            evidence = evidence_of(self._store, outlier)
             if await self._is_chance(outlier, retester):
                 continue
             if outlier.kind == "host":
@@ -122,7 +125,7 @@ class OutlierWatch:
         real = {label for label in self._labels if not retester.is_simulated(label)}
         for suspect in find_suspects([o for o in self._in_doubt(outcomes) if o.contestant in real]):
             outlier = suspect.outlier
-            evidence, what = self._evidence(outlier), outlier.host or "A moment"
+            evidence, what = evidence_of(self._store, outlier), outlier.host or "A moment"
             self._session.notices.notify(
                 f"{what} is in doubt for {outlier.owner}: {evidence} They are played again as a "
                 "test, which no score counts."
@@ -159,8 +162,8 @@ class OutlierWatch:
             return False
         self._reproduced.update(one.episode_id for one in (*outlier.group, *outlier.others))
         self._session.notices.notify(
-            f"For {outlier.owner}, {self._evidence(outlier)} They do the same when they are "
-            "played again as a test, so that is chance, and the scores stand."
+            f"For {outlier.owner}, {evidence_of(self._store, outlier)} They do the same when "
+            "they are played again as a test, so that is chance, and the scores stand."
         )
         return True
 
@@ -268,24 +271,6 @@ class OutlierWatch:
     def _digest(self) -> str:
         (stamps,) = self._store.query(_STAMPS, self._sweep.name)
         return digest_of([sorted(self._labels), sorted(self._routes), *stamps])
-
-    def _evidence(self, outlier: Outlier) -> str:
-        symptom = outlier.symptom
-
-        def shows(one: Observation) -> bool:
-            if symptom == BAD_REPLY:
-                return one.trails[outlier.owner].first_bad is not None
-            return one.has(symptom)
-
-        hit = list(filter(shows, outlier.group))
-        if isinstance(what := symptom, int):
-            messages = self._store.body(Transcripts, hit[0].episode_id, unpack_messages)
-            text = next(m.content for m in messages if m.content and checksum(m.content) == symptom)
-            what = f"had the reply {text[:80]!r}"
-        return (
-            f"{len(hit):,} of {counted(len(outlier.group), 'episode')} {what}, against "
-            f"{sum(map(shows, outlier.others)):,} of {len(outlier.others):,} others."
-        )
 
 
 def _were_set_aside(ids: set[str]) -> str:

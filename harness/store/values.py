@@ -72,6 +72,7 @@ class Sweep:
     plan_digest: str = ""  # of the latest run's plan and the episodes stored then
     code: dict[str, str] = field(default_factory=dict)  # label: digest of an agent function's code
     runs: list[tuple[float, str]] = field(default_factory=list)  # Unix time, and the plan's digest
+    shards: dict[str, list[str]] = field(default_factory=dict)  # "digest I/N": "domain task"s
     left_out: dict[str, list[str]] = field(default_factory=dict)  # "role label": hosts found bad
     blended: dict[str, str] = field(default_factory=dict)  # label: why its score is of no one agent
     compared: str = ""  # a digest of the episodes, when they last showed no outlier

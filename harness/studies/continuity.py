@@ -104,14 +104,16 @@ def extend_sweep(store: Store, sweep: Sweep, episodes: Iterable[Planned]) -> Swe
         endpoints=sorted({*stored.endpoints, *sweep.endpoints}),
         code=code | sweep.code,
         runs=sorted({(start, plan) for start, plan in (*stored.runs, *sweep.runs)}),
-        left_out={
-            route: sorted({*stored.left_out.get(route, ()), *sweep.left_out.get(route, ())})
-            for route in stored.left_out | sweep.left_out
-        },
+        shards=_united(stored.shards, sweep.shards),
+        left_out=_united(stored.left_out, sweep.left_out),
         raced=stored.raced | sweep.raced,
         blended=stored.blended | sweep.blended,
         compared=stored.compared,
     )
+
+
+def _united(old: dict[str, list[str]], new: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {key: sorted({*old.get(key, ()), *new.get(key, ())}) for key in old | new}
 
 
 def _without_unheard_speech(store: Store, sweep: Sweep) -> Sweep:

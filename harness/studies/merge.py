@@ -41,6 +41,7 @@ _CHOOSE = f"""CREATE TEMP TABLE taken AS SELECT o.episode_id, o.identity
     WHERE ({_IS_SET_ASIDE.format("other_", "m")}, {_RANK.format("other_")})
         > ({_IS_SET_ASIDE.format("main.", "o")}, {_RANK.format("main.")})"""
 _TAKEN = "episode_id IN (SELECT episode_id FROM temp.taken)"
+_GAINED = f"SELECT 1 FROM main.episodes WHERE sweep = ? AND {_TAKEN} LIMIT 1"
 
 
 class _Joined(NamedTuple):
@@ -71,6 +72,8 @@ def merge(target: Store, path: Path) -> int:
             target.insert([call_row(call) for call in abandoned if not _holds(target, call)])
             for sweep, task_splits, outdated in joined:
                 refuse_running(target, sweep.name)
+                if target.sweep(sweep.name) and target.query(_GAINED, sweep.name):
+                    sweep.compared = ""
                 target.insert([sweep_row(sweep)])
                 forget(target, outdated)
                 splits.record(target, sweep.name, task_splits)

@@ -206,3 +206,29 @@ def test_sound_sweeps_raise_an_alarm_at_most_once_in_a_hundred():
     count = max(200, 20 * int(os.environ.get("SEATAU_TEST_SWEEPS", 0)))
     alarms = [seed for seed in range(count) if find_outlier(sound_sweep(random.Random(seed)))]
     assert len(alarms) <= count / 100, alarms
+
+
+def dealt_to_shards(dice, count, zeros):
+    """Return 60 tasks of two trials, which the shards played at once and under one host's name."""
+    return [
+        Observation(
+            f"{task} {trial}", "agent", "cell", task, "plan", 1, 0, task, task + 1,
+            frozenset([ZERO] * (dice.random() < zeros(task % count, hardness))), {},
+            shards=[str(task % count)],
+        )
+        for task in range(60)
+        for hardness in [dice.random()]
+        for trial in range(2)
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_a_shard_stands_out_only_if_it_differs(count):
+    dice = random.Random(count)
+    alike = (dealt_to_shards(dice, count, lambda _, hardness: hardness) for _ in range(100))
+    assert not any(map(find_outlier, alike))
+    for odd, usual in (0.95, 0.1), (0.05, 0.9):
+        rates = [odd, *[usual] * count]
+        outcomes = dealt_to_shards(dice, count, lambda shard, _, rates=rates: rates[shard])
+        assert find_outlier(outcomes).kind == "run"
+        assert not find_outlier([one._replace(shards=()) for one in outcomes])
