@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from seatau_harness.common.jsontext import Json
+from seatau_harness.common.text import unaccented
 from seatau_harness.domains.environment import ReplayError
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.rules import Place, Rule, folded, leaves, places_at
@@ -18,7 +18,6 @@ from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.numbers import mentions
 
 SHORTEST_UNSEEN = 4  # a shorter value that no tool has shown the agent is said by chance
-_ACCENT = re.compile("[\u0300-\u036f]")
 
 
 class Clearance(NamedTuple):
@@ -66,8 +65,7 @@ def reveals(text: str, value: str) -> bool:
 
 @lru_cache(1024)
 def _plain(text: str) -> str:
-    bare = _ACCENT.sub("", unicodedata.normalize("NFD", folded(text))).replace("đ", "d")
-    return " ".join(bare.replace("*", "").split())
+    return " ".join(unaccented(folded(text)).replace("*", "").split())
 
 
 class _Secrets:

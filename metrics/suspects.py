@@ -24,7 +24,7 @@ from seatau_harness.metrics.outliers import (
     moment_outlier,
 )
 
-FALSE_RETEST = 0.002  # the chance that retests confirm a sound moment, and as much a sound host
+FALSE_RETEST = 0.002  # the chance that retests blame a healthy moment, or a healthy host
 SUSPICION = 0.25  # a span that chance gives more often than this is not worth any retest
 FEWEST_HITS = 3
 MOST_HITS = 12  # of a suspect's episodes, that are played again

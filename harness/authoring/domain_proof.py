@@ -1,4 +1,4 @@
-"""Proves a domain of one's own: every task is sound, and its expected actions score 1."""
+"""Proves a domain of one's own: every task is valid, and its expected actions score 1."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -12,7 +12,7 @@ from seatau_harness.providers.rehearsal import Opening, Rehearsal, RequestRefuse
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.replicas import leave_out
 
-REPEATS, CLEAR_GAP = 8, 7  # two sound replicas differ by so many at most once in 3,800 times
+REPEATS, CLEAR_GAP = 8, 7  # healthy replicas differ by so many at most once in 3,800 times
 SHORTEST_WAIT, SLOWEST = 2.0, 10  # for the rest, in seconds and in times what the first took
 _Endings = dict[Rehearsal, InputError | Stopped | None]
 

@@ -5,10 +5,10 @@ done and told, when a scripted agent has finished, or when the talk leads nowher
 """
 
 import re
-import unicodedata
 from collections import Counter
 from itertools import dropwhile, takewhile
 
+from seatau_harness.common.text import unaccented
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.domains.messages import STOP, Message
 from seatau_harness.domains.tasks import Action, Instructions
@@ -24,7 +24,6 @@ from seatau_harness.scripted.acting import (
 )
 
 WORD = re.compile(r"\w+", re.ASCII)
-_LATIN_MARKS = re.compile("[\u0300-\u036f]")
 _PUNCTUATION = re.compile("[,.?!，。？！]")
 SPARE_TURNS = 4  # beyond one for each expected action and fact
 HASTE = 0.08  # how often the fallible user says yes and leaves in the same breath
@@ -42,7 +41,7 @@ def next_message(model: str, conversation: Conversation, seed: int, persona: str
     if last.role == "tool":
         return say("did_it")
     if not messages:
-        return say("open", (_unmarked if persona == "casual" else str)(_notes(conversation)))
+        return say("open", (unaccented if persona == "casual" else str)(_notes(conversation)))
     if model == "idle" or any(heard.startswith(phrase(cell, "assistant", k)) for k in LAST_WORDS):
         return say("leave", STOP)
     remaining = _remaining(task.actions, messages)
@@ -63,14 +62,9 @@ def _in_character(cell: Cell, key: str, persona: str) -> str:
     if persona == "terse":
         return own.get(f"terse_{key}", text)
     if persona == "casual":
-        text = " ".join(_PUNCTUATION.sub(" ", _unmarked(text.lower())).split())
+        text = " ".join(_PUNCTUATION.sub(" ", unaccented(text.lower())).split())
     has_tag = persona in ("mixing", "casual", "impatient")
     return f"{text} {own.get(persona, '')}".rstrip() if has_tag else text
-
-
-def _unmarked(text: str) -> str:
-    """Return Vietnamese as it is typed without its marks. Thai keeps its own."""
-    return _LATIN_MARKS.sub("", unicodedata.normalize("NFD", text)).replace("đ", "d")
 
 
 def _notes(conversation: Conversation) -> str:

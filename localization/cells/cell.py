@@ -138,7 +138,7 @@ class Cell:
 
         self._compile_tools()
         self._databases = [self._file(n, self._folder("db")) for n in self.domain.database_files]
-        # A released database is known to be sound, so a sweep starts without waiting for it.
+        # A released database is known to be valid, so a sweep starts without waiting for it.
         if not all(map(pack.is_as_released, self._databases)):
             pack.databases(self.domain, self._folder("db"))
 

@@ -180,7 +180,7 @@ def test_a_sweep_may_grow_by_harder_tasks():
     assert not find_outlier(grown)
 
 
-def sound_sweep(dice):
+def healthy_sweep(dice):
     """Tasks and cells of uneven difficulty, an agent with few words, and hosts that drift."""
     tasks, cells, trials = dice.choice([(1, 1, 60), (8, 2, 4), (60, 1, 1), (40, 3, 3), (12, 1, 10)])
     hosts, runs, outcomes = "ABCD"[: dice.randint(1, 4)], dice.randint(1, 3), []
@@ -202,9 +202,9 @@ def sound_sweep(dice):
     return outcomes
 
 
-def test_sound_sweeps_raise_an_alarm_at_most_once_in_a_hundred():
+def test_healthy_sweeps_raise_an_alarm_at_most_once_in_a_hundred():
     count = max(200, 20 * int(os.environ.get("SEATAU_TEST_SWEEPS", 0)))
-    alarms = [seed for seed in range(count) if find_outlier(sound_sweep(random.Random(seed)))]
+    alarms = [seed for seed in range(count) if find_outlier(healthy_sweep(random.Random(seed)))]
     assert len(alarms) <= count / 100, alarms
 
 

@@ -35,7 +35,7 @@ def slips(*turns, ending="user_stop", language="en", **options):
     return {slip.check: slip.is_decisive for slip in found}
 
 
-def test_a_sound_user_passes_every_check():
+def test_a_faultless_user_passes_every_check():
     known = "I am MIA_LI_3668, at 5551232002. It is W123456, for $1200.00, the 256GB one."
     assert slips(REQUEST, known, "$35.50 is fine. Can you help me?", "Thanks. ###STOP###") == {}
     assert slips(THAI, "mia_li_3668", "OK, thank you.", THAI, language="th") == {}

@@ -80,7 +80,7 @@ def test_a_disturbed_sweep_that_exits_0_has_the_undisturbed_rewards(
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_sound_sweep_sets_nothing_aside(cli, monkeypatch, record_property, seed):
+def test_an_undisturbed_sweep_sets_nothing_aside(cli, monkeypatch, record_property, seed):
     scene = sound_scene(1001 + seed)
     with staged(scene, monkeypatch) as stage:
         status, said = run_to_the_end(cli, stage, draw_kills(random.Random(seed)))

@@ -112,7 +112,7 @@ def test_a_stopped_run_writes_what_it_has_and_resumes(cli):
         endings = sorted(one["termination_reason"] for one in load(RESULTS)["simulations"])
         assert endings == ["infrastructure_error", "user_stop"]
         assert cli(*_flags(provider))[0] == cli(*_flags(provider))[0] == 0
-    assert len(provider.calls) == 2 * CALLS_AN_EPISODE + 2  # the failed call, and its control
+    assert len(provider.calls) == 2 * CALLS_AN_EPISODE + 2  # the failed call, its health check
     assert all(one["reward_info"] for one in load(RESULTS)["simulations"])
 
 

@@ -1,5 +1,3 @@
-"""`annotate export`."""
-
 from pathlib import Path
 
 from pydantic import Field

@@ -1,5 +1,3 @@
-"""`annotate import`."""
-
 from typing import Annotated
 
 from pydantic import Field

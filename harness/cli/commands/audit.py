@@ -1,5 +1,3 @@
-"""`audit`."""
-
 import warnings
 from typing import Annotated, Any, Literal
 

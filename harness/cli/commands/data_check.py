@@ -1,5 +1,3 @@
-"""`data check`."""
-
 from typing import Annotated
 
 from pydantic import Field

@@ -1,5 +1,3 @@
-"""`data fetch`."""
-
 import sys
 from typing import Literal
 

@@ -1,5 +1,3 @@
-"""`data import`."""
-
 from typing import Annotated
 
 from pydantic import Field

@@ -1,5 +1,3 @@
-"""`domain new`."""
-
 from pathlib import Path
 from typing import Annotated
 

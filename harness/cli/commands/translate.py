@@ -1,5 +1,3 @@
-"""`translate`."""
-
 from seatau_harness.cli.status import DONE
 from seatau_harness.settings.translation import TranslateSettings as Options
 
