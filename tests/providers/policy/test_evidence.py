@@ -200,7 +200,7 @@ def old_store(cli):
     Six have no evidence: null choices, a cold start, two overflows that were never asked again, an
     invalid prompt and blank arguments. The last four are true faults.
     """
-    dump = Path(__file__).parents[1] / "store/samples" / "unchecked_zeros.sql"
+    dump = Path(__file__).parents[2] / "store/samples" / "unchecked_zeros.sql"
     with closing(sqlite3.connect("s.db")) as connection:
         connection.executescript(dump.read_text("utf-8"))
 
