@@ -8,7 +8,7 @@ import re
 import string
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal, get_args
 
 from seatau_harness.domains.messages import Message
@@ -26,10 +26,15 @@ _NOT_PROSE = re.compile(r"###[A-Z-]+###|`[^`\n]{0,200}`|https?://\S+", re.ASCII)
 # Ids, amounts and tool names hold a digit, an underscore or an @. They are found from that
 # character on, which is far quicker than trying at every letter.
 _ID_END, _ID_START = re.compile(r"[\d_@][\w#.@+-]*", re.ASCII), string.ascii_letters + "#.+-"
+_ID = re.compile(f"[{_ID_START}]*{_ID_END.pattern}", re.ASCII)
 _LATIN_WORD = re.compile(r"[A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+(?:'[a-z]+)?")
 _OTHER_LETTERS = re.compile(r"[^\x00-\x7fÀ-ɏḀ-ỿ\W\d]+")
 _SMALL_WORD = re.compile(r" [a-z]{2,}[ ,.?!]")
-_FOREIGN_WORDS = {word for code, words in WORDS.items() if code != ENGLISH for word in words}
+# The signs of a Latin word, one that is no name, another script's letter, and a listed word.
+_WORD, _NO_NAME, _LETTER = "wnl"
+_LISTED = dict(zip(WORDS, string.ascii_uppercase, strict=False))
+_LISTED_BUT_ENGLISH = [sign for code, sign in _LISTED.items() if code != ENGLISH]
+MOST_TOKENS_KEPT = 16_384
 LETTERS_A_WORD = 3  # in a script that is not known
 
 
@@ -97,39 +102,67 @@ class TurnWords:
     """A turn's words, without ids, numbers and tool names."""
 
     def __init__(self, text: str) -> None:
-        prose = _NOT_PROSE.sub(" ", unicodedata.normalize("NFC", text).replace("’", "'"))
-        *before_ids, rest = _ID_END.split(prose)
-        self.text = " ".join([*[piece.rstrip(_ID_START) for piece in before_ids], rest])
-        self.latin = _LATIN_WORD.findall(self.text)
-        self.lowered = " ".join(self.latin).lower().split()
-        letters = 0 if self.text.isascii() else len("".join(_OTHER_LETTERS.findall(self.text)))
-        self.unspaced = letters / LETTERS_A_WORD
-        self.count = len(self.latin) + self.unspaced
+        prose = unicodedata.normalize("NFC", text).replace("’", "'")
+        if "#" in prose or "`" in prose or "://" in prose:
+            prose = _NOT_PROSE.sub(" ", prose)
+        self._prose, self._signs = prose, "".join(map(_SIGNS.__getitem__, prose.split()))
+        self.unspaced = self._signs.count(_LETTER) / LETTERS_A_WORD
+        self.count = self._signs.count(_WORD) + self.unspaced
+
+    @cached_property
+    def text(self) -> str:
+        return _without_ids(self._prose)
+
+    @cached_property
+    def latin(self) -> list[str]:
+        return _LATIN_WORD.findall(self.text)
 
     def of(self, language: str) -> float:
         """Return how many of the words are known to be the language's."""
         if language in SCRIPTS:
             letters, size = SCRIPTS[language]
-            return sum(map(len, letters.findall(self.text))) / size
-        if language == "vi":
-            return sum(map(_is_vietnamese, self.lowered))
-        return sum(map(WORDS.get(language, frozenset()).__contains__, self.lowered))
+            return sum(map(len, letters.findall(self._prose))) / size
+        return self._signs.count(_LISTED[language]) if language in _LISTED else 0
 
     def foreign_to(self, language: str) -> float:
         """Return how many are known to be another's. Capitalised ones may be names."""
         if language in SCRIPTS:
-            english = WORDS[ENGLISH]
-            return sum(word.islower() or word.lower() in english for word in self.latin)
+            return self._signs.count(_NO_NAME)
         if language == ENGLISH:
-            if self.text.isascii() and _FOREIGN_WORDS.isdisjoint(self.lowered):
-                return 0.0
-            return self.unspaced + max(self.of(other) for other in WORDS if other != ENGLISH)
+            return self.unspaced + max(map(self._signs.count, _LISTED_BUT_ENGLISH))
         return self.unspaced + self.of(ENGLISH)
 
 
 words_of = lru_cache(128)(TurnWords)  # a user's turn is read for its kind, then for its style
 
 
-@lru_cache(8192)
-def _is_vietnamese(word: str) -> bool:
-    return word in WORDS["vi"] or bool(VIETNAMESE_LETTER.search(word))
+class _TokenSigns(dict[str, str]):
+    """A language has few words, so each is examined once, and a turn only counts their signs."""
+
+    def __missing__(self, token: str) -> str:
+        if _ID.fullmatch(token):
+            return ""
+        if len(self) >= MOST_TOKENS_KEPT:
+            self.clear()
+        signs = self[token] = _signs_of(token)
+        return signs
+
+
+_SIGNS = _TokenSigns()
+
+
+def _signs_of(token: str) -> str:
+    """Return a sign for each thing that is counted in what stands between two spaces."""
+    signs = _LETTER * sum(map(len, _OTHER_LETTERS.findall(token)))
+    for word in _LATIN_WORD.findall(_without_ids(token)):
+        lowered = word.lower()
+        signs += _WORD + _NO_NAME * (word.islower() or lowered in WORDS[ENGLISH])
+        for code, sign in _LISTED.items():
+            if lowered in WORDS[code] or (code == "vi" and VIETNAMESE_LETTER.search(lowered)):
+                signs += sign
+    return signs
+
+
+def _without_ids(text: str) -> str:
+    *before_ids, rest = _ID_END.split(text)
+    return " ".join([*[piece.rstrip(_ID_START) for piece in before_ids], rest])

@@ -6,7 +6,8 @@ Thai and Chinese have no spaces, so it holds no words, but every character and e
 
 import base64
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +22,13 @@ _USUAL_CHANGES = [(one, unicodedata.normalize("NFKC", one)) for one in "\u0e33ï¼
 
 def bloom_filter(texts: Iterable[str]) -> str:
     """Return the filter of these texts, in base64."""
-    text = "\n".join([*map(_folded, texts), "\n" * RUN])
-    data = text.encode("utf-16-le", "surrogatepass")
-    units = np.frombuffer(data, "<u2")
-    runs = np.ndarray(len(units) - RUN + 1, "<u8", data, strides=2)  # overlapping
+    spellings = [one for text in texts for one in _spellings(text)]
+    # Most texts are tool results in ASCII, which are far quicker to fold and encode on their own.
+    plain = "\n".join([*filter(str.isascii, spellings), "\n" * RUN]).encode().lower()
+    others = "\n".join(map(_folded, filterfalse(str.isascii, spellings)))
+    wide = np.frombuffer(others.encode("utf-16-le", "surrogatepass"), "<u2")
+    units = np.concatenate([wide, np.frombuffer(plain, np.uint8)], dtype="<u2")
+    runs = np.ndarray(len(units) - RUN + 1, "<u8", units, strides=2)  # overlapping
     size = min(max(len(units).bit_length(), FEWEST_BITS), MOST_BITS)
     bits, present = np.zeros(1 << size, bool), np.zeros(1 << 16, bool)
 
@@ -35,20 +39,21 @@ def bloom_filter(texts: Iterable[str]) -> str:
 
     for start in range(0, len(runs), _PIECE):
         add(runs[start : start + _PIECE])
-        present[units[start : start + _PIECE].astype(np.intp)] = True
+    present[:128] = True  # all of ASCII, without looking
+    present[wide.astype(np.intp)] = True
     add(np.flatnonzero(present).astype(np.uint64))
     return base64.b64encode(np.packbits(bits, bitorder="little").tobytes()).decode()
 
 
-def _folded(text: str) -> str:
+def _spellings(text: str) -> Iterator[str]:
+    yield text
     if "\\" in text and "\\u" in text:  # as tool results spell Thai, so both spellings are found
-        decoded = text.encode("raw_unicode_escape").decode("raw_unicode_escape", "replace")
-        return f"{_normalised(text)}\n{_normalised(decoded)}"
-    return _normalised(text)
+        # The other fields are the same in both, and a search hashes no run across a comma's space.
+        fields = "".join([f"{field}, " for field in text.split(", ") if "\\u" in field])
+        yield fields.encode("raw_unicode_escape").decode("raw_unicode_escape", "replace")
 
 
-def _normalised(text: str) -> str:
-    if not text.isascii():
-        for old, new in _USUAL_CHANGES:
-            text = text.replace(old, new)
+def _folded(text: str) -> str:
+    for old, new in _USUAL_CHANGES:
+        text = text.replace(old, new)
     return unicodedata.normalize("NFKC", text).lower()
