@@ -105,7 +105,9 @@ def _samples(store: Store, plan: Plan) -> Samples:
             if len(sample := samples[one.run]) < MOST_SAMPLED:
                 seen.add(one.identity)
                 calls = [replace(call, body=b"") for call in episode.calls]
-                sample.append(Sample(calls, bool(sweep.settings.get("prompt_cache"))))
+                line = episode.timeline
+                seconds = len(line.ticks) * line.tick_seconds if line else 0
+                sample.append(Sample(calls, bool(sweep.settings.get("prompt_cache")), seconds))
     return samples
 
 

@@ -31,6 +31,7 @@ class Sample(NamedTuple):
 
     calls: list[Call]
     asked_to_cache: bool
+    line_seconds: float = 0  # the length of a duplex call
 
 
 class Load(NamedTuple):
@@ -97,12 +98,15 @@ def one_call(route: Route, tokens: Tokens) -> Load:
 def measured(route: Route, samples: Iterable[Sample]) -> Load | None:
     """The mean over the finished episodes in which this model spoke, on the present terms."""
     episodes = [
-        (own, asked_to_cache)
-        for calls, asked_to_cache in samples
+        (own, asked_to_cache, line_seconds)
+        for calls, asked_to_cache, line_seconds in samples
         if (own := [call for call in calls if (call.role, call.model) == (route.role, route.model)])
     ]
     total = Load()
-    for calls, asked_to_cache in episodes:
+    for calls, asked_to_cache, line_seconds in episodes:
+        if line_seconds and route.role == "agent" and route.provider != SCRIPTED:
+            responding = sum(call.seconds or 0 for call in calls)  # while the line is open
+            total = total.plus(Load(seconds=max(0, line_seconds - responding)), 1 / len(episodes))
         seen = expected = list(map(_tokens, calls))
         if route.billing.needs_marks and route.billing.is_marked != asked_to_cache:
             expected = _cached(route, [one.without_cache() for one in seen])

@@ -23,6 +23,7 @@ from seatau_harness.scheduler.allowance import Allowance
 from seatau_harness.scheduler.plan import Plan
 from seatau_harness.scheduler.registration import routes_for
 from seatau_harness.scheduler.runner import HEALTH_CHECK, Job, RunJob
+from seatau_harness.scheduler.switchboard import Switchboard
 from seatau_harness.scoring.episode import Judge, score_episode
 from seatau_harness.store.rows import unpack_messages
 from seatau_harness.store.schema import Planned
@@ -128,6 +129,10 @@ class _Bench:
         self._episodes = {one.episode_id: one for one in episodes}
         self._avoided = avoided  # a host
         self._allowance = Allowance(session)
+        self._switchboards = {
+            label: Switchboard(plan.roles.agents[label].line_route, session, run_job)
+            for label in {one.agent_label for one in episodes if one.channel == DUPLEX}
+        }
 
     async def shown(
         self, outcomes: Sequence[Observation], symptom: Symptom, *, only_if_failed: bool = False
@@ -158,6 +163,8 @@ class _Bench:
             async with self._allowance.episode(episode.agent_label):
                 result = await self._run_job(job)
                 self._allowance.learn(episode.agent_label, result.cost)
+        elif episode.channel == DUPLEX:
+            result = await self._switchboards[episode.agent_label].run(job)
         else:
             result = await self._run_job(job)
         rows = (row for row in result.held_rows if row.table == "transcripts")

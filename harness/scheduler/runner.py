@@ -183,6 +183,7 @@ class Runner:
         telephone = Telephone(
             *(episode, cell, task, routes["agent"], routes["user"], roles.speech, roles.services),
             *(journal, self._client.coordinator, job.priority),
+            has_budget=self._settings.budget is not None,
         )
         call = termination = None
         try:

@@ -25,7 +25,7 @@ class Switchboard:
         route: Route,
         session: CallSession,
         run_job: RunJob,
-        start_over: Callable[[Job], Awaitable[Job]],
+        start_over: Callable[[Job], Awaitable[Job]] | None = None,
     ) -> None:
         self._session, self._run_job, self._start_over = session, run_job, start_over
         tables = {table_name(name): table for name, table in session.settings.providers.items()}
@@ -58,7 +58,8 @@ class Switchboard:
                 if cuts == self._cuts:  # calls that began before the last cut tell nothing new
                     self._cut(fault.message)
             await anyio.sleep(self._session.settings.retry_delay)
-            job = await self._start_over(job)
+            if self._start_over:
+                job = await self._start_over(job)
 
     def _cut(self, cause: str) -> None:
         self._cuts += 1

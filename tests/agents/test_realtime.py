@@ -3,6 +3,7 @@ import itertools
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -11,6 +12,7 @@ from seatau_harness.agents.realtime.bill import usage_of
 from seatau_harness.agents.realtime.link import Clock, SocketLink
 from seatau_harness.domains.messages import Message
 from seatau_harness.forecast.loads import CALLS
+from seatau_harness.metrics.outliers import NO_TOOL
 from seatau_harness.providers.prices.catalog import facts_about
 from seatau_harness.providers.prices.tariff import Tariff
 from seatau_harness.results.reader import Results
@@ -100,6 +102,44 @@ def test_a_response_is_not_invited_unless_its_worst_case_fits_in_the_budget(swee
     assert sweeps.episodes()[0].started_over == 1 and len(provider.calls_to("user")) == 2
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_responses_that_noise_sets_off_stay_within_the_budget(sweep, provider, workers):
+    usage = {"input_tokens": 10, "output_tokens": 4000}  # $0.256
+    usage["input_token_details"] = {"audio_tokens": 10}
+    usage["output_token_details"] = {"audio_tokens": 4000}
+
+    def respond_to_anything(session, event, answers):
+        response = {"id": str(len(session.received)), "usage": usage}
+        events = [{"type": f"response.{end}", "response": response} for end in ("created", "done")]
+        return events if event["type"] == "input_audio_buffer.append" else None
+
+    provider.on_event = respond_to_anything
+    status, output = sweep(*PRICED, "--budget", 1, "--workers", workers)
+    assert status != 0 and "The budget of $1 is reached" in output
+    assert 0.5 < sum(one.cost or 0 for one in sweeps.calls()) <= 1
+
+
+def test_calls_that_stand_by_for_noise_share_a_tight_budget_without_deadlock(sweep, provider):
+    assert sweep(*PRICED, "--budget", 0.6, "--num-trials", 3, "--max-in-flight", 2)[0] == 0
+    assert sweeps.statuses() == ["scored"] * 3
+
+
+@pytest.mark.parametrize(
+    ("lost", "message"), [("transcript", "no transcript"), ("response.done", "No response ended")]
+)
+def test_short_replies_that_lack_a_transcript_or_an_end_give_no_score(
+    sweep, provider, lost, message, short_holds, monkeypatch
+):
+    monkeypatch.setattr("seatau_harness.providers.policy.health.HOPELESS_STREAK", 2)
+    provider.moves = lambda: itertools.repeat(Message("assistant", "Yes."))
+    provider.on_event = lambda session, event, answers: [
+        one for one in answers if lost not in one["type"]
+    ]
+    status, output = sweep("--max-retries", 0, "--max-wait", 1)
+    assert status != 0 and message in output
+    assert [one.reward for one in sweeps.episodes()] == [None]
+
+
 @pytest.mark.parametrize("act", [hang_up, report_error])
 def test_a_dropped_socket_or_an_error_event_starts_the_call_over(sweep, provider, act):
     provider.on_event = in_session({1}, act)
@@ -136,6 +176,18 @@ def test_arguments_that_are_not_json_score_0_at_once(sweep, provider):
 def test_open_calls_are_limited_and_share_the_limit_with_the_user_without_deadlock(sweep, provider):
     assert sweep("--num-trials", 5, "--max-in-flight", 2)[0] == 0
     assert provider.most_open == 2 and sweeps.statuses() == ["scored"] * 5
+
+
+def test_retests_keep_to_the_limit_on_open_calls(sweep, provider, monkeypatch):
+    async def retest_all(watch, retester):
+        calls = [SimpleNamespace(episode_id=one.episode_id) for one in sweeps.episodes()]
+        async with retester._bench(calls, None) as bench:
+            assert await bench.shown(calls, NO_TOOL) == [False] * 3
+        return set()
+
+    monkeypatch.setattr("seatau_harness.scheduler.execution.OutlierWatch.conclude", retest_all)
+    assert sweep("--num-trials", 3, "--max-in-flight", 1)[0] == 0
+    assert (len(provider.sessions), provider.most_open) == (6, 1)
 
 
 def late_while(condition, monkeypatch):
@@ -242,6 +294,18 @@ def test_a_dry_run_counts_the_price_of_audio(sweep):
 
     added = 10_000 * 200 * (CALLS["user"] - 1) / 1e6
     assert dollars(10_064) - dollars(64) == pytest.approx(added, abs=0.02)
+
+
+def test_a_dry_run_counts_the_time_that_finished_calls_were_on_the_line(sweep, monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        "seatau_harness.forecast.estimate._seconds", lambda loads, _: seen.append(loads) or 0
+    )
+    assert sweep()[0] == sweep("--dry-run", "--num-trials", 4)[0] == 0
+    with Results(Path("s.db")) as results:
+        seconds = 0.2 * len(results.episodes("default")[0].timeline.ticks)
+    (agent,) = (load for route, load in seen[-1].items() if route.role == "agent")
+    assert agent.seconds == pytest.approx(3 * seconds)
 
 
 def test_workers_play_the_same_calls(cli):

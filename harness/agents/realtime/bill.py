@@ -1,8 +1,9 @@
 """A call's responses, each admitted, reserved and stored as a model's call is.
 
 The server decides when to respond. So a response is admitted whenever one is likely: before the
-user's words are played, and before tool results are sent. One that noise sets off is charged when
-it ends. An unused admission is given back before any other call, which might be waiting for it.
+user's words are played, and before tool results are sent. Noise can set one off at any other time,
+so under a budget no audio leaves until one is reserved for. An unused admission is given back
+before any other call, which might be waiting for it.
 """
 
 import time
@@ -49,14 +50,17 @@ class CallBill:
 
     async def expect(self) -> None:
         """Wait until a response may begin."""
-        if self._spare is None:
-            prompt = self._counted + self._added + self._longest * len(self._open)
-            tariff = self._route.billing.tariff
-            most = tariff.most_spoken_cost(prompt, self._longest) if tariff else None
-            size = round((self._counted + self._added) * BYTES_A_TOKEN)
-            self._spare, _ = await self._coordinator.admit(
-                self._route.name, size, self._priority, most
-            )
+        self.release()  # it was for a shorter conversation
+        self._spare, _ = await self._coordinator.admit(
+            self._route.name, self._size, self._priority, self._worst_case
+        )
+
+    async def stand_by(self) -> bool:
+        """Reserve for a response that noise may set off. Returns whether there was need to."""
+        if self._spare is not None or self._open or not (most := self._worst_case):
+            return False
+        self._spare, _ = await self._coordinator.reserve(self._route.name, self._size, most)
+        return True
 
     def release(self) -> None:
         if self._spare is not None:
@@ -80,6 +84,16 @@ class CallBill:
             if ticket is not None:
                 self._coordinator.settle(ticket, AttemptResult())
         self._open.clear()
+
+    @property
+    def _size(self) -> int:
+        return round((self._counted + self._added) * BYTES_A_TOKEN)
+
+    @property
+    def _worst_case(self) -> float | None:
+        prompt = self._counted + self._added + self._longest * len(self._open)
+        tariff = self._route.billing.tariff
+        return tariff.most_spoken_cost(prompt, self._longest) if tariff else None
 
     def _settle(self, ticket: int | None, started: float, usage: Usage) -> None:
         seconds = time.monotonic() - started

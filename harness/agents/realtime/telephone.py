@@ -76,6 +76,7 @@ class Telephone:
     journal: Journal
     coordinator: CoordinatorClient
     priority: int
+    has_budget: bool
     last_heard: float | None = None  # when the agent last said or did anything
     crowded: str | None = None  # the server or the machine, if it failed for too many calls
     sound: bytearray = field(default_factory=bytearray)  # both sides, if audio is kept
@@ -108,6 +109,7 @@ class Telephone:
                     needs, answer = call.play(), None
                     while (need := _next(needs, answer)) is not None:
                         answer = await self._answer(need, call, link, bill)
+                    call.agent.check_session()
         except (Refused, Unavailable) as error:
             if isinstance(error, Crowded):
                 self.crowded = "machine" if isinstance(error, Late) else "server"
@@ -176,6 +178,8 @@ class Telephone:
             if RESPOND in events:
                 await bill.expect()
                 link.pause()
+        if self.has_budget and await bill.stand_by():
+            link.pause()
         self._keep_sound(call)
         answers, is_late = await link.tick(events)
         if any(event["type"] == "response.done" for event in answers):
@@ -198,6 +202,7 @@ async def try_out(route: Route, cell: Cell, task: Task, bill: CallBill) -> None:
                 await bill.expect()
                 events = await link.ask([RESPOND | {"response": _TRY_OUT}], "response.done")
                 client.take(events)
+                client.check_session()
     except UnusableReply:  # it has answered, and such a fault is for its score to show
         return
     finally:

@@ -78,6 +78,9 @@ class CoordinatorClient(Protocol):
         A request that is not priced by its tokens gives the `most` dollars that it can cost.
         """
 
+    async def reserve(self, route: str, size: int, most: float) -> Admission:
+        """Set dollars aside for a reply that a server may begin unasked. No rate limit applies."""
+
     def settle(self, ticket: int, result: AttemptResult) -> None: ...
 
     def charge(self, route: str, usage: Usage) -> None:
@@ -104,7 +107,7 @@ class RouteState(NamedTuple):
 class _Ticket(NamedTuple):
     state: RouteState
     size: int
-    tokens: int
+    tokens: int | None  # as counted by the rate limit, if it passed through that
     reserved: CostReservation
 
 
@@ -197,37 +200,48 @@ class Coordinator:
         try:
             if self._is_store_behind:  # it may have fallen behind while this call queued
                 await self._store_keeps_up()
-            reserved = await self._accounts.reserve(meter, size, most)
+            reserved = await self._set_aside(meter, size, most)
         except BaseException:
             limiter.leave()
             raise
-        if reserved is None:
-            limiter.leave()
+        return self._issue(_Ticket(state, size, tokens, reserved))
+
+    async def reserve(self, route: str, size: int, most: float) -> Admission:
+        state = self._states[route]
+        reserved = await self._set_aside(state.meter, size, most)
+        return self._issue(_Ticket(state, size, None, reserved))
+
+    async def _set_aside(self, meter: Meter, size: int, most: float | None) -> CostReservation:
+        if (reserved := await self._accounts.reserve(meter, size, most)) is None:
             self._switch.stop(self._accounts.over_budget)
             raise Stopped(self._switch.reason)
+        return reserved
+
+    def _issue(self, ticket: _Ticket) -> Admission:
         number, self._next_ticket = self._next_ticket, self._next_ticket + 1
-        self._tickets[number] = _Ticket(state, size, tokens, reserved)
-        state.health.begin(number)
-        if reason := self.why_stopped(route):  # it stopped while this call was waiting
+        self._tickets[number] = ticket
+        ticket.state.health.begin(number)
+        if reason := self.why_stopped(ticket.state.route.name):  # while this call was waiting
             self.settle(number, AttemptResult(), was_sent=False)
             raise Stopped(reason)
-        return number, reserved.limit
+        return number, ticket.reserved.limit
 
     def settle(self, ticket: int, result: AttemptResult, was_sent: bool = True) -> None:
         state, size, tokens, reserved = self._tickets.pop(ticket)
-        usage, failure, used = result.usage, result.failure, tokens
+        usage, failure, used = result.usage, result.failure, tokens or 0
         self._accounts.settle(state.meter, size, reserved, usage, failure, was_sent)
         if self._accounts.unpriced:
             self._switch.stop_for_set_up(self._accounts.unpriced)
         if usage:
-            used = (usage.prompt_tokens or 0) + (usage.completion_tokens or 0) or tokens
+            used = (usage.prompt_tokens or 0) + (usage.completion_tokens or 0) or used
             if not state.route.billing.limits_cache_reads:
                 used -= min(usage.cached_tokens or 0, used)
             state.limiter.answered(result.seconds)
             state.health.record(ticket, None if result.is_usable else "unusable")
             if result.is_discarded:
                 self._accounts.discard(state.route, usage)
-        state.limiter.leave(used - tokens)
+        if tokens is not None:
+            state.limiter.leave(used - tokens)
         if failure and failure.kind != "adapted":
             self._failed(state, ticket, failure)
         elif not usage:

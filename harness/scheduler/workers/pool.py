@@ -7,8 +7,9 @@ quarter of the company each time, and fails once it has lost a worker that it ha
 import asyncio
 import math
 import platform
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing, nullcontext
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,7 +21,12 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.metrics.language import LanguageDetector
 from seatau_harness.metrics.score import Fault, Score
-from seatau_harness.providers.admission.coordinator import AttemptResult, HealthCheck, Unanswered
+from seatau_harness.providers.admission.coordinator import (
+    Admission,
+    AttemptResult,
+    HealthCheck,
+    Unanswered,
+)
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.policy.health import BadResponse
 from seatau_harness.providers.responses.failures import Failure
@@ -126,7 +132,12 @@ class WorkerProxy:
         self._pool.wake()
 
     def admit(self, number: int, route: str, size: int, priority: int, most: float | None) -> None:
-        self._admissions.create_task(self._admit(number, route, size, priority, most))
+        ask = partial(self._coordinator.admit, route, size, priority, most)
+        self._admissions.create_task(self._admit(number, ask))
+
+    def reserve(self, number: int, route: str, size: int, most: float) -> None:
+        ask = partial(self._coordinator.reserve, route, size, most)
+        self._admissions.create_task(self._admit(number, ask))
 
     def settle(self, ticket: int, result: AttemptResult) -> None:
         self._tickets.remove(ticket)
@@ -152,11 +163,9 @@ class WorkerProxy:
         except (Stopped, Unanswered, Failure) as refusal:
             self.outbox.post("admitted", number, refusal)
 
-    async def _admit(
-        self, number: int, route: str, size: int, priority: int, most: float | None
-    ) -> None:
+    async def _admit(self, number: int, ask: Callable[[], Awaitable[Admission]]) -> None:
         try:
-            ticket, limit = await self._coordinator.admit(route, size, priority, most)
+            ticket, limit = await ask()
         except (Stopped, Unanswered) as refusal:
             self.outbox.post("admitted", number, refusal)
         else:

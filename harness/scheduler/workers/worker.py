@@ -117,6 +117,9 @@ class Worker:
         number = next(self._numbers)
         return cast(Admission, await self._ask("admit", number, route, size, priority, most))
 
+    async def reserve(self, route: str, size: int, most: float) -> Admission:
+        return cast(Admission, await self._ask("reserve", next(self._numbers), route, size, most))
+
     async def hold(
         self, route: str, bad: BadResponse, usage: Usage | None, send: SendCheck[HealthCheck]
     ) -> bool:

@@ -17,6 +17,7 @@ RESPOND: Json = {"type": "response.create"}
 LONGEST_QUEUE = 1800  # seconds of one item's audio
 # The server's turn detection began a response just as we asked for one.
 _RACE = "conversation_already_has_active_response"
+_NO_TRANSCRIPT = "A reply has no transcript, which is all that the user hears."
 _NOT_TAKEN = ("temperature", "seed")  # a session has neither
 
 
@@ -84,6 +85,7 @@ class RealtimeClient:
         self.is_set_up = self.is_responding = False
         self.outputs = 0  # responses that held speech or a tool call
         self._tick_bytes = tick_bytes
+        self._begun = self._ended = 0  # responses
         self._items: dict[str, Queued] = {}
         self._queue: list[str] = []  # the items that are due, in order
         self._cut: set[str] = set()
@@ -136,6 +138,13 @@ class RealtimeClient:
                 ) from None
         return AgentTick(*(played or self._play()), tuple(calls))
 
+    def check_session(self) -> None:
+        """Raise `ProtocolError` for a server's fault that shows only in a whole session."""
+        if self._begun > 1 and not self._ended:
+            raise ProtocolError("No response ended in `response.done`, so no tool could be run.")
+        if self.outputs and self._items and not any(one.text for one in self._items.values()):
+            raise ProtocolError(_NO_TRANSCRIPT)
+
     def _read(self, event: Json) -> list[ToolCall]:
         match event["type"]:
             case "response.output_audio.delta":
@@ -150,7 +159,9 @@ class RealtimeClient:
                 self._raw_calls[event["call_id"]] = event["name"], event["arguments"]
             case "response.created":
                 self.is_responding = True
+                self._begun += 1
             case "response.done":
+                self._ended += 1
                 return self._finish(event["response"])
             case "session.updated":
                 _check_formats(event.get("session") or {})
@@ -206,7 +217,7 @@ class RealtimeClient:
             if item.text.strip() and not (item.played or item.audio):
                 raise ProtocolError("A reply has a transcript but no audio.")
             if not item.text and item.played + len(item.audio) > RATE:
-                raise ProtocolError("A reply has no transcript, which is all that the user hears.")
+                raise ProtocolError(_NO_TRANSCRIPT)
 
     def _play(self) -> tuple[Chunk, bytes]:
         if not self._queue:
