@@ -29,6 +29,7 @@ from seatau_harness.interchange.runs import Hints, ImportedRun, NotARun, Slot, r
 from seatau_harness.interchange.sources import find_results
 from seatau_harness.interchange.tau2_cells import language_name
 from seatau_harness.interchange.tau2_shapes import Simulation
+from seatau_harness.interchange.tau2_ticks import timing_in
 from seatau_harness.localization.packs.editions import SEATAU
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.fact_table import refresh
@@ -99,7 +100,8 @@ def _place(store: Store, name: str, run: ImportedRun) -> tuple[Sweep, dict[Slot,
         # A sweep that is older than editions is `seatau`, whatever files it was given.
         is_edition = sweep.edition == run.edition or _holds_part(stored, run)
         is_variant = not (sweep.retrieval and run.retrieval) or sweep.retrieval == run.retrieval
-        if is_alike and is_edition and is_variant and fits(stored, run):
+        is_same_line = not (sweep.calls and run.is_voice) or sweep.calls == timing_in(run.info)
+        if is_alike and is_edition and is_variant and is_same_line and fits(stored, run):
             break
     return sweep, stored
 
@@ -134,7 +136,7 @@ def _add(store: Store, name: str, run: ImportedRun, added: Counter[str]) -> Iter
     if chosen != name:
         yield (
             f"  It is apart because {name!r} has another run of this cell, or another edition, "
-            "format, protocol or retrieval variant."
+            "format, protocol, retrieval variant, or line or timing of calls."
         )
     yield from (f"  {note}" for note in run.notes)
 
@@ -261,5 +263,7 @@ def _with_run(sweep: Sweep, run: ImportedRun) -> Sweep:
     if run.user.user_llm:
         sweep.users.setdefault(run.user.user_llm, run.info.user_info.llm_args or {})
     sweep.retrieval = sweep.retrieval or run.retrieval
+    if run.is_voice:
+        sweep.calls = timing_in(run.info)
     sweep.languages.setdefault(code, ours.language_name if ours else language_name(code))
     return sweep

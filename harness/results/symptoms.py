@@ -7,11 +7,13 @@ from itertools import groupby
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import encode
+from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.domains.messages import Message
 from seatau_harness.metrics.outliers import NO_TOOL, ZERO, Symptom
 from seatau_harness.results.episode import StoredEpisode
 
 MOST_TEXTS = 24
+SHORTEST_TELLING = 20  # characters, of an utterance that may have been cut off
 _CALLS = """SELECT role, host, fault IS NOT NULL,
         iif(role = 'agent' OR NOT reused, finished_at - coalesce(seconds, 0), NULL), turn_idx
     FROM calls WHERE owner = ? AND sweep = ? AND role IN ('agent', 'user', 'judge') ORDER BY id"""
@@ -34,6 +36,8 @@ def observed(episode: StoredEpisode) -> str | None:
         return None
     calls = episode.store.query(_CALLS, episode.identity, episode.sweep.name)
     texts = texts_of(messages := episode.messages)
+    if episode.channel == DUPLEX:  # any two calls may be cut off after the same first word
+        texts = [text * (not _is_fragment(one)) for text, one in zip(texts, messages, strict=True)]
     said = dict(enumerate(texts))
     trails = {
         role: (
@@ -49,6 +53,11 @@ def observed(episode: StoredEpisode) -> str | None:
     symptoms = list(symptoms_of(messages, texts, fault, has_failed))
     known = None if episode.status == "failed" else symptoms
     return encode([began, known, trails, [text for text in texts if text]]).decode()
+
+
+def _is_fragment(message: Message) -> bool:
+    text = (message.content or "").strip()
+    return len(text) < SHORTEST_TELLING and not text.endswith(tuple(".?!\u3002\uff1f\uff01"))
 
 
 def texts_of(messages: Sequence[Message]) -> list[int]:

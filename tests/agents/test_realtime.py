@@ -16,6 +16,7 @@ from seatau_harness.metrics.outliers import NO_TOOL
 from seatau_harness.providers.prices.catalog import facts_about
 from seatau_harness.providers.prices.tariff import Tariff
 from seatau_harness.results.reader import Results
+from seatau_harness.results.symptoms import checksum, observed
 from seatau_harness.store.rows import audio_of
 from support import sweeps
 from support.realtime import SUM, RealtimeProvider, tick_in_step, validate
@@ -188,6 +189,17 @@ def test_retests_keep_to_the_limit_on_open_calls(sweep, provider, monkeypatch):
     monkeypatch.setattr("seatau_harness.scheduler.execution.OutlierWatch.conclude", retest_all)
     assert sweep("--num-trials", 3, "--max-in-flight", 1)[0] == 0
     assert (len(provider.sessions), provider.most_open) == (6, 1)
+
+
+def test_the_first_word_of_a_cut_off_reply_is_no_sign_of_a_bad_moment(sweep, provider):
+    said = "The", "Server error.", SUM.content
+    provider.moves = lambda: (Message("assistant", text) for text in said)
+    assert sweep()[0] == 0
+    with Results(Path("s.db")) as results:
+        (call,) = results.episodes("default")
+        assert "The" in [one.content for one in call.messages]
+        texts = json.loads(observed(call))[-1]
+    assert [checksum(text) in texts for text in said] == [False, True, True]
 
 
 def late_while(condition, monkeypatch):

@@ -50,6 +50,24 @@ def test_upstreams_three_calls_give_its_eight_figures_also_after_an_export(cli, 
     assert cli("import", "out")[0] == 0 and pooled() == first
 
 
+@pytest.mark.parametrize(
+    ("change", "sweeps"),
+    [
+        ({}, 1),
+        ({"speech_complexity": "control"}, 2),
+        ({"audio_native_config": {"tick_duration_seconds": 0.1}}, 2),
+    ],
+)
+def test_voice_runs_on_different_lines_or_clocks_are_not_pooled(cli, change, sweeps):
+    first, second = (voice_run([{"user_chunk": chunk("Hello", "u1")}]) for _ in range(2))
+    second["info"] |= change
+    second["info"]["environment_info"]["domain_name"] = "telecom"
+    for name, run in ("a.json", first), ("b.json", second):
+        save(Path(name), run)
+        status, output = cli("import", name)
+    assert status == 0 and ("in the sweep 'imported-2'" in output) == (sweeps == 2)
+
+
 def test_a_recorded_call_shows_what_was_played_and_is_exported_as_a_folder(cli, shared, tmp_path):
     source = shared / VOICE / "recorded-call"
     assert cli("import", source)[0] == 0
