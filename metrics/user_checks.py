@@ -7,6 +7,7 @@ each starts with a quick search that a sound user passes. The phrases are model-
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 from seatau_harness.common.wording import first_few
@@ -217,8 +218,9 @@ def _is_value(word: str) -> bool:
 def _unknown_values(evidence: UserEvidence) -> Iterator[tuple[int, str]]:
     """Yield each id or amount that is in neither the scenario nor what the user has seen."""
     for turn, text in evidence.said.items():
-        is_searched = len(text) <= LONGEST_MESSAGE and _DIGIT.search(text)  # else it is a runaway
-        values = filter(_is_value, _VALUE.findall(text) if is_searched else ())
+        if len(text) > LONGEST_MESSAGE or not _DIGIT.search(text):  # a long one is a runaway
+            continue
+        values = filter(_is_value, filterfalse(str.isalpha, _VALUE.findall(text)))
         bare = (one.lower().lstrip("$ ").rstrip(".,").removesuffix(".00") for one in values)
         if new := [one for one in dict.fromkeys(bare) if one not in evidence.scenario]:
             seen = _seen_before(turn, evidence)

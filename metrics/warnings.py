@@ -49,7 +49,7 @@ _MARKED_NAME = re.compile(
     r"<[|｜]|[|｜]>|\[TOOL_CALLS\]|\Afunctions\.|[a-z](?:commentary|assistantanalysis)"
 )
 _JOINED_CHANNELS = re.compile(r"assistant(?:final|commentary|analysis)")
-_MARKUP = re.compile(r"[<\[{◁`=]")  # most messages have none, and this search is the quick one
+_MARKUP = "<[{◁`="  # most messages have none of these, and looking for them is quick
 
 FEWEST_PROMPT_TOKENS = 1000  # no server's window is smaller, but mock servers report such counts
 ADDED_BYTES = 2000  # of history, that a prompt has to show
@@ -70,13 +70,12 @@ class _Evidence(NamedTuple):
     messages: Sequence[Message]
     replies: Sequence[ReplyFacts]
     termination: Termination | None
-    opening: int  # how many messages no model wrote: the greeting, or a task's history
+    written: list[Message]  # by models: without tools' results, the greeting or a task's history
     calls_as_text: bool
     must_reach_tools: bool  # an outside agent, in a task that expects calls of it
 
     def written_by(self, side: Side | None = None) -> list[Message]:
-        sides = (side,) if side else SIDES.values()
-        return [message for message in self.messages[self.opening :] if message.role in sides]
+        return [one for one in self.written if one.role == side] if side else self.written
 
 
 def find_warnings(
@@ -90,8 +89,9 @@ def find_warnings(
     is_solo = not any(message.role == "user" for message in messages)
     opening = len(task.history) or int(not is_solo and is_greeted(task, messages))
     must_reach = strategy == "outside" and any(a.requestor == "assistant" for a in task.actions)
+    written = [one for one in messages[opening:] if one.role in ("assistant", "user")]
     evidence = _Evidence(
-        messages, replies, termination, opening, strategy in TEXTUAL_AGENTS, must_reach
+        messages, replies, termination, written, strategy in TEXTUAL_AGENTS, must_reach
     )
     return [code for code, is_shown_by in _SIGNS.items() if is_shown_by(evidence)]
 
@@ -104,7 +104,8 @@ def unparsed_marker(text: str | None, tool_names: Sequence[str]) -> str | None:
 
 
 def _cut_off(evidence: _Evidence) -> bool:
-    return any(str(reply.finish_reason).lower() in CUT_OFF_REASONS for reply in evidence.replies)
+    reasons = {str(reply.finish_reason) for reply in evidence.replies}
+    return any(reason.lower() in CUT_OFF_REASONS for reason in reasons)
 
 
 def _tool_call_as_text(evidence: _Evidence) -> bool:
@@ -120,13 +121,16 @@ def _reasoning_in_message(evidence: _Evidence) -> bool:
 def _unparsed_channels(evidence: _Evidence) -> bool:
     return any(
         unparsed_marker(message.content, [call.name for call in message.tool_calls])
-        for message in evidence.written_by()
+        for message in evidence.written
+        if message.tool_calls or "assistant" in (message.content or "")
     )
 
 
 def _holds(pattern: re.Pattern[str], messages: list[Message]) -> bool:
-    texts = (message.content or "" for message in messages)
-    return any(_MARKUP.search(text) and pattern.search(text) for text in texts)
+    texts = [message.content for message in messages if message.content]
+    whole = "".join(texts)
+    marks = [mark for mark in _MARKUP if mark in whole]
+    return any(mark in text and pattern.search(text) for mark in marks for text in texts)
 
 
 def _dropped_history(evidence: _Evidence) -> bool:

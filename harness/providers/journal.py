@@ -164,8 +164,8 @@ class Journal:
                 await vet(answer.reply)
             is_sound = True
         finally:
-            place = {"number": number, "turn_idx": turn_idx, "digest": digest}
-            call = self._record_of(route, answer, rejected=not is_sound, **place)
+            call = self._record_of(route, answer, number, 0, turn_idx, digest)
+            call.rejected = not is_sound
             self._keep(call, answer.fault, rejected=True)
         return answer.reply
 
@@ -200,9 +200,7 @@ class Journal:
                 reply, fault = answer.reply, answer.fault
                 if fault and conversation and not answer.usage.completion_tokens:
                     self._check_overflow(route, request, conversation, fault)
-                call = self._record_of(
-                    route, answer, number=number, draw=draw, turn_idx=turn_idx, digest=digest
-                )
+                call = self._record_of(route, answer, number, draw, turn_idx, digest)
             is_last, counts = True, False
             try:
                 if fault is None:
@@ -241,17 +239,31 @@ class Journal:
         """Store an answer for its cost alone. It is never served."""
         self._keep(self._record_of(route, answer), None, rejected=False)
 
-    def _record_of(self, route: Route, answer: Answer, **place: Any) -> Call:
-        """`place` holds the columns that say which request of its owner this answers."""
-        reply, fault = answer.reply, answer.fault
-        calls = [tuple(call) for call in reply.tool_calls]
-        ending = reply.finish_reason, fault and tuple(fault)
-        body = pack_reply(reply.content, calls, reply.carried, *ending, audio=reply.audio)
-        return Call(
-            sweep=self._sweep, owner=self._owner, role=route.role, model=route.model,
-            endpoint=route.endpoint, host=answer.host, seconds=answer.seconds,
-            finished_at=time.time(), body=body, **answer.usage._asdict(), **place,
-        )  # fmt: skip
+    def _record_of(
+        self,
+        route: Route,
+        answer: Answer,
+        number: int = 0,
+        draw: int = 0,
+        turn_idx: int | None = None,
+        digest: bytes = b"",
+    ) -> Call:
+        """Return the call to store. The last four say which request of its owner it answers."""
+        reply, fault = answer.reply, answer.fault and tuple(answer.fault)
+        calls = list(map(tuple, reply.tool_calls))
+        # Columns are set one by one, which takes a third of the time of passing them all by name.
+        call = Call(sweep=self._sweep, owner=self._owner, role=route.role, model=route.model)
+        call.number, call.draw, call.turn_idx, call.digest = number, draw, turn_idx, digest
+        call.endpoint, call.host = route.endpoint, answer.host
+        call.seconds, call.finished_at = answer.seconds, time.time()
+        (
+            call.prompt_tokens, call.cached_tokens, call.completion_tokens, call.reasoning_tokens,
+            call.cost, call.cache_write_tokens, call.service_tier, call.cache_saving,
+        ) = answer.usage  # fmt: skip
+        call.body = pack_reply(
+            reply.content, calls, reply.carried, reply.finish_reason, fault, audio=reply.audio
+        )
+        return call
 
     def _keep(self, call: Call, fault: Fault | None, *, rejected: bool) -> None:
         if call.sweep != self._sweep:

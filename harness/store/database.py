@@ -30,9 +30,15 @@ from seatau_harness.store.schema import (
 from seatau_harness.store.values import Context, Review
 
 T = TypeVar("T")
-_ROWS_A_STATEMENT = 200
+_ROWS_A_STATEMENT = 208
+_ROWS_A_STEP = 16  # so that few lengths of statement occur: compiling one costs half of running it
 
 _REVIEWS = "SELECT kind, review_llm, body FROM reviews WHERE episode_id = ? ORDER BY rowid"
+
+# These change no value. They spare sqlite3 a slow search for an adapter, on most of a row.
+sqlite3.register_adapter(type(None), lambda nothing: nothing)
+sqlite3.register_adapter(bytes, bytes)
+sqlite3.register_adapter(bool, int)
 
 
 class Database:
@@ -73,10 +79,12 @@ class Database:
         for table, columns, values in rows:
             group = groups[table, columns]
             group.append(values)
-            if len(group) >= min(_ROWS_A_STATEMENT, most_values // len(columns)):
+            if len(group) == _ROWS_A_STATEMENT or (len(group) + 1) * len(columns) > most_values:
                 self._insert(table, columns, groups.pop((table, columns)))
         for (table, columns), group in groups.items():
-            self._insert(table, columns, group)
+            cut = len(group) - len(group) % _ROWS_A_STEP
+            for part in filter(None, (group[:cut], group[cut:])):
+                self._insert(table, columns, part)
 
     def _insert(self, table: str, columns: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
         # One statement, as `executemany` would wait for the interpreter's lock after every row.
@@ -124,8 +132,10 @@ class Database:
         return self._run(lambda: self.connection.execute(statement, values).fetchall())
 
     def _run(self, attempt: Callable[[], T]) -> T:
-        with self._explained():
+        try:  # as `_explained`, which costs as much as a small query
             return patiently(attempt, self._on_lock)
+        except sqlite3.Error as error:
+            raise StoreError(explain(self.path, error)) from error
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

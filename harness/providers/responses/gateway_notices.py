@@ -19,6 +19,8 @@ from seatau_harness.providers.responses.wordings import (
 LONGEST_NOTICE = 200  # characters
 _ONE_CHARACTER = re.compile(r"(\S)\1{15,}")  # as a GPU writes once its numbers have overflowed
 
+_ASCII_CUES = tuple(filter(str.isascii, NOTICE_CUES))
+
 
 class GatewayNotices:
     """Watches one route. Some servers never count tokens, so that alone is no evidence there."""
@@ -39,12 +41,15 @@ class GatewayNotices:
                 raise _no_reply("The response counts no generated token, so it is", answer)
         if request.role not in ("agent", "user"):  # other roles may be asked about any text
             return
-        term = gateway_term(text)
+        has_cue = _may_be_a_notice(text)
+        term = has_cue and gateway_term(text)
         if term and term.lower().encode() not in request.chat.to_json().lower():
             raise _no_reply("The response reads as a gateway's notice, so it is", answer)
         is_uncounted = self._counts_tokens and not usage.completion_tokens
         answer.is_doubtful = bool(
-            is_uncounted or reads_as_out_of_order(text) or _ONE_CHARACTER.fullmatch(text)
+            is_uncounted
+            or (has_cue and reads_as_out_of_order(text))
+            or _ONE_CHARACTER.fullmatch(text)
         )
 
 
@@ -60,7 +65,9 @@ def reads_as_out_of_order(text: str) -> bool:
 
 
 def _may_be_a_notice(text: str) -> bool:
-    return len(text) <= LONGEST_NOTICE and any(map(text.lower().__contains__, NOTICE_CUES))
+    return len(text) <= LONGEST_NOTICE and any(
+        map(text.lower().__contains__, _ASCII_CUES if text.isascii() else NOTICE_CUES)
+    )
 
 
 def _no_reply(reason: str, answer: Answer) -> Failure:

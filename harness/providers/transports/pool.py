@@ -6,14 +6,23 @@ want, and took a fifth of a sweep's CPU. Here a request's head is prepared once 
 """
 
 import asyncio
+import re
 import ssl
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import SupportsBytes
+from weakref import WeakSet
 
-from aiohttp import ClientError, ClientRequest, ClientTimeout, TCPConnector, hdrs
+from aiohttp import (
+    ClientConnectionResetError,
+    ClientError,
+    ClientRequest,
+    ClientTimeout,
+    TCPConnector,
+    hdrs,
+)
 from aiohttp.client_proto import ResponseHandler
-from aiohttp.http import HttpProcessingError, StreamWriter
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from seatau_harness.providers.log import AttemptLog
@@ -22,6 +31,7 @@ from seatau_harness.providers.transports.network import proxy_for, tls_context
 
 LARGEST_RESPONSE = 32_000_000
 _CONNECTING = ClientTimeout(sock_connect=30)  # the client keeps the deadline for the rest
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 Response = tuple[int, Mapping[str, str], bytes]  # status, headers and body
 
 
@@ -31,6 +41,7 @@ class Pool:
         self._connector = TCPConnector(limit=0, ttl_dns_cache=300)
         self._proxy_for, self._tls_context = cache(proxy_for), cache(tls_context)
         self._prepared = lru_cache(maxsize=256)(self._prepare)  # signed headers never repeat
+        self._with_parser: WeakSet[ResponseHandler] = WeakSet()
 
     async def close(self) -> None:
         await self._connector.close()
@@ -47,12 +58,12 @@ class Pool:
         if log.shows_bodies:
             log.sent(url, headers, bytes(body).decode(errors="replace"))
         try:
-            request = self._prepared(url, *headers.items())
+            request, head = self._prepared(url, *headers.items())
             connection = await self._connector.connect(request, [], _CONNECTING)
             try:
                 protocol = connection.protocol
                 assert protocol is not None
-                await self._write(protocol, request, bytes(body))
+                self._write(protocol, head, bytes(body))
                 response = await _read(protocol, largest)
                 # A server may refuse a request before all of it has been sent.
                 if connection.transport and not connection.transport.get_write_buffer_size():
@@ -68,7 +79,7 @@ class Pool:
             log.received(*response)
         return response
 
-    def _prepare(self, url: URL, *headers: tuple[str, str]) -> ClientRequest:
+    def _prepare(self, url: URL, *headers: tuple[str, str]) -> tuple[ClientRequest, bytes]:
         proxy = self._proxy_for(url)
         request = ClientRequest(
             "POST",
@@ -79,23 +90,34 @@ class Pool:
             loop=self._loop,
         )
         request.headers.setdefault(hdrs.CONTENT_TYPE, "application/json")
-        return request
+        return request, _head_of(request)
 
-    async def _write(self, protocol: ResponseHandler, request: ClientRequest, body: bytes) -> None:
-        is_forwarded = request.proxy and not request.is_ssl()  # else direct, or in a tunnel
-        target = request.url.with_user(None) if is_forwarded else request.url.raw_path_qs
-        headers = request.headers.copy()
-        headers[hdrs.CONTENT_LENGTH] = str(len(body))
-        protocol.set_response_params(read_until_eof=True)
-        writer = StreamWriter(protocol, self._loop)
-        await writer.write_headers(f"POST {target} HTTP/1.1", headers)
-        await writer.write(body, drain=False)
+    def _write(self, protocol: ResponseHandler, head: bytes, body: bytes) -> None:
+        if protocol not in self._with_parser:  # one parser reads all of a connection's responses
+            self._with_parser.add(protocol)
+            protocol.set_response_params(read_until_eof=True)
+        if protocol.transport is None or protocol.transport.is_closing():
+            raise ClientConnectionResetError("Cannot write to closing transport")
+        protocol.transport.write(b"".join((head, b"%d\r\n\r\n" % len(body), body)))
+
+
+def _head_of(request: ClientRequest) -> bytes:
+    """Return a request's line and headers, up to where the length of its body goes."""
+    is_forwarded = request.proxy and not request.is_ssl()  # else direct, or in a tunnel
+    target = request.url.with_user(None) if is_forwarded else request.url.raw_path_qs
+    request.headers.popall(hdrs.CONTENT_LENGTH, None)
+    lines = [f"POST {target} HTTP/1.1", *map(": ".join, request.headers.items())]
+    if any(map(_CONTROL.search, lines)):
+        raise ValueError("A header holds a line break or another control character.")
+    return "\r\n".join([*lines, f"{hdrs.CONTENT_LENGTH}: "]).encode(errors="ignore")
 
 
 async def _read(protocol: ResponseHandler, largest: int) -> Response:
     head, stream = await protocol.read()
     while head.code < 200:  # such as `100 Continue`
         head, stream = await protocol.read()
+    if stream.is_eof() and stream.total_bytes <= largest:  # a short response arrives at once
+        return head.code, head.headers, stream.read_nowait()
     content = bytearray()
     while chunk := await stream.readany():
         content += chunk
