@@ -46,6 +46,9 @@ def to_wire(message: Message, side: Side) -> Json:
 
 def from_wire(reply: Reply, side: Side, carry: bool) -> Draft:
     """Read a reply. With `carry`, its reasoning fields will go back to the model that wrote it."""
+    if not reply.tool_calls:
+        private = {"role": "assistant", "content": reply.content}
+        return Draft(side, reply.content, private=private | reply.carried if carry else private)
     calls = tuple(
         ToolCall(call.id, call.name, parse_arguments(call.arguments), side)
         for call in reply.tool_calls

@@ -3,6 +3,7 @@
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.progress_bar import ProgressBar
 from rich.rule import Rule
+from rich.segment import SegmentLines
 from rich.table import Table
 from rich.text import Text
 
@@ -50,11 +51,12 @@ class Screen:
             Text(),
             *_money(now),
         )
-        yield fixed
+        lines = console.render_lines(fixed, options.reset_height(), pad=False)
+        yield SegmentLines(lines, new_lines=True)
         notes = [one_line(error, "red") for error in now.errors]
         notes += [one_line(f"warning {one}", "bold yellow") for one in _warnings(now)]
         notes += [one_line(now.stopping, "bold yellow")] if now.stopping else []
-        room = console.height - 2 - len(console.render_lines(fixed, options.reset_height()))
+        room = console.height - 2 - len(lines)
         if notes and room > 0:
             title = "latest errors" if now.errors else "warnings" if now.warnings else "stopping"
             yield Rule(Text(title, "dim"), style="dim")

@@ -195,12 +195,19 @@ class Spent(NamedTuple):
         saved = f", saving {dollars(self.cache_saving)}" if self.cache_saving > 0 else ""
         return f"{self.cached_tokens / self.prompt_tokens:.0%} of prompt tokens cached{saved}"
 
-    @classmethod
-    def of(cls, usage: Usage) -> "Spent":
-        """One reply."""
-        prompt, completion = usage.prompt_tokens or 0, usage.completion_tokens or 0
-        cache = usage.cached_tokens or 0, usage.cache_saving or 0.0
-        return cls(1, int(usage.cost is None), prompt, completion, usage.cost or 0.0, *cache)
+    def with_reply(self, usage: Usage) -> "Spent":
+        calls, unpriced, prompt, completion, cost, cached, saving, failed, reserved = self
+        return Spent(
+            calls + 1,
+            unpriced + (usage.cost is None),
+            prompt + (usage.prompt_tokens or 0),
+            completion + (usage.completion_tokens or 0),
+            cost + (usage.cost or 0.0),
+            cached + (usage.cached_tokens or 0),
+            saving + (usage.cache_saving or 0.0),
+            failed,
+            reserved,
+        )
 
     @classmethod
     def sum(cls, parts: Iterable["Spent"]) -> "Spent":

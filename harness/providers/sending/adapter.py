@@ -138,14 +138,12 @@ class Adapter:
     def _note(
         self, adaptations: tuple[str, ...], args: Json, transport: Transport, answer: Answer
     ) -> None:
-        shape = RequestShape(*transport.as_sent(list(adaptations), args))
+        made, sent_args = transport.as_sent(list(adaptations), args)
         self._has_blank_arguments |= answer.has_blank_arguments
         if self._has_blank_arguments:
-            shape = RequestShape(
-                [*shape.adaptations, Adaptation.BLANK_ARGUMENTS.value], shape.sent_args
-            )
-        if shape != self._reported:
-            self._reported = shape
+            made = [*made, Adaptation.BLANK_ARGUMENTS.value]
+        if (made, sent_args) != self._reported:
+            self._reported = shape = RequestShape(made, sent_args)
             self._report(self._route.name, shape)
 
 

@@ -133,7 +133,7 @@ class Accounts:
 
     def discard(self, route: Route, usage: Usage) -> None:
         """Store the cost of a reply that was settled, but that no journal will keep."""
-        self.spent = Spent._make(map(sub, self.spent, Spent.of(usage)))
+        self.spent = Spent._make(map(sub, self.spent, Spent().with_reply(usage)))
         if usage.cost:
             self._store_failed(route, "provider", usage, None)
 
@@ -174,7 +174,7 @@ class Accounts:
         return lost
 
     def _answered(self, route: Route, usage: Usage, most: float | None) -> float:
-        self.spent = self.spent.plus(Spent.of(usage))
+        self.spent = self.spent.with_reply(usage)
         if usage.cost is not None:
             return usage.cost
         if not self.budget:

@@ -33,10 +33,12 @@ class ImpliedPrice:
     def add(self, prompt: float, cached: int, reply: int, cost: float) -> None:
         prompt -= cached * (1 - CHEAPEST_READ)
         self.calls += 1
-        self.even = max(self.even, cost / (prompt + reply))
-        self.steep = max(self.steep, cost / (prompt + DEAREST_OUTPUT * reply))
-        if reply:
-            self.output_alone = max(self.output_alone, cost / reply)
+        if (even := cost / (prompt + reply)) > self.even:
+            self.even = even
+        if (steep := cost / (prompt + DEAREST_OUTPUT * reply)) > self.steep:
+            self.steep = steep
+        if reply and cost / reply > self.output_alone:
+            self.output_alone = cost / reply
         self.pp += prompt * prompt
         self.pr += prompt * reply
         self.rr += reply * reply
