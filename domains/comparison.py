@@ -13,6 +13,7 @@ from seatau_harness.domains.records import private
 from seatau_harness.domains.state import TableView
 
 _ABSENT: Any = object()
+_SCALARS = (str, int, float)
 _spelling = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
@@ -28,7 +29,8 @@ def table_differences(path: str, expected: TableView, actual: TableView) -> Iter
 
 
 def _differences(path: str, expected: Any, actual: Any) -> Iterator[Json]:
-    if expected is actual or (expected == actual and _spelling(expected) == _spelling(actual)):
+    spelling = repr if type(expected) in _SCALARS and type(actual) in _SCALARS else _spelling
+    if expected is actual or (expected == actual and spelling(expected) == spelling(actual)):
         return
     if isinstance(expected, dict) and isinstance(actual, dict):
         yield from _by_member(path, expected, actual, expected | actual)

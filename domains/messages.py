@@ -84,4 +84,7 @@ def stop_token(message: Message) -> str | None:
     """The token with which this message ends the conversation, if it does."""
     if message.tool_calls or not message.content:
         return None
-    return next((token for token in STOP_TOKENS if token in message.content), None)
+    for token in STOP_TOKENS:
+        if token in message.content:
+            return token
+    return None

@@ -151,9 +151,10 @@ def _prompt_sizes(evidence: _Evidence, role: str) -> list[tuple[int, int]]:
     Within a turn, a prompt may hold reasoning that the next turn's rightly leaves out.
     """
     tokens: dict[int | None, int] = {}
-    for reply in evidence.replies:  # the largest, since a strategy may also ask on the side
-        if reply.role == role and reply.prompt_tokens:
-            tokens[reply.turn_idx] = max(reply.prompt_tokens, tokens.get(reply.turn_idx, 0))
+    for asked, at, _, prompt in evidence.replies:
+        # The largest, since a strategy may also ask on the side.
+        if asked == role and prompt and prompt > tokens.get(at, 0):
+            tokens[at] = prompt
     side, sizes, history, is_start = SIDES[role], [], 0, True
     is_solo = not evidence.written_by("user")
     for turn, message in enumerate(evidence.messages):
@@ -161,7 +162,8 @@ def _prompt_sizes(evidence: _Evidence, role: str) -> list[tuple[int, int]]:
             sizes.append((history, tokens[turn]))
         is_start = message.role != "tool"
         if message.requestor == side if message.role == "tool" else not message.tool_calls:
-            history += len((message.content or "").encode(errors="replace"))
+            text = message.content or ""
+            history += len(text if text.isascii() else text.encode(errors="replace"))
     return sizes
 
 

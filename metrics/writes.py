@@ -240,9 +240,12 @@ def _weight(value: Any) -> int:
     return 10 if any(map(str.isdigit, str(value))) else 1
 
 
-def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(member)
-    else:
-        yield str(value)
+def _leaves(values: list[Any]) -> Iterator[str]:
+    left = values.copy()
+    while left:
+        if isinstance(value := left.pop(), dict):
+            left += value.values()
+        elif isinstance(value, list):
+            left += value
+        else:
+            yield str(value)

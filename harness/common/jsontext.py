@@ -15,7 +15,7 @@ Json = dict[str, Any]
 def encode(value: Any) -> bytes:
     try:
         # A copy, since orjson's bytes keep its whole buffer: 4 KB at least, or 10 times the text.
-        return bytes(memoryview(orjson.dumps(value)))
+        return memoryview(orjson.dumps(value)).tobytes()
     except TypeError:
         return json.dumps(value, separators=(",", ":")).encode()
 

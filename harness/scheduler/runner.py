@@ -143,9 +143,8 @@ class Runner:
         language = cell.expected_language("user")
         hear = partial(speech.hear, journal, language, line) if speech else None
 
-        async def converse(dialogue: Dialogue) -> Fault | None:
-            services = self._roles.services
-            return await services.converse(journal, dialogue, routes, episode.seed, hear)
+        def converse(dialogue: Dialogue) -> Awaitable[Fault | None]:
+            return self._roles.services.converse(journal, dialogue, routes, episode.seed, hear)
 
         try:
             strategy = None if agent.is_outside else agent.strategy

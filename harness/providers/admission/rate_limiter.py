@@ -90,7 +90,8 @@ class RateLimiter:
         traffic.latency = (
             seconds if traffic.latency is None else 0.95 * traffic.latency + 0.05 * seconds
         )
-        self.window = min(self.ceiling, self.window + 0.5)
+        if self.window != self.ceiling:
+            self.window = min(self.ceiling, self.window + 0.5)
         self._next_pause = FIRST_PAUSE
 
     def refused(self, wait: float | None) -> None:

@@ -108,7 +108,7 @@ def has_blank_arguments(call: RawCall) -> bool:
 def fill_blank_arguments(answer: Answer, tools: Tools | None) -> None:
     """Some servers write no arguments, rather than `{}`, for a tool that needs none."""
     reply = answer.reply
-    if not tools or not any(map(has_blank_arguments, reply.tool_calls)):
+    if not (tools and reply.tool_calls and any(map(has_blank_arguments, reply.tool_calls))):
         return
     functions = (schema["function"] for schema in tools.schemas)
     need_none = {f["name"] for f in functions if not f.get("parameters", {}).get("required")}
