@@ -18,7 +18,7 @@ import numpy as np
 
 from rig.measure import ENVIRONMENT, measure, running
 from seatau_harness.localization.packs.pack import open_pack
-from seatau_harness.metrics import power, statistics
+from seatau_harness.metrics.stats import power, statistics
 from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Spent

@@ -12,7 +12,7 @@ from statistics import NormalDist, fmean
 import numpy as np
 
 import seatau_harness
-from seatau_harness.metrics.racing import Course, Verdict, judge_race
+from seatau_harness.metrics.stats.racing import Course, Verdict, judge_race
 from seatau_harness.results.reader import Results
 from seatau_harness.results.standings import standings
 

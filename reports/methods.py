@@ -10,8 +10,8 @@ from seatau_harness.common.secrets import without_addresses
 from seatau_harness.common.text import printable
 from seatau_harness.common.user_profile import PLAIN
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics.resampling import FEW_TASKS, RESAMPLES
-from seatau_harness.metrics.statistics import SEED
+from seatau_harness.metrics.stats.resampling import FEW_TASKS, RESAMPLES
+from seatau_harness.metrics.stats.statistics import SEED
 from seatau_harness.reports.names import RHO, mix_title
 from seatau_harness.reports.scores.cautions import about_counts, about_scripts, about_warnings
 from seatau_harness.reports.scores.groups import ReportData, SourceDescription

@@ -58,7 +58,7 @@ def _one_language_model(_isolated):
     """The installed fastText model is loaded once. Loading it is a fifth of a small sweep."""
     import fasttext
 
-    from seatau_harness.metrics.language import find_detector_file
+    from seatau_harness.metrics.languages.language import find_detector_file
 
     installed, load = str(find_detector_file(None)), fasttext.load_model
     once = cache(load)

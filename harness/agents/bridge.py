@@ -43,7 +43,7 @@ from seatau_harness.conversation.registry import AgentFunction
 from seatau_harness.conversation.speaking import speaking_instruction
 from seatau_harness.conversation.wire import parse_arguments, to_wire
 from seatau_harness.domains.messages import Message, ToolCall
-from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.rewards.score import Fault
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.values import Usage

@@ -9,7 +9,7 @@ from pathlib import Path
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.secrets import safe_error
 from seatau_harness.domains.messages import Message
-from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.rewards.score import Fault
 from seatau_harness.providers.responses.gateway_notices import reads_as_out_of_order
 
 # Kinds of fault. The first three are the agent's own, if its other episodes get on.

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from seatau_harness.common.user_profile import UserProfile
-from seatau_harness.metrics.passk import TOLERANCE
-from seatau_harness.metrics.user_checks import about_off_language
+from seatau_harness.metrics.diagnosis.user_checks import about_off_language
+from seatau_harness.metrics.stats.passk import TOLERANCE
 from seatau_harness.results.provenance import mixed_judges, redone_lines
 from seatau_harness.results.race import race_verdicts
 from seatau_harness.results.reader import Results

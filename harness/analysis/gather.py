@@ -10,7 +10,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.common.names import task_order
 from seatau_harness.common.secrets import without_addresses, without_secrets
 from seatau_harness.common.user_profile import UserProfile
-from seatau_harness.metrics.passk import coverage
+from seatau_harness.metrics.stats.passk import coverage
 from seatau_harness.reports.scores.counts import Counts
 from seatau_harness.reports.scores.groups import SourceDescription
 from seatau_harness.reports.scores.runs import USUAL_SPLIT, Contestant, Run, total

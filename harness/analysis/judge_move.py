@@ -12,7 +12,7 @@ from dataclasses import replace
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
 from seatau_harness.jobs.call_session import CallSession
-from seatau_harness.metrics.score import Score
+from seatau_harness.metrics.rewards.score import Score
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.judges import judged_by

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from seatau_harness.common.grouping import grouped
-from seatau_harness.metrics.task_fit import Misfit, are_ids_wrong, find_misfits
+from seatau_harness.metrics.diagnosis.task_fit import Misfit, are_ids_wrong, find_misfits
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.reader import Results
 from seatau_harness.store.store import Store

@@ -15,8 +15,8 @@ from seatau_harness.analysis.unscorable import unscorable
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.wording import counted
 from seatau_harness.jobs.call_session import CallSession
-from seatau_harness.metrics.language import LanguageDetector, find_detector_file
-from seatau_harness.metrics.score import Score
+from seatau_harness.metrics.languages.language import LanguageDetector, find_detector_file
+from seatau_harness.metrics.rewards.score import Score
 from seatau_harness.providers.routing.routes import resolve
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.judges import NO_JUDGE, judged_by

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from seatau_harness.analysis.passes import PassSummary, skipped
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics.passk import TOLERANCE
-from seatau_harness.metrics.score import Fault, Score
+from seatau_harness.metrics.rewards.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.metrics.stats.passk import TOLERANCE
 from seatau_harness.results.episode import SHORT_ID, StoredEpisode
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.values import UNKNOWN

@@ -10,7 +10,7 @@ from seatau_harness.common.wording import counted
 from seatau_harness.domains.domain import domain_names
 from seatau_harness.domains.tasks import absent_task
 from seatau_harness.localization.packs.editions import UPSTREAM_2
-from seatau_harness.metrics.task_fit import are_ids_wrong, described
+from seatau_harness.metrics.diagnosis.task_fit import are_ids_wrong, described
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.store import Store
 

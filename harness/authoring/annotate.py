@@ -31,7 +31,7 @@ from seatau_harness.localization.workbook.merging import Verdicts, ambiguities, 
 from seatau_harness.localization.workbook.reading import Book, read_workbook
 from seatau_harness.localization.workbook.writing import write_workbook
 from seatau_harness.metrics.audit.finding import SEVERITIES, Finding
-from seatau_harness.metrics.language import LanguageDetector
+from seatau_harness.metrics.languages.language import LanguageDetector
 
 
 class Imported(NamedTuple):

@@ -8,7 +8,7 @@ from seatau_harness.localization.cells.matrix import all_domains, baseline_cell
 from seatau_harness.localization.packs.pack import Pack, open_pack
 from seatau_harness.metrics.audit.finding import SEVERITIES, Finding
 from seatau_harness.metrics.audit.run import audit
-from seatau_harness.metrics.language import LanguageDetector, find_detector_file
+from seatau_harness.metrics.languages.language import LanguageDetector, find_detector_file
 from seatau_harness.reports.terminal.audit import print_findings
 
 

@@ -13,8 +13,8 @@ from seatau_harness.localization.cells.sound_tasks import SoundTasks, sound_doma
 from seatau_harness.localization.packs import layout
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.metrics.audit.plays import play_actions, play_nothing
-from seatau_harness.metrics.judge import judged_assertions
-from seatau_harness.metrics.rules import has_succeeded
+from seatau_harness.metrics.rewards.judge import judged_assertions
+from seatau_harness.metrics.rewards.rules import has_succeeded
 
 
 @dataclass

@@ -11,7 +11,7 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.terminal import UNRULED, one_line, print_whole, table
 from seatau_harness.common.wording import counted, dollars
 from seatau_harness.dashboard.gaps import print_gaps
-from seatau_harness.metrics.passk import open_range
+from seatau_harness.metrics.stats.passk import open_range
 from seatau_harness.results.cautions import cautions
 from seatau_harness.results.means import Mean, alike, is_ahead
 from seatau_harness.results.race import race_lines, race_verdicts

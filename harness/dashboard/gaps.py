@@ -9,7 +9,7 @@ from rich.text import Text
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.terminal import UNRULED, one_line, print_whole, table
-from seatau_harness.metrics.statistics import ALPHA, Ratio, holm, paired, paired_test
+from seatau_harness.metrics.stats.statistics import ALPHA, Ratio, holm, paired, paired_test
 from seatau_harness.results.means import Mean
 from seatau_harness.results.standings import Standing
 from seatau_harness.results.tallies import has_unusable_user

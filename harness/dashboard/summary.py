@@ -8,7 +8,7 @@ from rich.table import Table
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.terminal import one_line, print_whole, table
 from seatau_harness.common.wording import amount, counted
-from seatau_harness.metrics.passk import open_range, pass_hat, rho
+from seatau_harness.metrics.stats.passk import open_range, pass_hat, rho
 from seatau_harness.results.cautions import cautions
 from seatau_harness.results.reader import Results
 from seatau_harness.results.standings import MOST_K, standings, task_choice

@@ -21,7 +21,8 @@ from seatau_harness.providers.prices.tariff import Tokens
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.spending.meter import BYTES_A_TOKEN
 from seatau_harness.results.reader import Results
-from seatau_harness.scheduler.plan import Condition, Plan, rules_of
+from seatau_harness.scheduler.planning.plan import Condition, Plan, rules_of
+from seatau_harness.scheduler.planning.sampling import chosen_tasks
 from seatau_harness.scheduler.registration import (
     PENDING,
     Statuses,
@@ -30,7 +31,6 @@ from seatau_harness.scheduler.registration import (
     merge_plan,
     remaining,
 )
-from seatau_harness.scheduler.sampling import chosen_tasks
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Spent, Sweep

@@ -31,9 +31,9 @@ from seatau_harness.forecast.loads import (
     Load,
 )
 from seatau_harness.forecast.sensitivity import Sensitivity
-from seatau_harness.metrics.power import POWER
+from seatau_harness.metrics.stats.power import POWER
 from seatau_harness.providers.spending.reply_limit import reply_cap
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
 
 
 def print_forecast(console: Console, plan: Plan, estimate: Forecast) -> None:

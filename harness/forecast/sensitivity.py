@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.user_profile import UserProfile
-from seatau_harness.metrics import power
-from seatau_harness.metrics.passk import tally
 from seatau_harness.metrics.simulated import is_scripted
+from seatau_harness.metrics.stats import power
+from seatau_harness.metrics.stats.passk import tally
 from seatau_harness.results.filter import USER
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tallies import Tally, rewards_of
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
 from seatau_harness.store.store import Store
 from seatau_harness.store.values import Sweep
 

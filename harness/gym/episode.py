@@ -19,7 +19,7 @@ from seatau_harness.gym.actions import Action, InvalidAction, message_of
 from seatau_harness.gym.models import Models
 from seatau_harness.gym.rewards import Rewards
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics.score import Fault, Score
+from seatau_harness.metrics.rewards.score import Fault, Score
 
 
 class Step(NamedTuple):

@@ -21,7 +21,7 @@ from seatau_harness.domains.services import ServiceRequest
 from seatau_harness.gym.recorder import Recorder
 from seatau_harness.gym.settings import GymSettings
 from seatau_harness.jobs.call_session import CallSession, open_session
-from seatau_harness.metrics.score import Fault, Score
+from seatau_harness.metrics.rewards.score import Fault, Score
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.journal import Journal

@@ -21,10 +21,10 @@ from seatau_harness.conversation.registry import agent_strategy, user_strategy
 from seatau_harness.gym.settings import GymSettings
 from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics.score import Fault, Score
+from seatau_harness.metrics.rewards.score import Fault, Score
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.services import retrieval_of
-from seatau_harness.scheduler.plan import context_of
+from seatau_harness.scheduler.planning.plan import context_of
 from seatau_harness.store.identity import episode_id, prompt_names
 from seatau_harness.store.rows import (
     document_row,

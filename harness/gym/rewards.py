@@ -9,8 +9,8 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
-from seatau_harness.metrics.language import LanguageDetector, find_detector_file
-from seatau_harness.metrics.score import Score
+from seatau_harness.metrics.languages.language import LanguageDetector, find_detector_file
+from seatau_harness.metrics.rewards.score import Score
 from seatau_harness.scoring.episode import Judge, score_episode
 
 

@@ -15,7 +15,7 @@ from seatau_harness.gym.episode import Episode
 from seatau_harness.localization.cells.scenario_text import render_scenario
 from seatau_harness.localization.cells.task_draft import draft_task
 from seatau_harness.localization.packs.task_saving import add_task, with_task
-from seatau_harness.metrics.explain import explain
+from seatau_harness.metrics.diagnosis.explain import explain
 from seatau_harness.metrics.simulated import is_scripted
 
 HELP = """\

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from seatau_harness.common.jsontext import Json
-from seatau_harness.metrics.warnings import CALL_AS_TEXT
+from seatau_harness.metrics.diagnosis.warnings import CALL_AS_TEXT
 
 _END = re.compile(r"(?:<\|(?:im_end|eot_id|eom_id|endoftext|return|call)\|>|</s>|<end_of_turn>)\Z")
 _FORMS = re.compile(

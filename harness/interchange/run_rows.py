@@ -9,9 +9,9 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
 from seatau_harness.interchange.runs import ImportedRun, timeline_of
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS, Simulation
-from seatau_harness.metrics.language import TurnLabel
+from seatau_harness.metrics.languages.language import TurnLabel
 from seatau_harness.metrics.review.tags import with_normal_tags
-from seatau_harness.metrics.score import Fault, Score, stopped_early
+from seatau_harness.metrics.rewards.score import Fault, Score, stopped_early
 from seatau_harness.store.rows import (
     Row,
     call_row,

@@ -31,8 +31,8 @@ from seatau_harness.interchange.tau2_shapes import (
 from seatau_harness.localization.packs.editions import EDITIONS, SEATAU
 from seatau_harness.localization.packs.shapes import misspelling, validate_foreign
 from seatau_harness.localization.packs.task_file import name_some
-from seatau_harness.metrics.task_fit import are_ids_wrong, described, find_misfits
-from seatau_harness.metrics.ticks import Timeline
+from seatau_harness.metrics.diagnosis.task_fit import are_ids_wrong, described, find_misfits
+from seatau_harness.metrics.speech.ticks import Timeline
 from seatau_harness.store.values import UNKNOWN, Context
 
 MOST_EPISODES = 500_000  # in one file

@@ -27,7 +27,7 @@ from seatau_harness.interchange.submission_rules import Run
 from seatau_harness.interchange.tau2_files import safe_word, write_run
 from seatau_harness.localization.packs.editions import TAU2
 from seatau_harness.localization.packs.upstream import upstream
-from seatau_harness.metrics.passk import pass_hat
+from seatau_harness.metrics.stats.passk import pass_hat
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.reader import Results
 from seatau_harness.settings.submission import SubmissionSettings

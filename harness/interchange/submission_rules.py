@@ -9,7 +9,7 @@ from seatau_harness.conversation.conversation import DEFAULT_RULES
 from seatau_harness.domains.banking import BANKING
 from seatau_harness.localization.packs.editions import TAU2, UPSTREAM_MODEL
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.metrics.score import Rescored
+from seatau_harness.metrics.rewards.score import Rescored
 from seatau_harness.metrics.simulated import is_scripted
 from seatau_harness.providers.routing import arguments
 from seatau_harness.results.episode import StoredEpisode

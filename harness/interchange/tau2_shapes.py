@@ -16,7 +16,7 @@ from seatau_harness.common.user_profile import PLAIN, TEXT
 from seatau_harness.domains.messages import Side, Termination
 from seatau_harness.domains.tasks import Action, Assertion, Task
 from seatau_harness.localization.packs.task_file import task_id
-from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.rewards.score import Fault
 
 OURS = "seatau_harness"
 MOST_TRIALS = 1000

@@ -8,7 +8,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.common.secrets import without_addresses
 from seatau_harness.interchange.tau2_shapes import OURS, REVIEW_KEYS
 from seatau_harness.interchange.tau2_ticks import written_ticks
-from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.rewards.score import Fault
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.schema import Call
 from seatau_harness.store.values import Review, total_cost

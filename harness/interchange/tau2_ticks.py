@@ -21,7 +21,7 @@ from seatau_harness.interchange.tau2_shapes import (
     Tau2ToolCall,
 )
 from seatau_harness.localization.packs.shapes import validate_foreign
-from seatau_harness.metrics.ticks import (
+from seatau_harness.metrics.speech.ticks import (
     ASIDE,
     QUIET,
     TIC,

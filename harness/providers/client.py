@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from seatau_harness.conversation.chat import Reply, Request
-from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.rewards.score import Fault
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.admission.coordinator import (
     AttemptResult,

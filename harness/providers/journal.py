@@ -21,9 +21,9 @@ from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.conversation.strategy import Question
 from seatau_harness.domains.messages import Termination
-from seatau_harness.metrics.score import Fault
-from seatau_harness.metrics.user_checks import TOO_LONG
-from seatau_harness.metrics.warnings import CUT_OFF_REASONS, ReplyFacts
+from seatau_harness.metrics.diagnosis.user_checks import TOO_LONG
+from seatau_harness.metrics.diagnosis.warnings import CUT_OFF_REASONS, ReplyFacts
+from seatau_harness.metrics.rewards.score import Fault
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client

@@ -20,10 +20,10 @@ from seatau_harness.conversation.labels import after_thinking
 from seatau_harness.conversation.wire import from_wire
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Task, UserScenario
-from seatau_harness.metrics import warnings
-from seatau_harness.metrics.language import LanguageDetector
-from seatau_harness.metrics.turn_kinds import TurnKind, kind_of
-from seatau_harness.metrics.user_checks import SHORTEST_ECHO
+from seatau_harness.metrics.diagnosis import warnings
+from seatau_harness.metrics.diagnosis.user_checks import SHORTEST_ECHO
+from seatau_harness.metrics.languages.language import LanguageDetector
+from seatau_harness.metrics.languages.turn_kinds import TurnKind, kind_of
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client

@@ -30,7 +30,7 @@ from seatau_harness.domains.services import (
     Utterance,
 )
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.rewards.score import Fault
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.journal import Journal

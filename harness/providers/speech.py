@@ -14,8 +14,8 @@ import numpy as np
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Chat, Reply, Request
 from seatau_harness.domains.services import Utterance
-from seatau_harness.metrics.hearing import INAUDIBLE, error_rate, is_doubtful
-from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.rewards.score import Fault
+from seatau_harness.metrics.speech.hearing import INAUDIBLE, error_rate, is_doubtful
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.routing.routes import Route

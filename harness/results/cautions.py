@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics import hosts, warnings
-from seatau_harness.metrics.user_checks import about_off_language
+from seatau_harness.metrics.diagnosis import hosts, warnings
+from seatau_harness.metrics.diagnosis.user_checks import about_off_language
 from seatau_harness.results.hosts import unevenly_served
 from seatau_harness.results.provenance import provenance
 from seatau_harness.results.reader import Results

@@ -11,12 +11,12 @@ from seatau_harness.common.user_profile import DUPLEX, UserProfile
 from seatau_harness.common.wording import first_few
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
-from seatau_harness.metrics.explain import Check, explain
-from seatau_harness.metrics.language import TurnLabel
-from seatau_harness.metrics.passk import is_pass
-from seatau_harness.metrics.score import Fault, Score
-from seatau_harness.metrics.ticks import Timeline
-from seatau_harness.metrics.writes import WRITE_MODES, FailureCause, write_misses
+from seatau_harness.metrics.diagnosis.explain import Check, explain
+from seatau_harness.metrics.diagnosis.writes import WRITE_MODES, FailureCause, write_misses
+from seatau_harness.metrics.languages.language import TurnLabel
+from seatau_harness.metrics.rewards.score import Fault, Score
+from seatau_harness.metrics.speech.ticks import Timeline
+from seatau_harness.metrics.stats.passk import is_pass
 from seatau_harness.store.database import Database
 from seatau_harness.store.rows import PLAN_COLUMNS, plan_values, unpack_messages, unpack_reply
 from seatau_harness.store.schema import Call, Originals, Planned, Scores, Transcripts

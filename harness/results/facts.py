@@ -12,13 +12,18 @@ from typing import Any, NamedTuple
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.user_profile import SPEECH
-from seatau_harness.metrics.failure_modes import failure_of
-from seatau_harness.metrics.hearing import Hearing, hearing_of
-from seatau_harness.metrics.interaction import METRICS, interaction_of
-from seatau_harness.metrics.language import is_greeted
-from seatau_harness.metrics.turn_kinds import drifted_turns
-from seatau_harness.metrics.user_checks import TOO_LONG, UserEvidence, UserSlip, check_user
-from seatau_harness.metrics.warnings import ReplyFacts, find_warnings
+from seatau_harness.metrics.diagnosis.failure_modes import failure_of
+from seatau_harness.metrics.diagnosis.user_checks import (
+    TOO_LONG,
+    UserEvidence,
+    UserSlip,
+    check_user,
+)
+from seatau_harness.metrics.diagnosis.warnings import ReplyFacts, find_warnings
+from seatau_harness.metrics.languages.language import is_greeted
+from seatau_harness.metrics.languages.turn_kinds import drifted_turns
+from seatau_harness.metrics.speech.hearing import Hearing, hearing_of
+from seatau_harness.metrics.speech.interaction import METRICS, interaction_of
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.results.symptoms import observed
 from seatau_harness.store.rows import unpack_reply

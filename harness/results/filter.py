@@ -14,11 +14,11 @@ from seatau_harness.common.names import normalised, short_domain_name
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.domains.domain import domain_names, get_domain
 from seatau_harness.domains.messages import Message, Termination
-from seatau_harness.metrics.failure_modes import MODES
-from seatau_harness.metrics.passk import TOLERANCE
+from seatau_harness.metrics.diagnosis.failure_modes import MODES
+from seatau_harness.metrics.diagnosis.user_checks import CHECKS
+from seatau_harness.metrics.diagnosis.warnings import ADVICE
 from seatau_harness.metrics.review.tags import AGENT_TAGS
-from seatau_harness.metrics.user_checks import CHECKS
-from seatau_harness.metrics.warnings import ADVICE
+from seatau_harness.metrics.stats.passk import TOLERANCE
 from seatau_harness.settings.episodes import Filters
 from seatau_harness.store.rows import literal, literals, unpack_messages
 from seatau_harness.store.schema import Transcripts

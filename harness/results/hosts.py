@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.user_profile import UserProfile
-from seatau_harness.metrics.hosts import served_unevenly
+from seatau_harness.metrics.diagnosis.hosts import served_unevenly
 from seatau_harness.results.reader import Results
 from seatau_harness.store.values import Sweep
 

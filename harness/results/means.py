@@ -19,8 +19,8 @@ from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.names import short_domain_name
 from seatau_harness.common.wording import counted, in_words
-from seatau_harness.metrics.passk import tally
-from seatau_harness.metrics.statistics import (
+from seatau_harness.metrics.stats.passk import tally
+from seatau_harness.metrics.stats.statistics import (
     ALPHA,
     Estimate,
     Ratio,

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from seatau_harness.common.jsontext import decode
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics.outliers import BAD_REPLY, Observation, Outlier, Trail
+from seatau_harness.metrics.stats.outliers import BAD_REPLY, Observation, Outlier, Trail
 from seatau_harness.results import fact_table
 from seatau_harness.results.symptoms import checksum
 from seatau_harness.store.rows import PLAN_COLUMNS, Row, unpack_messages

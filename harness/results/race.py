@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted, in_words
-from seatau_harness.metrics.passk import tally
+from seatau_harness.metrics.stats.passk import tally
 from seatau_harness.results.reader import Results
 from seatau_harness.results.tallies import Tally, counts_of, rewards_of
 from seatau_harness.store.values import RaceEntry, Sweep

@@ -9,8 +9,8 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.user_profile import UserProfile
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics.passk import pass_hat, rho
-from seatau_harness.metrics.statistics import estimate, pass_ratio
+from seatau_harness.metrics.stats.passk import pass_hat, rho
+from seatau_harness.metrics.stats.statistics import estimate, pass_ratio
 from seatau_harness.results.tallies import Tally, counts_of, has_unusable_user, rewards_of
 from seatau_harness.store.values import RaceEntry
 

@@ -9,7 +9,7 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import encode
 from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.domains.messages import Message
-from seatau_harness.metrics.outliers import NO_TOOL, ZERO, Symptom
+from seatau_harness.metrics.stats.outliers import NO_TOOL, ZERO, Symptom
 from seatau_harness.results.episode import StoredEpisode
 
 MOST_TEXTS = 24

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.user_profile import UserProfile
-from seatau_harness.metrics.passk import TOLERANCE
-from seatau_harness.metrics.user_checks import MOST_OFF_LANGUAGE, MOST_SPOILED
+from seatau_harness.metrics.diagnosis.user_checks import MOST_OFF_LANGUAGE, MOST_SPOILED
+from seatau_harness.metrics.stats.passk import TOLERANCE
 from seatau_harness.results.filter import PASSED, USER
 
 KEYS = f"""e.agent_label, {USER}, e.split, e.scenario, e.domain, e.language, e.tool_mix,

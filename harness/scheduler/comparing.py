@@ -16,7 +16,7 @@ import anyio
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.jobs.call_session import CallSession
-from seatau_harness.metrics.outliers import (
+from seatau_harness.metrics.stats.outliers import (
     BAD_REPLY,
     FEWEST_EPISODES,
     ZERO,
@@ -25,11 +25,11 @@ from seatau_harness.metrics.outliers import (
     find_outlier,
     recurrence,
 )
-from seatau_harness.metrics.suspects import find_suspects
+from seatau_harness.metrics.stats.suspects import find_suspects
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.sending.replicas import leave_out, leaving_out
 from seatau_harness.results.outcomes import evidence_of, read_outcomes
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
 from seatau_harness.scheduler.retests import Retester, Untested
 from seatau_harness.store.rows import sweep_row
 from seatau_harness.store.schema import Planned

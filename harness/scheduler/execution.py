@@ -20,15 +20,16 @@ from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.jobs.call_session import CallSession, open_session
 from seatau_harness.localization.fetching.locate import locate_pack
 from seatau_harness.localization.packs.pack import STARTER
-from seatau_harness.metrics.language import LanguageDetector, find_detector_file
+from seatau_harness.metrics.languages.language import LanguageDetector, find_detector_file
 from seatau_harness.metrics.simulated import SCRIPTED
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.scheduler.comparing import OutlierWatch
 from seatau_harness.scheduler.lanes import Lanes
-from seatau_harness.scheduler.older_arguments import with_stored_arguments
-from seatau_harness.scheduler.openings import openings_of
-from seatau_harness.scheduler.parts import plan_parts
-from seatau_harness.scheduler.plan import Plan, count_episodes
+from seatau_harness.scheduler.planning.older_arguments import with_stored_arguments
+from seatau_harness.scheduler.planning.openings import openings_of
+from seatau_harness.scheduler.planning.parts import plan_parts
+from seatau_harness.scheduler.planning.plan import Plan, count_episodes
+from seatau_harness.scheduler.planning.roles import roles_of
 from seatau_harness.scheduler.progress import Progress
 from seatau_harness.scheduler.racing import Race
 from seatau_harness.scheduler.referee import refereed
@@ -44,7 +45,6 @@ from seatau_harness.scheduler.registration import (
     with_stored_scoring,
 )
 from seatau_harness.scheduler.retests import Retester
-from seatau_harness.scheduler.roles import roles_of
 from seatau_harness.scheduler.runner import RunJob, Runner
 from seatau_harness.scheduler.schedule import Schedule
 from seatau_harness.scheduler.services import prepare_services, prepare_speech
@@ -212,7 +212,7 @@ async def _run_round(
     outside = [a.route for a in plan.roles.agents.values() if a.is_outside and a.label in playing]
     await admit_agents(session, outside, plan.settings)
     if calls := [one for one in left if one.channel == DUPLEX and one.agent_label in playing]:
-        from seatau_harness.scheduler.duplex import admit_realtime_agents
+        from seatau_harness.scheduler.planning.duplex import admit_realtime_agents
 
         await admit_realtime_agents(session, plan.roles, plan.cells, calls)
     cached = cached_elsewhere(store, plan) if left else set()

@@ -4,11 +4,11 @@ import time
 from collections import Counter, deque
 
 from seatau_harness.jobs.call_session import CallSession
-from seatau_harness.metrics.passk import is_pass
+from seatau_harness.metrics.diagnosis.warnings import ADVICE
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.metrics.warnings import ADVICE
+from seatau_harness.metrics.stats.passk import is_pass
 from seatau_harness.providers.admission.rate_limiter import ModelLimiter
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
 from seatau_harness.scheduler.registration import PENDING, Statuses
 from seatau_harness.scheduler.runner import Result
 from seatau_harness.scheduler.snapshot import Endpoint, Snapshot, Square, column_of

@@ -10,10 +10,10 @@ from statistics import fmean
 
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.grouping import grouped
-from seatau_harness.metrics.anytime import ALPHA
-from seatau_harness.metrics.passk import open_range, tally
-from seatau_harness.metrics.racing import Bounds, Course, judge_race
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.metrics.stats.anytime import ALPHA
+from seatau_harness.metrics.stats.passk import open_range, tally
+from seatau_harness.metrics.stats.racing import Bounds, Course, judge_race
+from seatau_harness.scheduler.planning.plan import Plan
 from seatau_harness.scheduler.registration import PENDING, Statuses
 from seatau_harness.store.schema import Planned
 from seatau_harness.store.values import RaceEntry, digest_of

@@ -22,9 +22,9 @@ from seatau_harness.providers.policy.health import STREAK, BadResponse
 from seatau_harness.providers.policy.loop import obey
 from seatau_harness.providers.responses.failures import Failure, Kind
 from seatau_harness.scheduler.allowance import Allowance
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
+from seatau_harness.scheduler.planning.roles import AgentSpec
 from seatau_harness.scheduler.registration import PENDING, Statuses, job_for
-from seatau_harness.scheduler.roles import AgentSpec
 from seatau_harness.scheduler.runner import HEALTH_CHECK, Job, Result, RunJob
 from seatau_harness.scheduler.switchboard import Switchboard
 from seatau_harness.store.rows import starts_row

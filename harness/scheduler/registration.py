@@ -19,7 +19,7 @@ from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.routing import arguments
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.providers.services import retrieval_of
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
 from seatau_harness.scheduler.runner import Job
 from seatau_harness.settings.duplex import DuplexSettings
 from seatau_harness.settings.models import DEFAULT_USER, FUNCTION

@@ -13,14 +13,14 @@ from dataclasses import replace
 from seatau_harness.agents.preflight import admit_agents
 from seatau_harness.common.user_profile import DUPLEX
 from seatau_harness.jobs.call_session import CallSession
-from seatau_harness.metrics.outliers import ZERO, Observation, Outlier, Symptom
-from seatau_harness.metrics.passk import is_pass
 from seatau_harness.metrics.simulated import SCRIPTED
-from seatau_harness.metrics.suspects import Suspect
+from seatau_harness.metrics.stats.outliers import ZERO, Observation, Outlier, Symptom
+from seatau_harness.metrics.stats.passk import is_pass
+from seatau_harness.metrics.stats.suspects import Suspect
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.results.symptoms import symptoms_of, texts_of
 from seatau_harness.scheduler.allowance import Allowance
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
 from seatau_harness.scheduler.registration import routes_for
 from seatau_harness.scheduler.runner import HEALTH_CHECK, Job, RunJob
 from seatau_harness.scheduler.switchboard import Switchboard
@@ -107,7 +107,7 @@ class Retester:
         session.add(routes)
         await admit_agents(session, outside, plan.settings)
         if calls := [one for one in episodes if one.channel == DUPLEX]:
-            from seatau_harness.scheduler.duplex import admit_realtime_agents
+            from seatau_harness.scheduler.planning.duplex import admit_realtime_agents
 
             await admit_realtime_agents(session, plan.roles, plan.cells, calls)
         async with self._runners(routes) as run_job:

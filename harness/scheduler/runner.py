@@ -13,15 +13,15 @@ from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics.language import LanguageDetector
-from seatau_harness.metrics.score import Fault
-from seatau_harness.metrics.ticks import Timeline, transcript_of
-from seatau_harness.metrics.warnings import find_warnings
+from seatau_harness.metrics.diagnosis.warnings import find_warnings
+from seatau_harness.metrics.languages.language import LanguageDetector
+from seatau_harness.metrics.rewards.score import Fault
+from seatau_harness.metrics.speech.ticks import Timeline, transcript_of
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.client import Client
 from seatau_harness.providers.journal import Journal
-from seatau_harness.scheduler.plan import rules_of
-from seatau_harness.scheduler.roles import ModelRoles
+from seatau_harness.scheduler.planning.plan import rules_of
+from seatau_harness.scheduler.planning.roles import ModelRoles
 from seatau_harness.scoring.episode import Judge, fault_of, score_episode
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.rows import Row, score_row, transcript_row
@@ -174,7 +174,7 @@ class Runner:
 
     async def _call(self, job: Job, cell: Cell, task: Task, journal: Journal) -> Playthrough:
         from seatau_harness.agents.realtime.telephone import Telephone
-        from seatau_harness.scheduler.duplex import thresholds_of
+        from seatau_harness.scheduler.planning.duplex import thresholds_of
 
         episode, roles, started = job.episode, self._roles, time.time()
         routes = roles.speakers(episode.agent_label, episode.user)

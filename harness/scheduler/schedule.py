@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from seatau_harness.jobs.call_session import CallSession
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
 from seatau_harness.scheduler.progress import Progress
 from seatau_harness.scheduler.racing import Race
 from seatau_harness.scheduler.registration import Statuses, remaining

@@ -7,7 +7,7 @@ from seatau_harness.jobs.call_session import CallSession
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.services import DOCUMENTS, Services
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
 from seatau_harness.store.schema import Planned
 
 
@@ -27,7 +27,7 @@ async def prepare_services(session: CallSession, services: Services) -> None:
 
 async def prepare_speech(session: CallSession, plan: Plan, episodes: Iterable[Planned]) -> None:
     if speech := plan.roles.speech:
-        from seatau_harness.scheduler.voices import prepare_voices
+        from seatau_harness.scheduler.planning.voices import prepare_voices
 
         cells = {one.cell for one in episodes if one.channel != TEXT}
         spoken = {plan.cells[cell].expected_language("user") for cell in cells}

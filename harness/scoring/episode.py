@@ -12,11 +12,11 @@ from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
 from seatau_harness.domains.tool import ToolBug
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics import judge as judging
-from seatau_harness.metrics.checks import ScoringError
-from seatau_harness.metrics.language import LanguageDetector, label_turns
-from seatau_harness.metrics.reward import score
-from seatau_harness.metrics.score import Fault, Score
+from seatau_harness.metrics.languages.language import LanguageDetector, label_turns
+from seatau_harness.metrics.rewards import judge as judging
+from seatau_harness.metrics.rewards.checks import ScoringError
+from seatau_harness.metrics.rewards.reward import score
+from seatau_harness.metrics.rewards.score import Fault, Score
 from seatau_harness.providers.admission.coordinator import Unanswered
 from seatau_harness.providers.admission.rate_limiter import Stopped
 

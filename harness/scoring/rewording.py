@@ -13,7 +13,7 @@ from typing import Any
 from seatau_harness.domains.messages import Message
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics.reward import starting_environment
+from seatau_harness.metrics.rewards.reward import starting_environment
 
 _FACT = re.compile(r"\b(?:ON|OFF|\w*\d[\w.]*)\b")  # a switch, a number or an id
 

@@ -18,10 +18,14 @@ from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell, compile_cell
 from seatau_harness.localization.cells.protocol import Repairs
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.metrics.checks import ScoringError
-from seatau_harness.metrics.judge import judged_assertions, needs_judge
-from seatau_harness.metrics.language import LanguageDetector, label_turns, language_correctness
-from seatau_harness.metrics.score import Rescored, Score, stopped_early
+from seatau_harness.metrics.languages.language import (
+    LanguageDetector,
+    label_turns,
+    language_correctness,
+)
+from seatau_harness.metrics.rewards.checks import ScoringError
+from seatau_harness.metrics.rewards.judge import judged_assertions, needs_judge
+from seatau_harness.metrics.rewards.score import Rescored, Score, stopped_early
 from seatau_harness.providers.routing.routes import Route
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.scoring.episode import Judge, fault_of, score_episode

@@ -13,7 +13,7 @@ from seatau_harness.conversation.conversation import Conversation
 from seatau_harness.conversation.dialogue import Cue
 from seatau_harness.conversation.users.plain import User
 from seatau_harness.domains.messages import Message
-from seatau_harness.metrics.judge import JudgeSubject
+from seatau_harness.metrics.rewards.judge import JudgeSubject
 from seatau_harness.scripted import agent, judge, review, user
 
 MODELS = ("gold", "idle", "fallible", "drifting")

@@ -6,7 +6,7 @@ the task's facts, and now and then errs.
 
 import json
 
-from seatau_harness.metrics.judge import JudgeSubject
+from seatau_harness.metrics.rewards.judge import JudgeSubject
 from seatau_harness.scripted.acting import all_told, dice
 
 ERROR_RATE = 0.04

@@ -11,10 +11,10 @@ from seatau_harness.common.errors import InputError
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.chat import Reply, Request
 from seatau_harness.domains.messages import ToolCall
-from seatau_harness.metrics.explain import Check
-from seatau_harness.metrics.judge import NORMAL_ENDINGS
+from seatau_harness.metrics.diagnosis.explain import Check
 from seatau_harness.metrics.review.manner import ASPECTS, own_words
 from seatau_harness.metrics.review.subject import ReviewSubject
+from seatau_harness.metrics.rewards.judge import NORMAL_ENDINGS
 from seatau_harness.scripted.acting import phrasebook
 
 SIMULATED = "Simulated:"

@@ -12,8 +12,8 @@ from isal import isal_zlib
 from seatau_harness.common.jsontext import Json, decode, encode, well_formed
 from seatau_harness.common.secrets import safe_error
 from seatau_harness.domains.messages import Message, Termination, ToolCall, stop_token
-from seatau_harness.metrics.score import Fault, Score
-from seatau_harness.metrics.ticks import Timeline
+from seatau_harness.metrics.rewards.score import Fault, Score
+from seatau_harness.metrics.speech.ticks import Timeline
 from seatau_harness.store.schema import Call, Calls, Planned
 from seatau_harness.store.values import Review, Sweep, digest_of
 

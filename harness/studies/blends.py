@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterator
 
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics.outliers import Observation, find_outlier
+from seatau_harness.metrics.stats.outliers import Observation, find_outlier
 from seatau_harness.results import fact_table
 from seatau_harness.results.outcomes import evidence_of, read_outcomes
 from seatau_harness.store.claims import refuse_running

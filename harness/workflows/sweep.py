@@ -9,9 +9,9 @@ from seatau_harness.dashboard.display import Display, LastingConsole
 from seatau_harness.metrics.audit.refused_actions import refused_actions
 from seatau_harness.providers.routing.retirement import retirement_notice
 from seatau_harness.scheduler.execution import RunSummary, plan_sweep, run_plan
+from seatau_harness.scheduler.planning.roles import idle_settings
 from seatau_harness.scheduler.racing import Race
 from seatau_harness.scheduler.registration import routes_for
-from seatau_harness.scheduler.roles import idle_settings
 from seatau_harness.scheduler.services import idle_retrieval_settings
 from seatau_harness.settings.sweep import SweepSettings
 from seatau_harness.store.store import Store

@@ -27,7 +27,7 @@ from seatau_harness.localization.packs.task_file import name_some
 from seatau_harness.providers.services import retrieval_of
 from seatau_harness.results.reader import Results
 from seatau_harness.scheduler.execution import plan_sweep
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
 from seatau_harness.scheduler.registration import register
 from seatau_harness.settings.run import RUN_STORE, RunSettings, simulations_folder
 from seatau_harness.settings.sweep import SweepSettings

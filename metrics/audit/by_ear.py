@@ -10,7 +10,7 @@ from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.localization.packs.layout import domain_file
 from seatau_harness.metrics.audit.finding import Finding, excerpt
 from seatau_harness.metrics.audit.lost_values import decides_reward
-from seatau_harness.metrics.hearing import leaves
+from seatau_harness.metrics.speech.hearing import leaves
 
 _SILENT = re.compile(r"[\s#_.,'’/-]+")
 _HOMOPHONOUS = re.compile("[ก-๛㐀-鿿]")  # Thai and Chinese write one sound in many ways

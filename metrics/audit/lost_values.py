@@ -13,7 +13,7 @@ from seatau_harness.localization.packs import layout
 from seatau_harness.metrics.audit.finding import Finding, excerpt
 from seatau_harness.metrics.audit.plays import play_actions
 from seatau_harness.metrics.audit.texts import leaves
-from seatau_harness.metrics.numbers import find_number
+from seatau_harness.metrics.rewards.numbers import find_number
 
 _IDENTIFIER = re.compile(
     r"""(?<![\w#@])(?:

@@ -11,8 +11,8 @@ from seatau_harness.localization.cells.cell import Cell
 from seatau_harness.metrics.audit.finding import Finding
 from seatau_harness.metrics.audit.plays import expected_calls
 from seatau_harness.metrics.audit.texts import leaves
-from seatau_harness.metrics.checks import check_actions
-from seatau_harness.metrics.language import LanguageDetector, is_eligible
+from seatau_harness.metrics.languages.language import LanguageDetector, is_eligible
+from seatau_harness.metrics.rewards.checks import check_actions
 
 # Beyond this share, language correctness says as much about fastText as about the agent.
 MISLABELLED_LIMIT = 0.25

@@ -9,10 +9,10 @@ from seatau_harness.domains.messages import STOP, Message, ToolCall
 from seatau_harness.domains.tasks import Task
 from seatau_harness.domains.tool import ToolBug
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics.checks import ScoringError
-from seatau_harness.metrics.judge import AssertionVerdict, judged_assertions
-from seatau_harness.metrics.language import TurnLabel
-from seatau_harness.metrics.reward import score
+from seatau_harness.metrics.languages.language import TurnLabel
+from seatau_harness.metrics.rewards.checks import ScoringError
+from seatau_harness.metrics.rewards.judge import AssertionVerdict, judged_assertions
+from seatau_harness.metrics.rewards.reward import score
 
 
 class PlayResult(NamedTuple):

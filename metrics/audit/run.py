@@ -25,7 +25,7 @@ from seatau_harness.metrics.audit import (
 from seatau_harness.metrics.audit.finding import CHECKS, SEVERITIES, Finding
 from seatau_harness.metrics.audit.measures import Measures, measure_cell, mislabelled_text
 from seatau_harness.metrics.audit.texts import read_translation
-from seatau_harness.metrics.language import LanguageDetector
+from seatau_harness.metrics.languages.language import LanguageDetector
 
 FAIRNESS_CHECKS = (
     scoring.failing_perfect_play,

@@ -5,7 +5,7 @@ The reviewer sees the whole transcript with its tool calls, and which checks wer
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.localization.cells.scenario_text import render_scenario
-from seatau_harness.metrics.explain import brief
+from seatau_harness.metrics.diagnosis.explain import brief
 from seatau_harness.metrics.review.replies import read_object, read_text, require_choice
 from seatau_harness.metrics.review.subject import ReviewSubject, conversation_text, fenced
 

@@ -13,7 +13,7 @@ from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import STOP, Message
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.packs.pack import Pack
-from seatau_harness.metrics.language import is_greeted
+from seatau_harness.metrics.languages.language import is_greeted
 from seatau_harness.metrics.review.replies import read_object, read_text
 from seatau_harness.metrics.review.subject import ReviewSubject
 

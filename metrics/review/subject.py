@@ -11,7 +11,7 @@ from typing import Any, Literal
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message, Termination
 from seatau_harness.domains.tasks import Task
-from seatau_harness.metrics.explain import Check
+from seatau_harness.metrics.diagnosis.explain import Check
 
 Kind = Literal["full", "user", "auth", "attribution", "language"]
 

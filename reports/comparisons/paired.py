@@ -12,8 +12,8 @@ from typing import Any
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.secrets import without_addresses
-from seatau_harness.metrics.statistics import fewest_tasks
-from seatau_harness.metrics.user_checks import about_off_language
+from seatau_harness.metrics.diagnosis.user_checks import about_off_language
+from seatau_harness.metrics.stats.statistics import fewest_tasks
 from seatau_harness.reports.comparisons.sides import CELL, Comparison, Side, pooled, where
 from seatau_harness.reports.names import PASS, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup

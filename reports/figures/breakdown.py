@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from seatau_harness.metrics.failure_modes import MODES
+from seatau_harness.metrics.diagnosis.failure_modes import MODES
 from seatau_harness.reports.figures.canvas import GREY, INK, WIDTH, Chart, label, legend, panels
 from seatau_harness.reports.names import domain_title, mode_colour, scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup

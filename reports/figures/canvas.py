@@ -23,7 +23,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from seatau_harness.common.text import printable
-from seatau_harness.metrics.statistics import Estimate
+from seatau_harness.metrics.stats.statistics import Estimate
 from seatau_harness.reports.scores.cautions import about_scripts
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.runs import Contestant

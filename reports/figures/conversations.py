@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics.statistics import SEED, pearson
+from seatau_harness.metrics.stats.statistics import SEED, pearson
 from seatau_harness.reports import names
 from seatau_harness.reports.figures.canvas import (
     AMBER,

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics.statistics import Estimate, pearson
+from seatau_harness.metrics.stats.statistics import Estimate, pearson
 from seatau_harness.reports import names
 from seatau_harness.reports.figures.canvas import (
     GREY,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from seatau_harness.common.wording import counted, first_few, in_words
-from seatau_harness.metrics.failure_modes import USERS_MODES
+from seatau_harness.metrics.diagnosis.failure_modes import USERS_MODES
 from seatau_harness.reports.comparisons.users import UserEffect
 from seatau_harness.reports.findings.finding import KeyFinding, Link, address
 from seatau_harness.reports.names import PASS, scenario_title

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.wording import counted, first_few, in_words
-from seatau_harness.metrics.failure_modes import MODES
+from seatau_harness.metrics.diagnosis.failure_modes import MODES
 from seatau_harness.reports.findings.finding import KeyFinding, Link, address
 from seatau_harness.reports.names import scenario_title
 from seatau_harness.reports.scores.groups import ComparisonGroup

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from seatau_harness.common.grouping import grouped
-from seatau_harness.metrics.failure_modes import MODES
+from seatau_harness.metrics.diagnosis.failure_modes import MODES
 from seatau_harness.reports.findings.finding import address
 from seatau_harness.reports.names import SCENARIOS, mode_colour, position, scenario_title
 from seatau_harness.reports.scores.means import Contrast, Gaps

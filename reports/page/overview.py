@@ -14,8 +14,8 @@ from seatau_harness.common.grouping import grouped
 from seatau_harness.common.text import printable
 from seatau_harness.common.wording import counted
 from seatau_harness.metrics.audit.finding import CHECKS
-from seatau_harness.metrics.failure_modes import MODES
-from seatau_harness.metrics.warnings import ADVICE
+from seatau_harness.metrics.diagnosis.failure_modes import MODES
+from seatau_harness.metrics.diagnosis.warnings import ADVICE
 from seatau_harness.reports import methods, names
 from seatau_harness.reports.comparisons.users import UserSummary
 from seatau_harness.reports.figures.canvas import font_notice

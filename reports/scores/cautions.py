@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.wording import counted
-from seatau_harness.metrics import hosts
+from seatau_harness.metrics.diagnosis import hosts
+from seatau_harness.metrics.diagnosis.user_checks import about_off_language
+from seatau_harness.metrics.diagnosis.warnings import ADVICE
 from seatau_harness.metrics.simulated import DRIFTING
-from seatau_harness.metrics.user_checks import about_off_language
-from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.reports.scores.runs import Run, total, variant_order
 from seatau_harness.results.race import STOPPED
 

@@ -5,8 +5,8 @@ from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 from seatau_harness.common.grouping import grouped
-from seatau_harness.metrics import passk
-from seatau_harness.metrics.statistics import (
+from seatau_harness.metrics.stats import passk
+from seatau_harness.metrics.stats.statistics import (
     ALPHA,
     Estimate,
     Ratio,

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.user_profile import TEXT
-from seatau_harness.metrics.failure_modes import USERS_MODES
-from seatau_harness.metrics.hearing import Hearing
-from seatau_harness.metrics.interaction import Interaction, interaction_of
-from seatau_harness.metrics.style import TurnStyle, style_of
-from seatau_harness.metrics.turn_kinds import TurnKind, kind_of
-from seatau_harness.metrics.writes import FailureCause
+from seatau_harness.metrics.diagnosis.failure_modes import USERS_MODES
+from seatau_harness.metrics.diagnosis.writes import FailureCause
+from seatau_harness.metrics.languages.style import TurnStyle, style_of
+from seatau_harness.metrics.languages.turn_kinds import TurnKind, kind_of
+from seatau_harness.metrics.speech.hearing import Hearing
+from seatau_harness.metrics.speech.interaction import Interaction, interaction_of
 from seatau_harness.reports.names import ENGLISH, ROLES
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.values import Review

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from seatau_harness.common.cell_id import CellId
 from seatau_harness.common.jsontext import encode
 from seatau_harness.common.user_profile import PLAIN, TEXT, UserProfile
-from seatau_harness.metrics.statistics import Ratio
+from seatau_harness.metrics.stats.statistics import Ratio
 from seatau_harness.reports import names
 from seatau_harness.reports.scores.counts import Counts
 from seatau_harness.reports.scores.observations import Observations

@@ -10,9 +10,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from seatau_harness.common.grouping import grouped
-from seatau_harness.metrics.failure_modes import MODES
-from seatau_harness.metrics.passk import tally
-from seatau_harness.metrics.writes import FailureCause
+from seatau_harness.metrics.diagnosis.failure_modes import MODES
+from seatau_harness.metrics.diagnosis.writes import FailureCause
+from seatau_harness.metrics.stats.passk import tally
 from seatau_harness.reports.names import PASS, position
 from seatau_harness.reports.scores.means import Pair
 from seatau_harness.reports.tables.table import percent

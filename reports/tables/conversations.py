@@ -1,9 +1,9 @@
 """Tables of what happened in the conversations: languages, endings, reviews and cost."""
 
 from seatau_harness.common.grouping import grouped
+from seatau_harness.metrics.languages.turn_kinds import TURN_KINDS
 from seatau_harness.metrics.review.manner import ASPECTS
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.metrics.turn_kinds import TURN_KINDS
 from seatau_harness.reports.names import ROLES
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.observations import ASSERTIONS, SEVERITIES, Observations

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from seatau_harness.common.grouping import grouped
-from seatau_harness.metrics.failure_modes import MODES
-from seatau_harness.metrics.warnings import ADVICE
-from seatau_harness.metrics.writes import FailureCause
+from seatau_harness.metrics.diagnosis.failure_modes import MODES
+from seatau_harness.metrics.diagnosis.warnings import ADVICE
+from seatau_harness.metrics.diagnosis.writes import FailureCause
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import Gaps
 from seatau_harness.reports.scores.runs import Run, total

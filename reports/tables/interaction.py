@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from seatau_harness.common.grouping import grouped
-from seatau_harness.metrics.interaction import COUNTS, FEWEST_EVENTS, METRICS, Interaction
+from seatau_harness.metrics.speech.interaction import COUNTS, FEWEST_EVENTS, METRICS, Interaction
 from seatau_harness.reports.names import PASS
 from seatau_harness.reports.scores.groups import ComparisonGroup
 from seatau_harness.reports.scores.means import score

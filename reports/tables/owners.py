@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from seatau_harness.metrics.failure_modes import USERS_MODES
-from seatau_harness.metrics.user_checks import CHECKS
+from seatau_harness.metrics.diagnosis.failure_modes import USERS_MODES
+from seatau_harness.metrics.diagnosis.user_checks import CHECKS
 from seatau_harness.reports.scores.means import Gaps
 from seatau_harness.reports.scores.reviewed import labelled_by
 from seatau_harness.reports.tables.breakdown import GapPart, parts_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.user_profile import PLAIN, UserProfile
-from seatau_harness.metrics.style import SIGNS, TurnStyle, has_kept_to
+from seatau_harness.metrics.languages.style import SIGNS, TurnStyle, has_kept_to
 from seatau_harness.reports.names import LANGUAGES
 from seatau_harness.reports.scores.observations import Observations
 from seatau_harness.reports.scores.runs import Run, variant_order

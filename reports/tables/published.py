@@ -6,7 +6,7 @@ The point estimates are computed as its own are. The intervals are not: ours res
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from seatau_harness.metrics.statistics import pearson
+from seatau_harness.metrics.stats.statistics import pearson
 from seatau_harness.reports import names
 from seatau_harness.reports.names import METRICS, PASS, RHO
 from seatau_harness.reports.published.cell_table import LANGUAGE_SCORES, MEASURES, TOTALS

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.user_profile import TEXT
-from seatau_harness.metrics.hearing import KINDS
+from seatau_harness.metrics.speech.hearing import KINDS
 from seatau_harness.reports.names import LANGUAGES, PASS
 from seatau_harness.reports.scores.means import contrasts
 from seatau_harness.reports.scores.observations import Observations

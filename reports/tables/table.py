@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from seatau_harness.common.text import inert, printable
-from seatau_harness.metrics.statistics import Estimate
+from seatau_harness.metrics.stats.statistics import Estimate
 from seatau_harness.reports.scores.counts import Counts
 from seatau_harness.reports.scores.runs import PROVENANCE, Contestant
 

@@ -10,9 +10,9 @@ from rich.text import Text
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
+from seatau_harness.metrics.languages.turn_kinds import kind_of
 from seatau_harness.metrics.review.errors import is_critical, source_of
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.metrics.turn_kinds import kind_of
 from seatau_harness.reports.terminal.episode_notes import ending_notes, heading_lines
 from seatau_harness.reports.terminal.episode_text import Cutter, Hanging, facts, heading, text
 from seatau_harness.results.episode import StoredEpisode

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from seatau_harness.common.wording import counted, dollars, duration
-from seatau_harness.metrics.judge import NORMAL_ENDINGS
-from seatau_harness.metrics.near_misses import FORMAT_ONLY, ORDER_ONLY
+from seatau_harness.metrics.diagnosis.user_checks import CHECKS
+from seatau_harness.metrics.diagnosis.warnings import ADVICE
+from seatau_harness.metrics.rewards.judge import NORMAL_ENDINGS
+from seatau_harness.metrics.rewards.near_misses import FORMAT_ONLY, ORDER_ONLY
 from seatau_harness.metrics.simulated import is_scripted
-from seatau_harness.metrics.user_checks import CHECKS
-from seatau_harness.metrics.warnings import ADVICE
 from seatau_harness.reports.scores.observations import has_stopped_early
 from seatau_harness.results.episode import StoredEpisode
 

@@ -10,7 +10,7 @@ from rich.rule import Rule
 from rich.text import Text
 
 from seatau_harness.common.text import printable
-from seatau_harness.metrics.explain import brief
+from seatau_harness.metrics.diagnosis.explain import brief
 
 T = TypeVar("T")
 NARROWEST = 10

@@ -12,7 +12,7 @@ from seatau_harness.agents.realtime.bill import usage_of
 from seatau_harness.agents.realtime.link import Clock, SocketLink
 from seatau_harness.domains.messages import Message
 from seatau_harness.forecast.loads import CALLS
-from seatau_harness.metrics.outliers import NO_TOOL
+from seatau_harness.metrics.stats.outliers import NO_TOOL
 from seatau_harness.providers.prices.catalog import facts_about
 from seatau_harness.providers.prices.tariff import Tariff
 from seatau_harness.results.reader import Results

@@ -185,7 +185,7 @@ def test_languages_filled_in_later_are_as_a_sweep_scores_them(cli, monkeypatch, 
     expected = rows("scores")
     monkeypatch.setenv("SEATAU_STORE", "later.db")
     with monkeypatch.context() as patch:
-        patch.setattr("seatau_harness.metrics.language.MODEL_FILES", ())
+        patch.setattr("seatau_harness.metrics.languages.language.MODEL_FILES", ())
         sweep(cli, *options, cell=THAI)
         assert "Languages are not scored" in cli("score")[1]
     assert rows("scores", "later.db") != expected

@@ -15,7 +15,7 @@ from seatau_harness.cli.commands.sweep import load
 from seatau_harness.cli.flags import parse_options, sections
 from seatau_harness.cli.main import COMMANDS, command_module
 from seatau_harness.results.reader import Results
-from seatau_harness.scheduler.plan import trial_seeds
+from seatau_harness.scheduler.planning.plan import trial_seeds
 from seatau_harness.settings.base import FileOnly, Positional, Section, Settings
 from seatau_harness.store.store import Store
 from support.sweeps import episodes, finish, start

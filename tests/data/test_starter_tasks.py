@@ -5,7 +5,7 @@ import pytest
 from seatau_harness.localization.cells.cell import compile_cell
 from seatau_harness.localization.cells.matrix import plan_cells
 from seatau_harness.metrics.audit.run import audit
-from seatau_harness.metrics.language import LanguageDetector, find_detector_file
+from seatau_harness.metrics.languages.language import LanguageDetector, find_detector_file
 from support.talk import cell_of, converse, scored
 
 REFUSALS = {"airline": ["2"], "retail": ["5"], "telecom": [], "telecom-workflow": []}

@@ -10,7 +10,7 @@ import re
 import pytest
 
 from seatau_harness import read_tables
-from seatau_harness.metrics.hearing import folded
+from seatau_harness.metrics.speech.hearing import folded
 from support.packs import files_of, write_files
 from support.server import completion
 

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 
-from seatau_harness.metrics.power import Tasks, smallest_gap
+from seatau_harness.metrics.stats.power import Tasks, smallest_gap
 from support.server import ONE_CELL, PRICES, costing, default_reply
 from support.sweeps import episodes, statuses
 

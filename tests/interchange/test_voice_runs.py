@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from seatau_harness.metrics.interaction import COUNTS, Interaction, interaction_of
+from seatau_harness.metrics.speech.interaction import COUNTS, Interaction, interaction_of
 from seatau_harness.results.reader import Results
 from support.results import load, results, save, simulation
 

@@ -8,9 +8,13 @@ import pytest
 from seatau_harness.common.asking import EmptyReply, UnusableReply
 from seatau_harness.conversation.chat import Reply
 from seatau_harness.conversation.dialogue import Dialogue
-from seatau_harness.metrics.judge import needs_judge
-from seatau_harness.metrics.language import LanguageDetector, find_detector_file, label_turns
-from seatau_harness.metrics.reward import score
+from seatau_harness.metrics.languages.language import (
+    LanguageDetector,
+    find_detector_file,
+    label_turns,
+)
+from seatau_harness.metrics.rewards.judge import needs_judge
+from seatau_harness.metrics.rewards.reward import score
 from support.recordings import (
     body_of,
     cell_of,

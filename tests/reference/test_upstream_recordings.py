@@ -10,8 +10,8 @@ from seatau_harness.conversation.chat import Reply
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.localization.cells.cell import compile_cell
 from seatau_harness.localization.packs.pack import open_pack
-from seatau_harness.metrics.judge import needs_judge
-from seatau_harness.metrics.reward import score
+from seatau_harness.metrics.rewards.judge import needs_judge
+from seatau_harness.metrics.rewards.reward import score
 from support.recordings import (
     UPSTREAM,
     body_of,

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatau_harness.metrics.writes import FailureCause
+from seatau_harness.metrics.diagnosis.writes import FailureCause
 from seatau_harness.reports.figures.breakdown import gap_by_mode
 from seatau_harness.reports.scores.means import contrast
 from seatau_harness.reports.tables.breakdown import main_cause, parts_of

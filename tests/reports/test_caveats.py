@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from seatau_harness.metrics.warnings import ADVICE
+from seatau_harness.metrics.diagnosis.warnings import ADVICE
 from seatau_harness.reports.scores.groups import ReportData, SourceDescription
 from seatau_harness.store import rows
 from seatau_harness.store.store import Store

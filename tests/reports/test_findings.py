@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from seatau_harness.common.user_profile import TEXT
 from seatau_harness.domains.messages import Message
-from seatau_harness.metrics.score import Score
+from seatau_harness.metrics.rewards.score import Score
 from seatau_harness.reports.page.heat import heat_map
 from seatau_harness.reports.report import write_files
 from seatau_harness.reports.scores.groups import ReportData, SourceDescription

@@ -6,9 +6,9 @@ import pytest
 
 from seatau_harness.domains.messages import Message, ToolCall
 from seatau_harness.domains.tasks import Task
-from seatau_harness.metrics.failure_modes import failure_of
-from seatau_harness.metrics.score import Score
-from seatau_harness.metrics.user_checks import UserEvidence, check_user
+from seatau_harness.metrics.diagnosis.failure_modes import failure_of
+from seatau_harness.metrics.diagnosis.user_checks import UserEvidence, check_user
+from seatau_harness.metrics.rewards.score import Score
 from seatau_harness.reports.scores.means import Gaps
 from seatau_harness.reports.tables.owners import gap_by_owner
 from support.reports import group_of, run_of

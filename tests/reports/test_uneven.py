@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seatau_harness.common.grouping import grouped
-from seatau_harness.metrics.writes import FailureCause
+from seatau_harness.metrics.diagnosis.writes import FailureCause
 from seatau_harness.reports.figures import breakdown, canvas, performance, prices
 from seatau_harness.reports.page.overview import rankings
 from seatau_harness.reports.page.viewer.runs import outlines

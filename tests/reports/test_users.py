@@ -2,7 +2,7 @@
 
 import pytest
 
-from seatau_harness.metrics.style import TurnStyle, has_kept_to, style_of
+from seatau_harness.metrics.languages.style import TurnStyle, has_kept_to, style_of
 from seatau_harness.reports.comparisons.users import user_effects
 from support.reports import SCRIPTED, read_csv, run_of
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
 from support.studies import sql
 from support.sweeps import calls, statuses
 

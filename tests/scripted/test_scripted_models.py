@@ -9,7 +9,11 @@ from seatau_harness.conversation.chat import Chat, Request
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.localization.cells.cell import compile_cell
 from seatau_harness.localization.cells.matrix import plan_cells
-from seatau_harness.metrics.language import LanguageDetector, find_detector_file, label_turns
+from seatau_harness.metrics.languages.language import (
+    LanguageDetector,
+    find_detector_file,
+    label_turns,
+)
 from support.talk import cell_of, converse, pack_with, scored, text
 
 DOMAINS = ["airline", "retail", "telecom"]

@@ -11,7 +11,7 @@ from seatau_harness.conversation.chat import RawCall, Reply
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.localization.cells.cell import compile_cell
-from seatau_harness.metrics.judge import judge
+from seatau_harness.metrics.rewards.judge import judge
 from support.talk import finished
 
 UPSTREAM = "reference/tau2"

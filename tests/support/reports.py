@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path
 
 from seatau_harness.common.cell_id import CellId
-from seatau_harness.metrics.passk import coverage
+from seatau_harness.metrics.stats.passk import coverage
 from seatau_harness.reports.findings import findings
 from seatau_harness.reports.scores.counts import Counts
 from seatau_harness.reports.scores.groups import ReportData, SourceDescription

@@ -10,8 +10,8 @@ from seatau_harness.conversation.chat import Chat, RawCall, Reply, Request
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.localization.cells.cell import compile_cell
 from seatau_harness.localization.packs.pack import open_pack
-from seatau_harness.metrics.judge import judge, needs_judge
-from seatau_harness.metrics.reward import score
+from seatau_harness.metrics.rewards.judge import judge, needs_judge
+from seatau_harness.metrics.rewards.reward import score
 
 
 def text(content, **carried):

@@ -30,9 +30,9 @@ from seatau_harness.conversation.speaking import speaking_instruction
 from seatau_harness.conversation.strategy import Question, Strategy
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.rewards.score import Fault
 from seatau_harness.metrics.simulated import SCRIPTED
-from seatau_harness.metrics.ticks import LINE
+from seatau_harness.metrics.speech.ticks import LINE
 from seatau_harness.providers.admission.coordinator import CoordinatorClient, Unanswered
 from seatau_harness.providers.journal import Journal
 from seatau_harness.providers.responses.failures import classify, classify_reported

@@ -51,7 +51,7 @@ def run(options: AuditOptions) -> int:
     from seatau_harness.localization.fetching.locate import locate_pack
     from seatau_harness.metrics.audit.finding import write_findings
     from seatau_harness.metrics.audit.run import audit, measure
-    from seatau_harness.metrics.language import LanguageDetector, find_detector_file
+    from seatau_harness.metrics.languages.language import LanguageDetector, find_detector_file
     from seatau_harness.reports.terminal.audit import print_findings, print_measures
 
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):

@@ -14,7 +14,7 @@ import anyio
 from seatau_harness.common.asking import NoAnswer
 from seatau_harness.common.wording import duration
 from seatau_harness.conversation.chat import SPEECH_ROLES, Request
-from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.rewards.score import Fault
 from seatau_harness.providers.admission.rate_limiter import ModelLimiter, RateLimiter, Stopped
 from seatau_harness.providers.admission.stop_switch import StopSwitch
 from seatau_harness.providers.notices import Notices

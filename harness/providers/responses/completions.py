@@ -12,7 +12,7 @@ from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.jsontext import Json, decode, well_formed
 from seatau_harness.conversation.chat import RawCall, Reply, Tools
 from seatau_harness.conversation.wire import parse_arguments
-from seatau_harness.metrics.score import Fault
+from seatau_harness.metrics.rewards.score import Fault
 from seatau_harness.providers.responses.failures import Failure, classify, classify_reported
 from seatau_harness.providers.responses.messages import merged_reply
 from seatau_harness.providers.responses.usage import read_usage, usage_in_error

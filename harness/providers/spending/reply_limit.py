@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from seatau_harness.common.jsontext import Json
-from seatau_harness.metrics.warnings import CUT_OFF_REASONS
+from seatau_harness.metrics.diagnosis.warnings import CUT_OFF_REASONS
 from seatau_harness.providers.responses.completions import Answer
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route

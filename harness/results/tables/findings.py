@@ -6,8 +6,8 @@ from typing import Any
 from seatau_harness.common.grouping import grouped
 from seatau_harness.common.jsontext import Json
 from seatau_harness.domains.messages import Message
-from seatau_harness.metrics.explain import Check, explain, needs_transcript
-from seatau_harness.metrics.passk import is_pass
+from seatau_harness.metrics.diagnosis.explain import Check, explain, needs_transcript
+from seatau_harness.metrics.stats.passk import is_pass
 from seatau_harness.results.tables.arrays import Columns, transposed
 from seatau_harness.results.tables.pages import Unpacked, body_of
 from seatau_harness.results.tables.schemas import SCHEMAS

@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from seatau_harness.metrics.hearing import Hearing
-from seatau_harness.metrics.interaction import METRICS
+from seatau_harness.metrics.speech.hearing import Hearing
+from seatau_harness.metrics.speech.interaction import METRICS
 
 TEXT, COUNT, NUMBER, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 TIME = pa.timestamp("us", tz="UTC")

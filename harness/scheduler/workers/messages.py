@@ -9,7 +9,7 @@ import anyio
 
 from seatau_harness.localization.packs.pack import Pack
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.scheduler.roles import ModelRoles
+from seatau_harness.scheduler.planning.roles import ModelRoles
 from seatau_harness.settings.sweep import SweepSettings
 
 # The name of one of the receiver's methods, and the arguments to call it with. A plain tuple,

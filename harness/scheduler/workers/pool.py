@@ -19,8 +19,8 @@ from seatau_harness.agents.faults import CRASH
 from seatau_harness.common.background import background_tasks
 from seatau_harness.common.errors import InputError
 from seatau_harness.jobs.call_session import CallSession
-from seatau_harness.metrics.language import LanguageDetector
-from seatau_harness.metrics.score import Fault, Score
+from seatau_harness.metrics.languages.language import LanguageDetector
+from seatau_harness.metrics.rewards.score import Fault, Score
 from seatau_harness.providers.admission.coordinator import (
     Admission,
     AttemptResult,
@@ -31,7 +31,7 @@ from seatau_harness.providers.admission.rate_limiter import Stopped
 from seatau_harness.providers.policy.health import BadResponse
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import Route
-from seatau_harness.scheduler.plan import Plan
+from seatau_harness.scheduler.planning.plan import Plan
 from seatau_harness.scheduler.registration import job_for
 from seatau_harness.scheduler.runner import HEALTH_CHECK, Job, Result
 from seatau_harness.scheduler.workers.messages import (

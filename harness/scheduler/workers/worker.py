@@ -13,7 +13,7 @@ import anyio
 from seatau_harness.common.background import background_tasks
 from seatau_harness.common.errors import InputError
 from seatau_harness.common.process import collecting_rarely, room_for
-from seatau_harness.metrics.language import LanguageDetector
+from seatau_harness.metrics.languages.language import LanguageDetector
 from seatau_harness.providers.admission.coordinator import (
     Admission,
     AttemptResult,
@@ -25,7 +25,7 @@ from seatau_harness.providers.client import Client
 from seatau_harness.providers.log import CallLog
 from seatau_harness.providers.policy.health import BadResponse, SendCheck
 from seatau_harness.providers.sending.adapter import RequestShape
-from seatau_harness.scheduler.parts import all_cells
+from seatau_harness.scheduler.planning.parts import all_cells
 from seatau_harness.scheduler.runner import Job, Runner
 from seatau_harness.scheduler.workers.messages import (
     BEAT_SECONDS,

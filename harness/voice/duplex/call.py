@@ -20,8 +20,8 @@ from seatau_harness.domains.messages import Message, Side, stop_token
 from seatau_harness.domains.services import ServiceRequest
 from seatau_harness.domains.tasks import Task
 from seatau_harness.localization.cells.cell import Cell
-from seatau_harness.metrics.score import Fault
-from seatau_harness.metrics.ticks import (
+from seatau_harness.metrics.rewards.score import Fault
+from seatau_harness.metrics.speech.ticks import (
     ASIDE,
     BACKCHANNEL,
     GENERATE,

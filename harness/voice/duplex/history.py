@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 
 from seatau_harness.conversation.conversation import visible
 from seatau_harness.domains.messages import Message
-from seatau_harness.metrics.ticks import Spoken, Tick, utterances_of
+from seatau_harness.metrics.speech.ticks import Spoken, Tick, utterances_of
 from seatau_harness.voice.duplex.turn_taking import Thresholds
 
 INCOMPLETE = " [CURRENTLY SPEAKING, INCOMPLETE]"

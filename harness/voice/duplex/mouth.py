@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from seatau_harness.metrics.ticks import QUIET, TIC, Chunk, Insert
+from seatau_harness.metrics.speech.ticks import QUIET, TIC, Chunk, Insert
 from seatau_harness.voice.audio import RATE, Samples, clipped
 from seatau_harness.voice.duplex.playback import Queued
 from seatau_harness.voice.line import Line

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from seatau_harness.metrics.ticks import Chunk
+from seatau_harness.metrics.speech.ticks import Chunk
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.jsontext import Json
 from seatau_harness.conversation.wire import parse_arguments
 from seatau_harness.domains.messages import Message, ToolCall
-from seatau_harness.metrics.ticks import QUIET, Chunk
+from seatau_harness.metrics.speech.ticks import QUIET, Chunk
 from seatau_harness.voice.audio import RATE
 from seatau_harness.voice.duplex.playback import Queued
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from seatau_harness.metrics.ticks import GENERATE, KEEP_TALKING, STOP_TALKING, WAIT, Tick
+from seatau_harness.metrics.speech.ticks import GENERATE, KEEP_TALKING, STOP_TALKING, WAIT, Tick
 
 CONSIDER = "consider"  # ask the user's model whether to interrupt or to murmur
 

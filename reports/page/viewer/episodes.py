@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from seatau_harness.common.jsontext import Json, encode
 from seatau_harness.common.secrets import without_addresses, without_secrets
-from seatau_harness.metrics.user_checks import CHECKS
+from seatau_harness.metrics.diagnosis.user_checks import CHECKS
 from seatau_harness.reports.page.viewer.files import loadable, write_loadable
 from seatau_harness.reports.page.viewer.phrases import bloom_filter
 from seatau_harness.reports.page.viewer.speech import write_speech

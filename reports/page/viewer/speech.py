@@ -5,8 +5,8 @@ from pathlib import Path
 
 from seatau_harness.common.jsontext import Json
 from seatau_harness.common.user_profile import SPEECH
-from seatau_harness.metrics.hearing import marked_differences
-from seatau_harness.metrics.ticks import BACKCHANNEL, LINE, Tick, Timeline, runs_of
+from seatau_harness.metrics.speech.hearing import marked_differences
+from seatau_harness.metrics.speech.ticks import BACKCHANNEL, LINE, Tick, Timeline, runs_of
 from seatau_harness.reports.page.viewer.files import FOLDER
 from seatau_harness.results.episode import StoredEpisode
 from seatau_harness.store.rows import audio_of

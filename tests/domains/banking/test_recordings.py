@@ -9,8 +9,8 @@ from seatau_harness.conversation.chat import Reply
 from seatau_harness.conversation.conversation import Rules
 from seatau_harness.conversation.dialogue import Dialogue
 from seatau_harness.domains.banking.retrieval.variants import VARIANTS
-from seatau_harness.metrics.judge import needs_judge
-from seatau_harness.metrics.reward import score
+from seatau_harness.metrics.rewards.judge import needs_judge
+from seatau_harness.metrics.rewards.reward import score
 from support.banking import RECORDED, banking_cell, serve
 from support.recordings import (
     body_of,

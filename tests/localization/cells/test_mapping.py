@@ -15,7 +15,7 @@ from seatau_harness.localization.cells.cell import compile_cell
 from seatau_harness.localization.cells.documented import documented_spellings
 from seatau_harness.localization.cells.protocol import REPAIRS, Repairs
 from seatau_harness.localization.cells.vocabulary import Vocabulary, load_vocabulary
-from seatau_harness.metrics.reward import score
+from seatau_harness.metrics.rewards.reward import score
 from support.packs import RETAIL, edited
 from support.server import Provider, completion
 from support.sweeps import episodes

@@ -13,7 +13,7 @@ from seatau_harness.localization.cells.protocol import Repairs
 from seatau_harness.localization.packs.pack import open_pack
 from seatau_harness.metrics.audit.run import audit, flagged_tasks
 from seatau_harness.metrics.audit.scoring import idle_passes
-from seatau_harness.metrics.language import LanguageDetector, find_detector_file
+from seatau_harness.metrics.languages.language import LanguageDetector, find_detector_file
 
 COOKER = "หม้อหุงข้าว"
 STORY = "user_scenario/instructions"

@@ -9,8 +9,8 @@ import pytest
 from seatau_harness.common.asking import UnusableReply
 from seatau_harness.common.jsontext import decode
 from seatau_harness.localization.translation.prompts import read_reply
-from seatau_harness.metrics.judge import read_verdicts
 from seatau_harness.metrics.review.attribution import read_attribution
+from seatau_harness.metrics.rewards.judge import read_verdicts
 from seatau_harness.providers.responses.completions import read_completion
 from seatau_harness.providers.responses.failures import Failure
 from seatau_harness.providers.routing.routes import resolve

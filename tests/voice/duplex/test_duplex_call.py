@@ -11,8 +11,8 @@ from seatau_harness.conversation.strategy import Question
 from seatau_harness.conversation.users.plain import User
 from seatau_harness.domains.messages import STOP, Message, ToolCall
 from seatau_harness.localization.cells.cell import compile_cell
-from seatau_harness.metrics.interaction import interaction_of
-from seatau_harness.metrics.ticks import Timeline, transcript_of
+from seatau_harness.metrics.speech.interaction import interaction_of
+from seatau_harness.metrics.speech.ticks import Timeline, transcript_of
 from seatau_harness.scripted.realtime import ScriptedRealtime
 from seatau_harness.store.rows import pack, unpack
 from seatau_harness.voice.duplex.call import DuplexCall, Listening, Synthesis

@@ -1,7 +1,7 @@
 import pytest
 
 from seatau_harness.domains.messages import Message, ToolCall
-from seatau_harness.metrics.ticks import Chunk, Tick
+from seatau_harness.metrics.speech.ticks import Chunk, Tick
 from seatau_harness.voice.duplex.history import history_of
 from seatau_harness.voice.duplex.turn_taking import Floor, Thresholds, choose
 

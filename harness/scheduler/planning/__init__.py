@@ -1,0 +1,1 @@
+"""From settings to a plan: who takes part, in which cells, and on which tasks."""

@@ -1,0 +1,1 @@
+"""Which language each turn is in, and how it is written."""

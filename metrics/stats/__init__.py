@@ -1,0 +1,1 @@
+"""Statistics over episodes: pass^k, intervals, power, races and outliers."""
