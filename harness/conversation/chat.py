@@ -18,10 +18,13 @@ SPEECH_ROLES = ("tts", "asr")
 
 _CALL_ID = b'"tool_call_id":'
 _LONGEST_SHARED = 8192  # bytes
+_HASHER = blake2b(digest_size=8)
 
 
 def _digest(data: bytes) -> bytes:
-    return blake2b(data, digest_size=8).digest()
+    hasher = _HASHER.copy()  # quicker than making one
+    hasher.update(data)
+    return hasher.digest()
 
 
 @lru_cache(maxsize=512)

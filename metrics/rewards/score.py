@@ -68,12 +68,13 @@ class Score:
 
 def stopped_early(messages: Sequence[Message], reward_info: Json) -> bool:
     """Whether the user said yes and left at once, with an expected write of the agent's untried."""
-    if reward_info["reward"] >= 1 or not agreed_and_left(messages):
+    if reward_info["reward"] >= 1:
         return False
     tried = {call.name for message in messages for call in message.tool_calls}
-    return any(
+    lacks_a_write = any(
         check.get("tool_type") == "write"
         and check["action"].get("requestor", "assistant") == "assistant"
         and check["action"]["name"] not in tried
         for check in reward_info.get("action_checks") or ()
     )
+    return lacks_a_write and agreed_and_left(messages)
