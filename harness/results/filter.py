@@ -107,7 +107,9 @@ class _Compiler:
     def _tools(self) -> Iterator[str]:
         for domain in set(self._present("e.domain")).intersection(domain_names()):
             for kit in get_domain(domain).toolkits.values():
-                yield from (tool.name for tool in kit.tools)
+                for tool in kit.tools:
+                    yield tool.name
+                    yield from (f"{tool.name}.{name}" for name in tool.parameters["properties"])
 
 
 def _meant(kind: str, words: Sequence[str], names: Iterable[str]) -> str:

@@ -47,6 +47,7 @@ def test_filters_find_the_planted_gap(cli, show):
     tool, argument = blamed["failure_tool"], blamed["failure_argument"]
     assert ids(show("--tools", tool)) == where(lambda row: row["failure_tool"] == tool)
     assert {one["failure_argument"] for one in show("--tools", f"{tool}.{argument}")} == {argument}
+    assert show("--tools", "calculate.expression") == []  # a real argument, never blamed
     english = {task for task, _ in passes("en")}
     lost = where(lambda r: r["language"] != "en" and not r["reward"] and r["task_id"] in english)
     assert ids(show("--regressed")) == lost

@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -206,13 +208,20 @@ def old_store(cli):
 
 
 def test_a_resume_reopens_old_zeros_that_lack_evidence(sweep, provider, old_store):
+    started = time.time()
     status, output = sweep(*TEN)
     assert status == 0 and "Reopened 6 episodes" in output
     assert [e.fault and e.fault.kind for e in episodes()] == [None] * 6 + WITH_EVIDENCE
+    new = Counter(call.owner for call in calls() if call.finished_at > started)
+    assert [new[one.identity] for one in episodes()] == [4] * 6 + [
+        0
+    ] * 4  # from its last reply
     seeds = {episode.plan.seed for episode in episodes()[:6]}
-    assert {call.body["seed"] for call in provider.calls} == seeds
-    assert len(provider.calls) == 6 * 4  # each goes on from its last good reply
-    assert "Reopened" not in sweep(*TEN)[1] and len(provider.calls) == 6 * 4
+    assert {call.body["seed"] for call in provider.calls[: 6 * 4]} == seeds
+    # Further calls are retests: this server answers otherwise than the one that wrote the store.
+    assert "which no score counts" in output
+    before = len(provider.calls)
+    assert "Reopened" not in sweep(*TEN)[1] and len(provider.calls) == before
 
 
 def test_an_old_zero_that_proves_true_is_reopened_only_once(
