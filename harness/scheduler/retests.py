@@ -50,7 +50,8 @@ class Retester:
     async def confirms(self, suspect: Suspect) -> bool:
         """Return whether the symptom is the suspect's: it is gone, or others have it now."""
         symptom = suspect.outlier.symptom
-        earlier = suspect.outlier.others[-AT_ONCE:] if suspect.is_recent else []
+        before = [one for one in suspect.outlier.others if one.began < suspect.hits[0].began]
+        earlier = before[-AT_ONCE:] if suspect.is_recent else []
         async with self._bench([*suspect.hits, *earlier], suspect.outlier.host) as bench:
 
             async def is_gone() -> bool:

@@ -13,7 +13,7 @@ import pytest
 
 from support.forked import Command
 from support.server import Provider, completion, error
-from support.sweeps import calls, results, start, statuses
+from support.sweeps import calls, episodes, results, start, statuses
 
 CONCURRENCY = 4
 
@@ -64,6 +64,12 @@ def test_twenty_kills_under_faults_change_nothing(cli):
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
+def calls_of_episodes(store):
+    """Count them without the retests, which a change of server may set off."""
+    owners = {one.identity for one in episodes(store)}
+    return sum(call.owner in owners for call in calls(store))
+
+
 def test_shards_killed_and_moved_merge_into_one_sweep(cli):
     size = ("--num-trials", 3, "--max-concurrency", CONCURRENCY)
     with Provider(by_content) as calm:
@@ -77,7 +83,7 @@ def test_shards_killed_and_moved_merge_into_one_sweep(cli):
     for _ in range(2):
         assert cli("merge", "1.db", "2.db", "--store", "s.db")[0] == 0
         assert results() == results("calm.db")
-        assert len(calls()) == len(calm.calls)
+        assert calls_of_episodes("s.db") == calls_of_episodes("calm.db")
     with Provider() as unused:
         assert (cli("sweep", *unused.flags(), *size)[0], unused.calls) == (0, [])
 

@@ -213,9 +213,7 @@ def test_a_resume_reopens_old_zeros_that_lack_evidence(sweep, provider, old_stor
     assert status == 0 and "Reopened 6 episodes" in output
     assert [e.fault and e.fault.kind for e in episodes()] == [None] * 6 + WITH_EVIDENCE
     new = Counter(call.owner for call in calls() if call.finished_at > started)
-    assert [new[one.identity] for one in episodes()] == [4] * 6 + [
-        0
-    ] * 4  # from its last reply
+    assert [new[one.identity] for one in episodes()] == [4] * 6 + [0] * 4  # from its last reply
     seeds = {episode.plan.seed for episode in episodes()[:6]}
     assert {call.body["seed"] for call in provider.calls[: 6 * 4]} == seeds
     # Further calls are retests: this server answers otherwise than the one that wrote the store.

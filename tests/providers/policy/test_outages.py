@@ -87,17 +87,18 @@ def test_true_faults_of_many_episodes_at_once_still_score_zero(sweep, provider, 
 
 
 def test_a_model_that_often_fails_gets_no_second_chance(sweep, provider):
-    chance, failed_seeds = random.Random(1), set()
+    chance, was_empty_at_first = random.Random(1), {}
 
     def often_empty(call):
-        if (call.role, call.turn) == ("agent", 1) and chance.random() < 0.5:
-            failed_seeds.add(call.body["seed"])
-            return completion("")
-        return None
+        if (call.role, call.turn) != ("agent", 1):
+            return None
+        is_empty = chance.random() < 0.5
+        was_empty_at_first.setdefault(call.body["seed"], is_empty)  # a retest may ask again
+        return completion("") if is_empty else None
 
     provider.behaviour = often_empty
     assert sweep("--num-trials", 30, "--max-concurrency", 8)[0] == 0
-    assert {e.plan.seed for e in episodes() if e.fault} == failed_seeds
+    assert {e.plan.seed: bool(e.fault) for e in episodes()} == was_empty_at_first
 
 
 def test_a_model_that_never_gives_a_usable_reply_scores_zero(sweep, provider, short_holds):
