@@ -106,6 +106,23 @@ def test_an_agent_that_often_crashes_gets_the_score_of_its_first_attempts(concur
     assert {e.plan.episode_id: bool(e.reward) for e in episodes()} == drawn
 
 
+def test_crashes_that_merely_end_last_are_no_outage():
+    draws, drawn = random.Random(0), {}
+
+    def have_the_others_ended():
+        return len(drawn) == 40 and statuses().count("scored") >= sum(drawn.values())
+
+    async def agent(session):
+        works = draws.random() > 0.6
+        drawn.setdefault(session.episode_id, works)
+        if not works:
+            await asyncio.to_thread(wait_until, have_the_others_ended)
+        await (solve if works else say_nothing)(session)
+
+    assert run(agent, num_trials=40, max_concurrency=40).complete
+    assert {e.plan.episode_id: bool(e.reward) for e in episodes()} == drawn
+
+
 def test_an_agent_that_crashes_everywhere_stops_the_sweep_until_it_is_mended(monkeypatch):
     monkeypatch.setenv("ACME_KEY", key := "a1b2c3d4e5f6a7b8")
     is_broken = True

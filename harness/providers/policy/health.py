@@ -167,7 +167,9 @@ class Health(Generic[C]):
 
     def _is_streak_beyond_chance(self, bad: BadResponse, failed_checks: int) -> bool:
         if bad.kind == "crash":  # unlike a model, a program may well fail where it has worked
-            chance = self._faults.chance_of(self.breaker.streak - 1)
+            # Crashes that began before an episode that worked may merely have ended last.
+            streak = min(self.breaker.streak, self._tickets.faults_since_usable())
+            chance = self._faults.chance_of(streak - 1, self.breaker.streak - streak)
             return chance < CHANCE_OF_CRASHES or failed_checks >= MOST_FAILED_CHECKS
         rate = min(self._faults.estimate(), 0.5)
         return self.breaker.streak > 1 and rate ** (self.breaker.streak - 1) < CHANCE
@@ -287,9 +289,10 @@ class _Rate:
     def estimate(self) -> float:
         return self.failures / (self.total + 1)
 
-    def chance_of(self, streak: int) -> float:
-        """The chance of so many failures in a row, however little is known of the rate."""
-        return math.prod((self.failures + n + 1) / (self.total + n + 2) for n in range(streak))
+    def chance_of(self, streak: int, uncounted: int) -> float:
+        """The chance of so many failures in a row, after some that are not yet on record."""
+        failures, total = self.failures + uncounted, self.total + uncounted
+        return math.prod((failures + n + 1) / (total + n + 2) for n in range(streak))
 
 
 class _OpenAttempts:
@@ -325,6 +328,10 @@ class _Tickets:
         self.recent: deque[tuple[int, bool]] = deque(maxlen=REMEMBERED)  # and whether usable
         self.repeated: deque[int] = deque(maxlen=REMEMBERED)  # to try a burst
         self.short_outages: list[range] = []
+
+    def faults_since_usable(self) -> int:
+        """Count the faults of attempts that began after the newest usable one."""
+        return sum(ticket > self.newest_usable for ticket, _ in self.recent)
 
     def was_in_an_outage(self, ticket: int) -> bool:
         return ticket < self.recovered or any(ticket in one for one in self.short_outages)

@@ -22,9 +22,14 @@ def a_moment_of(respond, size=8):
 
     So the moment is over before any of its responses is back.
     """
-    struck, over = [], asyncio.Event()
+    struck, over, openings, all_open = [], asyncio.Event(), [], asyncio.Event()
 
     async def behaviour(call):
+        if (call.role, call.turn) == ("agent", 0):  # so that no good reply falls inside the moment
+            openings.append(call)
+            if len(openings) == 12:
+                all_open.set()
+            await all_open.wait()
         if (call.role, call.turn) != ("agent", 1) or over.is_set():
             return None
         struck.append(call)
