@@ -6,7 +6,7 @@ import numpy as np
 import uvloop
 
 from rig.scripts import LINES, scripts_for
-from rig.server import Provider, response, serve
+from rig.server import Provider, choice, response, serve
 from seatau_harness.common.jsontext import encode
 from seatau_harness.common.process import room_for
 from seatau_harness.localization.packs.pack import open_pack
@@ -16,9 +16,13 @@ SECONDS, RATE = 10, 24_000
 WAV = to_wav(clipped(np.random.default_rng(0).normal(0, 3000, SECONDS * RATE)), RATE)
 SPOKEN = response(WAV).replace(b"application/json", b"audio/wav", 1)
 HEARD = response(encode({"text": LINES["en"][0]}))
+SAID = choice(LINES["en"][0])  # just what is heard, or the sweep would doubt the recogniser
 
 
 class SpeechProvider(Provider):
+    def say(self, body: bytes) -> bytes:
+        return SAID if body.startswith(b'{"model":"user-en"') else super().say(body)
+
     def answer(self, body: bytes) -> bytes:
         if body.startswith(b"--"):
             return HEARD
