@@ -126,8 +126,14 @@ def test_a_budget_stops_a_race_undecided_and_the_same_command_goes_on(cli, provi
 
 
 def test_failed_episodes_drop_nobody_and_are_tried_again(cli, provider, contestants):
+    first = {}
+
     def behaviour(call):
-        return error(400, "No.") if call.role == "user" and len(provider.calls) % 7 == 0 else None
+        """Refuse the user's second turn in one task and trial, however often it is asked."""
+        if (call.role, call.turn) != ("user", 1):
+            return None
+        asked = call.body["seed"], call.body["messages"][0]["content"]
+        return error(400, "No.") if first.setdefault("asked", asked) == asked else None
 
     provider.behaviour = behaviour
     flags = (*provider.flags(), "--agent-llm", "openai/agent-2", "--race", "--num-tasks", 6)
