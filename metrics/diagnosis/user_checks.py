@@ -13,8 +13,9 @@ from typing import NamedTuple
 from seatau_harness.common.wording import first_few
 from seatau_harness.domains.messages import STOP_TOKENS, Message, Termination, ToolCall, stop_token
 from seatau_harness.domains.tasks import Task
+from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.metrics.languages.language import TurnLabel
-from seatau_harness.metrics.languages.turn_kinds import ENGLISH, kind_of
+from seatau_harness.metrics.languages.turn_kinds import kind_of
 from seatau_harness.metrics.languages.vocabularies import WORDS
 
 CHECKS = {

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from seatau_harness.metrics.languages.turn_kinds import ENGLISH, words_of
+from seatau_harness.localization.packs.layout import ENGLISH
+from seatau_harness.metrics.languages.turn_kinds import words_of
 from seatau_harness.metrics.languages.vocabularies import CHAT_SPELLING, SCRIPTS, URGING, WITH_SIGNS
 
 SHORT_TURN = 8  # words

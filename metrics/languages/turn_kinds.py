@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 from typing import Literal, get_args
 
 from seatau_harness.domains.messages import Message
+from seatau_harness.localization.packs.layout import ENGLISH
 from seatau_harness.metrics.languages.language import TurnLabel
 from seatau_harness.metrics.languages.vocabularies import (
     NEIGHBOURS,
@@ -22,7 +23,6 @@ from seatau_harness.metrics.languages.vocabularies import (
 
 TurnKind = Literal["right", "mixed", "neighbouring", "wrong", "undetermined"]
 TURN_KINDS: tuple[TurnKind, ...] = get_args(TurnKind)
-ENGLISH = "en"
 FEWEST_WORDS = 4  # that a doubtful label needs
 LEAST_SHARE = 0.15  # of each language, in a mixed turn
 LIKELY, SURE = 0.5, 0.9  # fastText's confidence
